@@ -1,6 +1,6 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench report status down doctor build test test-unit test-full lint bench-lab bench-engines bench-sizing
+.PHONY: help up bench report status down doctor build test test-unit test-full lint bench-lab bench-engines bench-sizing soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
@@ -75,3 +75,6 @@ bench-engines: build ## Measure the load engines against each other
 
 bench-sizing: build ## Set the sizing's predictions against mixed trials
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchSizing' ./tests/
+
+soak: build ## Run trials for 30 minutes, and follow the memory and descriptors of dnslab and its agents
+	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestSoak' ./tests/

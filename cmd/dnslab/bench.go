@@ -129,7 +129,13 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	b := &run.Bench{
 		Link: link, Feed: monitor.New(link.State.Prometheus), Run: record, HostSettings: f.hostSettings,
 		OnStart: view.start, OnInterval: view.interval, OnTrial: view.trial,
-		OnStudy: func() error { return report.Write(f.out, record) },
+		OnStudy: func() error {
+			stored, err := result.Open(f.out)
+			if err != nil {
+				return err
+			}
+			return report.Write(f.out, stored)
+		},
 	}
 	defer tidyUp(ctx, b)
 
@@ -155,10 +161,17 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 			return err
 		}
 	}
-	view.open(b)
+	if earlier != nil {
+		earlier.Trials = nil
+	}
+	view.open(b, f.out)
 	err = b.Execute(ctx, f.out)
+	stored, openErr := result.Open(f.out)
+	if openErr != nil {
+		return errors.Join(err, openErr)
+	}
 	if errors.Is(err, context.Canceled) {
-		err = fmt.Errorf("stopped: the report holds the %d trials that had ended", len(record.Trials))
+		err = fmt.Errorf("stopped: the report holds the %d trials that had ended", len(stored.Trials))
 	}
 	if err != nil {
 		again := []string{os.Args[0], "bench", "--resume", f.out}
@@ -168,7 +181,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 		err = fmt.Errorf("%w\nTo go on: %s", err, shellescape.QuoteCommand(again))
 	}
 	l.Progress.Say("")
-	return errors.Join(err, writeReport(cmd.OutOrStdout(), f.out, record))
+	return errors.Join(err, writeReport(cmd.OutOrStdout(), f.out, stored))
 }
 
 // tidyUp leaves the servers as "up" does. Neither step can spoil what was measured, so neither fails the command.

@@ -17,6 +17,7 @@ import (
 type benchView struct {
 	progress *progress.Printer
 	run      *result.Run
+	dir      string
 	// begun and total count this command's trials.
 	begun, total int
 	// round and status describe the trial under way.
@@ -32,7 +33,8 @@ func (v *benchView) changes(changes []string) {
 	}
 }
 
-func (v *benchView) open(b *run.Bench) {
+func (v *benchView) open(b *run.Bench, dir string) {
+	v.dir = dir
 	for _, skip := range v.run.Skipped {
 		v.progress.Say("Skipping %s: %s.", skip.ID, skip.Reason)
 	}
@@ -62,13 +64,11 @@ func (v *benchView) interval(i load.Interval) {
 
 func (v *benchView) trial(t result.Trial) {
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
-	own := result.Run{Plans: v.run.Plans}
-	for _, other := range v.run.Trials {
-		if other.Study == t.Study && other.Scenario == t.Scenario {
-			own.Trials = append(own.Trials, other)
-		}
+	trials, err := v.run.TrialsOf(v.dir, t.Study, t.Scenario)
+	if err != nil {
+		v.progress.Say("%s: %v", t.Scenario, err)
 	}
-	for _, s := range analysis.Summarize(&own).Scenarios {
+	for _, s := range analysis.Summarize(&result.Run{Plans: v.run.Plans, Trials: trials}).Scenarios {
 		v.progress.Say("%s", report.Row(s))
 		for _, invalid := range s.Invalid {
 			if invalid.Round == t.Round {

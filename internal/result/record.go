@@ -31,8 +31,11 @@ type Run struct {
 	// Scales holds, by study, how far rates were lowered to suit the host.
 	Scales map[string]Scale `json:"scales,omitempty"`
 
-	// Trials are stored one to a file, in the order of running.
+	// Trials are stored one to a file, in the order of running. Open reads them. A run under way
+	// holds none, so that its memory does not grow with its length.
 	Trials []Trial `json:"-"`
+	// files holds the names of each scenario's files.
+	files map[scenarioKey][]string
 	// lastFile is the highest number among those files, of which a user may have deleted some.
 	lastFile int
 }

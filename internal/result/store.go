@@ -18,14 +18,37 @@ func (r *Run) Save(dir string) error {
 	return writeJSON(filepath.Join(dir, "run.json"), r, "  ")
 }
 
-// Add stores a trial and appends it to the run.
+type scenarioKey struct{ study, id string }
+
+// Add stores a trial.
 func (r *Run) Add(dir string, t Trial) error {
 	name := fmt.Sprintf("%06d.json", r.lastFile+1)
 	if err := writeJSON(filepath.Join(dir, "trials", name), t, ""); err != nil {
 		return err
 	}
-	r.Trials, r.lastFile = append(r.Trials, t), r.lastFile+1
+	r.note(name, t)
 	return nil
+}
+
+func (r *Run) note(file string, t Trial) {
+	if r.files == nil {
+		r.files = map[scenarioKey][]string{}
+	}
+	key := scenarioKey{t.Study, t.Scenario}
+	number, _ := strconv.Atoi(strings.TrimSuffix(file, ".json"))
+	r.files[key], r.lastFile = append(r.files[key], file), max(r.lastFile, number)
+}
+
+// TrialsOf reads one scenario's stored trials.
+func (r *Run) TrialsOf(dir, study, scenario string) ([]Trial, error) {
+	files := r.files[scenarioKey{study, scenario}]
+	trials := make([]Trial, len(files))
+	for i, file := range files {
+		if err := readJSON(filepath.Join(dir, "trials", file), &trials[i]); err != nil {
+			return nil, err
+		}
+	}
+	return trials, nil
 }
 
 // Open reads a run's folder.
@@ -56,8 +79,8 @@ func Open(dir string) (*Run, error) {
 			if err := readJSON(filepath.Join(dir, "trials", name), &t); err != nil {
 				return nil, err
 			}
-			number, _ := strconv.Atoi(strings.TrimSuffix(name, ".json"))
-			r.Trials, r.lastFile = append(r.Trials, t), max(r.lastFile, number)
+			r.Trials = append(r.Trials, t)
+			r.note(name, t)
 		}
 	}
 	return &r, nil

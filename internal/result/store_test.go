@@ -87,7 +87,7 @@ func TestAddingAfterAGapOverwritesNothing(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(again.Trials) != len(whole.Trials) || !cmp.Equal(run.Trials, again.Trials) {
+	if len(again.Trials) != len(whole.Trials) || !cmp.Equal(append(run.Trials, whole.Trials[2]), again.Trials) {
 		t.Errorf("%d of %d trials are left, or their order changed", len(again.Trials), len(whole.Trials))
 	}
 }

@@ -82,6 +82,7 @@ func (b *Bench) Prepare(ctx context.Context) error {
 	for _, t := range b.Run.Trials {
 		b.completed[trialKey{t.Study, study.Slot{Scenario: t.Scenario, Round: t.Round}}] = t.Error == ""
 	}
+	b.Run.Trials = nil
 	if b.Run.Scales == nil {
 		b.Run.Scales = map[string]result.Scale{}
 	}
