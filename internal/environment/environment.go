@@ -1,0 +1,77 @@
+// Package environment reads the file that says where each part of the lab runs. Its zero value is
+// the usual lab: everything on the engine that the user's docker command reaches.
+package environment
+
+import (
+	"net/netip"
+
+	"dnslab/internal/unit"
+)
+
+// Environment is an environment file.
+type Environment struct {
+	Servers Servers `json:"servers,omitzero"`
+	Load    Load    `json:"load,omitzero"`
+	// Own is a server of the user's, outside the lab.
+	Own *Own `json:"own,omitempty"`
+}
+
+// Servers is the host of the servers and the monitoring.
+type Servers struct {
+	// Docker is its engine, such as ssh://admin@vm-1. Empty is the one that the docker command reaches.
+	Docker string `json:"docker,omitempty"`
+	// Address is the private address on which it offers DNS to a load that runs elsewhere.
+	Address netip.Addr `json:"address,omitzero"`
+}
+
+// The runners.
+const (
+	Kind    = "kind"
+	Docker  = "docker"
+	Cluster = "cluster"
+)
+
+// Load is where the load, the actors and CoreDNS run.
+type Load struct {
+	// Runner is Kind, Docker or Cluster. Read fills in the default: Cluster with a Context, else Kind.
+	Runner string `json:"runner,omitempty"`
+	// Docker is the engine of a Kind or Docker runner. Empty is the servers' engine.
+	Docker string `json:"docker,omitempty"`
+	// From holds the addresses that its queries come from, as the servers' host sees them. No other is answered.
+	From []netip.Prefix `json:"from,omitempty"`
+	// Nodes is how many nodes Kind makes. Zero is one.
+	Nodes int `json:"nodes,omitempty"`
+
+	// Context names an existing cluster in Kubeconfig. The current context is never used.
+	Context    string    `json:"context,omitempty"`
+	Kubeconfig unit.File `json:"kubeconfig,omitempty"`
+	// Namespace is made for the pods there. Empty is dnslab.
+	Namespace string `json:"namespace,omitempty"`
+	// Registry is where the pods' images are pushed for that cluster to pull. Without one, its nodes must hold them.
+	Registry string `json:"registry,omitempty"`
+}
+
+// Own is a server that the user runs, and has confirmed as theirs to test.
+type Own struct {
+	Address netip.Addr `json:"address"`
+	// Confirm repeats Address. Without it, the seal stays shut.
+	Confirm string `json:"confirm,omitempty"`
+	// MaxRate is the most queries a second that all the loads of a trial may send it together.
+	MaxRate unit.Rate `json:"max_rate"`
+}
+
+// Apart reports whether the load reaches the servers over a real network, at Servers.Address.
+func (e Environment) Apart() bool {
+	return e.Load.Runner == Cluster || e.Load.Docker != "" && e.Load.Docker != e.Servers.Docker
+}
+
+// Allowed is the seal's allow-list: the addresses outside the lab that the load may reach.
+func (e Environment) Allowed() (allowed []netip.Addr) {
+	if e.Apart() {
+		allowed = append(allowed, e.Servers.Address)
+	}
+	if e.Own != nil && e.Own.Confirm == e.Own.Address.String() {
+		allowed = append(allowed, e.Own.Address)
+	}
+	return allowed
+}
