@@ -4,74 +4,113 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	core "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
-	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/yaml"
-)
-
-var (
-	pods        = core.SchemeGroupVersion.WithResource("pods")
-	deployments = schema.GroupVersionResource{Group: "apps", Version: "v1", Resource: "deployments"}
 )
 
 // Cluster is a connection to a cluster.
 type Cluster struct {
 	config *rest.Config
 	api    dynamic.Interface
+	// direct means that no proxy stands before the API.
+	direct bool
 }
 
 // Connect reads the kubeconfig at path, and no other.
 func Connect(path string) (*Cluster, error) {
-	// The library would log each closed stream to the user's terminal.
-	klog.SetLogger(klog.Logger{})
 	config, err := clientcmd.BuildConfigFromFlags("", path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the lab's kubeconfig: %w", err)
 	}
+	return connect(config, true)
+}
+
+// Open connects through a named context of the user's kubeconfig: the file at path, or with none,
+// the files that kubectl reads. It never uses the current context, and writes no file.
+func Open(path, name string) (*Cluster, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	// Migration copies old files into ~/.kube.
+	rules.ExplicitPath, rules.MigrationRules = path, nil
+	files, err := rules.Load()
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	if name == "" || files.Contexts[name] == nil {
+		return nil, fmt.Errorf("%s has no context %q: set load.context to one of %q, or load.kubeconfig to another file",
+			strings.Join(rules.GetLoadingPrecedence(), ", "), name, slices.Sorted(maps.Keys(files.Contexts)))
+	}
+	// With no way back to the files, a refreshed token is not saved in them.
+	config, err := clientcmd.NewNonInteractiveClientConfig(*files, name, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+	if err != nil {
+		return nil, fmt.Errorf("reading the context %s: %w", name, err)
+	}
+	config.Timeout = 20 * time.Second
+	return connect(config, false)
+}
+
+// The library would log each closed stream to the user's terminal.
+var silence = sync.OnceFunc(func() { klog.SetLogger(klog.Logger{}) })
+
+func connect(config *rest.Config, direct bool) (*Cluster, error) {
+	silence()
 	// The default of 5 requests a second would slow every wait.
 	config.QPS = -1
 	api, err := dynamic.NewForConfig(config)
-	return &Cluster{config, api}, err
+	return &Cluster{config, api, direct}, err
 }
 
-// Apply creates or updates the object in a manifest.
-func (c *Cluster) Apply(ctx context.Context, manifest string) error {
-	var object unstructured.Unstructured
-	if err := yaml.Unmarshal([]byte(manifest), &object); err != nil {
-		return fmt.Errorf("reading a manifest: %w", err)
+// Server is the address of the API.
+func (c *Cluster) Server() string { return c.config.Host }
+
+// Version is that of Kubernetes.
+func (c *Cluster) Version(ctx context.Context) (string, error) {
+	var info version.Info
+	data, err := c.read(ctx, "/version")
+	if err == nil {
+		err = json.Unmarshal(data, &info)
 	}
-	resource, _ := meta.UnsafeGuessKindToResource(object.GroupVersionKind())
-	_, err := c.api.Resource(resource).Namespace(object.GetNamespace()).
-		Apply(ctx, object.GetName(), &object, metav1.ApplyOptions{FieldManager: "dnslab", Force: true})
+	return info.GitVersion, err
+}
+
+// Serves reports whether the cluster has an API group.
+func (c *Cluster) Serves(ctx context.Context, group string) (bool, error) {
+	var all metav1.APIGroupList
+	data, err := c.read(ctx, "/apis")
+	if err == nil {
+		err = json.Unmarshal(data, &all)
+	}
+	return slices.ContainsFunc(all.Groups, func(g metav1.APIGroup) bool { return g.Name == group }), err
+}
+
+func (c *Cluster) read(ctx context.Context, path string) ([]byte, error) {
+	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.config))
 	if err != nil {
-		return fmt.Errorf("applying the %s %s: %w", object.GetKind(), object.GetName(), err)
+		return nil, err
 	}
-	return nil
+	return client.Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
 }
 
 // Patch changes a Deployment with a strategic merge patch in YAML.
 func (c *Cluster) Patch(ctx context.Context, namespace, name, patch string) error {
 	data, err := yaml.YAMLToJSON([]byte(patch))
 	if err == nil {
-		_, err = c.api.Resource(deployments).Namespace(namespace).Patch(ctx, name, types.StrategicMergePatchType, data, metav1.PatchOptions{})
+		_, err = c.api.Resource(Deployments).Namespace(namespace).Patch(ctx, name, types.StrategicMergePatchType, data, metav1.PatchOptions{})
 	}
 	if err != nil {
 		return fmt.Errorf("patching the Deployment %s: %w", name, err)
@@ -81,7 +120,7 @@ func (c *Cluster) Patch(ctx context.Context, namespace, name, patch string) erro
 
 // Prune deletes the Deployments that have a label, but for those named.
 func (c *Cluster) Prune(ctx context.Context, namespace, label string, keep []string) error {
-	api := c.api.Resource(deployments).Namespace(namespace)
+	api := c.api.Resource(Deployments).Namespace(namespace)
 	list, err := api.List(ctx, metav1.ListOptions{LabelSelector: label})
 	if err != nil {
 		return fmt.Errorf("listing Deployments: %w", err)
@@ -97,61 +136,43 @@ func (c *Cluster) Prune(ctx context.Context, namespace, label string, keep []str
 // ReadyPod returns a ready pod that has the label k8s-app=app and that wanted accepts, or says what
 // keeps the pods from being ready.
 func (c *Cluster) ReadyPod(ctx context.Context, namespace, app string, wanted func(core.Pod) bool) (core.Pod, error) {
-	list, err := c.api.Resource(pods).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: "k8s-app=" + app})
+	pods, err := c.Pods(ctx, namespace, "k8s-app="+app)
 	if err != nil {
 		return core.Pod{}, err
 	}
 	why := "there is none yet"
-	for _, item := range list.Items {
-		var pod core.Pod
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, &pod); err != nil {
-			return core.Pod{}, err
-		}
-		if pod.DeletionTimestamp != nil || !wanted(pod) {
+	for _, pod := range pods {
+		if !wanted(pod) {
 			continue
 		}
-		why = pod.Name + " is " + string(pod.Status.Phase)
-		for _, condition := range pod.Status.Conditions {
-			if condition.Type == core.PodScheduled && condition.Message != "" {
-				why += ": " + condition.Message
-			}
-		}
-		for _, status := range pod.Status.ContainerStatuses {
-			if status.Ready {
-				return pod, nil
-			} else if waiting := status.State.Waiting; waiting != nil {
-				why += ": " + waiting.Reason + " " + waiting.Message
-			}
+		if why = Unready(pod); why == "" {
+			return pod, nil
 		}
 	}
 	return core.Pod{}, fmt.Errorf("no %s pod is ready: %s", app, why)
 }
 
-// Exec starts a command in a pod and returns its standard input and output. When the command ends,
-// reading fails with what it wrote to standard error.
-func (c *Cluster) Exec(pod core.Pod, argv ...string) (io.ReadWriteCloser, error) {
-	address, err := url.Parse(c.config.Host)
-	if err != nil {
-		return nil, err
+// Pods returns the pods that a label selector finds, but for those that are being deleted.
+func (c *Cluster) Pods(ctx context.Context, namespace, selector string) ([]core.Pod, error) {
+	pods, err := List[core.Pod](ctx, c, Pods, namespace, selector)
+	return slices.DeleteFunc(pods, func(pod core.Pod) bool { return pod.DeletionTimestamp != nil }), err
+}
+
+// Unready says what keeps a pod from being ready, or returns nothing.
+func Unready(pod core.Pod) string {
+	if slices.ContainsFunc(pod.Status.ContainerStatuses, func(s core.ContainerStatus) bool { return s.Ready }) {
+		return ""
 	}
-	address = address.JoinPath("/api/v1/namespaces", pod.Namespace, "pods", pod.Name, "exec")
-	address.RawQuery = url.Values{"command": argv, "stdin": {"true"}, "stdout": {"true"}, "stderr": {"true"}}.Encode()
-	executor, err := remotecommand.NewSPDYExecutor(c.config, http.MethodPost, address)
-	if err != nil {
-		return nil, err
+	why := strings.TrimSpace(fmt.Sprint(pod.Name, " is ", pod.Status.Phase, " ", pod.Status.Message))
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == core.PodScheduled && condition.Message != "" {
+			why += ": " + condition.Message
+		}
 	}
-	stdin, input := io.Pipe()
-	output, stdout := io.Pipe()
-	go func() {
-		var stderr strings.Builder
-		// Closing the input ends the command, and with it this stream.
-		err := executor.StreamWithContext(context.Background(), remotecommand.StreamOptions{Stdin: stdin, Stdout: stdout, Stderr: &stderr})
-		err = errors.Join(fmt.Errorf("%s in %s ended %s", argv[0], pod.Name, stderr.String()), err)
-		stdin.CloseWithError(err)
-		stdout.CloseWithError(err)
-	}()
-	return struct {
-		io.Reader
-		io.WriteCloser
-	}{output, input}, nil
+	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if waiting := status.State.Waiting; waiting != nil {
+			return strings.TrimSpace(why + ": " + waiting.Reason + " " + waiting.Message)
+		}
+	}
+	return why
 }
