@@ -27,6 +27,12 @@ type Actor interface {
 	Values(Record) (map[string]float64, error)
 }
 
+// Timed is implemented by settings that hold times within the load.
+type Timed interface {
+	// Fits says why they do not suit a load of this length, warm-up included.
+	Fits(length time.Duration) error
+}
+
 // Spec is an actor that is ready to run.
 type Spec struct {
 	Settings json.RawMessage
@@ -38,6 +44,8 @@ type Spec struct {
 	// Origin is the zone under test.
 	Origin string
 	Seed   uint64
+	// ServerPIDs are the processes of the server, for an actor that runs beside it. The agent sets them.
+	ServerPIDs []int
 }
 
 // Record is what a trial stored about an actor.

@@ -37,6 +37,11 @@ type Engine interface {
 	Run(context.Context, Spec, Observer) (Outcome, error)
 }
 
+// Commander is an engine that can tell Outcome.Command before it runs.
+type Commander interface {
+	Command(Spec) ([]string, error)
+}
+
 // Observer follows a load while it runs. Calls come from one goroutine at a time and must not block.
 type Observer interface {
 	// Started marks time zero: the first query is about to leave.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"dnslab/internal/actor"
 	"dnslab/internal/actor/actors"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
@@ -55,6 +56,11 @@ func (p *planner) addActors(s *Scenario, given map[string]json.RawMessage, n *no
 			s.Actors = map[string]json.RawMessage{}
 		}
 		s.Actors[name] = p.complete(name, actors.All[name].Settings(), settings, n.near("actors", name))
+		if timed, ok := actors.All[name].Settings().(actor.Timed); ok && s.end() > 0 && json.Unmarshal(s.Actors[name], timed) == nil {
+			if err := timed.Fits(s.end().Std()); err != nil {
+				p.add(n.near("actors", name), "%v", err)
+			}
+		}
 	}
 	if s.Load.Engine == NoEngine && given == nil && len(n.get("actors").names()) == 0 {
 		p.add(n.near("load", "engine"), "with the engine none nothing would happen: give the scenario actors, or choose another engine")

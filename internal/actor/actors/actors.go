@@ -4,6 +4,7 @@ package actors
 import (
 	"dnslab/internal/actor"
 	"dnslab/internal/actor/client"
+	"dnslab/internal/actor/pause"
 	"dnslab/internal/actor/verify"
 )
 
@@ -14,4 +15,7 @@ var All = map[string]actor.Actor{
 
 	// Benchmarks.
 	verify.Name: verify.Actor{},
+
+	// Faults.
+	pause.Name: pause.Actor{},
 }

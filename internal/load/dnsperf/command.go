@@ -51,6 +51,12 @@ func fit(s load.Shape) (load.Shape, []string) {
 	return s, warnings
 }
 
+// Command implements load.Commander.
+func (Engine) Command(spec load.Spec) ([]string, error) {
+	spec.Shape, _ = fit(spec.Shape)
+	return commandLine(spec)
+}
+
 // commandLine takes a spec whose shape has been fitted.
 func commandLine(spec load.Spec) ([]string, error) {
 	server, err := netip.ParseAddrPort(spec.Server)

@@ -11,6 +11,9 @@ import (
 	"dnslab/internal/load"
 )
 
+// Command implements load.Commander.
+func (Engine) Command(spec load.Spec) ([]string, error) { return commandLine(spec), nil }
+
 // commandLine gives the "dnslab load" command for the same load. It leaves out settings that have no
 // effect on the transports in use, which that command refuses.
 func commandLine(spec load.Spec) []string {
