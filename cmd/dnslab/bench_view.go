@@ -71,7 +71,7 @@ func (v *benchView) trial(t result.Trial) {
 	for _, s := range analysis.Summarize(&result.Run{Plans: v.run.Plans, Trials: trials}).Scenarios {
 		v.progress.Say("%s", report.Row(s))
 		for _, invalid := range s.Invalid {
-			if invalid.Round == t.Round {
+			if invalid.Round == t.Round && !invalid.Retried {
 				v.progress.Say("  invalid: %q", invalid.Reason)
 			}
 		}

@@ -20,6 +20,9 @@ const callLimit = 30 * time.Second
 // actorLimit is how long an actor may take beyond its duration, to start a browser for one.
 const actorLimit = 2 * time.Minute
 
+// ErrSilent means that an agent did not reply in time.
+var ErrSilent = errors.New("no reply")
+
 // Client calls one agent. Calls may overlap. Closing it ends the agent and any load, but no server.
 type Client struct {
 	name string
@@ -31,11 +34,14 @@ func NewClient(name string, conn io.ReadWriteCloser) *Client {
 	return &Client{name, jsonrpc.NewClient(conn)}
 }
 
+// Name says where the agent runs.
+func (c *Client) Name() string { return c.name }
+
 // Close ends the agent.
 func (c *Client) Close() error { return c.rpc.Close() }
 
 func call[T any](ctx context.Context, c *Client, method string, args any, limit time.Duration) (T, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no reply within %v", limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w within %v", ErrSilent, limit))
 	defer cancel()
 	var reply, zero T
 	done := make(chan error, 1)

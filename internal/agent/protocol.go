@@ -37,12 +37,16 @@ type Process struct {
 	CPUs    []int
 }
 
-// Status is the state of the server's process.
+// Status is the state of the server's process, and of the agent's container.
 type Status struct {
-	// Exit says how it ended, and is empty while it runs.
+	// Exit says how the server ended or was frozen, and is empty while it runs.
 	Exit string
 	// Log is the last lines of its output.
 	Log []string
+	// Elapsed is the agent's age by its own clock, and Paused how much of that it stood still.
+	Elapsed, Paused time.Duration
+	// DiskFull means that there is no room left in Dir.
+	DiskFull bool
 }
 
 // Placement pins the agent and, where there is one, its server.
@@ -54,6 +58,8 @@ type Placement struct {
 type Probe struct {
 	CPUs    []int
 	Sockets bool
+	// Alive makes it fail if the agent's server has ended or was frozen.
+	Alive bool
 }
 
 // Conntrack is the use of a connection tracking table.

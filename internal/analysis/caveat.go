@@ -38,9 +38,12 @@ func caveatsOf(s Scenario, metric string) []string {
 	add(s.Warned(WarnRateMissed), "missed its offered rate")
 	add(s.Warned(WarnSearchRange), "has a capacity outside the range that was searched")
 	add(metric == "mean_ms" && s.Measured.Lost > 0, "lost queries, which a mean leaves out")
-	add(len(s.Invalid) > 0, "had %s, left out with any pair", plural(len(s.Invalid), "invalid trial"))
+	unfilled := s.Rounds() - s.Repeats
+	add(unfilled > 0, "had %s, left out with any pair", plural(unfilled, "invalid trial"))
+	add(slices.ContainsFunc(s.Invalid, func(f Finding) bool { return f.Retried && f.spoils() }),
+		"failed under its load and was run again, so its figures are only of the trials that it survived")
 	missing := s.Repeats - len(s.Metrics[metric].Rounds)
 	add(missing > 0 && metric != "", "has no %s in %s, left out with any pair", metric, plural(missing, "round"))
-	add(len(s.Trials) < s.PlannedRepeats, "has run only %d of its %d repeats", len(s.Trials), s.PlannedRepeats)
+	add(s.Rounds() < s.PlannedRepeats, "has run only %d of its %d repeats", s.Rounds(), s.PlannedRepeats)
 	return caveats
 }

@@ -25,7 +25,7 @@ type Scenario struct {
 	NoLoad bool `json:"no_load,omitempty"`
 	// IsAnalysis is set for an analysis, which has only Repeats and Metrics.
 	IsAnalysis bool `json:"-"`
-	// Valid is false if any trial was invalid.
+	// Valid is false if any trial was invalid, unless a fault outside the scenario struck it and it was run again.
 	Valid bool `json:"valid"`
 	// Warnings are sentences. WarningKinds holds the kind of each, in the same order.
 	Warnings     []string      `json:"warnings"`
@@ -150,6 +150,16 @@ func (s Scenario) Value(metric string) *float64 {
 	return s.Metrics[metric].Median
 }
 
+// Rounds counts those that have a trial, valid or not.
+func (s Scenario) Rounds() (n int) {
+	for _, f := range s.Trials {
+		if !f.Retried {
+			n++
+		}
+	}
+	return n
+}
+
 // Warned reports whether the scenario has a warning of this kind.
 func (s Scenario) Warned(kind WarningKind) bool { return slices.Contains(s.WarningKinds, kind) }
 
@@ -168,6 +178,7 @@ func summarizeScenario(plan *study.Plan, planned study.Scenario, trials []*resul
 	findings := make([]Finding, len(trials))
 	for i, t := range trials {
 		findings[i] = examine(planned, *t, cmp.Or(plan.WattsPerCore, defaultWattsPerCore))
+		findings[i].Record, findings[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
 	s := Scenario{Study: plan.Study, ID: planned.ID, Title: planned.Title, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == study.NoEngine}
 	head := s
@@ -180,6 +191,7 @@ func summarizeScenario(plan *study.Plan, planned study.Scenario, trials []*resul
 		for j, f := range findings {
 			if f.Valid {
 				own[j] = f.parts[i]
+				own[j].Record = f.Record
 			}
 		}
 		p := head
@@ -206,7 +218,7 @@ func (s *Scenario) gather(findings []Finding) {
 	for _, f := range findings {
 		if !f.Valid {
 			s.Invalid = append(s.Invalid, f)
-			reasons = append(reasons, []Warning{{Kind: WarnInvalid, Text: "Invalid, and left out of the figures. " + f.Reason}})
+			reasons = append(reasons, []Warning{{Kind: WarnInvalid, Text: f.leftOut() + f.Reason}})
 			continue
 		}
 		valid, warnings, reasons = append(valid, f), append(warnings, f.Warnings), append(reasons, nil)
@@ -224,7 +236,7 @@ func (s *Scenario) gather(findings []Finding) {
 			servers[name] = append(servers[name], used)
 		}
 	}
-	s.Valid, s.Repeats, s.Limit = len(s.Invalid) == 0, len(valid), commonLimit(valid)
+	s.Valid, s.Repeats, s.Limit = !slices.ContainsFunc(s.Invalid, Finding.spoils), len(valid), commonLimit(valid)
 	s.Generator = mergeResources(generator)
 	for name, used := range servers {
 		s.Servers[name] = mergeResources(used)
@@ -244,6 +256,13 @@ func (s *Scenario) gather(findings []Finding) {
 		s.warn(Warning{Kind: WarnFewRepeats, Text: fmt.Sprintf(
 			"No 95%% interval: it needs %d valid repeats, and this has %d.", stats.MedianSamples, s.Repeats)})
 	}
+}
+
+func (f Finding) leftOut() string {
+	if f.Retried {
+		return "Invalid, left out of the figures, and run again. "
+	}
+	return "Invalid, and left out of the figures. "
 }
 
 func seriesOf(valid []Finding) map[string]Series {

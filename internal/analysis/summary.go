@@ -5,7 +5,6 @@ package analysis
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -96,15 +95,17 @@ func scaleNote(studyName string, s result.Scale) Note {
 	return Note{Study: studyName, Text: fmt.Sprintf("%s. The rates, up to %s queries/s, were not scaled.", capacity, Number(s.AskedQPS))}
 }
 
-// trialsOf returns a scenario's trials by round. A round that was run again counts once, as its last trial.
-func trialsOf(run *result.Run, studyName, id string) []*result.Trial {
-	byRound := map[int]*result.Trial{}
+// trialsOf returns a scenario's trials by round, and within one in the order of running. Those that
+// could not be completed all stay. Any other counts only if it is its round's last.
+func trialsOf(run *result.Run, studyName, id string) (trials []*result.Trial) {
+	last := map[int]*result.Trial{}
 	for i := range run.Trials {
 		if t := &run.Trials[i]; t.Scenario == id && t.Study == studyName {
-			byRound[t.Round] = t
+			trials, last[t.Round] = append(trials, t), t
 		}
 	}
-	return slices.SortedFunc(maps.Values(byRound), func(a, b *result.Trial) int { return a.Round - b.Round })
+	slices.SortStableFunc(trials, func(a, b *result.Trial) int { return a.Round - b.Round })
+	return slices.DeleteFunc(trials, func(t *result.Trial) bool { return t.Error == "" && t != last[t.Round] })
 }
 
 // Scenario finds a scenario that has trials, a part of one, or an analysis in the form of a scenario.
@@ -138,8 +139,8 @@ func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
 func (s Summary) Failure() error {
 	var problems []string
 	for _, sc := range s.Scenarios {
-		if len(sc.Invalid) > 0 {
-			first := sc.Invalid[0]
+		if i := slices.IndexFunc(sc.Invalid, Finding.spoils); i >= 0 {
+			first := sc.Invalid[i]
 			problems = append(problems, fmt.Sprintf("%s/%s is invalid in %d of %s. Round %d: %s",
 				sc.Study, sc.ID, len(sc.Invalid), plural(len(sc.Trials), "trial"), first.Round, first.Reason))
 		}

@@ -21,6 +21,13 @@ type Finding struct {
 	Round  int    `json:"round"`
 	Valid  bool   `json:"valid"`
 	Reason string `json:"reason,omitempty"`
+	// Fault is set for a trial that could not be completed, and Retried if its round was then run again.
+	Fault   result.Fault `json:"fault,omitempty"`
+	Retried bool         `json:"retried,omitempty"`
+	// Log holds the last lines of a server that ended or froze.
+	Log []string `json:"log,omitempty"`
+	// Record is the stored trial, in a scenario's Trials.
+	Record *result.Trial `json:"-"`
 	// Values holds the metrics that the trial yields, and Remarks qualifies some of them.
 	Values  map[string]float64 `json:"values,omitempty"`
 	Remarks map[string]Remark  `json:"remarks,omitempty"`
@@ -43,6 +50,10 @@ type Finding struct {
 	traces map[string]json.RawMessage
 	actors map[string]actor.Record
 }
+
+// spoils reports whether the trial makes its scenario invalid. Running it again makes up only for a
+// fault outside the scenario: a server that dies under a load one time in two has not passed.
+func (f Finding) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outside()) }
 
 // sending is one of a trial's loads. The main one has no name.
 type sending struct {
@@ -92,7 +103,8 @@ func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Findi
 	e.choose(0)
 	e.read()
 	if reason := e.whyInvalid(); reason != "" {
-		return Finding{Round: t.Round, Reason: sentence(reason)}
+		_, failed := e.failedServer()
+		return Finding{Round: t.Round, Reason: sentence(reason), Fault: t.Fault, Log: failed.Log}
 	}
 	f := e.finding()
 	if err := e.addActors(&f); err != nil {

@@ -44,7 +44,7 @@ func eachSample(p *result.Party, edit func(*probe.Sample)) {
 func TestInvalidTrials(t *testing.T) {
 	for reason, edit := range map[string]func(*result.Trial){
 		"could not be completed: deadline": func(t *result.Trial) { t.Error = "deadline" },
-		"bind ended during the trial (signal: killed); its log ends: out of memory": editBIND(func(p *result.Party) {
+		"bind failed during the trial (signal: killed); its log ends: out of memory": editBIND(func(p *result.Party) {
 			p.Exit, p.Log = "signal: killed", []string{"running", "out of memory"}
 		}),
 		"No answers came to 200 queries":    func(t *result.Trial) { t.Outcome.Total = load.Tally{Sent: 200, Lost: 200} },

@@ -7,21 +7,30 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/result"
 )
 
 // heldConnections is the share of idle connections that the server must still have at the end.
 const heldConnections = 0.98
 
+// failedServer returns the first server that ended or froze, if any did.
+func (e *examination) failedServer() (string, result.Party) {
+	for _, name := range e.serverNames() {
+		if e.Servers[name].Exit != "" {
+			return name, e.Servers[name]
+		}
+	}
+	return "", result.Party{}
+}
+
 func (e *examination) whyInvalid() string {
 	// A server's end comes first, since it is the cause of whatever else went wrong.
-	for _, name := range e.serverNames() {
-		if p := e.Servers[name]; p.Exit != "" {
-			reason := fmt.Sprintf("The server %s ended during the trial (%s)", name, p.Exit)
-			if len(p.Log) > 0 {
-				reason += "; its log ends: " + p.Log[len(p.Log)-1]
-			}
-			return reason
+	if name, p := e.failedServer(); p.Exit != "" {
+		reason := fmt.Sprintf("The server %s failed during the trial (%s)", name, p.Exit)
+		if len(p.Log) > 0 {
+			reason += "; its log ends: " + p.Log[len(p.Log)-1]
 		}
+		return reason
 	}
 	if e.Error != "" {
 		return "The trial could not be completed: " + e.Error

@@ -64,6 +64,11 @@ func (r Reader) Conntrack() (count, limit int64) {
 	return count, limit
 }
 
+// OOMKills counts the container's processes that the kernel has killed for lack of memory.
+func (r Reader) OOMKills() int64 {
+	return r.sum("sys/fs/cgroup/memory.events", "oom_kill") + r.sum("sys/fs/cgroup/memory/memory.oom_control", "oom_kill")
+}
+
 // cgroup relies on the runtime mounting a container's own cgroup at /sys/fs/cgroup.
 func (r Reader) cgroup(s *Sample) error {
 	const memoryStat = "sys/fs/cgroup/memory.stat"

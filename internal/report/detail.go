@@ -129,6 +129,9 @@ func trialsTable(s subject) table {
 		if !f.Valid {
 			limit = cell{Text: "invalid", Small: f.Reason, Class: "bad"}
 		}
+		if f.Retried {
+			limit.Text += ", and run again"
+		}
 		t.Rows = append(t.Rows, []cell{{Text: fmt.Sprint("Round ", f.Round)}, value("capacity_qps", number), value("qps", number),
 			value("p50_ms", number), value("p99_ms", number), value("loss_percent", percent),
 			value("server_cpu_percent", percent), value("generator_cpu_percent", percent), limit})
@@ -229,9 +232,15 @@ func listings(s subject, shown *result.Trial) []fact {
 		for _, file := range facts(party.Files) {
 			all = append(all, fact{name + ": " + file.Name, file.Value})
 		}
-		if i := slices.IndexFunc(s.trials, func(t *result.Trial) bool { return len(t.Servers[name].Log) > 0 }); i >= 0 {
-			t := s.trials[i]
-			all = append(all, fact{fmt.Sprintf("%s: the end of its log in round %d", name, t.Round), strings.Join(t.Servers[name].Log, "\n")})
+		first := slices.IndexFunc(s.trials, func(t *result.Trial) bool { return len(t.Servers[name].Log) > 0 })
+		for i, t := range s.trials {
+			head, p := fmt.Sprintf("%s: the end of its log in round %d", name, t.Round), t.Servers[name]
+			if p.Exit != "" {
+				head += " (" + p.Exit + ")"
+			}
+			if i == first || p.Exit != "" {
+				all = append(all, fact{head, strings.Join(p.Log, "\n")})
+			}
 		}
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })

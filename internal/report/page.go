@@ -132,9 +132,11 @@ func byline(run *result.Run) string {
 }
 
 func notices(run *result.Run, summary analysis.Summary) []notice {
-	var done, invalid, measured, noInterval, noHistogram, generatorBound, noisy int
+	var done, attempts, invalid, measured, noInterval, noHistogram, generatorBound, noisy int
+	spoilt := false
 	for _, s := range summary.Scenarios {
-		done, invalid = done+len(s.Trials), invalid+len(s.Invalid)
+		done, attempts, invalid = done+s.Rounds(), attempts+len(s.Trials), invalid+len(s.Invalid)
+		spoilt = spoilt || !s.Valid
 		if s.Repeats == 0 {
 			continue
 		}
@@ -175,7 +177,8 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 		}
 	}
 	say(invalid > 0 && measured == 0, true, "Nothing was measured.", "Every trial was invalid. The report gives the reasons.")
-	say(invalid > 0 && measured > 0, true, "Invalid trials.", "%d of %s, left out of every figure. The report gives the reasons.", invalid, plural(done, "trial"))
+	say(spoilt && measured > 0, true, "Invalid trials.", "%d of %s, left out of every figure. The report gives the reasons.", invalid, plural(attempts, "trial"))
+	say(invalid > 0 && !spoilt, false, "Trials run again.", "A fault of the lab struck %s, left out of every figure. The report gives the reasons.", plural(invalid, "trial"))
 	say(broken > 0, true, "Broken thresholds.", "%d of %d.", broken, len(summary.Thresholds))
 	say(done < planned, false, "Partial run.", "It holds %d of %s: it was stopped, or is still going.", done, plural(planned, "planned trial"))
 	say(leftOut > 0, false, "Part of the study.", "The profile or --only left out %s.", plural(leftOut, "scenario"))

@@ -65,16 +65,6 @@ func (s subject) pooled(metric string) bool { return pooled(metric) && !s.NoLoad
 
 // subjectsOf returns the plan's scenarios.
 func subjectsOf(run *result.Run, plan *study.Plan, summary analysis.Summary, anchors names) []subject {
-	type key struct {
-		id    string
-		round int
-	}
-	trials := map[key]*result.Trial{}
-	for i := range run.Trials {
-		if t := &run.Trials[i]; t.Study == plan.Study {
-			trials[key{t.Scenario, t.Round}] = t
-		}
-	}
 	measured := map[string]analysis.Scenario{}
 	for _, whole := range summary.Scenarios {
 		for _, s := range append([]analysis.Scenario{whole}, whole.Parts...) {
@@ -93,9 +83,8 @@ func subjectsOf(run *result.Run, plan *study.Plan, summary analysis.Summary, anc
 				s.ID, s.Title = id, cmp.Or(planned.Title, planned.ID)+strings.ReplaceAll(strings.TrimPrefix(id, planned.ID), "/", ", ")
 			}
 			for _, f := range s.Trials {
-				t := trials[key{planned.ID, f.Round}]
-				if s.trials = append(s.trials, t); f.Valid {
-					s.valid = append(s.valid, t)
+				if s.trials = append(s.trials, f.Record); f.Valid {
+					s.valid = append(s.valid, f.Record)
 				}
 			}
 			switch {

@@ -146,6 +146,8 @@ func unmeasuredTable(studyName string, summary analysis.Summary) table {
 			why := cell{Text: fmt.Sprintf("Round %d: %s", first.Round, first.Reason)}
 			if len(s.Invalid) > 1 {
 				why.Small = "The scenario's own section gives the reason for each."
+			} else if first.Retried {
+				why.Small = "The round was run again."
 			}
 			t.Rows = append(t.Rows, []cell{{Text: s.ID}, {Text: fmt.Sprintf("invalid in %d of %s", len(s.Invalid), plural(len(s.Trials), "trial")), Class: "bad"}, why})
 		}

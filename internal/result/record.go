@@ -76,7 +76,9 @@ type Trial struct {
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended"`
 	// Error says why the trial could not be completed. The other fields then hold what there is.
-	Error     string       `json:"error,omitempty"`
+	Error string `json:"error,omitempty"`
+	// Fault is the kind of that error.
+	Fault     Fault        `json:"fault,omitempty"`
 	Spec      load.Spec    `json:"spec"`
 	Outcome   load.Outcome `json:"outcome"`
 	Generator Party        `json:"generator"`
@@ -92,6 +94,30 @@ type Trial struct {
 	Search *Search `json:"search,omitempty"`
 	// Warnings are about the set-up, such as cores that had to be shared.
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Fault is what kept a trial from being completed.
+type Fault string
+
+// The faults.
+const (
+	// FaultServer is a server that ended or froze.
+	FaultServer Fault = "server"
+	// FaultLoad is any failure under load that has no other known cause.
+	FaultLoad Fault = "load"
+	// FaultSetup is a failure before any load.
+	FaultSetup Fault = "setup"
+	// FaultLab is the loss of a load pod, or of the node or engine under it.
+	FaultLab Fault = "lab"
+	// FaultPause is a host that slept, or dnslab or a load pod that was stopped.
+	FaultPause Fault = "pause"
+	// FaultDisk is a full disk under a server or a pod.
+	FaultDisk Fault = "disk"
+)
+
+// Outside reports whether the fault says nothing of the scenario, so that a trial run again makes up for it.
+func (f Fault) Outside() bool {
+	return f == FaultSetup || f == FaultLab || f == FaultPause || f == FaultDisk
 }
 
 // Load is a further load of a trial. The times in its spec and outcome count from its own start.
@@ -132,7 +158,7 @@ type Party struct {
 	Trace json.RawMessage `json:"trace,omitempty"`
 	// Key is the type of the key in a server's certificate, such as "ECDSA P-256".
 	Key string `json:"key,omitempty"`
-	// Exit says how a server's process ended, if it did, and Log holds its last lines.
+	// Exit says how a server ended or froze, if it did, and Log holds its last lines.
 	Exit string   `json:"exit,omitempty"`
 	Log  []string `json:"log,omitempty"`
 }

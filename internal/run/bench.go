@@ -20,9 +20,6 @@ import (
 	"dnslab/internal/unit"
 )
 
-// A lab in which this many trials in a row cannot even be completed needs its user.
-const failuresInARow = 5
-
 // Bench runs the plans of one run. Every exported field must be set.
 type Bench struct {
 	Link *lab.Link
@@ -45,6 +42,8 @@ type Bench struct {
 	completed map[trialKey]bool
 	// host holds the kernel settings of the latest trial.
 	host map[string]int
+	// failures counts the latest trials in a row that the lab failed in every attempt.
+	failures int
 }
 
 type trialKey struct {
@@ -189,7 +188,7 @@ func (b *Bench) Execute(ctx context.Context, dir string) error {
 	if err := b.Run.Save(dir); err != nil {
 		return err
 	}
-	total, start, failures := b.Estimate(), time.Now(), 0
+	total, start := b.Estimate(), time.Now()
 	var done time.Duration
 	for i := range b.Run.Plans {
 		plan := &b.Run.Plans[i]
@@ -203,20 +202,10 @@ func (b *Bench) Execute(ctx context.Context, dir string) error {
 			// The pace so far corrects the estimate, more as there is more of it.
 			pace := float64(time.Since(start)+20*time.Second) / float64(done+20*time.Second)
 			b.OnStart(plan, slot, time.Duration(pace*float64(total-done)))
-			t := b.trial(ctx, plan, slot)
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if err := b.Run.Add(dir, t); err != nil {
+			if err := b.fill(ctx, plan, slot, dir); err != nil {
 				return err
 			}
-			b.OnTrial(t)
 			done += estimate(plan, slot)
-			if failures++; t.Error == "" {
-				failures = 0
-			} else if failures == failuresInARow {
-				return fmt.Errorf("stopped after %d trials in a row failed; \"make up\" repairs the lab. The last: %s", failures, t.Error)
-			}
 		}
 		if i < len(b.Run.Plans)-1 {
 			if err := b.OnStudy(); err != nil {

@@ -1,9 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,14 +42,21 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	live := b.Feed.Observe(t.Study, t.Scenario, spec.Transport)
 	ended := make(chan struct{})
 	var samplers sync.WaitGroup
+	// A party that is gone ends the load, which may have minutes to go.
+	loading, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	t.Started = time.Now()
-	err = st.send(ctx, spec, t, observer{
+	err = st.send(loading, spec, t, observer{
 		started: func() {
 			t.Started = time.Now()
 			live.Started()
 			at := moments(spec, st.further)
 			for _, w := range watchers {
-				samplers.Go(func() { w.follow(ctx, ended, t.Started, at) })
+				samplers.Go(func() {
+					if err := w.follow(loading, ended, t.Started, at); err != nil {
+						abort(err)
+					}
+				})
 			}
 		},
 		interval: func(i load.Interval) {
@@ -60,22 +68,19 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	live.End()
 	close(ended)
 	samplers.Wait()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
 
-	after, drainErr := drain(ctx, st.servers)
-	err = errors.Join(err, drainErr)
+	var after map[string]server.Counters
+	if err = cmp.Or(context.Cause(loading), err); err == nil {
+		after, err = drain(ctx, st.servers)
+	}
 	for i, w := range watchers {
-		record, finishErr := w.finish(ctx, t.Started)
-		err = errors.Join(err, finishErr)
+		if err == nil {
+			err = w.readAfter(ctx)
+		}
+		record := w.finish(t.Started)
 		if i == 0 {
 			t.Generator = record
 			continue
-		}
-		if st.zone.Private {
-			// BIND logs the names whose look-ups loop, hang or take too many queries.
-			record.Log = nil
 		}
 		if counters := after[w.name]; counters != nil {
 			record.Counters = counters.Since(w.base)
@@ -86,13 +91,23 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		}
 		t.Servers[w.name] = record
 	}
-	for _, p := range st.servers {
-		// The cause, in place of the errors that follow from it.
-		if exit := t.Servers[p.name].Exit; exit != "" {
-			return fmt.Errorf("%s died during the trial (%s)", p.name, exit)
+	if err == nil && fellSilent(t.Outcome) {
+		// A server that hangs keeps its process, and may still give its counters.
+		if err = b.reach(ctx, st); err != nil {
+			t.Fault, err = result.FaultServer, fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
 		}
 	}
 	return err
+}
+
+// fellSilent reports whether a load had answers, but none in the last interval in which it sent queries.
+func fellSilent(o load.Outcome) bool {
+	for _, i := range slices.Backward(o.Intervals) {
+		if i.Sent > 0 {
+			return i.Answered == 0 && o.Total.Answered > 0 && o.Total.Unanswered() > 0
+		}
+	}
+	return false
 }
 
 // encrypted reports whether anything in the trial may meet the certificate of the server under test.

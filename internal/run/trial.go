@@ -13,22 +13,37 @@ import (
 	"dnslab/internal/unit"
 )
 
+// setupLimit bounds a trial's set-up, of which an engine that hangs would otherwise make no end.
+const setupLimit = 30 * time.Minute
+
 // trial runs one trial. What goes wrong is in the record, so that the run can go on.
 func (b *Bench) trial(ctx context.Context, plan *study.Plan, slot study.Slot) result.Trial {
 	s, _ := plan.Scenario(slot.Scenario)
-	t := result.Trial{Study: plan.Study, Scenario: s.ID, Round: slot.Round, Started: time.Now(), Ended: time.Now()}
-	err := b.attempt(ctx, s, plan.Seed, &t)
-	if err = errors.Join(err, b.Link.RestoreHost(context.WithoutCancel(ctx))); err != nil {
-		t.Error = err.Error()
-		// Whatever broke, the next trial starts with new agents and servers.
+	t := result.Trial{
+		Study: plan.Study, Scenario: s.ID, Round: slot.Round, Started: time.Now(), Ended: time.Now(),
+		Servers: map[string]result.Party{}, Fault: result.FaultSetup,
+	}
+	st, err := b.setUp(ctx, plan.Study, s)
+	if err == nil {
+		err = st.guard(ctx, &t, func() error { return b.perform(ctx, st, s, plan.Seed, &t) })
+	}
+	if err != nil {
+		// That also stops the actors.
 		b.Link.Close()
+	}
+	if err = errors.Join(err, b.Link.RestoreHost(context.WithoutCancel(ctx))); err == nil {
+		t.Fault = ""
+	} else if t.Error = err.Error(); DiskFull(err) {
+		t.Fault = result.FaultDisk
 	}
 	return t
 }
 
-func (b *Bench) attempt(ctx context.Context, s study.Scenario, seed uint64, t *result.Trial) (err error) {
+func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (*stage, error) {
+	ctx, cancel := context.WithTimeout(ctx, setupLimit)
+	defer cancel()
 	if err := b.Link.SetHost(ctx, s.Host); err != nil {
-		return err
+		return nil, err
 	}
 	anew := restartNone
 	switch {
@@ -41,10 +56,11 @@ func (b *Bench) attempt(ctx context.Context, s study.Scenario, seed uint64, t *r
 		anew = restartTarget
 	}
 	b.host = s.Host
-	st, err := b.configure(ctx, t.Study, s, anew)
-	if err != nil {
-		return err
-	}
+	return b.configure(ctx, studyName, s, anew)
+}
+
+// perform primes the stage, and sends the scenario's load or the loads of its search.
+func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed uint64, t *result.Trial) (err error) {
 	if err := b.prime(ctx, st, s); err != nil {
 		return err
 	}
@@ -61,7 +77,7 @@ func (b *Bench) attempt(ctx context.Context, s study.Scenario, seed uint64, t *r
 	}
 	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
 	st.sow(seed+uint64(t.Round), s.ID)
-	if s.Search == nil {
+	if t.Fault = result.FaultLoad; s.Search == nil {
 		return b.measure(ctx, st, st.spec, t)
 	}
 	t.Search, err = search(*s.Search, s.Expect.Rcodes, func(rate float64, confirm bool) (load.Tally, error) {

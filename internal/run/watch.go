@@ -69,7 +69,6 @@ type watcher struct {
 	trial *result.Trial
 
 	record result.Party
-	err    error
 	// epoch is when the agent's clock read zero, by ours. The agent stamps each sample itself, since
 	// under load a request takes a varying time to reach it.
 	epoch time.Time
@@ -79,7 +78,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	samples, errs := make([]probe.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
 	var reading sync.WaitGroup
 	for i, p := range append([]*lab.Party{w.Party}, w.others...) {
-		reading.Go(func() { samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets}) })
+		reading.Go(func() { samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: true}) })
 	}
 	reading.Wait()
 	return sum(samples), errors.Join(errs...)
@@ -128,11 +127,12 @@ func (w *watcher) readBefore(ctx context.Context) (err error) {
 	return err
 }
 
-func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.Time, at []moment) {
+// follow takes the samples. It fails as soon as the party is gone.
+func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.Time, at []moment) error {
 	for _, m := range at {
 		select {
 		case <-ended:
-			return
+			return nil
 		case <-time.After(time.Until(start.Add(m.at))):
 		}
 		var reading sync.WaitGroup
@@ -142,14 +142,14 @@ func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.
 		// A resolver's sockets are few, and come and go.
 		sample, err := w.sample(ctx, m.sockets || w.config.Recursive)
 		if reading.Wait(); err != nil {
-			w.err = err
-			return
+			return err
 		}
 		w.record.Samples = append(w.record.Samples, sample)
 		if w.name != "" {
 			w.feed.Resources(w.trial.Study, w.trial.Scenario, w.name, sample)
 		}
 	}
+	return nil
 }
 
 // read gives up on a server that is too busy to answer, so that the samples keep their times.
@@ -165,23 +165,23 @@ func (w *watcher) read(ctx context.Context, start time.Time) {
 	w.feed.Reading(w.trial.Study, w.trial.Scenario, w.name, grown)
 }
 
-func (w *watcher) finish(ctx context.Context, start time.Time) (result.Party, error) {
+func (w *watcher) readAfter(ctx context.Context) (err error) {
+	if w.record.After, err = w.sample(ctx, false); err != nil {
+		return err
+	}
+	return w.trace(ctx)
+}
+
+// finish returns the record, with its times counted from the load's start.
+func (w *watcher) finish(start time.Time) result.Party {
 	r := &w.record
 	r.CPUs, r.CPULimit, r.ConnectionLimit = w.cpus, w.config.CPULimit, w.config.ConnectionLimit
 	r.Files, r.Command = w.config.Files, w.config.Command
-	var err error
-	r.After, err = w.sample(ctx, false)
 	shift := func(s *probe.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
 	shift(&r.Before)
 	shift(&r.After)
 	for i := range r.Samples {
 		shift(&r.Samples[i])
 	}
-	if w.name != "" && err == nil {
-		var status agent.Status
-		status, err = w.Status(ctx)
-		r.Exit, r.Log = status.Exit, status.Log
-		err = errors.Join(err, w.trace(ctx))
-	}
-	return *r, errors.Join(w.err, err)
+	return *r
 }

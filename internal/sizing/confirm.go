@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"dnslab/internal/analysis"
@@ -142,9 +143,10 @@ func (t Trial) Compare(run *result.Run) (*Confirmation, error) {
 	for _, p := range percent.Rounds {
 		c.RoundsCores = append(c.RoundsCores, *p.Value/100)
 	}
+	completed := slices.DeleteFunc(slices.Clone(run.Trials), func(t result.Trial) bool { return t.Error != "" })
 	for i, f := range t.Flows {
 		var sum load.Tally
-		for _, trial := range run.Trials {
+		for _, trial := range completed {
 			outcome := trial.Loads[string(f.Transport)].Outcome
 			if i == 0 {
 				outcome = trial.Outcome
@@ -157,7 +159,7 @@ func (t Trial) Compare(run *result.Run) (*Confirmation, error) {
 			return nil, fmt.Errorf("only %d of the mixed trial's %d queries over %s were answered, so it confirms nothing: its report says what limited it",
 				sum.Answered, sum.Intended, f.Transport)
 		}
-		seconds := float64(len(run.Trials)) * t.Plan.Scenarios[0].Load.Duration.Std().Seconds()
+		seconds := float64(len(completed)) * t.Plan.Scenarios[0].Load.Duration.Std().Seconds()
 		c.MeasuredQPS += float64(sum.Answered) / seconds
 		if f.Transport != load.UDP {
 			c.MeasuredHandshakesPerSecond += float64(sum.Opened) / seconds

@@ -74,7 +74,7 @@ func (a *Agent) Pin(p agent.Placement, _ *agent.None) error {
 	}
 	var err error
 	if len(p.Server) > 0 {
-		pids, _ := a.serverPIDs()
+		pids := a.session().pids
 		for _, pid := range pids {
 			err = errors.Join(err, pin(pid, p.Server))
 		}

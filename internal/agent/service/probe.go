@@ -3,6 +3,7 @@
 package service
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -24,12 +25,15 @@ var epoch = time.Now()
 // pod the agent is part of the generator.
 func (a *Agent) Probe(p agent.Probe, sample *probe.Sample) error {
 	a.mu.Lock()
-	besideServer := a.process != nil
+	server := a.process
 	a.mu.Unlock()
 	request := probe.Request{CPUs: p.CPUs, Sockets: p.Sockets}
 	var own syscall.Rusage
-	if besideServer {
-		request.PIDs, _ = a.serverPIDs()
+	if server != nil {
+		found := a.session()
+		if request.PIDs = found.pids; p.Alive && (!found.runs || found.frozen || server.frozen.Load()) {
+			return errors.New("the server no longer runs")
+		}
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &own); err != nil {
 			return err
 		}

@@ -11,10 +11,12 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/await"
@@ -30,7 +32,12 @@ var logFile = filepath.Base(agent.Log)
 type process struct {
 	ended chan struct{}
 	exit  string
+	// frozen stays set once a signal has stopped it, however briefly.
+	frozen atomic.Bool
 }
+
+// leastRoom is the free space under which a disk counts as full. File systems refuse writes before zero.
+const leastRoom = 1 << 20
 
 // Keep is a container's first process. It starts argv, if given, as the server, then collects the
 // servers that agents leave behind until it is told to stop.
@@ -70,22 +77,28 @@ func spawn(dir string, p agent.Process) (*exec.Cmd, error) {
 	return cmd, os.WriteFile(filepath.Join(dir, pidFile), fmt.Append(nil, cmd.Process.Pid), 0o600)
 }
 
-// serverPIDs returns the processes of the server's session, and whether the server itself is among them.
-func (a *Agent) serverPIDs() (pids []int, runs bool) {
+// session is a server's processes.
+type session struct {
+	pids []int
+	// runs means that the server itself is among them, and frozen that a signal has stopped one.
+	runs, frozen bool
+}
+
+func (a *Agent) session() (s session) {
 	var leader int
 	text, _ := os.ReadFile(filepath.Join(a.dir, pidFile))
 	if _, err := fmt.Sscan(string(text), &leader); err != nil || leader == os.Getpid() {
-		return nil, false
+		return s
 	}
 	all, _ := procfs.AllProcs()
 	for _, p := range all {
 		// A server leads its own session, which a stranger that got its number since would not. A killed
 		// server shows as a zombie before its other threads have let go of its sockets.
 		if stat, err := p.Stat(); err == nil && stat.Session == leader && (stat.State != "Z" || stat.NumThreads > 1) {
-			pids, runs = append(pids, p.PID), runs || p.PID == leader
+			s = session{append(s.pids, p.PID), s.runs || p.PID == leader, s.frozen || stat.State == "T"}
 		}
 	}
-	return pids, runs
+	return s
 }
 
 // Start replaces the server.
@@ -93,14 +106,21 @@ func (a *Agent) Start(p agent.Process, _ *agent.None) error {
 	if err := a.Stop(agent.None{}, nil); err != nil {
 		return err
 	}
+	oomKills := container.OOMKills()
 	cmd, err := spawn(a.dir, p)
 	if err != nil {
 		return err
 	}
 	started := &process{ended: make(chan struct{})}
+	// Without WEXITED the wait fails once the server has ended.
+	go func(pid int) {
+		started.frozen.Store(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WSTOPPED, nil) == nil)
+	}(cmd.Process.Pid)
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome.
-		started.exit = cmd.ProcessState.String()
+		if started.exit = cmd.ProcessState.String(); container.OOMKills() > oomKills {
+			started.exit = "killed for lack of memory"
+		}
 		close(started.ended)
 	}()
 	a.mu.Lock()
@@ -112,7 +132,7 @@ func (a *Agent) Start(p agent.Process, _ *agent.None) error {
 // Stop kills the server. It has nothing to save, and a graceful end can take seconds.
 func (a *Agent) Stop(agent.None, *agent.None) error {
 	return await.Until(a.ctx, "the server to stop", 10*time.Second, func(context.Context) error {
-		pids, _ := a.serverPIDs()
+		pids := a.session().pids
 		for _, pid := range pids {
 			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
 				return await.Final(fmt.Errorf("stopping the server: %w", err))
@@ -127,11 +147,16 @@ func (a *Agent) Stop(agent.None, *agent.None) error {
 
 // Status reports on the server.
 func (a *Agent) Status(_ agent.None, status *agent.Status) error {
-	if _, runs := a.serverPIDs(); !runs {
+	status.Elapsed, status.Paused = a.clock.Read()
+	var disk unix.Statfs_t
+	status.DiskFull = unix.Statfs(a.dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom
+	a.mu.Lock()
+	p := a.process
+	a.mu.Unlock()
+	if found := a.session(); found.runs && (found.frozen || p != nil && p.frozen.Load()) {
+		status.Exit = "frozen by a signal"
+	} else if !found.runs {
 		status.Exit = "not running"
-		a.mu.Lock()
-		p := a.process
-		a.mu.Unlock()
 		if p != nil {
 			select {
 			case <-p.ended:

@@ -22,13 +22,15 @@ import (
 	"dnslab/internal/agent"
 	"dnslab/internal/command"
 	"dnslab/internal/delay"
+	"dnslab/internal/pause"
 )
 
 // Agent serves one client.
 type Agent struct {
 	// ctx ends when the client goes, however it goes. That is what stops a load after dnslab is killed.
-	ctx context.Context
-	dir string
+	ctx   context.Context
+	dir   string
+	clock *pause.Clock
 
 	mu      sync.Mutex
 	process *process
@@ -43,7 +45,7 @@ func Serve(dir string, in io.Reader, out io.WriteCloser) error {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	a := &Agent{ctx: ctx, dir: dir}
+	a := &Agent{ctx: ctx, dir: dir, clock: pause.Watch(ctx)}
 	server := rpc.NewServer()
 	if err := server.Register(a); err != nil {
 		return err

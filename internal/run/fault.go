@@ -1,0 +1,167 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"dnslab/internal/actor/actors"
+	"dnslab/internal/agent"
+	"dnslab/internal/lab"
+	"dnslab/internal/pause"
+	"dnslab/internal/result"
+)
+
+// statusLimit is how long an agent that has no load to carry may take to say how it is.
+const statusLimit = 10 * time.Second
+
+// vitals is how one agent was before and after a trial.
+type vitals struct {
+	*lab.Party
+	// server is empty for the agent of a load or an actor.
+	server   string
+	cpuLimit float64
+
+	before, after agent.Status
+	// err is why after could not be read.
+	err error
+	// answered is when before had come, and asked when after was asked for.
+	answered, asked time.Time
+}
+
+// guard runs a trial's work, and fails it if any party was not there throughout. It returns the
+// cause, in place of the errors that follow from it.
+func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	own, all := pause.Watch(ctx), st.vitals()
+	askEach(ctx, all, func(ctx context.Context, v *vitals) {
+		v.before, v.err = v.Status(ctx)
+		v.answered = time.Now()
+	})
+	var err error
+	for _, v := range all {
+		err = errors.Join(err, v.err)
+	}
+	if err != nil {
+		return err
+	}
+	if err = work(); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	askEach(ctx, all, func(ctx context.Context, v *vitals) {
+		v.asked = time.Now()
+		if v.after, v.err = v.Status(ctx); v.err != nil {
+			v.after = v.before
+		}
+	})
+	_, paused := own.Read()
+	fault, cause := diagnose(all, paused)
+	if cause != nil {
+		t.Fault, err = fault, cause
+	}
+	for _, v := range all {
+		if v.server == "" {
+			continue
+		}
+		record := t.Servers[v.server]
+		if fault == result.FaultServer {
+			record.Exit = v.exit()
+		}
+		// BIND logs the names whose look-ups loop, hang or take too many queries.
+		if !st.zone.Private {
+			record.Log = v.after.Log
+		}
+		t.Servers[v.server] = record
+	}
+	return err
+}
+
+func (st *stage) vitals() (all []*vitals) {
+	for _, p := range st.servers {
+		all = append(all, &vitals{Party: p.Party, server: p.name, cpuLimit: p.config.CPULimit})
+	}
+	others := slices.Clone(st.generators)
+	for _, f := range st.further {
+		others = append(others, f.Party)
+	}
+	for _, p := range st.actors {
+		// One beside a server shares that server's fate.
+		if actors.All[p.act.Kind].Pod() != "" {
+			others = append(others, p.Party)
+		}
+	}
+	for _, p := range others {
+		all = append(all, &vitals{Party: p})
+	}
+	return all
+}
+
+func askEach(ctx context.Context, all []*vitals, ask func(context.Context, *vitals)) {
+	ctx, cancel := context.WithTimeoutCause(ctx, statusLimit, agent.ErrSilent)
+	defer cancel()
+	var asking sync.WaitGroup
+	for _, v := range all {
+		asking.Go(func() { ask(ctx, v) })
+	}
+	asking.Wait()
+}
+
+// paused is how long the agent stood still. On another machine, its clocks may have done so too.
+func (v *vitals) paused() time.Duration {
+	least := pause.Shortest
+	if v.cpuLimit > 0 {
+		// The agent waits for the same quota as its server.
+		least = max(least, time.Duration(float64(least)/(4*v.cpuLimit)))
+	}
+	paused := max(v.after.Paused-v.before.Paused, v.asked.Sub(v.answered)-(v.after.Elapsed-v.before.Elapsed))
+	if v.err != nil || paused < least {
+		return 0
+	}
+	return paused.Round(time.Second)
+}
+
+// exit says what became of a server that did not run throughout.
+func (v *vitals) exit() string {
+	switch {
+	case errors.Is(v.err, agent.ErrSilent):
+		return "frozen with its container"
+	case v.err != nil:
+		return "its container or pod ended"
+	case v.after.Exit == "" && v.paused() > 0:
+		return fmt.Sprintf("frozen with its container for %v", v.paused())
+	}
+	return v.after.Exit
+}
+
+// diagnose names the first cause that applies. What strikes the whole lab comes before what it does
+// to a server, but a server that is known to have ended is never passed over.
+func diagnose(all []*vitals, ownPause time.Duration) (result.Fault, error) {
+	var v *vitals
+	some := func(applies func(*vitals) bool) bool {
+		i := slices.IndexFunc(all, applies)
+		if i >= 0 {
+			v = all[i]
+		}
+		return i >= 0
+	}
+	switch {
+	case some(func(v *vitals) bool { return v.after.DiskFull }):
+		return result.FaultDisk, fmt.Errorf("in %s: %w", v.Name(), syscall.ENOSPC)
+	case some(func(v *vitals) bool { return v.server != "" && v.after.Exit != "" }):
+	case ownPause > 0:
+		return result.FaultPause, fmt.Errorf("the host slept, or dnslab was stopped, for %v", ownPause.Round(time.Second))
+	case some(func(v *vitals) bool { return v.server == "" && v.paused() > 0 }):
+		return result.FaultPause, fmt.Errorf("%s stood still for %v: its host slept, or it was stopped", v.Name(), v.paused())
+	case some(func(v *vitals) bool { return v.server == "" && v.err != nil }):
+		return result.FaultLab, fmt.Errorf("%s was lost: it was deleted or frozen, or its node or engine stopped", v.Name())
+	case some(func(v *vitals) bool { return v.server != "" && v.exit() != "" }):
+	default:
+		return "", nil
+	}
+	return result.FaultServer, fmt.Errorf("%s failed during the trial (%s)", v.server, v.exit())
+}

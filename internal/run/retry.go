@@ -1,0 +1,70 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"dnslab/internal/result"
+	"dnslab/internal/study"
+)
+
+const (
+	// attempts is how often one command tries a trial that cannot be completed.
+	attempts = 3
+	// A lab that fails every attempt at this many trials in a row needs its user.
+	failuresInARow = 5
+)
+
+// fill runs a slot's trial, and again if it cannot be completed. Every attempt is stored, unless it
+// is interrupted. An error ends the run.
+//
+// A trial that was completed is never run again, valid or not: that would pick the lucky ones.
+func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir string) error {
+	var t result.Trial
+	for attempt := 1; attempt <= attempts; attempt++ {
+		if attempt > 1 {
+			b.Link.Progress.Say("  Trying it again: attempt %d of %d.", attempt, attempts)
+		}
+		if t = b.trial(ctx, plan, slot); ctx.Err() != nil && t.Error != "" {
+			return ctx.Err()
+		}
+		if err := b.Run.Add(dir, t); err != nil {
+			return err
+		}
+		if b.OnTrial(t); t.Error == "" {
+			b.failures = 0
+			return ctx.Err()
+		}
+		if t.Fault == result.FaultDisk {
+			return errors.New(t.Error)
+		}
+		if err := b.repair(ctx, plan); err != nil {
+			return fmt.Errorf("the lab broke, and could not be repaired: %w\n\"make up\" repairs it", err)
+		}
+	}
+	// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.
+	if b.failures++; t.Fault == result.FaultServer {
+		b.failures = 0
+	} else if b.failures == failuresInARow {
+		return fmt.Errorf("stopped after %d trials in a row failed. The last: %s", b.failures, t.Error)
+	}
+	return nil
+}
+
+func (b *Bench) repair(ctx context.Context, plan *study.Plan) error {
+	b.Link.Close()
+	return b.Link.Keep(ctx, needs(plan))
+}
+
+// DiskFull reports whether an error comes from a full disk or quota. From an engine, an agent or a
+// server it comes as text.
+func DiskFull(err error) bool {
+	if err == nil {
+		return false
+	}
+	text := strings.ToLower(err.Error())
+	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+}
