@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dnslab/internal/derive/kinds"
+	"dnslab/internal/document"
 )
 
 func (p *planner) addAnalysis(n *node) {
@@ -13,18 +14,18 @@ func (p *planner) addAnalysis(n *node) {
 		return
 	}
 	var file fileAnalysis
-	p.decode(n, property(fileSchema(), "analyses").Items, "an analysis", &file)
-	a := Analysis{ID: string(file.ID), Kind: file.Kind, Title: file.Title, Caption: file.Caption, Of: ids(p.expand(n.get("of").elements(), false))}
-	if file.Of != nil && len(n.get("of").elements()) == 0 {
-		p.add(n.near("of"), "an analysis needs at least one scenario")
+	p.Decode(n, property(fileSchema(), "analyses").Items, "an analysis", &file)
+	a := Analysis{ID: string(file.ID), Kind: file.Kind, Title: file.Title, Caption: file.Caption, Of: ids(p.expand(n.Get("of").Elements(), false))}
+	if file.Of != nil && len(n.Get("of").Elements()) == 0 {
+		p.Add(n.Near("of"), "an analysis needs at least one scenario")
 	}
 	if kind := kinds.All[a.Kind]; kind != nil {
 		given := json.RawMessage("{}")
-		with := &node{kind: mapping, line: n.line, column: n.column}
-		if n.has("with") {
-			with = n.get("with")
+		with := &node{Kind: document.Mapping, Line: n.Line, Column: n.Column}
+		if n.Has("with") {
+			with = n.Get("with")
 		}
-		if with.kind == mapping && p.decode(with, reflectSchema(kind.Settings()), "the settings of "+a.Kind, &given) {
+		if with.Kind == document.Mapping && p.Decode(with, reflectSchema(kind.Settings()), "the settings of "+a.Kind, &given) {
 			a.With = p.complete(a.Kind, kind.Settings(), given, with)
 		}
 	}
@@ -33,9 +34,9 @@ func (p *planner) addAnalysis(n *node) {
 		return
 	}
 	if first := p.ids[strings.ToLower(a.ID)]; first != nil {
-		p.add(n.near("id"), "the id %q is already used on line %d: give each its own", a.ID, first.line)
+		p.Add(n.Near("id"), "the id %q is already used on line %d: give each its own", a.ID, first.Line)
 		return
 	}
-	p.ids[strings.ToLower(a.ID)] = n.near("id")
+	p.ids[strings.ToLower(a.ID)] = n.Near("id")
 	p.plan.Analyses, p.present = append(p.plan.Analyses, a), append(p.present, subject{id: a.ID, kind: a.Kind})
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"dnslab/internal/document"
 	"dnslab/internal/unit"
 )
 
 func (p *planner) checkUnique(seen map[string]*node, id identifier, at *node) {
 	key := strings.ToLower(string(id))
 	if first := seen[key]; first != nil && id != "" {
-		p.add(at, "the id %q is already used on line %d: give each its own", id, first.line)
+		p.Add(at, "the id %q is already used on line %d: give each its own", id, first.Line)
 	}
 	seen[key] = at
 }
@@ -25,13 +26,13 @@ func (p *planner) addClaims(entries []*node) {
 	for _, n := range entries {
 		var file fileClaim
 		own := *schema
-		if !n.has("all") {
+		if !n.Has("all") {
 			own.Required = slices.Concat(own.Required, testKeys)
 		}
-		p.decode(n, &own, "a claim", &file)
-		p.checkUnique(seen, file.ID, n.near("id"))
+		p.Decode(n, &own, "a claim", &file)
+		p.checkUnique(seen, file.ID, n.Near("id"))
 		var claim Claim
-		if n.has("all") {
+		if n.Has("all") {
 			claim = p.claimOfParts(n)
 		} else {
 			claim = p.test(file.fileTest, n)
@@ -53,17 +54,17 @@ var testKeys = []string{"metric", "relation", "of"}
 func (p *planner) claimOfParts(n *node) (claim Claim) {
 	schema := *property(property(fileSchema(), "claims").Items, "all").Items
 	schema.Required = testKeys
-	shared := n.without(slices.DeleteFunc(n.names(), func(key string) bool { return key != "text" && schema.Properties.Value(key) != nil })...)
-	if len(n.get("all").elements()) == 0 {
-		p.add(n.near("all"), `all has no parts: list them, as in "- {of: [a, b]}"`)
+	shared := n.Without(slices.DeleteFunc(n.Names(), func(key string) bool { return key != "text" && schema.Properties.Value(key) != nil })...)
+	if len(n.Get("all").Elements()) == 0 {
+		p.Add(n.Near("all"), `all has no parts: list them, as in "- {of: [a, b]}"`)
 	}
-	for _, own := range n.get("all").elements() {
-		if own.kind != mapping {
+	for _, own := range n.Get("all").Elements() {
+		if own.Kind != document.Mapping {
 			continue
 		}
 		var file fileClaimPart
-		own = merge(shared, own)
-		p.decode(own, &schema, "a part of a claim", &file)
+		own = document.Merge(shared, own)
+		p.Decode(own, &schema, "a part of a claim", &file)
 		part := p.test(file.fileTest, own)
 		part.Text = cmp.Or(file.Text, strings.Join(part.Of, ", "))
 		claim.All = append(claim.All, part)
@@ -78,16 +79,16 @@ func (p *planner) claimOfParts(n *node) (claim Claim) {
 
 func (p *planner) test(file fileTest, n *node) Claim {
 	claim := Claim{Metric: string(file.Metric), Relation: file.Relation, PublishedRatio: file.PublishedRatio, MarginPerKQPS: file.MarginPerKQPS}
-	before := len(p.problems)
-	found := p.expand(n.get("of").elements(), false)
-	if want := misfit(file.Relation, len(found)); want != "" && len(p.problems) == before && !p.incomplete && file.Of != nil {
+	before := len(p.Problems)
+	found := p.expand(n.Get("of").Elements(), false)
+	if want := misfit(file.Relation, len(found)); want != "" && len(p.Problems) == before && !p.incomplete && file.Of != nil {
 		// The profile may have left out some of what a pattern matches.
-		if found = p.find(n.get("of").elements(), false, true); misfit(file.Relation, len(found)) != "" {
-			p.add(n.near("of"), "the relation %s takes %s, and this names %d", file.Relation, want, len(found))
+		if found = p.find(n.Get("of").Elements(), false, true); misfit(file.Relation, len(found)) != "" {
+			p.Add(n.Near("of"), "the relation %s takes %s, and this names %d", file.Relation, want, len(found))
 		}
 	}
 	claim.Of = ids(found)
-	p.checkMetric(file.Metric, found, n.near("metric"))
+	p.checkMetric(file.Metric, found, n.Near("metric"))
 	if file.Metric != "" && file.Relation != "" {
 		p.setBounds(&claim, file, n)
 	}
@@ -117,15 +118,15 @@ func (p *planner) setBounds(c *Claim, file fileTest, n *node) {
 	if limit := p.quantity(file.Limit, file.Metric, n, "limit"); limit != nil {
 		c.Limit = *limit
 	}
-	if againstLimit && !n.has("limit") {
-		p.add(n.near("relation"), "the relation %s needs a limit", c.Relation)
-	} else if !againstLimit && n.has("limit") {
-		p.add(n.near("limit"), "the relation %s compares scenarios, and has no limit: remove it, or use above or below", c.Relation)
+	if againstLimit && !n.Has("limit") {
+		p.Add(n.Near("relation"), "the relation %s needs a limit", c.Relation)
+	} else if !againstLimit && n.Has("limit") {
+		p.Add(n.Near("limit"), "the relation %s compares scenarios, and has no limit: remove it, or use above or below", c.Relation)
 	}
 	var err error
 	latency, share := strings.HasSuffix(c.Metric, "_ms"), file.Margin == "" || strings.HasSuffix(string(file.Margin), "%")
 	if c.MarginPerKQPS > 0 && (latency || share) {
-		p.add(n.near("margin_per_kqps"), `margin_per_kqps raises a margin in the metric's unit: give the least one, as in "margin: 20"`)
+		p.Add(n.Near("margin_per_kqps"), `margin_per_kqps raises a margin in the metric's unit: give the least one, as in "margin: 20"`)
 	}
 	switch {
 	case !latency && share:
@@ -136,25 +137,25 @@ func (p *planner) setBounds(c *Claim, file fileTest, n *node) {
 		}
 	case file.Margin != "":
 		c.MarginAbsolute, err = unit.ParseDuration(string(file.Margin))
-	case !againstLimit && !n.has("margin"):
-		p.add(n.near("metric"), `a claim about latency needs the largest difference that counts as none, as in "margin: 0.5ms"`)
+	case !againstLimit && !n.Has("margin"):
+		p.Add(n.Near("metric"), `a claim about latency needs the largest difference that counts as none, as in "margin: 0.5ms"`)
 	}
 	if err != nil {
-		p.add(n.near("margin"), "the margin for %s: %v", c.Metric, err)
+		p.Add(n.Near("margin"), "the margin for %s: %v", c.Metric, err)
 	}
 }
 
 func (p *planner) addThresholds(entries []*node) {
 	for _, n := range entries {
 		var file fileThreshold
-		sound := p.decode(n, property(fileSchema(), "thresholds").Items, "a threshold", &file)
-		scenarios := p.expand(n.get("scenario").elements(), false)
-		p.checkMetric(file.Metric, scenarios, n.near("metric"))
+		sound := p.Decode(n, property(fileSchema(), "thresholds").Items, "a threshold", &file)
+		scenarios := p.expand(n.Get("scenario").Elements(), false)
+		p.checkMetric(file.Metric, scenarios, n.Near("metric"))
 		low, high := p.quantity(file.Min, file.Metric, n, "min"), p.quantity(file.Max, file.Metric, n, "max")
 		if sound && file.Min == "" && file.Max == "" {
-			p.add(n, "a threshold needs min, max or both")
+			p.Add(n, "a threshold needs min, max or both")
 		} else if low != nil && high != nil && *low > *high {
-			p.add(n.near("min"), "min is above max, so the threshold can never hold")
+			p.Add(n.Near("min"), "min is above max, so the threshold can never hold")
 		}
 		for _, s := range scenarios {
 			p.plan.Thresholds = append(p.plan.Thresholds, Threshold{s.id, string(file.Metric), low, high})
@@ -171,7 +172,7 @@ func (p *planner) quantity(q quantity, metric metricName, n *node, key string) *
 	}
 	value, err := parseQuantity(q, metric)
 	if err != nil {
-		p.add(n.near(key), "%s for %s: %v", key, metric, err)
+		p.Add(n.Near(key), "%s for %s: %v", key, metric, err)
 		return nil
 	}
 	return &value
@@ -186,7 +187,7 @@ func parseQuantity(q quantity, metric metricName) (float64, error) {
 		limits.Minimum = "0"
 	}
 	switch {
-	case (has("ms") || has("seconds")) && !number.MatchString(text):
+	case (has("ms") || has("seconds")) && !document.IsNumber(text):
 		d, err := unit.ParseDuration(text)
 		if has("ms") {
 			return float64(d) / float64(time.Millisecond), err
@@ -198,5 +199,5 @@ func parseQuantity(q quantity, metric metricName) (float64, error) {
 	case has("percent"):
 		text = strings.TrimSpace(strings.TrimSuffix(text, "%"))
 	}
-	return convertNumber(text, limits)
+	return document.ParseNumber(text, limits)
 }

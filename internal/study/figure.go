@@ -9,13 +9,13 @@ func (p *planner) addFigures(entries []*node) {
 	seen, drawn := map[string]*node{}, map[string]bool{}
 	for _, n := range entries {
 		file, schema := fileFigure{Kind: "bars"}, *property(fileSchema(), "figures").Items
-		if !n.has("lines") {
+		if !n.Has("lines") {
 			schema.Required = append(slices.Clip(schema.Required), "scenarios")
 		}
-		if p.decode(n, &schema, "a figure", &file) {
+		if p.Decode(n, &schema, "a figure", &file) {
 			p.checkFigureKeys(file, n)
 		}
-		p.checkUnique(seen, file.ID, n.near("id"))
+		p.checkUnique(seen, file.ID, n.Near("id"))
 		figure := Figure{
 			ID: string(file.ID), Kind: file.Kind, Title: cmp.Or(file.Title, string(file.ID)), Caption: file.Caption,
 			X: string(file.X), Columns: nilIfEmpty(file.Columns),
@@ -27,19 +27,19 @@ func (p *planner) addFigures(entries []*node) {
 		for _, metric := range file.Metrics {
 			// A table may have empty cells.
 			if file.Kind != "table" || !slices.ContainsFunc(found, func(s subject) bool { return s.lacks(string(metric)) == "" }) {
-				p.checkMetric(metric, found, n.near("metrics"))
+				p.checkMetric(metric, found, n.Near("metrics"))
 			}
 			figure.Metrics = append(figure.Metrics, string(metric))
 		}
-		p.checkMetric(file.X, found, n.near("x"))
+		p.checkMetric(file.X, found, n.Near("x"))
 		for _, s := range found {
 			switch {
 			case s.scenario == nil && slices.Contains([]string{"timeline", "percentiles", "sweep", "bands"}, file.Kind):
-				p.add(n.near("scenarios"), "%s is an analysis, which has no trials to draw as %s: use the kind analysis", s.id, file.Kind)
+				p.Add(n.Near("scenarios"), "%s is an analysis, which has no trials to draw as %s: use the kind analysis", s.id, file.Kind)
 			case file.Kind == "sweep":
 				drawn[s.scenario.SweepOf] = true
 				if s.scenario.Load.Rate == 0 && !p.incomplete {
-					p.add(n.near("scenarios"), "%s has no offered rate to draw: give it a sweep", s.id)
+					p.Add(n.Near("scenarios"), "%s has no offered rate to draw: give it a sweep", s.id)
 				}
 			}
 		}
@@ -65,36 +65,36 @@ func (p *planner) addFigures(entries []*node) {
 
 // checkFigureKeys refuses keys that the figure's kind would ignore, and asks for those that it needs.
 func (p *planner) checkFigureKeys(file fileFigure, n *node) {
-	grid := (file.Kind == "table" || file.Kind == "bars") && n.has("lines")
+	grid := (file.Kind == "table" || file.Kind == "bars") && n.Has("lines")
 	switch {
-	case n.has("lines") && file.Kind != "lines" && !grid:
-		p.add(n.near("lines"), "only the kinds lines, bars and table have lines: set kind, or use scenarios")
-	case n.has("lines") && n.has("scenarios"):
-		p.add(n.near("scenarios"), "a figure has scenarios or lines, not both: remove one")
-	case n.has("x") && file.Kind != "lines":
-		p.add(n.near("x"), "only the kind lines has an x: set kind, or remove x")
-	case n.has("columns") && !grid:
-		p.add(n.near("columns"), "only bars or a table with lines have columns: remove them")
-	case file.Kind == "lines" && !n.has("x"):
-		p.add(n.near("kind"), `the kind lines needs the metric along the bottom, as in "x: connections"`)
+	case n.Has("lines") && file.Kind != "lines" && !grid:
+		p.Add(n.Near("lines"), "only the kinds lines, bars and table have lines: set kind, or use scenarios")
+	case n.Has("lines") && n.Has("scenarios"):
+		p.Add(n.Near("scenarios"), "a figure has scenarios or lines, not both: remove one")
+	case n.Has("x") && file.Kind != "lines":
+		p.Add(n.Near("x"), "only the kind lines has an x: set kind, or remove x")
+	case n.Has("columns") && !grid:
+		p.Add(n.Near("columns"), "only bars or a table with lines have columns: remove them")
+	case file.Kind == "lines" && !n.Has("x"):
+		p.Add(n.Near("kind"), `the kind lines needs the metric along the bottom, as in "x: connections"`)
 	case grid && len(file.Columns) == 0:
-		p.add(n.near("lines"), "the kind %s with lines needs columns: a heading for each scenario in a line", file.Kind)
+		p.Add(n.Near("lines"), "the kind %s with lines needs columns: a heading for each scenario in a line", file.Kind)
 	case grid && file.Kind == "table" && len(file.Metrics) > 1:
-		p.add(n.near("metrics"), "a table with lines shows one metric: make a table for each")
+		p.Add(n.Near("metrics"), "a table with lines shows one metric: make a table for each")
 	}
 }
 
 // figureSubjects fills in a figure's scenarios and lines.
 func (p *planner) figureSubjects(f *Figure, n *node) (found []subject) {
 	expand := func(n *node) (own []subject) {
-		if n.has("scenarios") && len(n.get("scenarios").elements()) == 0 {
-			p.add(n.near("scenarios"), "a figure needs at least one scenario")
+		if n.Has("scenarios") && len(n.Get("scenarios").Elements()) == 0 {
+			p.Add(n.Near("scenarios"), "a figure needs at least one scenario")
 		}
 		if f.Columns == nil {
-			return p.expand(n.get("scenarios").elements(), f.Kind == "analysis")
+			return p.expand(n.Get("scenarios").Elements(), f.Kind == "analysis")
 		}
 		// Several cells may show the same scenario.
-		for _, cell := range n.get("scenarios").elements() {
+		for _, cell := range n.Get("scenarios").Elements() {
 			own = append(own, p.expand([]*node{cell}, false)...)
 		}
 		return own
@@ -103,16 +103,16 @@ func (p *planner) figureSubjects(f *Figure, n *node) (found []subject) {
 	if f.Kind == "lines" && found != nil {
 		f.Lines = []Line{{Scenarios: ids(found)}}
 	}
-	if n.has("lines") && len(n.get("lines").elements()) == 0 {
-		p.add(n.near("lines"), "a figure needs at least one line")
+	if n.Has("lines") && len(n.Get("lines").Elements()) == 0 {
+		p.Add(n.Near("lines"), "a figure needs at least one line")
 	}
-	for _, line := range n.get("lines").elements() {
-		before := len(p.problems)
+	for _, line := range n.Get("lines").Elements() {
+		before := len(p.Problems)
 		own := expand(line)
-		if f.Columns != nil && len(own) != len(f.Columns) && len(p.problems) == before && !p.incomplete {
-			p.add(line.near("scenarios"), "this line names %s for %s: give the id of each cell", count(len(own), "scenario"), count(len(f.Columns), "column"))
+		if f.Columns != nil && len(own) != len(f.Columns) && len(p.Problems) == before && !p.incomplete {
+			p.Add(line.Near("scenarios"), "this line names %s for %s: give the id of each cell", count(len(own), "scenario"), count(len(f.Columns), "column"))
 		}
-		f.Lines = append(f.Lines, Line{line.near("title").text, ids(own)})
+		f.Lines = append(f.Lines, Line{line.Near("title").Text, ids(own)})
 		for _, s := range own {
 			if !slices.ContainsFunc(found, func(other subject) bool { return other.id == s.id }) {
 				found = append(found, s)

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"dnslab/internal/document"
 	"dnslab/internal/server"
 	"dnslab/internal/server/servers"
 	"dnslab/internal/unit"
@@ -32,7 +33,7 @@ func (p *planner) complete(name string, defaults any, given json.RawMessage, at 
 	full, marshalErr := json.Marshal(defaults)
 	if err := errors.Join(err, marshalErr); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			p.add(at.named(line), "the settings of %s: %s", name, line)
+			p.Add(at.Named(line), "the settings of %s: %s", name, line)
 		}
 		return nil
 	}
@@ -44,7 +45,7 @@ func (p *planner) settings(name string, given json.RawMessage, at *node) json.Ra
 	full := p.complete(name, servers.All[name].Settings(), given, at)
 	files, place := settingsFiles(name, full), at
 	for key, file := range files {
-		if place = at.near(key); !p.checkFile(file, place) {
+		if place = at.Near(key); !p.checkFile(file, place) {
 			return full
 		}
 	}
@@ -65,7 +66,7 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 	}
 	files := map[string]unit.File{}
 	for key, schema := range property(fileSchema(), "defaults.servers").Properties.Value(name).Properties.FromOldest() {
-		if path, _ := values[key].(string); path != "" && schema.Format == formatFile {
+		if path, _ := values[key].(string); path != "" && schema.Format == document.FormatFile {
 			files[key] = unit.File(path)
 		}
 	}
@@ -74,7 +75,7 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 
 // checkQueries also lets a capture take the place of synthetic traffic, so that one study serves both.
 func (p *planner) checkQueries(l *Load, n *node) {
-	at := n.near("queries")
+	at := n.Near("queries")
 	if l.Queries == "" || !p.checkFile(l.Queries, at) {
 		return
 	}
@@ -90,7 +91,7 @@ func (p *planner) checkQueries(l *Load, n *node) {
 		}
 	}
 	if l.List != "" {
-		p.add(n.near("list"), "a load has a list or queries, not both: remove one")
+		p.Add(n.Near("list"), "a load has a list or queries, not both: remove one")
 	}
 	form := workload.List
 	if l.Replay != nil && !synthetic {
@@ -103,7 +104,7 @@ func (p *planner) checkQueries(l *Load, n *node) {
 		}
 		if err == nil {
 			for _, warning := range report.Warnings() {
-				p.study.skipped.add(at, "warning: %s: %s", filepath.Base(string(l.Queries)), warning)
+				p.study.skipped.Add(at, "warning: %s: %s", filepath.Base(string(l.Queries)), warning)
 			}
 		}
 		return err
@@ -114,14 +115,14 @@ func (p *planner) checkFile(file unit.File, at *node) bool {
 	info, err := os.Stat(string(file))
 	switch {
 	case p.namesOnly:
-	case errors.Is(err, fs.ErrNotExist) && at.origin != "":
-		p.add(at, "there is no file %s", file)
+	case errors.Is(err, fs.ErrNotExist) && at.Origin != "":
+		p.Add(at, "there is no file %s", file)
 	case errors.Is(err, fs.ErrNotExist):
-		p.add(at, "there is no file %s: a path is taken from the study file's folder", file)
+		p.Add(at, "there is no file %s: a path is taken from the study file's folder", file)
 	case err != nil:
-		p.add(at, "%v", err)
+		p.Add(at, "%v", err)
 	case !info.Mode().IsRegular():
-		p.add(at, "%s is not a plain file", file)
+		p.Add(at, "%s is not a plain file", file)
 	default:
 		return true
 	}
@@ -137,7 +138,7 @@ func (p *planner) checkOnce(key string, at *node, check func() error) {
 		}
 	}
 	if err != nil {
-		p.add(at, "%v", err)
+		p.Add(at, "%v", err)
 	}
 }
 

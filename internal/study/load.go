@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
 	"dnslab/internal/server/servers"
@@ -61,7 +62,7 @@ func (s Scenario) checkEngine(engine string) error {
 
 // checkLoad also chooses the engine where the file does not, the same for every point of a sweep.
 func (p *planner) checkLoad(points []Scenario, n *node) {
-	l, at := points[0].Load, n.near("load")
+	l, at := points[0].Load, n.Near("load")
 	if l.Engine != NoEngine && !p.checkTarget(l, at) {
 		return
 	}
@@ -99,7 +100,7 @@ func (p *planner) checkTarget(l Load, n *node) bool {
 	if l.Replay != nil {
 		used = slices.AppendSeq(used, maps.Keys(l.Replay.Mix))
 		if l.Queries == "" && l.Replay.Synthetic == nil {
-			p.add(n.near("replay"), "a replay needs a capture: name one in load.queries, or have traffic made up with replay.synthetic")
+			p.Add(n.Near("replay"), "a replay needs a capture: name one in load.queries, or have traffic made up with replay.synthetic")
 		}
 	}
 	for _, transport := range used {
@@ -108,7 +109,7 @@ func (p *planner) checkTarget(l Load, n *node) bool {
 			for _, t := range slices.Sorted(maps.Keys(ports)) {
 				offered = append(offered, string(t))
 			}
-			p.add(n.near("transport"), "%s does not listen on %s: %s", l.Target, transport, suggest("", offered))
+			p.Add(n.Near("transport"), "%s does not listen on %s: %s", l.Target, transport, document.Suggest("", offered))
 			return false
 		}
 	}
@@ -118,6 +119,6 @@ func (p *planner) checkTarget(l Load, n *node) bool {
 // addLoadProblems places each line of an error at the first key of the load that it names.
 func (p *planner) addLoadProblems(n *node, err error) {
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		p.add(n.named(line), "%s", line)
+		p.Add(n.Named(line), "%s", line)
 	}
 }

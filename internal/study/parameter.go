@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"dnslab/internal/document"
 )
 
 var (
@@ -21,34 +23,34 @@ type scope map[string]*node
 // parameters returns the declared values, under the profile and the user's overrides.
 func (p *planner) parameters() scope {
 	root := p.study.root
-	declared, profiles := p.section(root.get("parameters"), "parameters"), p.section(root.get("profiles"), "profiles")
+	declared, profiles := p.section(root.Get("parameters"), "parameters"), p.section(root.Get("profiles"), "profiles")
 	values := scope{}
-	for i, key := range declared.keys {
-		values[key.text] = p.fill(declared.items[i], nil)
+	for i, key := range declared.Keys {
+		values[key.Text] = p.fill(declared.Items[i], nil)
 	}
-	for i, profile := range profiles.keys {
-		if !safeID.MatchString(profile.text) {
-			p.add(profile, "%q cannot name a profile: use letters, digits, dots, dashes and underscores", profile.text)
+	for i, profile := range profiles.Keys {
+		if !document.SafeID.MatchString(profile.Text) {
+			p.Add(profile, "%q cannot name a profile: use letters, digits, dots, dashes and underscores", profile.Text)
 		}
-		overrides := p.section(profiles.items[i], "the profile "+profile.text)
-		for j, key := range overrides.keys {
-			if values[key.text] == nil {
-				p.add(key, "%q is not under parameters, so a profile cannot set it: %s", key.text, suggest(key.text, declared.names()))
-			} else if profile.text == p.options.Profile {
-				values[key.text] = p.fill(overrides.items[j], nil)
+		overrides := p.section(profiles.Items[i], "the profile "+profile.Text)
+		for j, key := range overrides.Keys {
+			if values[key.Text] == nil {
+				p.Add(key, "%q is not under parameters, so a profile cannot set it: %s", key.Text, document.Suggest(key.Text, declared.Names()))
+			} else if profile.Text == p.options.Profile {
+				values[key.Text] = p.fill(overrides.Items[j], nil)
 			}
 		}
 	}
 	for name, text := range p.options.Set {
-		value := &node{text: text, quoted: text == "", origin: fmt.Sprintf("%s=%s: ", name, text)}
+		value := &node{Text: text, Quoted: text == "", Origin: fmt.Sprintf("%s=%s: ", name, text)}
 		if values[name] == nil {
-			p.add(value, "there is no such parameter: %s", suggest(name, declared.names()))
+			p.Add(value, "there is no such parameter: %s", document.Suggest(name, declared.Names()))
 			continue
 		}
-		if values[name].kind != scalar {
-			f := &findings{}
-			if parsed := readYAML([]byte("value: "+text), f).get("value"); len(f.problems) == 0 {
-				value = relocate(parsed, value.origin)
+		if values[name].Kind != document.Scalar {
+			f := &document.Findings{}
+			if parsed := document.Parse([]byte("value: "+text), "", f).Get("value"); len(f.Problems) == 0 {
+				value = relocate(parsed, value.Origin)
 			}
 		}
 		values[name] = value
@@ -58,8 +60,8 @@ func (p *planner) parameters() scope {
 
 // relocate marks a value as coming from outside the file.
 func relocate(n *node, origin string) *node {
-	n.line, n.column, n.origin = 0, 0, origin
-	for _, inner := range slices.Concat(n.keys, n.items) {
+	n.Line, n.Column, n.Origin = 0, 0, origin
+	for _, inner := range slices.Concat(n.Keys, n.Items) {
 		relocate(inner, origin)
 	}
 	return n
@@ -67,13 +69,13 @@ func relocate(n *node, origin string) *node {
 
 // section returns a mapping whose keys the user chooses, or an empty one.
 func (p *planner) section(n *node, name string) *node {
-	if n != nil && n.kind == mapping {
+	if n != nil && n.Kind == document.Mapping {
 		return n
 	}
-	if n != nil && !n.blank() && !n.null() && n.kind != broken {
-		p.add(n, `%s should hold keys, as in "name: value"`, name)
+	if n != nil && !n.Blank() && !n.Null() && n.Kind != document.Broken {
+		p.Add(n, `%s should hold keys, as in "name: value"`, name)
 	}
-	return &node{kind: mapping}
+	return &node{Kind: document.Mapping}
 }
 
 // fill replaces each ${name}. One that is a whole value takes the parameter's type and place, so
@@ -82,17 +84,17 @@ func (p *planner) fill(n *node, values scope) *node {
 	if n == nil {
 		return nil
 	}
-	filled := n.hollow()
-	filled.keys = n.keys
-	p.spend(n, filled.weight())
-	for _, item := range n.items {
-		filled.items = append(filled.items, p.fill(item, values))
+	filled := n.Hollow()
+	filled.Keys = n.Keys
+	p.spend(n, filled.Weight())
+	for _, item := range n.Items {
+		filled.Items = append(filled.Items, p.fill(item, values))
 	}
-	if !strings.Contains(n.text, "$") {
+	if !strings.Contains(n.Text, "$") {
 		return filled
 	}
 	var whole *node
-	filled.text = marker.ReplaceAllStringFunc(n.text, func(found string) string {
+	filled.Text = marker.ReplaceAllStringFunc(n.Text, func(found string) string {
 		if found == "$$" {
 			return "$"
 		}
@@ -100,21 +102,21 @@ func (p *planner) fill(n *node, values scope) *node {
 		value := values[strings.TrimSpace(name)]
 		switch {
 		case !closed:
-			p.add(n, "a ${ is never closed: add }, or write $${ for the text itself")
+			p.Add(n, "a ${ is never closed: add }, or write $${ for the text itself")
 		case values == nil:
-			p.add(n, "a parameter cannot use %s: give it a plain value", found)
+			p.Add(n, "a parameter cannot use %s: give it a plain value", found)
 		case value == nil:
-			p.add(n, "unknown parameter %s: %s", found, suggest(name, slices.Sorted(maps.Keys(values))))
-		case value.kind == broken || !p.spend(n, value.weight()):
-		case found == n.text:
+			p.Add(n, "unknown parameter %s: %s", found, document.Suggest(name, slices.Sorted(maps.Keys(values))))
+		case value.Kind == document.Broken || !p.spend(n, value.Weight()):
+		case found == n.Text:
 			whole = value
 			return ""
-		case value.kind != scalar:
-			p.add(n, "%s is a list or a mapping, and cannot stand inside text", found)
+		case value.Kind != document.Scalar:
+			p.Add(n, "%s is a list or a mapping, and cannot stand inside text", found)
 		default:
-			return value.text
+			return value.Text
 		}
-		filled.kind = broken
+		filled.Kind = document.Broken
 		return ""
 	})
 	if whole != nil {
@@ -128,32 +130,23 @@ const maxFilled = 2_000_000
 
 func (p *planner) spend(at *node, values int) bool {
 	if p.filled <= maxFilled && p.filled+values > maxFilled {
-		p.add(at, "with its parameters and matrices filled in, the study is past the limit of %d values", maxFilled)
+		p.Add(at, "with its parameters and matrices filled in, the study is past the limit of %d values", maxFilled)
 	}
 	p.filled += values
 	return p.filled <= maxFilled
 }
 
-// weight counts a value's parts, with long text as many.
-func (n *node) weight() int {
-	total := 1 + len(n.text)/bytesPerValue
-	for _, item := range n.items {
-		total += item.weight()
-	}
-	return total
-}
-
 // uses reports whether ${name} appears in a value.
-func (n *node) uses(name string) bool {
+func uses(n *node, name string) bool {
 	if n == nil {
 		return false
 	}
-	for _, found := range marker.FindAllString(n.text, -1) {
+	for _, found := range marker.FindAllString(n.Text, -1) {
 		if strings.Trim(found, "${ }") == name {
 			return true
 		}
 	}
-	return slices.ContainsFunc(n.items, func(item *node) bool { return item.uses(name) })
+	return slices.ContainsFunc(n.Items, func(item *node) bool { return uses(item, name) })
 }
 
 // cell is one combination of a matrix's values.
@@ -168,33 +161,33 @@ type cell struct {
 func (p *planner) cells(written *node, parameters scope, users ...*node) []cell {
 	matrix := p.section(p.fill(written, parameters), "matrix")
 	cells := []cell{{values: parameters}}
-	for i, key := range matrix.keys {
+	for i, key := range matrix.Keys {
 		// Its cells would be one measurement under different names.
-		if !slices.ContainsFunc(users, func(n *node) bool { return n.uses(key.text) }) {
-			p.add(key, "the matrix key %q changes nothing: use it as ${%s}", key.text, key.text)
+		if !slices.ContainsFunc(users, func(n *node) bool { return uses(n, key.Text) }) {
+			p.Add(key, "the matrix key %q changes nothing: use it as ${%s}", key.Text, key.Text)
 		}
-		choices := matrix.items[i].elements()
-		if parameters[key.text] != nil {
-			p.add(key, "the matrix key %q is also a parameter: rename one of them", key.text)
+		choices := matrix.Items[i].Elements()
+		if parameters[key.Text] != nil {
+			p.Add(key, "the matrix key %q is also a parameter: rename one of them", key.Text)
 		}
-		if own := written.get(key.text); len(choices) == 0 && own != nil && !reference.MatchString(own.text) {
-			p.add(key, "the matrix key %q has no values: list them, as in [udp, tcp]", key.text)
-			choices = []*node{{kind: broken}}
+		if own := written.Get(key.Text); len(choices) == 0 && own != nil && !reference.MatchString(own.Text) {
+			p.Add(key, "the matrix key %q has no values: list them, as in [udp, tcp]", key.Text)
+			choices = []*node{{Kind: document.Broken}}
 		}
 		if len(cells)*len(choices) > maxScenarios {
-			p.add(key, "the matrix has more than the limit of %d combinations", maxScenarios)
+			p.Add(key, "the matrix has more than the limit of %d combinations", maxScenarios)
 			p.incomplete = true
 			return nil
 		}
 		var product []cell
 		for _, c := range cells {
 			for j, choice := range choices {
-				label := choice.text
-				if choice.kind != scalar {
+				label := choice.Text
+				if choice.Kind != document.Scalar {
 					label = fmt.Sprint(j + 1)
 				}
-				next := cell{maps.Clone(c.values), append(slices.Clip(c.keys), key.text), append(slices.Clip(c.labels), label)}
-				next.values[key.text] = choice
+				next := cell{maps.Clone(c.values), append(slices.Clip(c.keys), key.Text), append(slices.Clip(c.labels), label)}
+				next.values[key.Text] = choice
 				product = append(product, next)
 			}
 		}
@@ -205,12 +198,12 @@ func (p *planner) cells(written *node, parameters scope, users ...*node) []cell 
 
 // eachCell fills in a list's entries, each once for every cell of its matrix.
 func (p *planner) eachCell(entries *node, parameters scope) (filled []*node) {
-	for _, entry := range entries.elements() {
-		if entry.kind != mapping {
-			filled = append(filled, p.fill(entry, parameters).elements()...)
+	for _, entry := range entries.Elements() {
+		if entry.Kind != document.Mapping {
+			filled = append(filled, p.fill(entry, parameters).Elements()...)
 			continue
 		}
-		for _, c := range p.cells(entry.get("matrix"), parameters, entry.without("id", "title", "matrix")) {
+		for _, c := range p.cells(entry.Get("matrix"), parameters, entry.Without("id", "title", "matrix")) {
 			if p.filled <= maxFilled {
 				filled = append(filled, p.fillCell(entry, c))
 			}
@@ -221,12 +214,12 @@ func (p *planner) eachCell(entries *node, parameters scope) (filled []*node) {
 
 // fillCell fills in an entry that has a matrix, with an id and a title of the cell's own.
 func (p *planner) fillCell(entry *node, c cell) *node {
-	own := p.fill(entry.without("id", "title", "matrix"), c.values)
-	if i := entry.index("id"); i >= 0 {
-		own.put(entry.keys[i], p.name(entry.items[i], c, "-", slug))
+	own := p.fill(entry.Without("id", "title", "matrix"), c.values)
+	if i := entry.Index("id"); i >= 0 {
+		own.Put(entry.Keys[i], p.name(entry.Items[i], c, "-", slug))
 	}
-	if i := entry.index("title"); i >= 0 {
-		own.put(entry.keys[i], p.name(entry.items[i], c, ", ", strings.TrimSpace))
+	if i := entry.Index("title"); i >= 0 {
+		own.Put(entry.Keys[i], p.name(entry.Items[i], c, ", ", strings.TrimSpace))
 	}
 	return own
 }
@@ -234,20 +227,20 @@ func (p *planner) fillCell(entry *node, c cell) *node {
 // name fills in an id or a title, and appends the values that it does not use, so that every
 // cell's is different.
 func (p *planner) name(n *node, c cell, separator string, clean func(string) string) *node {
-	if n.kind != scalar || n.blank() || n.null() {
+	if n.Kind != document.Scalar || n.Blank() || n.Null() {
 		return n
 	}
 	values, suffix := maps.Clone(c.values), ""
 	for i, key := range c.keys {
-		if values[key].kind != broken {
-			values[key] = &node{text: clean(c.labels[i]), quoted: true, line: n.line, column: n.column}
+		if values[key].Kind != document.Broken {
+			values[key] = &node{Text: clean(c.labels[i]), Quoted: true, Line: n.Line, Column: n.Column}
 		}
-		if !n.uses(key) {
+		if !uses(n, key) {
 			suffix += separator + clean(c.labels[i])
 		}
 	}
 	named := *p.fill(n, values)
-	named.text += suffix
+	named.Text += suffix
 	return &named
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/actor/actors"
+	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
 	"dnslab/internal/unit"
@@ -55,20 +56,20 @@ func (p *planner) addActors(s *Scenario, given map[string]json.RawMessage, n *no
 		if s.Actors == nil {
 			s.Actors = map[string]json.RawMessage{}
 		}
-		s.Actors[name] = p.complete(name, actors.All[name].Settings(), settings, n.near("actors", name))
+		s.Actors[name] = p.complete(name, actors.All[name].Settings(), settings, n.Near("actors", name))
 		if timed, ok := actors.All[name].Settings().(actor.Timed); ok && s.end() > 0 && json.Unmarshal(s.Actors[name], timed) == nil {
 			if err := timed.Fits(s.end().Std()); err != nil {
-				p.add(n.near("actors", name), "%v", err)
+				p.Add(n.Near("actors", name), "%v", err)
 			}
 		}
 	}
-	if s.Load.Engine == NoEngine && given == nil && len(n.get("actors").names()) == 0 {
-		p.add(n.near("load", "engine"), "with the engine none nothing would happen: give the scenario actors, or choose another engine")
+	if s.Load.Engine == NoEngine && given == nil && len(n.Get("actors").Names()) == 0 {
+		p.Add(n.Near("load", "engine"), "with the engine none nothing would happen: give the scenario actors, or choose another engine")
 	}
 }
 
 func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
-	entries, seen := n.get("phases").elements(), map[string]*node{}
+	entries, seen := n.Get("phases").Elements(), map[string]*node{}
 	if len(entries) != len(phases) {
 		p.incomplete = true
 		return
@@ -76,14 +77,14 @@ func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
 	for i, file := range phases {
 		at, end := entries[i], s.end()
 		phase := load.Phase{Name: string(file.Name), From: *cmp.Or(file.From, &s.Load.Warmup), To: *cmp.Or(file.To, &end)}
-		p.checkUnique(seen, file.Name, at.near("name"))
+		p.checkUnique(seen, file.Name, at.Near("name"))
 		switch {
 		case phase.Name == "":
 			p.incomplete = true
 		case phase.To > end && end > 0:
-			p.add(at.near("to"), "the phase %s ends at %s, after the load, which ends at %s with its warm-up", phase.Name, phase.To, end)
+			p.Add(at.Near("to"), "the phase %s ends at %s, after the load, which ends at %s with its warm-up", phase.Name, phase.To, end)
 		case phase.From >= phase.To:
-			p.add(at.near("from"), "the phase %s goes from %s to %s: it must end after it starts", phase.Name, phase.From, phase.To)
+			p.Add(at.Near("from"), "the phase %s goes from %s to %s: it must end after it starts", phase.Name, phase.From, phase.To)
 		}
 		s.Phases = append(s.Phases, phase)
 	}
@@ -91,23 +92,23 @@ func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
 
 // addLoads reads the further loads one by one, since each has defaults.
 func (p *planner) addLoads(s *Scenario, scenario *node) {
-	loads := scenario.get("loads")
-	for i, name := range loads.names() {
-		key, n := loads.keys[i], loads.items[i]
-		if n.null() {
+	loads := scenario.Get("loads")
+	for i, name := range loads.Names() {
+		key, n := loads.Keys[i], loads.Items[i]
+		if n.Null() {
 			continue
 		}
-		if !safeID.MatchString(name) || len(name) > maxIDLength {
-			p.add(key, "%q cannot name a load: use up to %d letters, digits, dots, dashes and underscores", name, maxIDLength)
+		if !document.SafeID.MatchString(name) || len(name) > document.MaxIDLength {
+			p.Add(key, "%q cannot name a load: use up to %d letters, digits, dots, dashes and underscores", name, document.MaxIDLength)
 		}
 		if slices.ContainsFunc(s.Phases, func(phase load.Phase) bool { return strings.EqualFold(phase.Name, name) }) {
-			p.add(key, "%s names both a load and a phase: rename one of them", name)
+			p.Add(key, "%s names both a load and a phase: rename one of them", name)
 		}
 		l := Further{
 			Load:   Load{Engine: nativeEngine, Target: s.Load.Target, Shape: load.Shape{Transport: load.UDP, Timeout: s.Load.Timeout}},
 			Expect: Expect{Loss: 0.01},
 		}
-		if p.decode(n, property(fileSchema(), "defaults.loads").AdditionalProperties, name, &l) {
+		if p.Decode(n, property(fileSchema(), "defaults.loads").AdditionalProperties, name, &l) {
 			p.checkFurther(s, &l, n)
 		} else {
 			p.incomplete = true
@@ -124,15 +125,15 @@ func (p *planner) checkFurther(s *Scenario, l *Further, n *node) {
 	l.Duration = cmp.Or(l.Duration, s.end()-l.Start)
 	switch {
 	case l.Engine != nativeEngine:
-		p.add(n.near("engine"), "only the native engine sends further loads: remove engine")
+		p.Add(n.Near("engine"), "only the native engine sends further loads: remove engine")
 	case l.Target != s.Load.Target:
-		p.add(n.near("target"), "further loads go to the server under test, %s: remove target", s.Load.Target)
+		p.Add(n.Near("target"), "further loads go to the server under test, %s: remove target", s.Load.Target)
 	case l.Warmup > 0:
-		p.add(n.near("warmup"), "a further load has no warm-up: remove it, and use a phase to leave its start out")
+		p.Add(n.Near("warmup"), "a further load has no warm-up: remove it, and use a phase to leave its start out")
 	case l.Start >= s.end():
-		p.add(n.near("start"), "this load starts at %s, and the main load ends at %s: start it earlier", l.Start, s.end())
+		p.Add(n.Near("start"), "this load starts at %s, and the main load ends at %s: start it earlier", l.Start, s.end())
 	case l.Start+l.Duration > s.end():
-		p.add(n.near("duration"), "this load would end at %s, after the main load, which ends at %s with its warm-up", l.Start+l.Duration, s.end())
+		p.Add(n.Near("duration"), "this load would end at %s, after the main load, which ends at %s with its warm-up", l.Start+l.Duration, s.end())
 	case p.checkTarget(l.Load, n):
 		if err := cmp.Or(l.Validate(), engines.All[nativeEngine].Check(l.Shape)); err != nil {
 			p.addLoadProblems(n, err)

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"dnslab/internal/document"
 	"dnslab/internal/load/engines"
 )
 
@@ -31,7 +32,7 @@ var ErrNoMatch = errors.New("no scenario matches")
 
 // planner resolves a study under one set of options.
 type planner struct {
-	findings
+	document.Decoder
 	ctx     context.Context
 	study   *Study
 	options Options
@@ -40,8 +41,8 @@ type planner struct {
 	ids map[string]*node
 	// incomplete is set when a scenario's id is not known, so that references to it cannot be checked.
 	incomplete bool
-	// rejected counts the values that decode left out, and filled those that fill made.
-	rejected, filled, filledElsewhere int
+	// filled counts the values that fill made.
+	filled, filledElsewhere int
 	// idle holds the scenarios with no repeats.
 	idle []Scenario
 	// present holds what references can name, and elsewhere what only other profiles run.
@@ -61,18 +62,18 @@ func (s *Study) Plan(options Options) (Plan, error) {
 func (s *Study) PlanContext(ctx context.Context, options Options) (Plan, error) {
 	options.Profile = cmp.Or(options.Profile, "quick")
 	if !slices.Contains(s.Profiles(), options.Profile) {
-		return Plan{}, fmt.Errorf("%s has no profile %q: %s", s.Name, options.Profile, suggest(options.Profile, s.Profiles()))
+		return Plan{}, fmt.Errorf("%s has no profile %q: %s", s.Name, options.Profile, document.Suggest(options.Profile, s.Profiles()))
 	}
 	if options.Engine != "" && engines.All[options.Engine] == nil {
-		return Plan{}, fmt.Errorf("unknown engine %q: %s", options.Engine, suggest(options.Engine, slices.Sorted(maps.Keys(engines.All))))
+		return Plan{}, fmt.Errorf("unknown engine %q: %s", options.Engine, document.Suggest(options.Engine, slices.Sorted(maps.Keys(engines.All))))
 	}
-	p := &planner{findings: findings{s.Name, slices.Clone(s.problems)}, ctx: ctx, study: s, options: options, ids: map[string]*node{}}
+	p := &planner{Decoder: s.decoder(), ctx: ctx, study: s, options: options, ids: map[string]*node{}}
 	parameters := p.resolve()
-	p.addScale(p.fill(s.root.get("scale"), parameters))
-	p.addFigures(p.eachCell(s.root.get("figures"), parameters))
-	p.addClaims(p.fill(s.root.get("claims"), parameters).elements())
-	p.addThresholds(p.fill(s.root.get("thresholds"), parameters).elements())
-	if err := cmp.Or(ctx.Err(), p.problems.err()); err != nil {
+	p.addScale(p.fill(s.root.Get("scale"), parameters))
+	p.addFigures(p.eachCell(s.root.Get("figures"), parameters))
+	p.addClaims(p.fill(s.root.Get("claims"), parameters).Elements())
+	p.addThresholds(p.fill(s.root.Get("thresholds"), parameters).Elements())
+	if err := cmp.Or(ctx.Err(), p.Problems.Err()); err != nil {
 		return Plan{}, err
 	}
 	if err := p.choose(); err != nil {
@@ -85,43 +86,57 @@ func (s *Study) PlanContext(ctx context.Context, options Options) (Plan, error) 
 	return p.plan, nil
 }
 
+func (s *Study) decoder() document.Decoder {
+	return document.Decoder{
+		Findings: document.Findings{File: s.Name, Problems: slices.Clone(s.problems)},
+		Dir:      s.dir,
+		ListHint: ": to try several, use a matrix",
+		Belongs: func(key string) string {
+			if property(fileSchema(), "scenarios").Items.Properties.Value(key) == nil {
+				return ""
+			}
+			return "directly in a scenario, or in the defaults"
+		},
+	}
+}
+
 // resolve reads the head, the scenarios and the analyses, and returns the parameters.
 func (p *planner) resolve() scope {
 	root, parameters := p.study.root, p.parameters()
 	// The sections are decoded one item at a time, below.
-	head := root.without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds")
+	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds")
 	schema := *fileSchema()
 	schema.Required = []string{"study"}
 	var file fileStudy
-	p.decode(p.fill(head, parameters), &schema, "the study", &file)
+	p.Decode(p.fill(head, parameters), &schema, "the study", &file)
 	p.plan = Plan{
 		Study: string(file.Study), Profile: p.options.Profile, Title: cmp.Or(file.Title, string(file.Study)),
 		About: file.About, Source: file.Source, Setup: nilIfEmpty(file.Setup), Seed: p.options.Seed,
 		WattsPerCore: file.WattsPerCore,
 	}
 
-	scenarios := root.get("scenarios").elements()
+	scenarios := root.Get("scenarios").Elements()
 	if len(scenarios) == 0 {
 		p.incomplete = true
-		if nearest("scenarios", head.names()) == "" {
-			p.add(root.near("scenarios"), `the study has no scenarios: list them under "scenarios:", as in "- id: first"`)
+		if document.Nearest("scenarios", head.Names()) == "" {
+			p.Add(root.Near("scenarios"), `the study has no scenarios: list them under "scenarios:", as in "- id: first"`)
 		}
 	}
-	if n := root.get("scenarios"); n != nil && n.kind == mapping && n.get("id") == nil {
-		p.add(n, `scenarios is a list: start each with a dash and its id, as in "- id: first"`)
+	if n := root.Get("scenarios"); n != nil && n.Kind == document.Mapping && n.Get("id") == nil {
+		p.Add(n, `scenarios is a list: start each with a dash and its id, as in "- id: first"`)
 		scenarios, p.incomplete = nil, true
 	}
-	defaults := p.section(root.get("defaults"), "defaults")
+	defaults := p.section(root.Get("defaults"), "defaults")
 	for _, key := range []string{"id", "title"} {
-		if i := defaults.index(key); i >= 0 {
-			p.add(defaults.keys[i], "%s cannot have a default: give it in each scenario", key)
+		if i := defaults.Index(key); i >= 0 {
+			p.Add(defaults.Keys[i], "%s cannot have a default: give it in each scenario", key)
 		}
 	}
 	for _, n := range scenarios {
-		p.addScenarios(n, defaults.without("id", "title"), parameters)
+		p.addScenarios(n, defaults.Without("id", "title"), parameters)
 	}
 	p.present = subjects(p.plan.Scenarios)
-	for _, n := range p.eachCell(root.get("analyses"), parameters) {
+	for _, n := range p.eachCell(root.Get("analyses"), parameters) {
 		p.addAnalysis(n)
 	}
 	p.analysed, p.elsewhere = true, nil

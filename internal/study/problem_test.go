@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"dnslab/internal/document"
 )
 
 func problemsOf(text string) Problems {
@@ -69,7 +71,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{claim("metric: qps, all: [{of: [a, b]}]"), `needs the key "relation"`},
 		{claim("all: []"), "has no parts"},
 		{"", "the file is empty"},
-		{"- a\n", "1:1: this is not a study"},
+		{"- a\n", "1:1: this is not the right kind of file"},
 		{"format: 2\nnew: key\n", "1:9: the file is in format 2"},
 		{"scenarios: [{id: a}]\n", `needs the key "study"`},
 		{"study: s\n", "has no scenarios"},
@@ -134,7 +136,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{two + "thresholds: [{scenario: a, metric: qps}]\n", "needs min, max or both"},
 		{two + "thresholds: [{scenario: a, metric: qps, min: 2k, max: 1k}]\n", "can never hold"},
 
-		{strings.Repeat("#", maxFileBytes+1), "limit of 1 MiB"},
+		{strings.Repeat("#", document.MaxBytes+1), "limit of 1 MiB"},
 		{"a: " + strings.Repeat("[", 1000), "limit of 32 levels"},
 		{strings.Repeat("- ", 1000), "limit of 32 levels"},
 		{repeat(20_000, "k#: 1\n"), "limit of 1000 keys"},
@@ -162,7 +164,7 @@ func FuzzStudy(f *testing.F) {
 			}
 			return
 		}
-		if !safeID.MatchString(plan.Study) || len(plan.Trials) == 0 {
+		if !document.SafeID.MatchString(plan.Study) || len(plan.Trials) == 0 {
 			t.Fatalf("accepted %+v", plan)
 		}
 		for _, s := range plan.Scenarios {

@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/actor/actors"
 	"dnslab/internal/derive/kinds"
+	"dnslab/internal/document"
 )
 
 // subject is what analyses, figures, claims and thresholds can name: a scenario, a part of one, or an analysis.
@@ -78,9 +79,9 @@ func (p *planner) find(patterns []*node, onlyAnalyses, withAbsent bool) []subjec
 	var found []subject
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
-		matched := matching(p.present, pattern.text, onlyAnalyses)
+		matched := matching(p.present, pattern.Text, onlyAnalyses)
 		if matched == nil || withAbsent {
-			matched = matching(slices.Concat(p.present, p.absent()), pattern.text, onlyAnalyses)
+			matched = matching(slices.Concat(p.present, p.absent()), pattern.Text, onlyAnalyses)
 		}
 		for _, s := range matched {
 			if !seen[s.id] {
@@ -90,12 +91,12 @@ func (p *planner) find(patterns []*node, onlyAnalyses, withAbsent bool) []subjec
 				p.leaveOut(Whole(s.id))
 			}
 		}
-		if matched == nil && !p.incomplete && pattern.kind == scalar {
+		if matched == nil && !p.incomplete && pattern.Kind == document.Scalar {
 			noun, choices := "scenario", slices.Concat(p.present, p.absent())
 			if onlyAnalyses {
 				noun, choices = "analysis", matching(choices, "*", true)
 			}
-			p.add(pattern, "no %s matches %q: %s", noun, pattern.text, suggest(pattern.text, ids(choices)))
+			p.Add(pattern, "no %s matches %q: %s", noun, pattern.Text, document.Suggest(pattern.Text, ids(choices)))
 		}
 	}
 	return found
@@ -141,7 +142,7 @@ func (s subject) lacks(metric string) string {
 			for _, m := range kind.Metrics() {
 				names = append(names, m.Name)
 			}
-			return suggest("", names)
+			return document.Suggest("", names)
 		}
 		return ""
 	}
@@ -169,7 +170,7 @@ func (p *planner) checkMetric(metric metricName, found []subject, at *node) {
 			if s.scenario != nil {
 				name = cmp.Or(s.scenario.SweepOf, name)
 			}
-			p.add(at, "%s has no %s: %s", name, metric, why)
+			p.Add(at, "%s has no %s: %s", name, metric, why)
 		}
 	}
 }

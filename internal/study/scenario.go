@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/server/servers"
 	"dnslab/internal/unit"
@@ -18,16 +19,16 @@ const second = unit.Duration(time.Second)
 
 // addScenarios adds one entry of the file: a scenario for each cell of its matrix and point of its sweep.
 func (p *planner) addScenarios(entry, defaults *node, parameters scope) {
-	if entry.kind != mapping {
+	if entry.Kind != document.Mapping {
 		p.incomplete = true
-		if entry.kind != broken {
-			p.add(entry, `a scenario should hold keys, as in "- id: first"`)
+		if entry.Kind != document.Broken {
+			p.Add(entry, `a scenario should hold keys, as in "- id: first"`)
 		}
 		return
 	}
-	matrix := merge(defaults.get("matrix"), entry.get("matrix"))
-	defaults = defaults.without("matrix")
-	cells := p.cells(matrix, parameters, entry.without("id", "title", "matrix"), defaults)
+	matrix := document.Merge(defaults.Get("matrix"), entry.Get("matrix"))
+	defaults = defaults.Without("matrix")
+	cells := p.cells(matrix, parameters, entry.Without("id", "title", "matrix"), defaults)
 	onPath := map[string]bool{}
 	for _, c := range cells {
 		if len(p.ids) > maxScenarios || len(p.plan.Scenarios) > maxScenarios || p.filled > maxFilled {
@@ -36,20 +37,20 @@ func (p *planner) addScenarios(entry, defaults *node, parameters scope) {
 		}
 		own, shared := p.fillCell(entry, c), p.fill(defaults, c.values)
 		target := "bind"
-		if n := merge(shared, own); n.has("load", "target") {
-			target = strings.ToLower(n.get("load", "target").text)
+		if n := document.Merge(shared, own); n.Has("load", "target") {
+			target = strings.ToLower(n.Get("load", "target").Text)
 		}
-		for _, name := range p.addScenario(merge(nameTarget(shared, target), nameTarget(own, target)), own) {
+		for _, name := range p.addScenario(document.Merge(nameTarget(shared, target), nameTarget(own, target)), own) {
 			onPath[name] = true
 		}
 		if max(len(p.ids), len(p.plan.Scenarios)) > maxScenarios {
-			p.add(entry, "the study has more than the limit of %d scenarios", maxScenarios)
+			p.Add(entry, "the study has more than the limit of %d scenarios", maxScenarios)
 		}
 	}
-	if named := entry.get("servers"); named != nil && len(onPath) > 0 {
-		for _, key := range named.keys {
-			if servers.All[key.text] != nil && !onPath[key.text] {
-				p.add(key, "no query of this scenario reaches %s: set load.target to %s, or remove these settings", key.text, key.text)
+	if named := entry.Get("servers"); named != nil && len(onPath) > 0 {
+		for _, key := range named.Keys {
+			if servers.All[key.Text] != nil && !onPath[key.Text] {
+				p.Add(key, "no query of this scenario reaches %s: set load.target to %s, or remove these settings", key.Text, key.Text)
 			}
 		}
 	}
@@ -60,17 +61,17 @@ const targetKey = "target"
 
 // nameTarget moves the settings under targetKey to the server's own name, below those already there.
 func nameTarget(n *node, target string) *node {
-	named := n.get("servers")
-	if named.get(targetKey) == nil {
+	named := n.Get("servers")
+	if named.Get(targetKey) == nil {
 		return n
 	}
-	rest := named.without(targetKey)
+	rest := named.Without(targetKey)
 	if servers.All[target] != nil {
-		key := *named.keys[named.index(targetKey)]
-		key.text = target
-		rest = rest.with(&key, merge(named.get(targetKey), named.get(target)))
+		key := *named.Keys[named.Index(targetKey)]
+		key.Text = target
+		rest = rest.With(&key, document.Merge(named.Get(targetKey), named.Get(target)))
 	}
-	return n.with(n.keys[n.index("servers")], rest)
+	return n.With(n.Keys[n.Index("servers")], rest)
 }
 
 // addScenario adds one cell, and returns the servers on its path. own is n without the defaults.
@@ -82,15 +83,15 @@ func (p *planner) addScenario(n, own *node) []string {
 	if p.options.Profile == "smoke" {
 		file.Repeats = 1
 	}
-	if n.has("search") {
+	if n.Has("search") {
 		file.Search = &Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 10, Step: second, Precision: 0.05}
 	}
 	schema := property(fileSchema(), "scenarios").Items
-	p.decode(n, schema, "a scenario", &file)
+	p.Decode(n, schema, "a scenario", &file)
 	// A value that was left out would make the checks that depend on it report what is not wrong.
 	sound := func(path ...string) bool {
-		part, quiet := n.get(path...), planner{study: p.study}
-		return part == nil || quiet.decode(part, property(schema, strings.Join(path, ".")), "", new(any))
+		part, quiet := n.Get(path...), document.Decoder{}
+		return part == nil || quiet.Decode(part, property(schema, strings.Join(path, ".")), "", new(any))
 	}
 
 	s := Scenario{
@@ -107,39 +108,39 @@ func (p *planner) addScenario(n, own *node) []string {
 	if s.ColdStart {
 		s.Load.Warmup = 0
 	}
-	p.settleLoad(&s.Load, &s.Expect, n.near("load"))
+	p.settleLoad(&s.Load, &s.Expect, n.Near("load"))
 	path := servers.Path(s.Load.Target, file.Servers)
 	for _, name := range path {
-		s.Servers[name] = p.settings(name, file.Servers[name], n.near("servers", name))
+		s.Servers[name] = p.settings(name, file.Servers[name], n.Near("servers", name))
 	}
 	p.addActors(&s, file.Actors, n)
 	if sound("load") {
 		p.addPhases(&s, file.Phases, n)
 		p.addLoads(&s, n)
 		if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {
-			p.add(n.near("rtt"), "with an rtt of %s no answer comes within the timeout of %s: lower one, or raise the other", s.RTT, s.Load.Timeout)
+			p.Add(n.Near("rtt"), "with an rtt of %s no answer comes within the timeout of %s: lower one, or raise the other", s.RTT, s.Load.Timeout)
 		}
 	}
-	if s.Search != nil && (n.has("phases") || n.has("loads") || n.has("actors")) {
-		p.add(n.near("search"), "a search sends many loads of its own, so it cannot have phases, loads or actors: make it two scenarios")
+	if s.Search != nil && (n.Has("phases") || n.Has("loads") || n.Has("actors")) {
+		p.Add(n.Near("search"), "a search sends many loads of its own, so it cannot have phases, loads or actors: make it two scenarios")
 	}
 
 	if s.Search != nil || file.Sweep != nil {
-		if own.has("load", "rate") {
-			p.add(own.near("load", "rate"), "a search or a sweep chooses its own rates: remove rate")
+		if own.Has("load", "rate") {
+			p.Add(own.Near("load", "rate"), "a search or a sweep chooses its own rates: remove rate")
 		}
 		s.Load.Rate = 0
 	}
 	if s.Search != nil && sound("search") {
-		p.checkSearch(s.Search, n.near("search"))
+		p.checkSearch(s.Search, n.Near("search"))
 	}
 	points := []Scenario{s}
 	if file.Sweep != nil {
 		if s.Search != nil {
-			p.add(n.near("sweep"), "a scenario has a sweep or a search, not both: make it two scenarios")
+			p.Add(n.Near("sweep"), "a scenario has a sweep or a search, not both: make it two scenarios")
 		}
 		if sound("sweep") {
-			points = sweep(s, p.sweepRates(*file.Sweep, n.near("sweep")))
+			points = sweep(s, p.sweepRates(*file.Sweep, n.Near("sweep")))
 		}
 		if points == nil || points[0].SweepOf == "" {
 			points, p.incomplete = []Scenario{s}, true
@@ -148,7 +149,7 @@ func (p *planner) addScenario(n, own *node) []string {
 	if sound("load") && sound("search") && (file.Sweep == nil || points[0].SweepOf != "") {
 		p.checkLoad(points, n)
 	}
-	p.register(s.ID, points, n.near("id"))
+	p.register(s.ID, points, n.Near("id"))
 	if !sound("load", "target") {
 		return nil
 	}
@@ -162,7 +163,7 @@ func (p *planner) register(id string, points []Scenario, at *node) {
 	}
 	// Some file systems do not tell A from a.
 	if first := p.ids[strings.ToLower(id)]; first != nil {
-		p.add(at, "the id %q is taken by the scenario on line %d: give each its own", id, first.line)
+		p.Add(at, "the id %q is taken by the scenario on line %d: give each its own", id, first.Line)
 		return
 	}
 	p.ids[strings.ToLower(id)] = at
@@ -177,14 +178,14 @@ func (p *planner) register(id string, points []Scenario, at *node) {
 
 func (p *planner) checkSearch(s *Search, n *node) {
 	if s.From <= 0 || s.To <= s.From {
-		p.add(n.near("from"), "a search goes from a rate above 0 to a higher one, not from %s to %s", s.From, s.To)
+		p.Add(n.Near("from"), "a search goes from a rate above 0 to a higher one, not from %s to %s", s.From, s.To)
 	}
 	if s.To > load.MaxRate {
-		p.add(n.near("to"), "to: %s is above the limit of %d queries a second", s.To, load.MaxRate)
+		p.Add(n.Near("to"), "to: %s is above the limit of %d queries a second", s.To, load.MaxRate)
 	}
 	for key, zero := range map[string]bool{"p99": s.P99 == 0, "step": s.Step == 0, "precision": s.Precision == 0} {
 		if zero {
-			p.add(n.near(key), "%s must be above zero", key)
+			p.Add(n.Near(key), "%s must be above zero", key)
 		}
 	}
 }
@@ -192,11 +193,11 @@ func (p *planner) checkSearch(s *Search, n *node) {
 func (p *planner) sweepRates(s fileSweep, n *node) []unit.Rate {
 	rates := slices.Clone(s.Rates)
 	switch {
-	case len(rates) > 0 && (n.has("from") || n.has("to") || n.has("points")):
-		p.add(n, "a sweep has either rates, or from, to and points")
+	case len(rates) > 0 && (n.Has("from") || n.Has("to") || n.Has("points")):
+		p.Add(n, "a sweep has either rates, or from, to and points")
 		return nil
 	case len(rates) == 0 && s.To <= s.From:
-		p.add(n, "a sweep needs rates, as in {rates: [5k, 10k]}, or a rising range, as in {from: 5k, to: 40k, points: 8}")
+		p.Add(n, "a sweep needs rates, as in {rates: [5k, 10k]}, or a rising range, as in {from: 5k, to: 40k, points: 8}")
 		return nil
 	case len(rates) == 0:
 		points := cmp.Or(s.Points, 5)
@@ -206,11 +207,11 @@ func (p *planner) sweepRates(s fileSweep, n *node) []unit.Rate {
 	}
 	slices.Sort(rates)
 	if rates[0] == 0 {
-		p.add(n, "a sweep's rates must be above 0, and are usually written as in 9000 or 9k")
+		p.Add(n, "a sweep's rates must be above 0, and are usually written as in 9000 or 9k")
 		return nil
 	}
 	if len(slices.Compact(slices.Clone(rates))) < len(rates) {
-		p.add(n, "the sweep has the same rate twice: give each once, or ask for fewer points")
+		p.Add(n, "the sweep has the same rate twice: give each once, or ask for fewer points")
 		return nil
 	}
 	return rates

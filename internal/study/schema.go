@@ -13,21 +13,14 @@ import (
 
 	"dnslab/internal/actor/actors"
 	"dnslab/internal/derive/kinds"
+	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
 	"dnslab/internal/server/servers"
-	"dnslab/internal/unit"
 )
 
-// The formats that decode reads by its own rules.
-const (
-	formatDuration = "duration"
-	formatRate     = "rate"
-	formatShare    = "share"
-	formatFile     = "file"
-	formatID       = "id"
-	formatQuantity = "quantity"
-)
+// formatQuantity is a number whose unit depends on a metric.
+const formatQuantity = "quantity"
 
 // fileSchema describes a study once its parameters are filled in.
 var fileSchema = sync.OnceValue(buildSchema)
@@ -81,8 +74,7 @@ func narrowLoad(l, expect *jsonschema.Schema) {
 }
 
 func reflectSchema(value any) *jsonschema.Schema {
-	r := jsonschema.Reflector{Anonymous: true, DoNotReference: true, RequiredFromJSONSchemaTags: true}
-	r.Mapper = func(t reflect.Type) *jsonschema.Schema {
+	return document.Schema(value, func(t reflect.Type) *jsonschema.Schema {
 		switch t {
 		case reflect.TypeFor[load.Transport]():
 			return &jsonschema.Schema{Type: "string", Enum: enum(load.Transports)}
@@ -92,24 +84,13 @@ func reflectSchema(value any) *jsonschema.Schema {
 				s.Enum = append(s.Enum, m.Name)
 			}
 			return s
-		}
-		if format, ok := formats[t]; ok {
-			return &jsonschema.Schema{Type: "string", Format: format}
+		case reflect.TypeFor[identifier]():
+			return &jsonschema.Schema{Type: "string", Format: document.FormatID}
+		case reflect.TypeFor[quantity]():
+			return &jsonschema.Schema{Type: "string", Format: formatQuantity}
 		}
 		return nil
-	}
-	s := r.Reflect(value)
-	s.Version = ""
-	return s
-}
-
-var formats = map[reflect.Type]string{
-	reflect.TypeFor[unit.Duration](): formatDuration,
-	reflect.TypeFor[unit.Rate]():     formatRate,
-	reflect.TypeFor[unit.Share]():    formatShare,
-	reflect.TypeFor[unit.File]():     formatFile,
-	reflect.TypeFor[identifier]():    formatID,
-	reflect.TypeFor[quantity]():      formatQuantity,
+	})
 }
 
 func property(s *jsonschema.Schema, path string) *jsonschema.Schema {
@@ -179,16 +160,16 @@ func loosen(s *jsonschema.Schema) {
 	number := &jsonschema.Schema{Type: "number", Minimum: "0"}
 	var forms []*jsonschema.Schema
 	switch {
-	case s.Format == formatDuration:
+	case s.Format == document.FormatDuration:
 		forms = append(forms, text(`^([0-9.]+(ns|us|µs|ms|s|m|h))+$`), &jsonschema.Schema{Enum: []any{0}})
-	case s.Format == formatRate:
+	case s.Format == document.FormatRate:
 		forms = append(forms, number, text(`^[0-9_.]+ ?[kKM]?$`))
-	case s.Format == formatShare:
+	case s.Format == document.FormatShare:
 		forms = append(forms, &jsonschema.Schema{Type: "number", Minimum: "0", ExclusiveMaximum: "1"}, text(`^[0-9.]+ ?%$`))
 	case s.Format == formatQuantity:
 		forms = append(forms, &jsonschema.Schema{Type: "number"}, text(`^-?[0-9.]`))
-	case s.Format == formatID:
-		forms = append(forms, text(safeID.String()))
+	case s.Format == document.FormatID:
+		forms = append(forms, text(document.SafeID.String()))
 	case len(s.Enum) > 0:
 		if slices.Contains(s.Enum, any("null")) {
 			s.Enum = append(s.Enum, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"dnslab/internal/derive/kinds"
+	"dnslab/internal/document"
 )
 
 var update = flag.Bool("update", false, "rewrite studies/study.schema.json")
@@ -100,10 +101,10 @@ func TestManual(t *testing.T) {
 		}
 	}
 	for _, path := range []string{"defaults", "defaults.load", "defaults.load.replay", "defaults.load.replay.synthetic", "defaults.expect", "scale"} {
-		mentions(manual, keysOf(property(fileSchema(), path)))
+		mentions(manual, document.KeysOf(property(fileSchema(), path)))
 	}
 	for _, list := range []string{"analyses", "figures", "claims"} {
-		mentions(manual, keysOf(property(fileSchema(), list).Items))
+		mentions(manual, document.KeysOf(property(fileSchema(), list).Items))
 	}
 
 	// Metrics, and the settings of servers, actors and analyses, may be on any page.
@@ -117,10 +118,10 @@ func TestManual(t *testing.T) {
 	}
 	for _, group := range []string{"defaults.servers", "defaults.actors"} {
 		for name, settings := range property(fileSchema(), group).Properties.FromOldest() {
-			mentions(all, append(keysOf(settings), name))
+			mentions(all, append(document.KeysOf(settings), name))
 		}
 	}
 	for name, kind := range kinds.All {
-		mentions(all, append(keysOf(reflectSchema(kind.Settings())), name))
+		mentions(all, append(document.KeysOf(reflectSchema(kind.Settings())), name))
 	}
 }

@@ -30,7 +30,7 @@ func PlanAll(ctx context.Context, names []string, options Options) (plans []Plan
 		own := options
 		own.Set = maps.Clone(options.Set)
 		maps.DeleteFunc(own.Set, func(name, _ string) bool {
-			declares := func(s *Study) bool { return s.root.get("parameters", name) != nil }
+			declares := func(s *Study) bool { return s.root.Get("parameters", name) != nil }
 			return !declares(s) && slices.ContainsFunc(studies, declares)
 		})
 		plan, err := s.PlanContext(ctx, own)
@@ -115,12 +115,12 @@ func (p *planner) wanted() (map[string]bool, error) {
 
 func (p *planner) addScale(n *node) {
 	var file fileScale
-	if n == nil || n.null() || !p.decode(n, property(fileSchema(), "scale"), "scale", &file) {
+	if n == nil || n.Null() || !p.Decode(n, property(fileSchema(), "scale"), "scale", &file) {
 		return
 	}
-	if found := p.expand(n.get("scenario").elements(), false); len(found) > 0 {
+	if found := p.expand(n.Get("scenario").Elements(), false); len(found) > 0 {
 		if found[0].kind != "" {
-			p.add(n.near("scenario"), "%s is an analysis: name a scenario, whose server is measured", found[0].id)
+			p.Add(n.Near("scenario"), "%s is an analysis: name a scenario, whose server is measured", found[0].id)
 		}
 		p.plan.Scale = &Scale{Whole(found[0].id), file.Share}
 	}

@@ -4,16 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"dnslab"
+	"dnslab/internal/document"
 	"dnslab/internal/unit"
+)
+
+// The limits on a study, each far above real use.
+const (
+	maxProfiles  = 20
+	maxScenarios = 2000
+)
+
+type (
+	node = document.Node
+	// Problems is the error for a study file with mistakes.
+	Problems = document.Problems
 )
 
 // Study is a study file that has been read. Plan and Validate check it.
@@ -30,7 +41,7 @@ type Study struct {
 	// clients counts those in each capture that is replayed.
 	clients map[unit.File]int
 	// skipped holds what those checks left out of query files.
-	skipped findings
+	skipped document.Findings
 }
 
 // Builtin returns the names of the studies that come with the program.
@@ -52,20 +63,15 @@ func Open(nameOrPath string) (*Study, error) {
 		}
 		return Parse(name, text, ".")
 	}
-	file, err := os.Open(nameOrPath)
+	text, err := document.ReadFile(nameOrPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		neighbours, _ := filepath.Glob(filepath.Join(filepath.Dir(nameOrPath), "*.y*ml"))
 		hint := "the built-in studies are " + strings.Join(Builtin(), ", ")
-		if near := nearest(nameOrPath, append(Builtin(), neighbours...)); near != "" {
+		if near := document.Nearest(nameOrPath, append(Builtin(), neighbours...)); near != "" {
 			hint = fmt.Sprintf("did you mean %q?", near)
 		}
 		return nil, fmt.Errorf("%q is neither a built-in study nor a file: %s", nameOrPath, hint)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("reading the study: %w", err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading the study: %w", err)
 	}
@@ -75,26 +81,26 @@ func Open(nameOrPath string) (*Study, error) {
 // Parse reads a study whose own files are in dir. It fails, with Problems, only when the text
 // cannot be checked any further.
 func Parse(name string, text []byte, dir string) (*Study, error) {
-	f := &findings{file: name}
-	root := readYAML(text, f)
-	if format := root.get("format"); format != nil && number.MatchString(format.text) && format.text != "1" {
-		f.add(format, "the file is in format %s, and this dnslab reads format 1: correct it, or use a newer dnslab", format.text)
+	f := &document.Findings{File: name}
+	root := document.Parse(text, `"study:" and "scenarios:"`, f)
+	if format := root.Get("format"); format != nil && document.IsNumber(format.Text) && format.Text != "1" {
+		f.Add(format, "the file is in format %s, and this dnslab reads format 1: correct it, or use a newer dnslab", format.Text)
 		root = nil
 	}
-	if profiles := root.get("profiles"); len(profiles.names()) > maxProfiles {
-		f.add(profiles, "the file has more than the limit of %d profiles", maxProfiles)
+	if profiles := root.Get("profiles"); len(profiles.Names()) > maxProfiles {
+		f.Add(profiles, "the file has more than the limit of %d profiles", maxProfiles)
 		root = nil
 	}
 	if root == nil {
-		return nil, f.problems.err()
+		return nil, f.Problems.Err()
 	}
-	return &Study{Name: name, dir: dir, root: root, problems: f.problems, checked: map[string]error{}, hashes: map[string]string{}, clients: map[unit.File]int{}, skipped: findings{file: name}}, nil
+	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[string]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
 }
 
 // Profiles returns smoke, quick and paper, which every study has, then the file's own.
 func (s *Study) Profiles() []string {
 	profiles := []string{"smoke", "quick", "paper"}
-	for _, name := range s.root.get("profiles").names() {
+	for _, name := range s.root.Get("profiles").Names() {
 		if !slices.Contains(profiles, name) {
 			profiles = append(profiles, name)
 		}
@@ -105,7 +111,7 @@ func (s *Study) Profiles() []string {
 // Validate returns the Problems of every profile, or nil.
 func (s *Study) Validate(ctx context.Context) error {
 	profiles := s.Profiles()
-	under := map[Problem][]string{}
+	under := map[document.Problem][]string{}
 	for _, profile := range profiles {
 		var problems Problems
 		if _, err := s.PlanContext(ctx, Options{Profile: profile}); err != nil && !errors.As(err, &problems) {
@@ -122,19 +128,19 @@ func (s *Study) Validate(ctx context.Context) error {
 		}
 		all = append(all, p)
 	}
-	return all.err()
+	return all.Err()
 }
 
 // Warnings returns what is allowed, but is unlikely to do what was meant. It knows of skipped
 // queries once Plan or Validate has read them.
 func (s *Study) Warnings() Problems {
-	f := &findings{file: s.Name}
-	if declared := s.root.get("parameters"); declared != nil {
-		for _, key := range declared.keys {
-			if !s.root.uses(key.text) {
-				f.add(key, "warning: the parameter %q has no effect: use it as ${%s}", key.text, key.text)
+	f := &document.Findings{File: s.Name}
+	if declared := s.root.Get("parameters"); declared != nil {
+		for _, key := range declared.Keys {
+			if !uses(s.root, key.Text) {
+				f.Add(key, "warning: the parameter %q has no effect: use it as ${%s}", key.Text, key.Text)
 			}
 		}
 	}
-	return append(f.problems, s.skipped.problems...)
+	return append(f.Problems, s.skipped.Problems...)
 }

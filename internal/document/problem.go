@@ -1,4 +1,4 @@
-package study
+package document
 
 import (
 	"cmp"
@@ -9,7 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Problem is one mistake in a study file.
+// Problem is one mistake in a file.
 type Problem struct {
 	File string
 	// Line and Column count from 1. They are zero for a mistake that has no place in the file.
@@ -24,7 +24,7 @@ func (p Problem) String() string {
 	return fmt.Sprintf("%s:%d:%d: %s", p.File, p.Line, p.Column, p.Message)
 }
 
-// Problems is the error for a study file with mistakes. It prints one a line, in the file's order.
+// Problems is the error for a file with mistakes. It prints one a line, in the file's order.
 type Problems []Problem
 
 func (ps Problems) Error() string {
@@ -35,8 +35,8 @@ func (ps Problems) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// err sorts the problems and drops repeats: a mistake in the defaults is met in every scenario.
-func (ps Problems) err() error {
+// Err sorts the problems and drops repeats: a mistake in the defaults is met in every scenario.
+func (ps Problems) Err() error {
 	if len(ps) == 0 {
 		return nil
 	}
@@ -46,20 +46,21 @@ func (ps Problems) err() error {
 	return slices.Compact(ps)
 }
 
-// findings collects the problems of one file.
-type findings struct {
-	file     string
-	problems Problems
+// Findings collects the problems of one file.
+type Findings struct {
+	File     string
+	Problems Problems
 }
 
-func (f *findings) add(at *node, format string, args ...any) {
-	f.problems = append(f.problems, Problem{f.file, at.line, at.column, at.origin + fmt.Sprintf(format, args...)})
+// Add notes a problem at a value's place.
+func (f *Findings) Add(at *Node, format string, args ...any) {
+	f.Problems = append(f.Problems, Problem{f.File, at.Line, at.Column, at.Origin + fmt.Sprintf(format, args...)})
 }
 
-// suggest ends a message about a word that is not one of the choices.
-func suggest(word string, choices []string) string {
+// Suggest ends a message about a word that is not one of the choices.
+func Suggest(word string, choices []string) string {
 	const shown = 24
-	if near := nearest(word, choices); near != "" {
+	if near := Nearest(word, choices); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	switch {
@@ -71,9 +72,9 @@ func suggest(word string, choices []string) string {
 	return "choose from " + strings.Join(choices, ", ")
 }
 
-// nearest returns the choice that a word is most likely a slip for, if any.
-func nearest(word string, choices []string) string {
-	if word == "" || len(word) > maxIDLength {
+// Nearest returns the choice that a word is most likely a slip for, if any.
+func Nearest(word string, choices []string) string {
+	if word == "" || len(word) > MaxIDLength {
 		return ""
 	}
 	word = strings.ToLower(word)

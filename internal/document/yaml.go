@@ -1,7 +1,9 @@
-package study
+package document
 
 import (
 	"errors"
+	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,29 +17,38 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on a study file, each far above real use.
+// The limits on a file, each far above real use.
 const (
-	maxFileBytes = 1 << 20
-	maxDepth     = 32
-	maxKeys      = 1000
+	// MaxBytes is the largest file.
+	MaxBytes = 1 << 20
+	maxDepth = 32
+	maxKeys  = 1000
 	// maxValues counts an alias as all that it stands for, and long text as many values.
 	maxValues     = 50_000
 	bytesPerValue = 32
-	maxProfiles   = 20
-	maxScenarios  = 2000
-	maxIDLength   = 100
 )
 
-// readYAML returns the file's one document, or nil if there is none to check further.
-func readYAML(raw []byte, f *findings) *node {
-	whole := &node{}
-	if len(raw) > maxFileBytes {
-		f.add(whole, "the file is larger than the limit of 1 MiB for a study: keep zones and queries in files of their own")
+// ReadFile reads no more of a file than Parse needs to refuse it for its size.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+}
+
+// Parse returns the keys of a file's one document, or nil if there is nothing to check further.
+// Needs names some that the file should have, for the message about one that has none.
+func Parse(raw []byte, needs string, f *Findings) *Node {
+	whole := &Node{}
+	if len(raw) > MaxBytes {
+		f.Add(whole, "the file is larger than the limit of 1 MiB for YAML: keep zones and queries in files of their own")
 		return nil
 	}
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	if err != nil {
-		f.add(whole, "reading the text: %v", err)
+		f.Add(whole, "reading the text: %v", err)
 		return nil
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
@@ -50,14 +61,14 @@ func readYAML(raw []byte, f *findings) *node {
 		var syntax yaml.Error
 		if errors.As(err, &syntax) && syntax.GetToken() != nil {
 			at := place(syntax.GetToken())
-			f.add(at, "this is not valid YAML: %s%s", syntax.GetMessage(), syntaxHint(text, at.line))
+			f.Add(at, "this is not valid YAML: %s%s", syntax.GetMessage(), syntaxHint(text, at.Line))
 		} else {
-			f.add(whole, "this is not valid YAML: %v", err)
+			f.Add(whole, "this is not valid YAML: %v", err)
 		}
 		return nil
 	}
-	var root *node
-	r := reader{findings: f, anchors: map[string]anchor{}}
+	var root *Node
+	r := reader{Findings: f, anchors: map[string]anchor{}}
 	for _, doc := range file.Docs {
 		if _, directive := doc.Body.(*ast.DirectiveNode); !directive && doc.Body != nil && root == nil {
 			root = r.read(doc.Body, 0)
@@ -67,18 +78,18 @@ func readYAML(raw []byte, f *findings) *node {
 	case r.stopped:
 		return nil
 	case root == nil:
-		f.add(whole, "the file is empty: a study needs study and scenarios")
-	case root.kind != mapping:
-		f.add(root, `this is not a study: it should hold keys, such as "study:" and "scenarios:"`)
+		f.Add(whole, "the file is empty: it should hold keys, such as %s", needs)
+	case root.Kind != Mapping:
+		f.Add(root, "this is not the right kind of file: it should hold keys, such as %s", needs)
 		return nil
 	}
 	return root
 }
 
-func place(t *token.Token) *node { return &node{line: t.Position.Line, column: t.Position.Column} }
+func place(t *token.Token) *Node { return &Node{Line: t.Position.Line, Column: t.Position.Column} }
 
 // firstDocument drops any later one. The parser would lose one that follows an empty document.
-func firstDocument(tokens token.Tokens, f *findings) token.Tokens {
+func firstDocument(tokens token.Tokens, f *Findings) token.Tokens {
 	keys, end := false, 0
 	for i, t := range tokens {
 		switch {
@@ -87,7 +98,7 @@ func firstDocument(tokens token.Tokens, f *findings) token.Tokens {
 				end = i
 			}
 		case end > 0 && t.Type != token.CommentType:
-			f.add(place(t), "a second YAML document starts here: keep one study in a file")
+			f.Add(place(t), "a second YAML document starts here: keep one in a file")
 			return tokens[:end]
 		case t.Type == token.MappingValueType:
 			keys = true
@@ -97,9 +108,9 @@ func firstDocument(tokens token.Tokens, f *findings) token.Tokens {
 }
 
 // checkTokens finds what the parser would be slow over, or would explain badly.
-func checkTokens(tokens token.Tokens, f *findings) bool {
+func checkTokens(tokens token.Tokens, f *Findings) bool {
 	if len(tokens) > 2*maxValues {
-		f.add(place(tokens[2*maxValues]), tooMany, maxValues)
+		f.Add(place(tokens[2*maxValues]), tooMany, maxValues)
 		return false
 	}
 	// open holds the block mappings and lists around a token, outermost first.
@@ -121,7 +132,7 @@ func checkTokens(tokens token.Tokens, f *findings) bool {
 			flow--
 		case flow > 0:
 			if name := unquotedReference(tokens[i:]); name != "" {
-				f.add(place(t), `inside { } or [ ], YAML needs quotes around a value with a parameter, as in "${%s}"`, name)
+				f.Add(place(t), `inside { } or [ ], YAML needs quotes around a value with a parameter, as in "${%s}"`, name)
 				ok = false
 			}
 		case t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType:
@@ -129,12 +140,12 @@ func checkTokens(tokens token.Tokens, f *findings) bool {
 		case t.Type == token.MappingValueType && i > 0:
 			b := enter(tokens[i-1].Position.Column)
 			if b.keys++; b.keys > maxKeys {
-				f.add(place(tokens[i-1]), tooWide, maxKeys)
+				f.Add(place(tokens[i-1]), tooWide, maxKeys)
 				return false
 			}
 		}
 		if flow+len(open) > maxDepth {
-			f.add(place(t), tooDeep, maxDepth)
+			f.Add(place(t), tooDeep, maxDepth)
 			return false
 		}
 	}
@@ -183,25 +194,25 @@ func syntaxHint(text string, line int) string {
 
 // reader turns the parser's tree into nodes, resolving aliases and merge keys.
 type reader struct {
-	*findings
+	*Findings
 	anchors map[string]anchor
 	values  int
 	stopped bool
 }
 
 type anchor struct {
-	value *node
+	value *Node
 	size  int
 }
 
-func (r *reader) stop(at *node, format string, limit int) {
+func (r *reader) stop(at *Node, format string, limit int) {
 	if !r.stopped {
-		r.add(at, format, limit)
+		r.Add(at, format, limit)
 	}
 	r.stopped = true
 }
 
-func (r *reader) read(source ast.Node, depth int) *node {
+func (r *reader) read(source ast.Node, depth int) *Node {
 	n := place(source.GetToken())
 	if r.values += 1 + len(source.GetToken().Value)/bytesPerValue; r.values > maxValues {
 		r.stop(n, tooMany, maxValues)
@@ -209,7 +220,7 @@ func (r *reader) read(source ast.Node, depth int) *node {
 		r.stop(n, tooDeep, maxDepth)
 	}
 	if r.stopped {
-		n.kind = broken
+		n.Kind = Broken
 		return n
 	}
 	switch source := source.(type) {
@@ -220,9 +231,9 @@ func (r *reader) read(source ast.Node, depth int) *node {
 	case *ast.MappingKeyNode:
 		return r.read(source.Value, depth+1)
 	case *ast.SequenceNode:
-		n.kind = list
+		n.Kind = List
 		for _, item := range source.Values {
-			n.items = append(n.items, r.read(item, depth+1))
+			n.Items = append(n.Items, r.read(item, depth+1))
 		}
 	case *ast.AnchorNode:
 		before := r.values
@@ -232,8 +243,8 @@ func (r *reader) read(source ast.Node, depth int) *node {
 		name := source.Value.GetToken().Value
 		found, ok := r.anchors[name]
 		if !ok {
-			r.add(n, "*%s is read as an alias, and no &%s comes before it: if it is a pattern, put quotes around it", name, name)
-			n.kind = broken
+			r.Add(n, "*%s is read as an alias, and no &%s comes before it: if it is a pattern, put quotes around it", name, name)
+			n.Kind = Broken
 			return n
 		}
 		if r.values += found.size; r.values > maxValues {
@@ -242,63 +253,63 @@ func (r *reader) read(source ast.Node, depth int) *node {
 		return found.value
 	case *ast.TagNode:
 		if source.Start.Value != "!!str" {
-			r.add(n, "a study has no use for the YAML tag %s: remove it, or put quotes around the text", source.Start.Value)
-			n.kind = broken
+			r.Add(n, "this file has no use for the YAML tag %s: remove it, or put quotes around the text", source.Start.Value)
+			n.Kind = Broken
 			return n
 		}
 		value := *r.read(source.Value, depth+1)
-		value.quoted = true
+		value.Quoted = true
 		return &value
 	case *ast.LiteralNode:
-		n.text, n.quoted = source.Value.Value, true
-		r.values += len(n.text) / bytesPerValue
+		n.Text, n.Quoted = source.Value.Value, true
+		r.values += len(n.Text) / bytesPerValue
 	default:
 		t := source.GetToken()
 		if t.Type != token.ImplicitNullType {
-			n.text = t.Value
+			n.Text = t.Value
 		}
-		n.quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
+		n.Quoted = t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType
 	}
 	return n
 }
 
-func (r *reader) readMapping(n *node, pairs []*ast.MappingValueNode, depth int) {
-	n.kind = mapping
+func (r *reader) readMapping(n *Node, pairs []*ast.MappingValueNode, depth int) {
+	n.Kind = Mapping
 	if len(pairs) > maxKeys {
 		r.stop(n, tooWide, maxKeys)
 		return
 	}
-	var inherited []*node
+	var inherited []*Node
 	for i, pair := range pairs {
 		key, value := r.read(pair.Key, depth+1), r.read(pair.Value, depth+1)
 		if i == 0 {
 			// The parser places a block mapping at its first colon.
-			n.line, n.column = key.line, key.column
+			n.Line, n.Column = key.Line, key.Column
 		}
-		if value.blank() {
-			value = &node{line: key.line, column: key.column}
+		if value.Blank() {
+			value = &Node{Line: key.Line, Column: key.Column}
 		}
 		if r.stopped {
 			return
 		}
 		if pair.Key.IsMergeKey() {
-			inherited = append(inherited, value.elements()...)
-		} else if first := n.index(key.text); first >= 0 {
-			r.add(key, "%q is given twice, first on line %d: keep one", key.text, n.keys[first].line)
+			inherited = append(inherited, value.Elements()...)
+		} else if first := n.Index(key.Text); first >= 0 {
+			r.Add(key, "%q is given twice, first on line %d: keep one", key.Text, n.Keys[first].Line)
 		} else {
-			n.put(key, value)
+			n.Put(key, value)
 		}
 	}
 	for _, parent := range inherited {
-		if parent.kind != mapping && parent.kind != broken {
-			r.add(parent, "<< merges only a mapping, or a list of them")
+		if parent.Kind != Mapping && parent.Kind != Broken {
+			r.Add(parent, "<< merges only a mapping, or a list of them")
 		}
-		for i, key := range parent.keys {
-			if n.index(key.text) < 0 {
-				n.put(key, parent.items[i])
+		for i, key := range parent.Keys {
+			if n.Index(key.Text) < 0 {
+				n.Put(key, parent.Items[i])
 			}
 		}
-		if len(n.keys) > maxKeys {
+		if len(n.Keys) > maxKeys {
 			r.stop(n, tooWide, maxKeys)
 			return
 		}
