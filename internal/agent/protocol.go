@@ -37,6 +37,9 @@ type Process struct {
 	CPUs    []int
 }
 
+// Frozen is the Exit of a server that a signal has stopped, even if it has since gone on.
+const Frozen = "frozen by a signal"
+
 // Status is the state of the server's process, and of the agent's container.
 type Status struct {
 	// Exit says how the server ended or was frozen, and is empty while it runs.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"dnslab/internal/actor/actors"
+	pauser "dnslab/internal/actor/pause"
 	"dnslab/internal/agent"
 	"dnslab/internal/lab"
 	"dnslab/internal/pause"
@@ -57,6 +58,8 @@ func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) 
 		v.asked = time.Now()
 		if v.after, v.err = v.Status(ctx); v.err != nil {
 			v.after = v.before
+		} else if v.after.Exit == agent.Frozen && st.pauses(v.server) {
+			v.after.Exit = ""
 		}
 	})
 	_, paused := own.Read()
@@ -79,6 +82,11 @@ func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) 
 		t.Servers[v.server] = record
 	}
 	return err
+}
+
+// pauses reports whether an actor stops a server on purpose. One that stays stopped fails to drain.
+func (st *stage) pauses(server string) bool {
+	return server == st.servers[0].name && slices.ContainsFunc(st.actors, func(p performer) bool { return p.act.Kind == pauser.Name })
 }
 
 func (st *stage) vitals() (all []*vitals) {

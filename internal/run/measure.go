@@ -31,7 +31,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	}
 	watchers := []*watcher{{party: party{Party: st.generators[0], cpus: st.generatorCPUs}, others: st.generators[1:]}}
 	for _, p := range st.servers {
-		watchers = append(watchers, &watcher{party: p, base: before[p.name], feed: b.Feed, trial: t})
+		watchers = append(watchers, &watcher{party: p, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
 	}
 	for _, w := range watchers {
 		if err := w.readBefore(ctx); err != nil {

@@ -63,6 +63,8 @@ type watcher struct {
 	party
 	// others are the generator's further pods.
 	others []*lab.Party
+	// paused means that the scenario stops the server on purpose.
+	paused bool
 	// base holds a server's counters before the load.
 	base  server.Counters
 	feed  *monitor.Feed
@@ -78,7 +80,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	samples, errs := make([]probe.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
 	var reading sync.WaitGroup
 	for i, p := range append([]*lab.Party{w.Party}, w.others...) {
-		reading.Go(func() { samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: true}) })
+		reading.Go(func() { samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: !w.paused}) })
 	}
 	reading.Wait()
 	return sum(samples), errors.Join(errs...)

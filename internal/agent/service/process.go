@@ -154,7 +154,7 @@ func (a *Agent) Status(_ agent.None, status *agent.Status) error {
 	p := a.process
 	a.mu.Unlock()
 	if found := a.session(); found.runs && (found.frozen || p != nil && p.frozen.Load()) {
-		status.Exit = "frozen by a signal"
+		status.Exit = agent.Frozen
 	} else if !found.runs {
 		status.Exit = "not running"
 		if p != nil {

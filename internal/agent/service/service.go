@@ -114,7 +114,7 @@ func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
 	if !ok {
 		return fmt.Errorf("this agent has no actor %q: run \"dnslab up\" to update it", act.Kind)
 	}
-	act.ServerPIDs, _ = a.serverPIDs()
+	act.ServerPIDs = a.session().pids
 	*record, err = known.Run(a.ctx, act.Spec)
 	return err
 }
