@@ -16,13 +16,15 @@ flag = $(if $($(2)),--$(1) "$$$(2)")
 parameter = $(if $($(2)),--set "$(1)=$$$(2)")
 # Plain "bind" and "knot" are the authoritative servers.
 override RESOLVER := $(patsubst knot,knot-resolver,$(patsubst bind,bind-resolver,$(RESOLVER)))
-export CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IMAGE FLAME_BINARY
+# Shells have a variable ENV of their own, so only make's command line counts.
+where = $(if $(filter command,$(origin ENV)),$(call flag,env,ENV)) $(call flag,runner,RUNNER)
+export ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IMAGE FLAME_BINARY
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
-up: build ## Bring the lab up, or repair it [FLAME_IMAGE= FLAME_BINARY=]
-	@bin/dnslab up $(call flag,flame-image,FLAME_IMAGE) $(call flag,flame-binary,FLAME_BINARY)
+up: build ## Bring the lab up, or repair it [ENV= RUNNER= FLAME_IMAGE= FLAME_BINARY=]
+	@bin/dnslab up $(where) $(call flag,flame-image,FLAME_IMAGE) $(call flag,flame-binary,FLAME_BINARY)
 
 bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= ENGINE= RESOLVER= CAPTURE= HOST_SETTINGS=1]
 	@set -f; if [ -e "$$STUDY" ]; then set -- "$$STUDY"; else set -- $$STUDY; fi; \
@@ -39,8 +41,8 @@ status: bin/dnslab ## Show the lab's parts and addresses
 down: bin/dnslab ## Remove the lab, keeping images and results
 	@bin/dnslab down
 
-doctor: bin/dnslab ## Check that this machine can run the lab
-	@bin/dnslab doctor
+doctor: bin/dnslab ## Check that this machine can run the lab [ENV= RUNNER=]
+	@bin/dnslab doctor $(where)
 
 # Any build serves to look at the lab or remove it, and neither is a reason to install an engine.
 bin/dnslab:

@@ -2,8 +2,10 @@
 # Seals the Kind node, and with it every pod. The node needs an ordinary Docker network to publish
 # the Kubernetes API; these rules let nothing out through it but replies. Safe to repeat.
 #
-#   seal.sh LAB-SUBNET
+#   seal.sh LAB-SUBNET [ALLOWED-ADDRESS...]
 set -eu
+subnet=$1
+shift
 
 # Each pod has a route of its own. Without this one, an unused pod address would take the default route.
 ip route replace blackhole 10.244.0.0/16
@@ -13,8 +15,9 @@ ip route replace blackhole 10.244.0.0/16
 iptables-restore --wait --noflush <<END
 *mangle
 :DNSLAB-SEAL - [0:0]
--A DNSLAB-SEAL -d $1 -j RETURN
+-A DNSLAB-SEAL -d $subnet -j RETURN
 -A DNSLAB-SEAL -d 10.244.0.0/16 -j RETURN
+$(for address; do echo "-A DNSLAB-SEAL -d $address -j RETURN"; done)
 # Docker's embedded resolver would pass a query on to the host's.
 -A DNSLAB-SEAL -d 127.0.0.11 -j DROP
 -A DNSLAB-SEAL -m addrtype --dst-type LOCAL -j RETURN

@@ -58,7 +58,7 @@ func startInternet(t *testing.T, link *lab.Link, settings string) miniature {
 
 func (m miniature) start(t *testing.T, name, settings string) *lab.Party {
 	t.Helper()
-	config, err := servers.All[name].Render([]byte(settings), m.link.Env(m.zone, 1))
+	config, err := servers.All[name].Render([]byte(settings), m.link.Env(name, m.zone, 1))
 	if err != nil {
 		t.Fatal(err)
 	}

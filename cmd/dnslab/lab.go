@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/docker"
+	"dnslab/internal/environment"
 	"dnslab/internal/lab"
 	"dnslab/internal/progress"
 )
@@ -43,17 +44,41 @@ func withLab(lock bool, run func(*cobra.Command, *lab.Lab) error) func(*cobra.Co
 	}
 }
 
+// environmentFlags say where the lab's parts run.
+type environmentFlags struct{ file, runner string }
+
+func (f *environmentFlags) add(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.file, "env", "", "an environment `file`, which says where each part runs")
+	cmd.Flags().StringVar(&f.runner, "runner", "", "what runs the load and CoreDNS: kind (the default), or docker for plain containers")
+}
+
+func (f *environmentFlags) choose(l *lab.Lab) error {
+	if f.file == "" && f.runner == "" {
+		return nil
+	}
+	e, err := environment.Read(f.file, f.runner)
+	if err == nil {
+		err = l.Choose(e)
+	}
+	return badInput(err)
+}
+
 func upCommand() *cobra.Command {
 	var options lab.Options
+	var where environmentFlags
 	cmd := &cobra.Command{
 		Use:   "up",
 		Short: "Bring the lab up, or repair it",
+		Long:  "Brings the lab up, or repairs it. The lab keeps its environment until \"down\", so no other command needs --env or --runner.",
 		Args:  cobra.NoArgs,
 		RunE: withLab(true, func(cmd *cobra.Command, l *lab.Lab) error {
 			if options.FlameBinary != "" {
 				if _, err := os.Stat(options.FlameBinary); err != nil {
 					return badInput(fmt.Errorf("--flame-binary: %w", err))
 				}
+			}
+			if err := where.choose(l); err != nil {
+				return err
 			}
 			start := time.Now()
 			state, err := l.Up(cmd.Context(), options)
@@ -67,20 +92,26 @@ func upCommand() *cobra.Command {
 	cmd.Flags().StringVar(&options.FlameImage, "flame-image", "", "an image with Flamethrower's flame on its PATH")
 	cmd.Flags().StringVar(&options.FlameBinary, "flame-binary", "", "a flame program that runs on Debian 13")
 	cmd.MarkFlagsMutuallyExclusive("flame-image", "flame-binary")
+	where.add(cmd)
 	return cmd
 }
 
 func printState(out io.Writer, l *lab.Lab, state lab.State) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if !l.Usual() {
+		fmt.Fprintf(w, "Environment\t%s\n", l.Environment)
+	}
 	if why, missing := state.Missing["grafana"]; missing {
 		fmt.Fprintf(w, "Grafana\tmissing: %s. Measurements and reports do not need it.\n", why)
 	} else {
 		fmt.Fprintf(w, "Grafana\t%s (to edit, log in as admin with the password in %s)\n", state.Grafana, l.GrafanaPassword())
 	}
 	fmt.Fprintf(w, "Prometheus\t%s\n", state.Prometheus)
-	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", state.Addresses["bind"])
+	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", l.Host(state, "bind"))
 	fmt.Fprintf(w, "CoreDNS\t%s, from pods\n", state.Addresses["coredns"])
-	fmt.Fprintf(w, "Kubeconfig\t%s\n", l.Kubeconfig())
+	if l.Environment.Load.Runner == environment.Kind {
+		fmt.Fprintf(w, "Kubeconfig\t%s\n", l.Kubeconfig())
+	}
 	if why, missing := state.Missing["flame"]; missing {
 		fmt.Fprintf(w, "Flamethrower\tmissing: %s.\n", why)
 	}
@@ -121,7 +152,9 @@ func statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if stopped := state.Stopped(parts); len(stopped) > 0 {
+			if stopped, err := l.Stopped(cmd.Context(), state); err != nil {
+				return err
+			} else if len(stopped) > 0 {
 				return fmt.Errorf("not running: %v: \"make up\" repairs the lab", stopped)
 			}
 			fmt.Fprintln(cmd.OutOrStdout())
@@ -131,11 +164,15 @@ func statusCommand() *cobra.Command {
 }
 
 func doctorCommand() *cobra.Command {
-	return &cobra.Command{
+	var where environmentFlags
+	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this machine can run the lab",
 		Args:  cobra.NoArgs,
 		RunE: withLab(false, func(cmd *cobra.Command, l *lab.Lab) error {
+			if err := where.choose(l); err != nil {
+				return err
+			}
 			checks := l.Doctor(cmd.Context())
 			for _, check := range checks {
 				fmt.Fprintln(cmd.OutOrStdout(), check)
@@ -146,4 +183,6 @@ func doctorCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	where.add(cmd)
+	return cmd
 }

@@ -72,6 +72,8 @@ type Conntrack struct {
 
 // Machine describes the machine under a container.
 type Machine struct {
+	// ID is the same for all that share a kernel, and so its cores.
+	ID  string
 	CPU string
 	// Cores lists the CPUs that the container may use. Those of one physical core stand together,
 	// and the fastest cores come last.

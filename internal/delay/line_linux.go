@@ -128,11 +128,14 @@ func setRules(ctx context.Context, from []netip.Addr) error {
 	for _, address := range from {
 		rules += fmt.Sprintf("-A %s -s %s -j NFQUEUE --queue-num %d --queue-bypass\n", chain, address, queueNumber)
 	}
-	switch linked := exec.CommandContext(ctx, "iptables", "--wait", "-t", "raw", "-C", "PREROUTING", "-j", chain).Run() == nil; {
-	case len(from) > 0 && !linked:
-		rules += "-I PREROUTING -j " + chain + "\n"
-	case len(from) == 0 && linked:
-		rules += "-D PREROUTING -j " + chain + "\n"
+	// OUTPUT is for a host that is its own router.
+	for _, hook := range []string{"PREROUTING", "OUTPUT"} {
+		switch linked := exec.CommandContext(ctx, "iptables", "--wait", "-t", "raw", "-C", hook, "-j", chain).Run() == nil; {
+		case len(from) > 0 && !linked:
+			rules += "-I " + hook + " -j " + chain + "\n"
+		case len(from) == 0 && linked:
+			rules += "-D " + hook + " -j " + chain + "\n"
+		}
 	}
 	restore := exec.CommandContext(ctx, "iptables-restore", "--wait", "--noflush")
 	restore.Stdin = strings.NewReader(rules + "COMMIT\n")

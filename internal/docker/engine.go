@@ -1,4 +1,4 @@
-// Package docker talks to a Docker engine: the one that the user's own docker command reaches.
+// Package docker talks to a Docker engine, here or over SSH.
 package docker
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -18,8 +19,6 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
-
-	"dnslab/internal/command"
 )
 
 // Engine is a connection to an engine.
@@ -29,22 +28,26 @@ type Engine struct {
 	System system.Info
 	// Host is its endpoint, such as unix:///var/run/docker.sock.
 	Host string
+
+	environ []string
 }
 
 // ErrNoEngine means that no engine answers.
 var ErrNoEngine = errors.New("no Docker engine answers")
 
-// Connect finds the engine as the docker command does, through DOCKER_HOST or the current context.
-func Connect(ctx context.Context) (*Engine, error) {
+// Connect reaches the engine at an endpoint. Given none, it finds one as the docker command does,
+// through DOCKER_HOST or the current context.
+func Connect(ctx context.Context, endpoint string) (*Engine, error) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	host, err := command.Run(ctx, "docker", "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	e := &Engine{environ: environ(endpoint)}
+	host, err := e.Run(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
 	}
 	options := []client.Opt{client.WithHost(host)}
 	if !strings.HasPrefix(host, "unix://") {
-		options = []client.Opt{client.WithHost("http://docker.invalid"), client.WithDialContext(dialThroughCLI)}
+		options = []client.Opt{client.WithHost("http://docker.invalid"), client.WithDialContext(e.dialThroughCLI)}
 	}
 	api, err := client.New(options...)
 	if err != nil {
@@ -54,14 +57,27 @@ func Connect(ctx context.Context) (*Engine, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
 	}
-	return &Engine{Client: api, System: info.Info, Host: host}, nil
+	e.Client, e.System, e.Host = api, info.Info, host
+	return e, nil
+}
+
+// Arch is the engine's architecture, as Go names it.
+func (e *Engine) Arch() string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(e.System.Architecture)
+}
+
+// Local reports whether the engine runs on this very kernel, and not in a virtual machine or elsewhere.
+func (e *Engine) Local() bool {
+	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+	return strings.HasPrefix(e.Host, "unix://") && e.System.KernelVersion == strings.TrimSpace(string(release)) &&
+		e.System.OperatingSystem != "Docker Desktop"
 }
 
 // dialThroughCLI leaves SSH and TLS, with their keys and settings, to the docker command.
-func dialThroughCLI(context.Context, string, string) (net.Conn, error) {
+func (e *Engine) dialThroughCLI(context.Context, string, string) (net.Conn, error) {
 	ours, theirs := net.Pipe()
 	cmd := exec.Command("docker", "system", "dial-stdio")
-	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = theirs, theirs, time.Second
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.WaitDelay = e.Environ(), theirs, theirs, time.Second
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"dnslab/internal/command"
 )
 
 // supplied names the Flamethrower that the user last gave, so that it need be given only once.
@@ -31,13 +29,13 @@ func (s *Store) EnsureFlame(ctx context.Context, image, binary string) (string, 
 	if err != nil {
 		return "", fmt.Errorf("setting up your Flamethrower: %w", err)
 	}
-	if _, err := command.Run(ctx, "docker", "run", "--rm", "--network=none", "--cap-drop=ALL", "--entrypoint=flame", image, "--version"); err != nil {
+	if _, err := s.Engine.Run(ctx, "run", "--rm", "--network=none", "--cap-drop=ALL", "--entrypoint=flame", image, "--version"); err != nil {
 		return "", fmt.Errorf("flame does not run in %s: %w", image, err)
 	}
 	// The pod's image is named by content, so that the cluster notices a new one.
 	tag := s.tag(ctx, "flame", s.ID(ctx, image))
 	for _, name := range []string{tag, supplied} {
-		if _, err := command.Run(ctx, "docker", "tag", image, name); err != nil {
+		if _, err := s.Engine.Run(ctx, "tag", image, name); err != nil {
 			return "", err
 		}
 	}

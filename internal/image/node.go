@@ -72,12 +72,12 @@ func (s *Store) buildNode(ctx context.Context, dir, tag string) error {
 			inner = append(inner, built.Repository+"/"+name+":"+built.Kubernetes)
 		}
 		// They live on inside the node image only.
-		defer func() { _, _ = command.Run(context.WithoutCancel(ctx), "docker", append([]string{"rmi"}, inner...)...) }()
+		defer func() { _, _ = s.Engine.Run(context.WithoutCancel(ctx), append([]string{"rmi"}, inner...)...) }()
 		var aliases []string
 		for _, name := range inner[2:] {
 			aliases = append(aliases, "--tag", name)
 		}
-		if err := errors.Join(build(ctx, dir, "coredns", inner[0]), build(ctx, dir, "control-plane", inner[1], aliases...)); err != nil {
+		if err := errors.Join(s.build(ctx, dir, "coredns", inner[0]), s.build(ctx, dir, "control-plane", inner[1], aliases...)); err != nil {
 			return err
 		}
 		if err := s.Save(ctx, filepath.Join(dir, "images/node/images.tar"), inner...); err != nil {
@@ -86,7 +86,7 @@ func (s *Store) buildNode(ctx context.Context, dir, tag string) error {
 		if err := os.WriteFile(filepath.Join(dir, "images/node/version"), []byte(built.Kubernetes), 0o644); err != nil {
 			return err
 		}
-		return build(ctx, dir, "node", tag)
+		return s.build(ctx, dir, "node", tag)
 	})
 }
 
@@ -113,28 +113,14 @@ func (s *Store) fetchKubernetes(ctx context.Context, dir string) error {
 	return nil
 }
 
-func (s *Store) compileCoreDNS(ctx context.Context, dir string) error {
-	module := filepath.Join(dir, "images/coredns")
-	err := errors.Join(
-		os.Rename(filepath.Join(module, "coredns.mod"), filepath.Join(module, "go.mod")),
-		os.Rename(filepath.Join(module, "coredns.sum"), filepath.Join(module, "go.sum")))
-	if err != nil {
-		return err
-	}
-	cmd := command.New(ctx, "bash", filepath.Join(dir, "scripts/go.sh"), "build", "-trimpath", "-ldflags=-s -w", "-o", "coredns", "main.go")
-	cmd.Dir, cmd.Env = module, append(os.Environ(), "GOOS=linux", "GOARCH="+s.Arch, "GOWORK=off")
-	_, err = command.Output(cmd)
-	return err
-}
-
 // Save writes images to an archive that containerd can import.
 func (s *Store) Save(ctx context.Context, path string, images ...string) error {
 	args := append([]string{"--output", path}, images...)
 	// The containerd image store lists platforms that it does not hold, and importing those fails.
 	// Engines before 28 have neither that habit by default nor this option.
-	_, err := command.Run(ctx, "docker", append([]string{"save", "--platform", "linux/" + s.Arch}, args...)...)
+	_, err := s.Engine.Run(ctx, append([]string{"save", "--platform", "linux/" + s.Arch}, args...)...)
 	if err != nil {
-		_, err = command.Run(ctx, "docker", append([]string{"save"}, args...)...)
+		_, err = s.Engine.Run(ctx, append([]string{"save"}, args...)...)
 	}
 	return err
 }

@@ -7,8 +7,6 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"dnslab/internal/command"
 )
 
 // Messages that mean that the registry was not reached, as opposed to refusing one image.
@@ -33,7 +31,7 @@ func (s *Store) pull(ctx context.Context, ref string) (string, error) {
 	// The command prints nothing until the registry has given it the manifest.
 	answered, ended := make(firstWrite), make(chan error, 1)
 	var stderr bytes.Buffer
-	cmd := command.New(ctx, "docker", "pull", "--", ref)
+	cmd := s.Engine.Command(ctx, "pull", "--", ref)
 	cmd.Stdout, cmd.Stderr = answered, &stderr
 	go func() { ended <- cmd.Run() }()
 

@@ -14,6 +14,7 @@ import (
 
 	"dnslab"
 	"dnslab/internal/command"
+	"dnslab/internal/docker"
 	"dnslab/internal/progress"
 )
 
@@ -22,6 +23,7 @@ const Base = "dnslab/base:13"
 
 // Store gets images into one engine.
 type Store struct {
+	Engine *docker.Engine
 	// ID returns the id of an image that the engine holds, or nothing.
 	ID func(ctx context.Context, name string) string
 	// Arch is the engine's architecture, as Go names it.
@@ -31,14 +33,16 @@ type Store struct {
 	Pins map[string]string
 	// Patience is how long a registry may take to answer at all.
 	Patience time.Duration
+	// ForKind means that a node image will be asked for.
+	ForKind bool
 
 	// silent holds why no registry answered, so that the wait is spent only once.
 	silent error
 }
 
 // NewStore returns a store for an engine, with the pins of images/pins.env.
-func NewStore(id func(context.Context, string) string, arch string, p *progress.Printer) *Store {
-	return &Store{ID: id, Arch: arch, Progress: p, Pins: readPins(), Patience: 12 * time.Second}
+func NewStore(engine *docker.Engine, p *progress.Printer) *Store {
+	return &Store{Engine: engine, ID: engine.ImageID, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 12 * time.Second}
 }
 
 func readPins() map[string]string {
@@ -59,14 +63,14 @@ func (s *Store) EnsureBase(ctx context.Context) error {
 	}
 	pulled, why := s.Pull(ctx, "BASE")
 	if why == nil {
-		_, err := command.Run(ctx, "docker", "tag", pulled, Base)
+		_, err := s.Engine.Run(ctx, "tag", pulled, Base)
 		return err
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	s.Progress.Say("       The base image cannot be pulled, so it is made from Debian's packages: %v", why)
-	if s.ID(ctx, s.Pins["NODE"]) == "" {
+	if s.ForKind && s.ID(ctx, s.Pins["NODE"]) == "" {
 		// Said now, and not after minutes of building.
 		if err := canBuildNode(why); err != nil {
 			return err
@@ -81,7 +85,9 @@ func (s *Store) EnsureBase(ctx context.Context) error {
 	}
 	return s.Progress.Step("Bootstrapping Debian 13", func() error {
 		return inCopy(func(dir string) error {
-			_, err := command.Run(ctx, "bash", filepath.Join(dir, "scripts/bootstrap-base.sh"), Base)
+			cmd := command.New(ctx, "bash", filepath.Join(dir, "scripts/bootstrap-base.sh"), Base)
+			cmd.Env = s.Engine.Environ()
+			_, err := command.Output(cmd)
 			return err
 		})
 	})
@@ -105,7 +111,7 @@ func (s *Store) buildWith(ctx context.Context, name, input string, prepare func(
 					return err
 				}
 			}
-			return build(ctx, dir, name, tag, options...)
+			return s.build(ctx, dir, name, tag, options...)
 		})
 	})
 }
@@ -124,9 +130,9 @@ func (s *Store) tag(ctx context.Context, name, input string, folders ...string) 
 	return fmt.Sprintf("dnslab/%s:%x", name, sum.Sum(nil)[:6])
 }
 
-func build(ctx context.Context, dir, folder, tag string, options ...string) error {
+func (s *Store) build(ctx context.Context, dir, folder, tag string, options ...string) error {
 	args := append([]string{"build", "--tag", tag}, options...)
-	_, err := command.Run(ctx, "docker", append(args, filepath.Join(dir, "images", folder))...)
+	_, err := s.Engine.Run(ctx, append(args, filepath.Join(dir, "images", folder))...)
 	return err
 }
 

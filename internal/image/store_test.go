@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"dnslab"
+	"dnslab/internal/docker"
 	"dnslab/internal/progress"
 )
 
@@ -34,7 +35,9 @@ func standIn(t *testing.T, pull string) (*Store, func() []string) {
 		}
 		return ""
 	}
-	return NewStore(id, "amd64", progress.New(t.Output())), func() []string { return lines("calls") }
+	s := NewStore(&docker.Engine{}, progress.New(t.Output()))
+	s.ID, s.Arch = id, "amd64"
+	return s, func() []string { return lines("calls") }
 }
 
 func TestWithARegistryEverythingIsPulledOnce(t *testing.T) {
@@ -77,7 +80,7 @@ func TestOneRefusalDoesNotStopOtherPulls(t *testing.T) {
 
 func TestVersionsArePinned(t *testing.T) {
 	pins := readPins()
-	for _, name := range []string{"BASE", "NODE", "GRAFANA", "FEDORA"} {
+	for _, name := range []string{"BASE", "NODE", "COREDNS", "GRAFANA", "FEDORA"} {
 		if !regexp.MustCompile(`^[a-z/]+:[\w.-]+@sha256:[0-9a-f]{64}$`).MatchString(pins[name]) {
 			t.Errorf("%s is %q", name, pins[name])
 		}

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"dnslab"
-	"dnslab/internal/agent"
 	"dnslab/internal/await"
 	"dnslab/internal/command"
 	"dnslab/internal/docker"
+	"dnslab/internal/runner"
 )
 
 // GrafanaPassword is the file that holds the password of Grafana's admin.
@@ -28,11 +28,7 @@ func (l *Lab) GrafanaPassword() string { return filepath.Join(l.Dir, "grafana-pa
 
 // serverFiles is what a server's container needs before it starts.
 func serverFiles(agentProgram []byte) []docker.File {
-	return []docker.File{
-		{Path: agent.Path, Mode: 0o755, Data: agentProgram},
-		{Path: agent.Dir + "/", Mode: 0o777},
-		{Path: "/var/log/named/", Mode: 0o777},
-	}
+	return append(runner.AgentFiles(agentProgram), docker.File{Path: "/var/log/named/", Mode: 0o777})
 }
 
 // etcFiles places an embedded folder under /etc.
@@ -62,10 +58,10 @@ func (l *Lab) compose(ctx context.Context, state State, verb string, named ...st
 	} else if state.Grafana != "" {
 		profile = "grafana"
 	}
-	cmd := command.New(ctx, "docker", append([]string{"compose", "--project-name", Name, "--profile", profile, "--file", "-", verb}, named...)...)
+	cmd := l.engine.Command(ctx, append([]string{"compose", "--project-name", Name, "--profile", profile, "--file", "-", verb}, named...)...)
 	// In the state folder there is no .env of the user's for Compose to pick up.
 	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
+	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
 		"SERVER_FILES="+digest(l.Agents, "."),
 		"PROMETHEUS_PORT="+strings.TrimPrefix(state.Prometheus, published), "PROMETHEUS_FILES="+digest(dnslab.Files, "prometheus"),
 		"GRAFANA_PORT="+cmp.Or(strings.TrimPrefix(state.Grafana, published), "3000"), "GRAFANA_FILES="+digest(dnslab.Files, "grafana"),
@@ -104,7 +100,7 @@ func (s *setup) startServices(ctx context.Context) error {
 		}
 		if service == "bind" {
 			// The exporters would stay behind in its former network namespace.
-			if _, err := command.Run(ctx, "docker", "stop", "-t", "0", Service("bind-exporter"), Service("node-exporter")); err != nil {
+			if _, err := s.engine.Run(ctx, "stop", "-t", "0", Service("bind-exporter"), Service("node-exporter")); err != nil {
 				return err
 			}
 		}

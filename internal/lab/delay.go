@@ -2,46 +2,50 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
-	core "k8s.io/api/core/v1"
-
 	"dnslab/internal/delay"
+	"dnslab/internal/environment"
 )
 
-// Delay puts a round-trip time between every server and the load and actor pods that the link has
-// agents in. CoreDNS's own queries do not wait. The node passes the packets on from the given cores.
-func (l *Link) Delay(ctx context.Context, rtt time.Duration, cpus []int) (stop func() (warnings []string, err error), err error) {
-	config := delay.Config{RTT: rtt, CPUs: cpus}
-	for r := range l.parties {
-		if p, isPod := r.(pod); isPod && p.namespace == "default" {
-			found, err := p.await(ctx, l.cluster, 30*time.Second, func(core.Pod) bool { return true })
-			if err != nil {
-				return nil, err
-			}
-			address, err := netip.ParseAddr(found.Status.PodIP)
-			if err != nil {
-				return nil, fmt.Errorf("reading the address of %s: %w", p, err)
-			}
-			config.From = append(config.From, address)
+// CanDelay reports whether the runner can add a round-trip time.
+func (l *Link) CanDelay() bool { return l.Environment.Load.Runner != environment.Cluster }
+
+// Delay puts a round-trip time between the given pods and all that they ask. Their routers pass the
+// packets on from the given cores.
+func (l *Link) Delay(ctx context.Context, rtt time.Duration, cpus []int, pods ...*Party) (stop func() (warnings []string, err error), err error) {
+	from := map[*Party][]netip.Addr{}
+	for _, p := range pods {
+		if p.router == nil {
+			return nil, fmt.Errorf("this runner cannot add a round-trip time to %s", p.place.Name)
 		}
+		from[p.router] = slices.Concat(from[p.router], p.place.Further, []netip.Addr{p.place.Address})
 	}
-	node, err := l.party(ctx, plainContainer(Node))
-	if err != nil {
-		return nil, err
-	}
-	if err := node.StartDelay(ctx, config); err != nil {
-		return nil, fmt.Errorf("adding a round-trip time of %s: %w", rtt, err)
-	}
-	return func() ([]string, error) {
-		stats, err := node.StopDelay(context.WithoutCancel(ctx))
+	var started []*Party
+	stop = func() (_ []string, err error) {
+		var all delay.Stats
+		for _, router := range started {
+			stats, stopErr := router.StopDelay(context.WithoutCancel(ctx))
+			all, err = delay.Stats{Delayed: all.Delayed + stats.Delayed, Dropped: all.Dropped + stats.Dropped, Late: all.Late + stats.Late}, errors.Join(err, stopErr)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("the round-trip time may not have held for the whole trial: %w", err)
 		}
-		return delayWarnings(stats), nil
-	}, nil
+		return delayWarnings(all), nil
+	}
+	for router, addresses := range from {
+		slices.SortFunc(addresses, netip.Addr.Compare)
+		if err := router.StartDelay(ctx, delay.Config{RTT: rtt, CPUs: cpus, From: slices.Compact(addresses)}); err != nil {
+			_, _ = stop() // The first error says more.
+			return nil, fmt.Errorf("adding a round-trip time of %s: %w", rtt, err)
+		}
+		started = append(started, router)
+	}
+	return stop, nil
 }
 
 func delayWarnings(s delay.Stats) (warnings []string) {

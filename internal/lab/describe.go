@@ -2,27 +2,46 @@ package lab
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"strings"
 
+	"dnslab/internal/agent"
+	"dnslab/internal/docker"
+	"dnslab/internal/environment"
 	"dnslab/internal/result"
 )
 
-// Describe records the machine, the lab's versions and its images in a run.
+// Describe records the machines, the lab's versions and its images in a run.
 func (l *Link) Describe(ctx context.Context, run *result.Run) error {
-	info := l.engine.System
-	run.Host = result.Host{
-		CPU: l.Machine.CPU, Cores: len(slices.Concat(l.Machine.Cores...)), MemoryBytes: info.MemTotal, Arch: l.arch(),
-		OS: info.OperatingSystem, Kernel: info.KernelVersion, Cgroup: "v" + info.CgroupVersion,
-	}
-	for name, image := range l.State.Images {
-		run.Images[name] = l.engine.ImageID(ctx, image)
-	}
-	node, err := l.party(ctx, plainContainer(Node))
+	generator, err := l.Generator(ctx, "native")
 	if err != nil {
 		return err
 	}
-	kubelet, err := node.Output(ctx, []string{"kubelet", "--version"})
-	run.Versions["docker"], run.Versions["kubernetes"] = info.ServerVersion, strings.TrimPrefix(kubelet, "Kubernetes ")
+	run.Host, run.Runner, run.LoadHost = describeHost(l.Machine, l.engine), l.Environment.Load.Runner, result.Host{}
+	if run.Runner == environment.Cluster {
+		run.LoadHost = describeHost(generator.Machine, nil)
+	} else if l.engine != l.loadEngine {
+		run.LoadHost = describeHost(generator.Machine, l.loadEngine)
+	}
+	for name, image := range l.State.Images {
+		for _, engine := range l.engines() {
+			if run.Images[name] = engine.ImageID(ctx, image); run.Images[name] != "" {
+				break
+			}
+		}
+	}
+	versions, err := l.runner.Versions(ctx)
+	maps.Copy(run.Versions, versions)
+	run.Versions["docker"] = l.engine.System.ServerVersion
 	return err
+}
+
+// describeHost gives only the processor of a machine that has no engine to ask.
+func describeHost(m agent.Machine, engine *docker.Engine) result.Host {
+	h := result.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...))}
+	if engine != nil {
+		info := engine.System
+		h.MemoryBytes, h.Arch, h.OS, h.Kernel, h.Cgroup = info.MemTotal, engine.Arch(), info.OperatingSystem, info.KernelVersion, "v"+info.CgroupVersion
+	}
+	return h
 }

@@ -14,7 +14,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dnslab/internal/command"
+	"dnslab/internal/environment"
 	"dnslab/internal/image"
+	"dnslab/internal/runner/kind"
 )
 
 // Level is how a check came out.
@@ -51,11 +53,35 @@ const gigabyte = 1 << 30
 
 // Doctor checks the engine and the machine under it. It changes nothing.
 func (l *Lab) Doctor(ctx context.Context) []Check {
-	if err := l.connect(ctx); err != nil {
+	if err := l.connect(ctx); err != nil && !l.lacksOwnEngine() {
+		return []Check{{Problem, err.Error(), `Check that "docker --host ENDPOINT info" works without asking for a password.`}}
+	} else if err != nil {
 		return append(machineChecks(), Check{Problem, strings.SplitN(err.Error(), "\n", 2)[0],
 			`If you have Docker, start it. If not, "make up" installs it on Debian and Ubuntu; elsewhere install Docker Engine or Docker Desktop.`})
 	}
-	checks := engineChecks(l.engine.System)
+	var checks []Check
+	for _, engine := range l.engines() {
+		found := engineChecks(engine.System)
+		forKind := engine == l.loadEngine && l.Environment.Load.Runner == environment.Kind
+		if forKind {
+			found = append(found, kindChecks(engine.System)...)
+		}
+		if engine.Local() {
+			need := uint64(8)
+			if engine.ImageID(ctx, image.Base) != "" {
+				need = 3
+			}
+			if found = append(found, diskCheck(engine.System.DockerRootDir, need)...); forKind {
+				found = append(found, inotifyCheck()...)
+			}
+		}
+		for _, c := range found {
+			if l.engine != l.loadEngine {
+				c.Finding = engine.Host + ": " + c.Finding
+			}
+			checks = append(checks, c)
+		}
+	}
 	for _, plugin := range []struct {
 		name    string
 		missing Level
@@ -68,26 +94,12 @@ func (l *Lab) Doctor(ctx context.Context) []Check {
 		checks = append(checks, check(err == nil, plugin.missing, finding,
 			"Install the plugin: docker-compose and docker-buildx on Debian 13, docker-compose-v2 and docker-buildx on Ubuntu."))
 	}
-	if l.local() {
-		need := uint64(8)
-		if l.engine.ImageID(ctx, image.Base) != "" {
-			need = 3
-		}
-		checks = slices.Concat(checks, diskCheck(l.engine.System.DockerRootDir, need), inotifyCheck())
-	}
 	return checks
-}
-
-// local reports whether the engine runs on this very kernel, and not in a virtual machine or elsewhere.
-func (l *Lab) local() bool {
-	release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-	return strings.HasPrefix(l.engine.Host, "unix://") && l.engine.System.KernelVersion == strings.TrimSpace(string(release)) &&
-		l.engine.System.OperatingSystem != "Docker Desktop"
 }
 
 func engineChecks(info system.Info) []Check {
 	major, _ := strconv.Atoi(strings.Split(info.ServerVersion, ".")[0])
-	checks := []Check{
+	return []Check{
 		// Before 26, the embedded resolver passes an internal network's queries to the outside (CVE-2024-29018).
 		check(major >= 26, Problem, "Docker Engine "+info.ServerVersion,
 			"The seal needs 26 or later. Upgrade it: dnslab never replaces an engine of yours."),
@@ -96,10 +108,17 @@ func engineChecks(info system.Info) []Check {
 		memoryCheck(uint64(info.MemTotal)),
 		coresCheck(info.NCPU),
 	}
+}
+
+// kindChecks find the engines that can run plain containers but no Kind node.
+func kindChecks(info system.Info) (checks []Check) {
+	if slices.Contains(info.SecurityOptions, "name=userns") {
+		checks = append(checks, Check{Problem, "The engine remaps user namespaces", "A Kind node is privileged, which that rules out. " + kind.Instead + "."})
+	}
 	if slices.Contains(info.SecurityOptions, "name=rootless") {
 		checks = append(checks, check(info.CgroupVersion == "2" && info.CPUSet && info.MemoryLimit, Problem,
 			"A rootless engine on cgroup v"+info.CgroupVersion,
-			"Kind needs cgroup v2 with cpu, cpuset, memory and pids delegated: set Delegate=yes for user@.service."))
+			"Kind needs cgroup v2 with cpu, cpuset, memory and pids delegated: set Delegate=yes for user@.service. "+kind.Instead+"."))
 	}
 	return checks
 }

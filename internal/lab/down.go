@@ -7,54 +7,29 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/docker"
 )
 
-// containers splits the engine's containers into the lab's and the rest.
-func (l *Lab) containers(ctx context.Context) (ours, others []container.Summary, err error) {
-	all, err := l.engine.ContainerList(ctx, client.ContainerListOptions{All: true})
-	if err != nil {
-		return nil, nil, fmt.Errorf("listing containers: %w", err)
-	}
-	for _, c := range all.Items {
-		if c.Labels[label] != "" || containerName(c) == Node && c.HostConfig.NetworkMode == AccessNetwork {
-			ours = append(ours, c)
-		} else {
-			others = append(others, c)
-		}
-	}
-	return ours, others, nil
-}
-
-func containerName(c container.Summary) string {
-	if len(c.Names) == 0 {
-		return c.ID
-	}
-	return strings.TrimPrefix(c.Names[0], "/")
-}
-
 // refuseStrangers stops "up" where Kind or Compose would take something of the user's for the lab's.
-func (l *Lab) refuseStrangers(ctx context.Context) error {
-	_, others, err := l.containers(ctx)
+func refuseStrangers(ctx context.Context, engine *docker.Engine) error {
+	_, others, err := engine.Containers(ctx)
 	if err != nil {
 		return err
 	}
 	for _, c := range others {
-		if containerName(c) == Node || c.Labels["io.x-k8s.kind.cluster"] == Name || c.Labels["com.docker.compose.project"] == Name {
-			return fmt.Errorf("the container %s is in a cluster or Compose project named %s that dnslab did not make: rename or remove it", containerName(c), Name)
+		if docker.Name(c) == Node || c.Labels[docker.KindLabel] == Name || c.Labels["com.docker.compose.project"] == Name {
+			return fmt.Errorf("the container %s is in a cluster or Compose project named %s that dnslab did not make: rename or remove it", docker.Name(c), Name)
 		}
 	}
 	for _, name := range []string{SealedNetwork, AccessNetwork} {
-		if found, err := l.network(ctx, name); err != nil {
+		if found, err := findNetwork(ctx, engine, name); err != nil {
 			return err
-		} else if found != nil && found.Labels[label] == "" {
+		} else if found != nil && found.Labels[docker.Label] == "" {
 			return fmt.Errorf("there is a network %s that dnslab did not make: remove it, or make it again under another name", name)
 		}
 	}
@@ -71,7 +46,7 @@ func (l *Lab) Down(ctx context.Context) error {
 	state, _ := filepath.Glob(filepath.Join(l.Dir, "*"))
 	state = slices.DeleteFunc(state, func(path string) bool { return filepath.Base(path) == "lock" })
 	err := l.connect(ctx)
-	if errors.Is(err, docker.ErrNoEngine) {
+	if errors.Is(err, docker.ErrNoEngine) && l.lacksOwnEngine() {
 		if len(state) == 0 {
 			return nil
 		}
@@ -87,33 +62,42 @@ func (l *Lab) Down(ctx context.Context) error {
 		return err
 	}
 	for _, path := range state {
-		if err := os.Remove(path); err != nil {
+		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
 	// An engine that "up" started goes too, unless the user has since put it to use.
-	if _, others, err := l.containers(ctx); err != nil || len(others) > 0 || l.engine.Host != "unix:///var/run/docker.sock" {
+	if _, others, err := l.engine.Containers(ctx); err != nil || len(others) > 0 || l.engine.Host != "unix:///var/run/docker.sock" {
 		return err
 	}
 	return engineScript(ctx, "stop")
 }
 
+// remove goes on after a failure, so that one host that is away does not keep the other's part running.
 func (l *Lab) remove(ctx context.Context) error {
-	ours, _, err := l.containers(ctx)
+	err := l.runner.Remove(ctx)
+	for _, engine := range l.engines() {
+		err = errors.Join(err, removeFrom(ctx, engine))
+	}
+	return err
+}
+
+func removeFrom(ctx context.Context, engine *docker.Engine) error {
+	ours, _, err := engine.Containers(ctx)
 	if err != nil {
 		return err
 	}
 	var removing errgroup.Group
 	for _, c := range ours {
-		removing.Go(func() error { return l.engine.Remove(ctx, c.ID) })
+		removing.Go(func() error { return engine.Remove(ctx, c.ID) })
 	}
 	if err := removing.Wait(); err != nil {
 		return err
 	}
 	for _, name := range []string{SealedNetwork, AccessNetwork} {
-		found, err := l.network(ctx, name)
-		if err == nil && found != nil && found.Labels[label] != "" {
-			_, err = l.engine.NetworkRemove(ctx, name, client.NetworkRemoveOptions{})
+		found, err := findNetwork(ctx, engine, name)
+		if err == nil && found != nil && found.Labels[docker.Label] != "" {
+			_, err = engine.NetworkRemove(ctx, name, client.NetworkRemoveOptions{})
 		}
 		if err != nil {
 			return fmt.Errorf("removing the network %s: %w: disconnect any container of your own from it, then run \"down\" again", name, err)

@@ -10,6 +10,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/docker"
+	"dnslab/internal/runner"
 )
 
 // guestLabel holds the name of the server that a guest stands in for.
@@ -19,13 +21,13 @@ const guestLabel = "dnslab.guest"
 // address, seal and exporters, and only one of the two runs its server at a time.
 func (l *Link) guest(ctx context.Context, server, ref string) (*Party, error) {
 	name := fmt.Sprintf("%s-%s-guest-%.4x", Name, server, sha256.Sum256([]byte(ref)))
-	if p := l.parties[plainContainer(name)]; p != nil {
+	if p := l.parties[seat{place: name}]; p != nil {
 		return p, nil
 	}
-	if err := l.store().PullNamed(ctx, ref); err != nil {
+	if err := l.stores[l.engine].PullNamed(ctx, ref); err != nil {
 		return nil, fmt.Errorf("%s %w: %w", server, ErrRejected, err)
 	}
-	program, err := l.agentProgram()
+	program, err := l.agentProgram(l.engine.Arch())
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +35,7 @@ func (l *Link) guest(ctx context.Context, server, ref string) (*Party, error) {
 		Name: name,
 		Config: &container.Config{
 			Image: ref, User: "65534:65534", Entrypoint: []string{agent.Path, "keep"},
-			Labels:      map[string]string{label: "true", guestLabel: server},
+			Labels:      map[string]string{docker.Label: "true", guestLabel: server},
 			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		},
 		HostConfig: &container.HostConfig{
@@ -51,12 +53,12 @@ func (l *Link) guest(ctx context.Context, server, ref string) (*Party, error) {
 		return nil, fmt.Errorf("running %s: %w", ref, err)
 	}
 	l.State.Images[ref] = ref
-	return l.party(ctx, plainContainer(name))
+	return l.party(ctx, runner.Container(l.engine, name), "")
 }
 
 // removeGuests removes the guests of the given servers, or of all.
 func (l *Link) removeGuests(ctx context.Context, servers ...string) error {
-	ours, _, err := l.containers(ctx)
+	ours, _, err := l.engine.Containers(ctx)
 	if err != nil {
 		return err
 	}
@@ -65,7 +67,7 @@ func (l *Link) removeGuests(ctx context.Context, servers ...string) error {
 		if server == "" || len(servers) > 0 && !slices.Contains(servers, server) {
 			continue
 		}
-		l.forget(plainContainer(containerName(c)))
+		l.forget(docker.Name(c))
 		if err := l.engine.Remove(ctx, c.ID); err != nil {
 			return err
 		}

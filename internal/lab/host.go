@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/moby/sys/atomicwriter"
 
@@ -30,7 +29,7 @@ func (l *Lab) hostJournal() string { return filepath.Join(l.Dir, "host-settings.
 
 // CanSetHost says why machine-wide kernel settings cannot be changed.
 func (l *Lab) CanSetHost(settings map[string]int) error {
-	if !l.local() {
+	if !l.engine.Local() {
 		return errors.New("its kernel settings belong to the engine's machine, which is not this one")
 	}
 	for key := range settings {
@@ -85,34 +84,6 @@ func (l *Lab) RestoreHost(ctx context.Context) error {
 		}
 	}
 	return os.Remove(l.hostJournal())
-}
-
-// The kubelet sets these for the whole machine as it starts. The first two make it reboot on any kernel oops.
-var kubeletSettings = []string{"kernel.panic", "kernel.panic_on_oops", "kernel.keys.root_maxkeys", "kernel.keys.root_maxbytes",
-	"vm.overcommit_memory", "vm.panic_on_oom"}
-
-// shieldKernel notes those settings, and returns a function that undoes what a new node did to them.
-// The node does the writing, since it has the privilege. Only the official image needs this.
-func (l *Lab) shieldKernel() (undo func(context.Context)) {
-	former := map[string]string{}
-	for _, key := range kubeletSettings {
-		if value, err := os.ReadFile(sysctlPath(key)); err == nil && l.local() {
-			former[key] = string(value)
-		}
-	}
-	return func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		defer cancel()
-		for key, value := range former {
-			if now, _ := os.ReadFile(sysctlPath(key)); string(now) == value {
-				continue
-			}
-			value = strings.TrimSpace(value)
-			if _, err := command.Run(ctx, "docker", "exec", Node, "sh", "-c", `echo "$1" >"$0"`, sysctlPath(key), value); err != nil {
-				l.Progress.Say("       The kubelet changed %s on this machine. To put it back: sudo sysctl %[1]s=%s", key, value)
-			}
-		}
-	}
 }
 
 func writeSysctl(ctx context.Context, key, value string) error {

@@ -1,11 +1,10 @@
 // Package lab brings the lab up and down, and gives trials their way into it.
 //
 // The engine holds the truth about what exists. The state folder adds only what cannot be kept there:
-// certificates, the kubeconfig, a lock, and a note of how the last "up" ended.
+// the environment, certificates, the kubeconfig, a lock, and a note of how the last "up" ended.
 package lab
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -19,31 +18,38 @@ import (
 
 	"dnslab"
 	"dnslab/internal/docker"
+	"dnslab/internal/environment"
+	"dnslab/internal/image"
 	"dnslab/internal/progress"
+	"dnslab/internal/runner"
+	"dnslab/internal/runner/kind"
 )
 
-// The names of the lab's parts in the engine. The Compose services are dnslab-SERVICE-1.
+// The names of the lab's parts in an engine. The Compose services are dnslab-SERVICE-1.
 const (
-	Name          = "dnslab"
-	Node          = "dnslab-control-plane"
-	SealedNetwork = "dnslab-lab"
-	AccessNetwork = "dnslab-access"
-	// label is on each network and container that the lab made, but for the node, which Kind labels.
-	label = "dnslab.lab"
+	Name          = docker.Project
+	Node          = kind.Node
+	SealedNetwork = docker.SealedNetwork
+	AccessNetwork = docker.AccessNetwork
 )
 
 // Service returns the container of a Compose service.
 func Service(name string) string { return Name + "-" + name + "-1" }
 
-// Lab is the one lab of a user's engine.
+// Lab is a user's one lab.
 type Lab struct {
 	// Dir is the state folder.
 	Dir string
 	// Agents holds dnslab-agent-ARCH for each architecture that this build supports.
 	Agents   fs.FS
 	Progress *progress.Printer
+	// Environment says where the parts run: as the last "up" had it, until Choose.
+	Environment environment.Environment
 
-	engine *docker.Engine
+	// engine has the servers and the monitoring, and loadEngine the runner. They may be one.
+	engine, loadEngine *docker.Engine
+	stores             map[*docker.Engine]*image.Store
+	runner             runner.Runner
 }
 
 // New returns the lab, whether or not it is up.
@@ -56,18 +62,12 @@ func New(agents fs.FS, p *progress.Printer) (*Lab, error) {
 		}
 		dir = filepath.Join(home, ".local", "state")
 	}
-	return &Lab{Dir: filepath.Join(dir, Name), Agents: agents, Progress: p}, nil
+	l := &Lab{Dir: filepath.Join(dir, Name), Agents: agents, Progress: p}
+	return l, l.recallEnvironment()
 }
 
-// Kubeconfig is the lab's own kubeconfig. The user's is never read or written.
-func (l *Lab) Kubeconfig() string { return filepath.Join(l.Dir, "kubeconfig") }
-
-func (l *Lab) connect(ctx context.Context) (err error) {
-	if l.engine == nil {
-		l.engine, err = docker.Connect(ctx)
-	}
-	return err
-}
+// Kubeconfig is that of the lab's Kind cluster.
+func (l *Lab) Kubeconfig() string { return kind.Kubeconfig(l.Dir) }
 
 // Lock takes the lab for one command. The kernel lets go of it however the command ends.
 func (l *Lab) Lock() (unlock func(), err error) {
@@ -89,11 +89,13 @@ func (l *Lab) Lock() (unlock func(), err error) {
 type State struct {
 	// Revision identifies the build of dnslab that made the lab.
 	Revision string `json:"revision"`
-	// Addresses holds the address at which pods reach each server.
-	Addresses  map[string]string `json:"addresses"`
-	Subnet     string            `json:"subnet"`
-	Prometheus string            `json:"prometheus"`
-	Grafana    string            `json:"grafana,omitempty"`
+	// Addresses holds each server's address on the sealed network, and CoreDNS's as pods reach it.
+	Addresses map[string]string `json:"addresses"`
+	// Subnet is the sealed network's on the servers' engine, and LoadSubnet on the load's.
+	Subnet     string `json:"subnet"`
+	LoadSubnet string `json:"load_subnet"`
+	Prometheus string `json:"prometheus"`
+	Grafana    string `json:"grafana,omitempty"`
 	// Missing says why each optional part, grafana or flame, is absent.
 	Missing map[string]string `json:"missing,omitempty"`
 	// Images holds the image of each part.
@@ -133,15 +135,10 @@ func digest(files fs.FS, roots ...string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
 }
 
-// arch is the engine's architecture, as Go names it.
-func (l *Lab) arch() string {
-	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(l.engine.System.Architecture)
-}
-
-func (l *Lab) agentProgram() ([]byte, error) {
-	program, err := fs.ReadFile(l.Agents, "dnslab-agent-"+l.arch())
+func (l *Lab) agentProgram(arch string) ([]byte, error) {
+	program, err := fs.ReadFile(l.Agents, "dnslab-agent-"+arch)
 	if err != nil {
-		return nil, fmt.Errorf("this dnslab has no agent for the engine's architecture: build it with \"make build AGENTS=%s\"", l.arch())
+		return nil, fmt.Errorf("this dnslab has no agent for %s: build it with \"make build AGENTS='amd64 arm64'\"", arch)
 	}
 	return program, nil
 }

@@ -8,10 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/moby/moby/api/types/system"
-
-	"dnslab/internal/image"
 )
 
 func TestFreeSubnet(t *testing.T) {
@@ -39,16 +36,19 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 		"windows containers": func(i *system.Info) { i.OSType = "windows" },
 		"1.0 GB of memory":   func(i *system.Info) { i.MemTotal = gigabyte },
 		"CPU cores: 1":       func(i *system.Info) { i.NCPU = 1 },
+		"remaps user":        func(i *system.Info) { i.SecurityOptions = []string{"name=userns"} },
 		"rootless":           func(i *system.Info) { i.SecurityOptions = []string{"name=rootless"} },
 	} {
 		info := system.Info{ServerVersion: "28.2.2", OSType: "linux", Architecture: "aarch64", MemTotal: 8 * gigabyte, NCPU: 4, CgroupVersion: "1"}
 		edit(&info)
-		found := slices.DeleteFunc(engineChecks(info), func(c Check) bool { return c.Level == OK })
+		found := slices.DeleteFunc(append(engineChecks(info), kindChecks(info)...), func(c Check) bool { return c.Level == OK })
 		if finding == "" && len(found) == 0 {
 			continue
 		}
 		if len(found) != 1 || finding == "" || found[0].Level != Problem || !strings.Contains(found[0].Finding, finding) || found[0].Fix == "" {
 			t.Errorf("want only %q, got %v", finding, found)
+		} else if suggests := strings.Contains(found[0].Fix, "RUNNER=docker"); suggests != (len(info.SecurityOptions) > 0) {
+			t.Errorf("only what rules Kind out should suggest the other runner: %v", found)
 		}
 	}
 	if checks := diskCheck(t.TempDir(), 1<<30); len(checks) != 1 || checks[0].Level != Problem {
@@ -92,26 +92,3 @@ func TestLockNamesItsHolder(t *testing.T) {
 }
 
 // The official image cannot run where no registry answers, so its configuration is at least read.
-func TestOfficialNodeDiffersOnlyByPatches(t *testing.T) {
-	type config struct {
-		Networking map[string]any
-		Patches    []string `yaml:"kubeadmConfigPatches"`
-		Nodes      []struct{ Image string }
-	}
-	var official, built config
-	for into, node := range map[*config]image.Node{
-		&official: {Image: "kindest/node:v1@sha256:00"},
-		&built:    {Image: "dnslab/node:1", Built: &image.Contents{Repository: "localhost/dnslab", CoreDNS: "v1", Etcd: "3"}},
-	} {
-		text, err := fill("kind/cluster.yaml", node)
-		if err == nil {
-			err = yaml.Unmarshal([]byte(text), into)
-		}
-		if err != nil || into.Nodes[0].Image != node.Image || into.Networking["disableDefaultCNI"] != true {
-			t.Fatalf("%v\n%s", err, text)
-		}
-	}
-	if len(built.Patches) != len(official.Patches)+2 || !slices.Equal(official.Patches, built.Patches[:len(official.Patches)]) {
-		t.Errorf("official: %q\nbuilt: %q", official.Patches, built.Patches)
-	}
-}

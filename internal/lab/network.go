@@ -15,24 +15,14 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 	"github.com/prometheus/procfs"
+
+	"dnslab/internal/docker"
+	"dnslab/internal/runner"
 )
 
-// nodeHost is the last byte of the node's address. Further load pods have the ones after it, the
-// services have those from 53, and Docker hands out those from 128.
-const nodeHost = 2
-
-// coreDNSService is where kubeadm puts the cluster's DNS, given the serviceSubnet in kind/cluster.yaml.
-const coreDNSService = "10.96.0.10"
-
-func host(subnet netip.Prefix, last byte) netip.Addr {
-	address := subnet.Addr().As4()
-	address[3] = last
-	return netip.AddrFrom4(address)
-}
-
-// network returns nil if there is none of that name.
-func (l *Lab) network(ctx context.Context, name string) (*network.Inspect, error) {
-	found, err := l.engine.NetworkInspect(ctx, name, client.NetworkInspectOptions{})
+// findNetwork returns nil if there is none of that name.
+func findNetwork(ctx context.Context, engine *docker.Engine, name string) (*network.Inspect, error) {
+	found, err := engine.NetworkInspect(ctx, name, client.NetworkInspectOptions{})
 	if errdefs.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {
@@ -41,13 +31,28 @@ func (l *Lab) network(ctx context.Context, name string) (*network.Inspect, error
 	return &found.Network, nil
 }
 
+// makeNetworks gives each engine the two networks. On the sealed one the runner has the addresses
+// up to 51, the services have those from 53, and Docker hands out those from 128.
 func (s *setup) makeNetworks(ctx context.Context) error {
-	err := s.ensureNetwork(ctx, AccessNetwork, func(*client.NetworkCreateOptions) error { return nil })
-	if err != nil {
+	subnet, serversErr := s.makeNetworksOn(ctx, s.engine)
+	loadSubnet, loadErr := s.makeNetworksOn(ctx, s.loadEngine)
+	if err := errors.Join(serversErr, loadErr); err != nil {
 		return err
 	}
-	err = s.ensureNetwork(ctx, SealedNetwork, func(options *client.NetworkCreateOptions) error {
-		taken, err := s.takenSubnets(ctx)
+	s.state.Subnet, s.state.LoadSubnet, s.state.Addresses = subnet.String(), loadSubnet.String(), map[string]string{}
+	for name, service := range services {
+		s.state.Addresses[name] = runner.Host(subnet, service.host).String()
+	}
+	return nil
+}
+
+func (s *setup) makeNetworksOn(ctx context.Context, engine *docker.Engine) (netip.Prefix, error) {
+	err := ensureNetwork(ctx, engine, AccessNetwork, func(*client.NetworkCreateOptions) error { return nil })
+	if err != nil {
+		return netip.Prefix{}, err
+	}
+	err = ensureNetwork(ctx, engine, SealedNetwork, func(options *client.NetworkCreateOptions) error {
+		taken, err := s.takenSubnets(ctx, engine)
 		if err != nil {
 			return err
 		}
@@ -58,46 +63,43 @@ func (s *setup) makeNetworks(ctx context.Context) error {
 		options.Internal = true
 		// "Internal" alone leaves the host reachable, at the gateway's address.
 		options.Options = map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
-		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet, IPRange: netip.PrefixFrom(host(subnet, 128), 25)}}}
+		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet, IPRange: netip.PrefixFrom(runner.Host(subnet, 128), 25)}}}
 		return nil
 	})
 	if err != nil {
-		return err
+		return netip.Prefix{}, err
 	}
-	sealed, err := s.network(ctx, SealedNetwork)
+	sealed, err := findNetwork(ctx, engine, SealedNetwork)
 	if err != nil || sealed == nil || len(sealed.IPAM.Config) == 0 {
-		return errors.Join(errors.New("the lab's network has no subnet"), err)
+		return netip.Prefix{}, errors.Join(errors.New("the lab's network has no subnet"), err)
 	}
-	subnet := sealed.IPAM.Config[0].Subnet
-	s.state.Subnet = subnet.String()
-	s.state.Addresses = map[string]string{"coredns": coreDNSService}
-	for name, service := range services {
-		s.state.Addresses[name] = host(subnet, service.host).String()
-	}
-	return nil
+	return sealed.IPAM.Config[0].Subnet, nil
 }
 
-func (s *setup) ensureNetwork(ctx context.Context, name string, choose func(*client.NetworkCreateOptions) error) error {
-	if found, err := s.network(ctx, name); found != nil || err != nil {
+func ensureNetwork(ctx context.Context, engine *docker.Engine, name string, choose func(*client.NetworkCreateOptions) error) error {
+	if found, err := findNetwork(ctx, engine, name); found != nil || err != nil {
 		return err
 	}
-	options := client.NetworkCreateOptions{Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{label: "true"}}
+	options := client.NetworkCreateOptions{Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{docker.Label: "true"}}
 	if err := choose(&options); err != nil {
 		return err
 	}
-	if _, err := s.engine.NetworkCreate(ctx, name, options); err != nil {
+	if _, err := engine.NetworkCreate(ctx, name, options); err != nil {
 		return fmt.Errorf("making the network %s: %w (\"docker network prune\" frees unused subnets)", name, err)
 	}
 	return nil
 }
 
-// takenSubnets lists the engine's networks and this machine's addresses and routes, a VPN's included.
-func (s *setup) takenSubnets(ctx context.Context) ([]netip.Prefix, error) {
-	networks, err := s.engine.NetworkList(ctx, client.NetworkListOptions{})
+// takenSubnets lists the environment's addresses, the engine's networks, and this machine's addresses and routes, a VPN's included.
+func (s *setup) takenSubnets(ctx context.Context, engine *docker.Engine) ([]netip.Prefix, error) {
+	networks, err := engine.NetworkList(ctx, client.NetworkListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("listing networks: %w", err)
 	}
-	var taken []netip.Prefix
+	taken := slices.Clone(s.Environment.Load.From)
+	for _, address := range s.Environment.Allowed() {
+		taken = append(taken, netip.PrefixFrom(address, address.BitLen()))
+	}
 	for _, n := range networks.Items {
 		for _, config := range n.IPAM.Config {
 			taken = append(taken, config.Subnet)

@@ -3,111 +3,77 @@ package lab
 import (
 	"context"
 	"fmt"
-	"time"
+	"slices"
 
-	core "k8s.io/api/core/v1"
-
-	"dnslab"
-	"dnslab/internal/await"
-	"dnslab/internal/docker"
-	"dnslab/internal/kube"
-	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/runner"
 )
 
-// pod locates one of the lab's pods.
-type pod struct{ namespace, app string }
+// MaxLoadPods is how many addresses the lab's network keeps for load pods.
+const MaxLoadPods = 48
 
-var coreDNSPod = pod{"kube-system", "kube-dns"}
-
-// loadPod is the pod that has an engine's program. An engine with an image of its own has its own pod.
-func loadPod(engine string) pod {
+// loadPod names the pod that has an engine's program. An engine with an image of its own has its own pod.
+func loadPod(engine string) string {
 	if engine == "flame" {
-		return pod{"default", "flame"}
+		return "flame"
 	}
-	return pod{"default", "load"}
+	return "load"
 }
 
-// podValues fills in the manifests in kind/.
-type podValues struct {
-	Name, Image, Revision, Corefile string
-	OnDemand                        bool
+func furtherLoadPod(i int) string { return fmt.Sprint("load-", i+1) }
+
+// Lacks says why the lab cannot run an engine, or returns nothing.
+func (l *Link) Lacks(engine string) string { return l.State.Missing[loadPod(engine)] }
+
+// Generator returns the first load pod that has an engine.
+func (l *Link) Generator(ctx context.Context, engine string) (*Party, error) {
+	name := loadPod(engine)
+	return l.pod(ctx, runner.Pod{Name: name, Image: l.State.Images[name]})
 }
 
-// podRevision changes when the pods must be made anew.
-func (l *Lab) podRevision() string { return digest(l.Agents, ".") + digest(dnslab.Files, "kind") }
-
-// matches reports whether a pod was made from these values.
-func (v podValues) matches(found core.Pod) bool {
-	return found.Annotations["dnslab/revision"] == v.Revision && (v.Image == "" || found.Spec.Containers[0].Image == v.Image)
+// Generators returns a number of load pods that have an engine. Each has its own descriptors, and
+// where the runner can, its own address and so its own ports.
+func (l *Link) Generators(ctx context.Context, engine string, count int) ([]*Party, error) {
+	if count > MaxLoadPods || count > 1 && loadPod(engine) != loadPod("native") {
+		return nil, fmt.Errorf("a load can use up to %d pods with dnsperf or native, and one with flame: this one asks for %d with %s", MaxLoadPods, count, engine)
+	}
+	first, err := l.Generator(ctx, engine)
+	generators := []*Party{first}
+	for i := 1; i < count && err == nil; i++ {
+		var p *Party
+		p, err = l.pod(ctx, runner.Pod{Name: furtherLoadPod(i), Image: l.State.Images["load"], Number: i, OnDemand: true})
+		generators = append(generators, p)
+	}
+	return generators, err
 }
 
-func (s *setup) startPods(ctx context.Context) error {
-	cluster, err := kube.Connect(s.Kubeconfig())
-	if err != nil {
-		return err
-	}
-	defaults, err := servers.All["coredns"].Render(nil, server.Env{Addresses: s.state.Addresses, Zone: zone.Generate()})
-	if err != nil {
-		return err
-	}
-	values := podValues{Revision: s.podRevision(), Corefile: defaults.Files["Corefile"]}
-	apply := func(name string) error {
-		manifest, err := fill(name, values)
-		if err != nil {
-			return err
-		}
-		return cluster.Apply(ctx, manifest)
-	}
-	for _, name := range []string{"kind/coredns-config.yaml", "kind/coredns-metrics.yaml"} {
-		if err := apply(name); err != nil {
-			return err
-		}
-	}
-	patch, err := fill("kind/coredns-patch.yaml", values)
-	if err != nil {
-		return err
-	}
-	if err := cluster.Patch(ctx, coreDNSPod.namespace, "coredns", patch); err != nil {
-		return err
-	}
-	// Only now, with the node sealed and the stock Corefile replaced, do pods get a network.
-	network, err := dnslab.Files.ReadFile("kind/pods.conflist")
-	if err != nil {
-		return err
-	}
-	if err := s.engine.Copy(ctx, Node, docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: network}); err != nil {
-		return err
-	}
-
-	images := map[pod]string{coreDNSPod: ""}
-	for _, p := range []pod{loadPod("dnsperf"), loadPod("flame")} {
-		values.Name, values.Image = p.app, s.state.Images[p.app]
-		if values.Image == "" {
-			continue
-		}
-		images[p] = values.Image
-		if err := s.loadImage(ctx, s.images, values.Image); err != nil {
-			return err
-		}
-		if err := apply("kind/load.yaml"); err != nil {
-			return err
-		}
-	}
-	for p, image := range images {
-		values.Image = image
-		if _, err := p.await(ctx, cluster, 4*time.Minute, values.matches); err != nil {
-			return fmt.Errorf("%w\nTo look: docker exec %s kubectl get pods --all-namespaces", err, Node)
-		}
-	}
-	return nil
+// ActorPod returns the pod that is made from images/NAME, after BuildImages.
+func (l *Link) ActorPod(ctx context.Context, name string) (*Party, error) {
+	return l.pod(ctx, runner.Pod{Name: name, Image: l.State.Images[name], OnDemand: true})
 }
 
-func (p pod) await(ctx context.Context, cluster *kube.Cluster, limit time.Duration, wanted func(core.Pod) bool) (found core.Pod, err error) {
-	err = await.Until(ctx, "a pod", limit, func(ctx context.Context) (err error) {
-		found, err = cluster.ReadyPod(ctx, p.namespace, p.app, wanted)
-		return err
-	})
-	return found, err
+// pod has a pod running, and returns the agent in it.
+func (l *Link) pod(ctx context.Context, pod runner.Pod) (*Party, error) {
+	place, known := l.pods[pod]
+	if !known {
+		var err error
+		if place, err = l.runner.Provide(ctx, l.wired, pod); err != nil {
+			return nil, err
+		}
+		l.pods[pod] = place
+	}
+	return l.party(ctx, place, "")
+}
+
+func (l *Link) keepPods(ctx context.Context, needs Needs) error {
+	keep := slices.Clone(needs.ActorPods)
+	for i := 1; i < needs.LoadPods; i++ {
+		keep = append(keep, furtherLoadPod(i))
+	}
+	for pod, place := range l.pods {
+		if pod.OnDemand && !slices.Contains(keep, pod.Name) {
+			l.forget(place.Name)
+			delete(l.pods, pod)
+		}
+	}
+	return l.runner.Prune(ctx, keep)
 }

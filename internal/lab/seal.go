@@ -6,16 +6,14 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"dnslab"
-	"dnslab/internal/command"
+	"dnslab/internal/docker"
 )
 
 // seal closes every way out. It runs in "up" and again before any load.
 //
-// A server is sealed by being on the internal network alone. The node also needs an ordinary
-// network, and is sealed by the rules in kind/seal.sh.
-func (l *Lab) seal(ctx context.Context, subnet string) error {
-	ours, _, err := l.containers(ctx)
+// A server is sealed by being on the internal network alone. The runner seals its pods.
+func (l *Lab) seal(ctx context.Context, state State) error {
+	ours, _, err := l.engine.Containers(ctx)
 	if err != nil {
 		return err
 	}
@@ -28,16 +26,13 @@ func (l *Lab) seal(ctx context.Context, subnet string) error {
 				continue
 			}
 			if _, err := l.engine.NetworkDisconnect(ctx, network, client.NetworkDisconnectOptions{Container: c.ID}); err != nil {
-				return fmt.Errorf("taking %s off the network %s: %w", containerName(c), network, err)
+				return fmt.Errorf("taking %s off the network %s: %w", docker.Name(c), network, err)
 			}
 		}
 	}
-	script, err := dnslab.Files.ReadFile("kind/seal.sh")
+	wiring, err := l.wiring(state)
 	if err != nil {
 		return err
 	}
-	if _, err := command.Run(ctx, "docker", "exec", Node, "sh", "-c", string(script), "seal.sh", subnet); err != nil {
-		return fmt.Errorf("sealing the Kind node: %w", err)
-	}
-	return nil
+	return l.runner.Seal(ctx, wiring)
 }

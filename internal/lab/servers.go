@@ -15,13 +15,12 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/await"
 	"dnslab/internal/load"
 	"dnslab/internal/pki"
+	"dnslab/internal/runner"
 	"dnslab/internal/server"
 	"dnslab/internal/server/servers"
 	"dnslab/internal/zone"
@@ -30,22 +29,27 @@ import (
 // ErrRejected means that a server would not start with a configuration.
 var ErrRejected = errors.New("did not accept its configuration")
 
-// home is where a server runs. Any that is not the cluster's own is a Compose service.
-func home(name string) runner {
-	if name == "coredns" {
-		return coreDNSPod
+// home is where a server runs: with the runner, or as a Compose service.
+func (l *Link) home(ctx context.Context, name string) (*Party, error) {
+	if withLoad(name) {
+		return l.pod(ctx, runner.Pod{Name: name})
 	}
-	return plainContainer(Service(name))
+	if err := l.provideService(ctx, name); err != nil {
+		return nil, err
+	}
+	return l.party(ctx, runner.Container(l.engine, Service(name)), "")
 }
 
-// Env is what a server is rendered with.
-func (l *Link) Env(z zone.Zone, cores int) server.Env {
-	return server.Env{Cores: cores, Addresses: l.State.Addresses, Zone: z, TLSName: pki.Name}
-}
-
-// Address is where pods reach a server over a transport.
-func (l *Link) Address(name string, t load.Transport) string {
-	return net.JoinHostPort(l.State.Addresses[name], strconv.Itoa(servers.All[name].Ports()[t]))
+// MachineOf returns the machine that a server runs on.
+func (l *Link) MachineOf(ctx context.Context, name string) (agent.Machine, error) {
+	if !withLoad(name) {
+		return l.Machine, nil
+	}
+	p, err := l.home(ctx, name)
+	if err != nil {
+		return agent.Machine{}, err
+	}
+	return p.Machine, nil
 }
 
 // Start has a server running with a configuration on some cores, and ready. It leaves one that
@@ -77,7 +81,7 @@ func (l *Link) Start(ctx context.Context, name string, config server.Config, cpu
 		}
 		p.started, p.startedAt = wanted, time.Now()
 	}
-	spare := l.spare
+	spare := l.spare[p.Machine.ID]
 	if spare == nil {
 		spare = cpus
 	}
@@ -92,10 +96,7 @@ func (l *Link) Predates(name string, other *Party) bool {
 
 // serverParty finds the place for a server's image, and stops the server wherever else it ran.
 func (l *Link) serverParty(ctx context.Context, name, image string) (*Party, error) {
-	if err := l.provideService(ctx, name); err != nil {
-		return nil, err
-	}
-	p, err := l.party(ctx, home(name))
+	p, err := l.home(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +137,7 @@ func (l *Link) restart(ctx context.Context, name string, p *Party, config server
 			return err
 		}
 	}
-	if err := l.limitCPU(ctx, p, config.CPULimit); err != nil {
+	if err := p.limitCPU(ctx, config.CPULimit); err != nil {
 		return err
 	}
 	if err := p.Start(ctx, agent.Process{Command: config.Command, Env: config.Env, CPUs: cpus}); err != nil {
@@ -168,26 +169,6 @@ func (l *Link) restart(ctx context.Context, name string, p *Party, config server
 	return err
 }
 
-func (l *Link) limitCPU(ctx context.Context, p *Party, cores float64) error {
-	name, isContainer := p.runner.(plainContainer)
-	if !isContainer || p.cpuLimit == cores {
-		return nil
-	}
-	// The usual period of 100 ms would put pauses of tens of milliseconds into the latencies.
-	const periodUS = 10_000
-	limit := container.Resources{CPUPeriod: periodUS, CPUQuota: -1}
-	if cores > 0 {
-		// The kernel takes no quota under 1 ms.
-		limit.CPUPeriod = max(periodUS, int64(1001/cores))
-		limit.CPUQuota = int64(cores * float64(limit.CPUPeriod))
-	}
-	if _, err := l.engine.ContainerUpdate(ctx, string(name), client.ContainerUpdateOptions{Resources: &limit}); err != nil {
-		return fmt.Errorf("setting the CPU limit of %s: %w", name, err)
-	}
-	p.cpuLimit = cores
-	return nil
-}
-
 // KeyType names the key in a server's certificate.
 func (l *Link) KeyType(config server.Config) string {
 	_, words := l.certs.Of(config.Key)
@@ -202,11 +183,15 @@ func (l *Link) Defaults(ctx context.Context) error {
 		return err
 	}
 	for _, name := range standing {
-		config, err := servers.All[name].Render(nil, l.Env(zone.Generate(), 1))
+		config, err := servers.All[name].Render(nil, l.Env(name, zone.Generate(), 1))
 		if err != nil {
 			return err
 		}
-		if _, _, err := l.Start(ctx, name, config, slices.Concat(l.Machine.Cores...), false); err != nil {
+		machine, err := l.MachineOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		if _, _, err := l.Start(ctx, name, config, slices.Concat(machine.Cores...), false); err != nil {
 			return err
 		}
 	}
@@ -220,11 +205,16 @@ func (l *Link) prove(ctx context.Context) error {
 		return err
 	}
 	record := "test-record-1." + zone.Origin
-	for _, path := range []struct {
+	type path struct {
 		server    string
 		transport load.Transport
 		name      string
-	}{{"bind", load.DoT, record}, {"coredns", load.UDP, record}, {"coredns", load.UDP, "kubernetes.default.svc.cluster.local"}} {
+	}
+	paths := []path{{"bind", load.DoT, record}, {"coredns", load.UDP, record}}
+	if !l.standalone() {
+		paths = append(paths, path{"coredns", load.UDP, "kubernetes.default.svc.cluster.local"})
+	}
+	for _, path := range paths {
 		err := await.Until(ctx, path.server+" to answer a pod for "+path.name, 2*time.Minute, func(ctx context.Context) error {
 			reply, err := generator.Ask(ctx, l.Question(path.server, path.transport, path.name, dns.TypeA))
 			if err == nil && reply.Rcode != dns.RcodeSuccess {

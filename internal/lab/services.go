@@ -12,7 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/command"
+	"dnslab/internal/docker"
+	"dnslab/internal/runner"
 )
 
 // serviceLabel holds the name of a container's Compose service.
@@ -65,9 +66,6 @@ func (l *Link) BuildImages(ctx context.Context, needs Needs) error {
 		if err := l.build(ctx, name); err != nil {
 			return err
 		}
-		if err := l.loadImage(ctx, l.store(), l.State.Images[name]); err != nil {
-			return err
-		}
 	}
 	return nil
 }
@@ -76,7 +74,7 @@ func (l *Link) build(ctx context.Context, folder string) error {
 	if l.State.Images[folder] != "" {
 		return nil
 	}
-	built, err := l.store().Build(ctx, folder)
+	built, err := l.storeOf(folder).Build(ctx, folder)
 	if err == nil {
 		l.State.Images[folder] = built
 	}
@@ -85,7 +83,7 @@ func (l *Link) build(ctx context.Context, folder string) error {
 
 // provideService has the container of a server that starts on demand running.
 func (l *Link) provideService(ctx context.Context, name string) error {
-	if !onDemand(name) || l.provided[home(name)] {
+	if !onDemand(name) || l.provided[name] {
 		return nil
 	}
 	if err := l.build(ctx, services[name].image); err != nil {
@@ -94,7 +92,7 @@ func (l *Link) provideService(ctx context.Context, name string) error {
 	if err := l.compose(ctx, l.State, "create", name); err != nil {
 		return err
 	}
-	program, err := l.agentProgram()
+	program, err := l.agentProgram(l.engine.Arch())
 	if err != nil {
 		return err
 	}
@@ -115,18 +113,22 @@ func (l *Link) startContainer(ctx context.Context, name string) error {
 	if s := services[name]; s.more > 0 {
 		var batch strings.Builder
 		for i := range s.more {
-			fmt.Fprintf(&batch, "address replace %s/32 dev eth0\n", host(netip.MustParsePrefix(l.State.Subnet), s.host+1+i))
+			fmt.Fprintf(&batch, "address replace %s/32 dev eth0\n", runner.Host(netip.MustParsePrefix(l.State.Subnet), s.host+1+i))
 		}
 		// A container of its own does it, so that the server's never has the privilege.
-		cmd := command.New(ctx, "docker", "run", "--rm", "--interactive", "--pull", "never", "--label", label+"=true",
+		err := l.engine.Feed(ctx, strings.NewReader(batch.String()), "run", "--rm", "--interactive", "--pull", "never", "--label", docker.Label+"=true",
 			"--network", "container:"+Service(name), "--cap-drop", "ALL", "--cap-add", "NET_ADMIN", l.State.Images[s.image], "ip", "-batch", "-")
-		cmd.Stdin = strings.NewReader(batch.String())
-		if _, err := command.Output(cmd); err != nil {
+		if err != nil {
 			return fmt.Errorf("giving %s its addresses: %w", name, err)
 		}
 	}
-	l.provided[home(name)] = true
+	l.provided[name] = true
 	return nil
+}
+
+func (l *Link) forgetService(name string) {
+	l.forget(Service(name))
+	delete(l.provided, name)
 }
 
 func (l *Lab) stopContainer(ctx context.Context, name string) error {
@@ -139,7 +141,7 @@ func (l *Lab) stopContainer(ctx context.Context, name string) error {
 // clearSockets gives a server a new network namespace, if its own holds sockets in TIME_WAIT. They
 // outlive the server by a minute, and would be counted in the next trial.
 func (l *Link) clearSockets(ctx context.Context, name string) error {
-	p := l.parties[home(name)]
+	p := l.parties[seat{place: Service(name)}]
 	if p == nil || !onDemand(name) {
 		return nil
 	}
@@ -147,7 +149,7 @@ func (l *Link) clearSockets(ctx context.Context, name string) error {
 	if err != nil || sample.Sockets["time_wait"] == 0 {
 		return err
 	}
-	l.forget(home(name))
+	l.forgetService(name)
 	if err := l.stopContainer(ctx, name); err != nil {
 		return err
 	}
@@ -157,14 +159,14 @@ func (l *Link) clearSockets(ctx context.Context, name string) error {
 // Keep stops the servers and pods that a study does not need. The cluster's CoreDNS stays, and so
 // does BIND's container, which holds the exporters' network.
 func (l *Link) Keep(ctx context.Context, needs Needs) error {
-	ours, _, err := l.containers(ctx)
+	ours, _, err := l.engine.Containers(ctx)
 	if err != nil {
 		return err
 	}
 	var stopping errgroup.Group
 	for _, c := range ours {
 		if name := c.Labels[serviceLabel]; onDemand(name) && c.State == container.StateRunning && !slices.Contains(needs.Servers, name) {
-			l.forget(home(name))
+			l.forgetService(name)
 			stopping.Go(func() error { return l.stopContainer(ctx, name) })
 		}
 	}

@@ -6,15 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"time"
 
+	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/sync/errgroup"
 
 	"dnslab"
 	"dnslab/internal/command"
 	"dnslab/internal/docker"
-	"dnslab/internal/image"
+	"dnslab/internal/environment"
+	"dnslab/internal/runner"
 )
 
 // Options are the user's choices for Up.
@@ -27,10 +30,8 @@ type Options struct {
 type setup struct {
 	*Lab
 	Options
-	state  State
-	images *image.Store
-	node   image.Node
-	agent  []byte
+	state State
+	agent []byte
 }
 
 // Up makes whatever the lab lacks. Each step is safe to repeat. The caller holds the lock.
@@ -38,16 +39,20 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 	if err := l.ensureEngine(ctx); err != nil {
 		return State{}, err
 	}
-	agent, err := l.agentProgram()
+	agent, err := l.agentProgram(l.engine.Arch())
 	if err != nil {
 		return State{}, err
 	}
 	s := &setup{
 		Lab: l, Options: options, agent: agent,
-		state:  State{Revision: l.revision(), Missing: map[string]string{}, Images: map[string]string{}},
-		images: l.store(),
+		state: State{Revision: l.revision(), Missing: map[string]string{}, Images: map[string]string{}},
 	}
-	for _, prepare := range []func(context.Context) error{l.refuseStrangers, l.RestoreHost, s.getImages} {
+	for _, engine := range l.engines() {
+		if err := refuseStrangers(ctx, engine); err != nil {
+			return State{}, err
+		}
+	}
+	for _, prepare := range []func(context.Context) error{l.RestoreHost, s.getImages, l.noteEnvironment} {
 		if err := prepare(ctx); err != nil {
 			return State{}, err
 		}
@@ -60,8 +65,8 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 		work func(context.Context) error
 	}{
 		{"Networks", s.makeNetworks},
-		{"Kind cluster, and the Compose services", s.startContainers},
-		{"Sealing the lab", func(ctx context.Context) error { return l.seal(ctx, s.state.Subnet) }},
+		{startWords[l.Environment.Load.Runner] + "the Compose services", s.startContainers},
+		{"Sealing the lab", func(ctx context.Context) error { return l.seal(ctx, s.state) }},
 		{"CoreDNS and the load pod", s.startPods},
 		{"Certificates, BIND, and a query through CoreDNS", s.startServers},
 		{"Monitoring", s.awaitMonitoring},
@@ -79,14 +84,16 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return s.state, os.WriteFile(l.statePath(), data, 0o600)
+	return s.state, atomicwriter.WriteFile(l.statePath(), data, 0o600)
 }
 
-func (l *Lab) store() *image.Store { return image.NewStore(l.engine.ImageID, l.arch(), l.Progress) }
+var startWords = map[string]string{
+	environment.Kind: "Kind cluster, and ", environment.Docker: "Starting ", environment.Cluster: "A namespace in your cluster, and ",
+}
 
 // ensureEngine checks the machine, sets an engine up if there is none, and checks that.
 func (l *Lab) ensureEngine(ctx context.Context) error {
-	if err := l.connect(ctx); errors.Is(err, docker.ErrNoEngine) {
+	if err := l.connect(ctx); errors.Is(err, docker.ErrNoEngine) && l.lacksOwnEngine() {
 		if err := l.demand(machineChecks()); err != nil {
 			return err
 		}
@@ -128,19 +135,22 @@ func engineScript(ctx context.Context, verb string) error {
 func (s *setup) getImages(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Hour)
 	defer cancel()
-	if err := s.images.EnsureBase(ctx); err != nil {
-		return err
-	}
-	for _, name := range []string{"bind", "monitoring", "load"} {
-		if s.state.Images[name], err = s.images.Build(ctx, name); err != nil {
+	for _, engine := range s.engines() {
+		if err := s.stores[engine].EnsureBase(ctx); err != nil {
 			return err
 		}
 	}
-	if s.node, err = s.images.EnsureNode(ctx); err != nil {
+	for _, name := range []string{"bind", "monitoring", "load"} {
+		if s.state.Images[name], err = s.storeOf(name).Build(ctx, name); err != nil {
+			return err
+		}
+	}
+	runners, err := s.runner.Images(ctx)
+	if err != nil {
 		return err
 	}
-	s.state.Images["node"] = s.node.Image
-	if grafana, why := s.images.Pull(ctx, "GRAFANA"); why == nil {
+	maps.Copy(s.state.Images, runners)
+	if grafana, why := s.storeOf("grafana").Pull(ctx, "GRAFANA"); why == nil {
 		s.state.Images["grafana"] = grafana
 	} else {
 		s.state.Missing["grafana"] = "Grafana runs only as its makers' image, and " + why.Error()
@@ -150,7 +160,7 @@ func (s *setup) getImages(ctx context.Context) (err error) {
 
 // getFlame fails only for a Flamethrower that the user named.
 func (s *setup) getFlame(ctx context.Context) error {
-	flame, err := s.images.EnsureFlame(ctx, s.FlameImage, s.FlameBinary)
+	flame, err := s.storeOf("flame").EnsureFlame(ctx, s.FlameImage, s.FlameBinary)
 	switch {
 	case err == nil:
 		s.state.Images["flame"] = flame
@@ -164,11 +174,31 @@ func (s *setup) getFlame(ctx context.Context) error {
 }
 
 func (s *setup) startContainers(ctx context.Context) error {
+	wiring, err := s.wiring(s.state)
+	if err != nil {
+		return err
+	}
 	// Neither is cancelled when the other fails: Kind cannot be interrupted.
 	var both errgroup.Group
-	both.Go(func() error { return s.startCluster(ctx) })
+	both.Go(func() error { return s.runner.Start(ctx, wiring) })
 	both.Go(func() error { return s.startServices(ctx) })
 	return both.Wait()
+}
+
+// startPods starts CoreDNS first: a runner may give no pod a network until the stock one is replaced.
+func (s *setup) startPods(ctx context.Context) error {
+	wiring, err := s.wiring(s.state)
+	if err != nil {
+		return err
+	}
+	coreDNS, err := s.runner.Provide(ctx, wiring, runner.Pod{Name: runner.CoreDNS})
+	s.state.Addresses[runner.CoreDNS] = coreDNS.Service.String()
+	for _, name := range []string{"load", "flame"} {
+		if image := s.state.Images[name]; image != "" && err == nil {
+			_, err = s.runner.Provide(ctx, wiring, runner.Pod{Name: name, Image: image})
+		}
+	}
+	return err
 }
 
 // startServers leaves each server running with its default settings, and proves the whole path.

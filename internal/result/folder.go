@@ -61,5 +61,8 @@ func (r *Run) Changes(earlier *Run) (changes []string) {
 	if earlier.Host != r.Host {
 		changes = append(changes, fmt.Sprintf("the host was %+v and is now %+v", earlier.Host, r.Host))
 	}
+	if earlier.Runner != r.Runner || earlier.LoadHost != r.LoadHost {
+		changes = append(changes, fmt.Sprintf("the load ran under %s %+v and now runs under %s %+v", earlier.Runner, earlier.LoadHost, r.Runner, r.LoadHost))
+	}
 	return changes
 }

@@ -23,6 +23,10 @@ type Run struct {
 	Command  []string     `json:"command"`
 	Plans    []study.Plan `json:"plans"`
 	Host     Host         `json:"host"`
+	// Runner is what ran the load: kind, docker or cluster. LoadHost is set where that was another
+	// machine than Host, and describes the first load pod's.
+	Runner   string `json:"runner,omitempty"`
+	LoadHost Host   `json:"load_host,omitzero"`
 	// Versions holds each program's version, such as dnslab, bind, dnsperf and kubernetes.
 	Versions map[string]string `json:"versions"`
 	// Images holds the id of each image, by its name.
@@ -138,6 +142,8 @@ type Reading struct {
 type Party struct {
 	// CPUs are the cores that it was pinned to.
 	CPUs []int `json:"cpus"`
+	// Machine numbers the machine that has those cores. The servers' host is 0.
+	Machine int `json:"machine,omitempty"`
 	// CPULimit caps its CPU time, in cores. Zero is no cap.
 	CPULimit float64 `json:"cpu_limit,omitempty"`
 	// ConnectionLimit is the most TCP and TLS connections that a server accepts, or zero.

@@ -118,6 +118,9 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 			return err.Error()
 		}
 	}
+	if s.RTT > 0 && !b.Link.CanDelay() {
+		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
+	}
 	return b.Link.Lacks(s.Load.Engine)
 }
 

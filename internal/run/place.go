@@ -1,9 +1,59 @@
 package run
 
 import (
+	"context"
 	"fmt"
 	"slices"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/lab"
+	"dnslab/internal/study"
 )
+
+// layout holds the placement on each machine of a trial, by the machine's id.
+type layout map[string]placement
+
+// layOut places a scenario's servers and generators on their machines, and moves all else aside.
+func (b *Bench) layOut(ctx context.Context, s study.Scenario, path []string, generators []*lab.Party) (_ layout, warnings []string, _ error) {
+	type wants struct {
+		agent.Machine
+		server, threads int
+		upstream        bool
+	}
+	machines := []*wants{{Machine: b.Link.Machine}}
+	on := func(m agent.Machine) *wants {
+		i := slices.IndexFunc(machines, func(w *wants) bool { return w.ID == m.ID })
+		if i < 0 {
+			i, machines = len(machines), append(machines, &wants{Machine: m})
+		}
+		return machines[i]
+	}
+	for _, generator := range generators {
+		on(generator.Machine).threads += s.Load.WithDefaults().Threads
+	}
+	for i, name := range path {
+		m, err := b.Link.MachineOf(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if i == 0 {
+			on(m).server = s.ServerCores
+		} else {
+			on(m).upstream = true
+		}
+	}
+	all, spare := layout{}, map[string][]int{}
+	for _, w := range machines {
+		p := place(w.Cores, w.server, w.threads, w.upstream)
+		all[w.ID], spare[w.ID] = p, p.spare
+		for _, warning := range p.warnings {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+	}
+	return all, warnings, b.Link.Confine(ctx, spare)
+}
 
 // placement gives each party of a trial its CPUs.
 type placement struct {
@@ -14,22 +64,19 @@ type placement struct {
 }
 
 // place shares out a machine's physical cores, each given as its CPUs. The server under test comes
-// first, and never shares a core; then the generator, a server behind it, and everything else.
+// first, and never shares a core; then the generator, a server behind it, and everything else. With
+// no server CPUs or no threads, that party is on another machine.
 func place(cores [][]int, serverCPUs, threads int, hasUpstream bool) placement {
+	if serverCPUs == 0 || threads == 0 {
+		return placeAlone(cores, serverCPUs, threads, hasUpstream)
+	}
 	var p placement
 	total := len(slices.Concat(cores...))
 	if len(cores) == 1 && total > 1 {
 		p.warnings = append(p.warnings, "The host has one physical core, so the server and the generator run on its two threads and slow each other.")
 		cores = [][]int{cores[0][:total/2], cores[0][total/2:]}
 	}
-	// From the last core down: it is the fastest, and interrupts favour the first. A thread that is left over stays idle.
-	take := func(want, leave int) (cpus []int) {
-		for len(cpus) < want && len(cores) > leave {
-			cpus = slices.Concat(cores[len(cores)-1], cpus)
-			cores = cores[:len(cores)-1]
-		}
-		return cpus[:min(want, len(cpus))]
-	}
+	take := taker(&cores)
 
 	// A generator needs about as much CPU as the server that it saturates.
 	p.server = take(min(serverCPUs, total/2), 1)
@@ -55,6 +102,55 @@ func place(cores [][]int, serverCPUs, threads int, hasUpstream bool) placement {
 	if p.spare = slices.Concat(cores...); len(p.spare) == 0 {
 		p.spare = p.generator
 		p.warnings = append(p.warnings, fmt.Sprintf("The host has too few cores (%d) to keep the generator apart from %s.", total, sharing))
+	}
+	return p
+}
+
+// taker takes from the last core down: it is the fastest, and interrupts favour the first. A thread
+// that is left over stays idle.
+func taker(cores *[][]int) func(want, leave int) []int {
+	return func(want, leave int) (cpus []int) {
+		for last := len(*cores) - 1; len(cpus) < want && last >= leave; last-- {
+			cpus, *cores = slices.Concat((*cores)[last], cpus), (*cores)[:last]
+		}
+		return cpus[:min(want, len(cpus))]
+	}
+}
+
+// placeAlone is for a machine that has the server under test or the generator, or neither.
+func placeAlone(cores [][]int, serverCPUs, threads int, hasUpstream bool) placement {
+	var p placement
+	all := slices.Concat(cores...)
+	if len(cores) == 1 && len(all) > 1 {
+		cores = [][]int{all[:len(all)/2], all[len(all)/2:]}
+	}
+	take := taker(&cores)
+	// One core is kept from the server, for the monitoring and the network's interrupts.
+	p.server = take(serverCPUs, min(1, len(cores)-1))
+	if len(p.server) < serverCPUs {
+		p.warnings = append(p.warnings, fmt.Sprintf("The server has %d of the %d cores that the scenario asks for: its host has %d, and keeps one for all else.",
+			len(p.server), serverCPUs, len(all)))
+	}
+	if p.generator = take(2*threads, 0); len(p.generator) < threads {
+		p.warnings = append(p.warnings, fmt.Sprintf("The generator runs %d threads on fewer cores: %d.", threads, len(p.generator)))
+	}
+	if hasUpstream {
+		// Where it is alone, nothing else needs the cores.
+		want := len(p.server)
+		if want == 0 {
+			want = len(all)
+		}
+		p.upstream = take(want, 1)
+	}
+	if p.spare = slices.Concat(cores...); len(p.spare) == 0 {
+		p.spare = all
+		p.warnings = append(p.warnings, fmt.Sprintf("A host has too few cores (%d) to keep its part of the trial apart from Kubernetes and the monitoring.", len(all)))
+	}
+	if len(p.upstream) == 0 {
+		p.upstream = p.spare
+	}
+	if len(p.generator) == 0 {
+		p.generator = p.spare
 	}
 	return p
 }

@@ -34,6 +34,10 @@ func TestPlace(t *testing.T) {
 		"plenty":               {machine(6, 1), 1, 1, true, "[5] [3 4] [2] [0 1]", ""},
 		"a sibling stays idle": {machine(4, 2), 1, 1, false, "[3] [2 6] [] [0 4 1 5]", ""},
 		"one core's threads":   {machine(1, 2), 1, 1, false, "[1] [0] [] [0]", "one physical core"},
+		"a server's own VM":    {machine(6, 1), 4, 0, false, "[2 3 4 5] [0 1] [0 1] [0 1]", ""},
+		"too small a VM":       {machine(2, 2), 4, 0, true, "[1 3] [0 2] [0 2] [0 2]", "has 2 of the 4 cores"},
+		"the load's own VM":    {machine(6, 1), 0, 2, false, "[] [2 3 4 5] [0 1] [0 1]", ""},
+		"only the upstream":    {machine(4, 1), 0, 0, true, "[] [0] [1 2 3] [0]", ""},
 		"one CPU":              {machine(1, 1), 1, 1, false, "[0] [0] [] [0]", "one CPU"},
 	} {
 		p := place(c.cores, c.server, c.threads, c.upstream)

@@ -46,9 +46,10 @@ type performer struct {
 
 // stage is the lab, set up for one scenario.
 type stage struct {
-	// generators share the main load, and run on generatorCPUs.
+	// generators share the main load. The first runs on generatorCPUs.
 	generators    []*lab.Party
 	generatorCPUs []int
+	cores         layout
 	// servers runs from the server under test to the last one behind it.
 	servers  []party
 	further  []further
@@ -56,6 +57,28 @@ type stage struct {
 	zone     zone.Zone
 	spec     load.Spec
 	warnings []string
+}
+
+// cpusOf returns the cores of a pod that sends load. On a machine with no other party it may use all.
+func (st *stage) cpusOf(p *lab.Party) []int {
+	if cpus := st.cores[p.Machine.ID].generator; cpus != nil {
+		return cpus
+	}
+	return slices.Concat(p.Machine.Cores...)
+}
+
+// senders returns the pods whose packets a round-trip time delays.
+func (st *stage) senders() []*lab.Party {
+	all := slices.Clone(st.generators)
+	for _, f := range st.further {
+		all = append(all, f.Party)
+	}
+	for _, p := range st.actors {
+		if actors.All[p.act.Kind].Pod() != "" {
+			all = append(all, p.Party)
+		}
+	}
+	return all
 }
 
 // restart says which servers start anew though their configuration has not changed.
@@ -82,24 +105,32 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 	if len(path) == 0 {
 		return nil, fmt.Errorf("this dnslab has no server %q", s.Load.Target)
 	}
-	cores := place(b.Link.Machine.Cores, s.ServerCores, s.Load.WithDefaults().Threads*loadPods(s), len(path) > 1)
-	if err := b.Link.Confine(ctx, cores.spare); err != nil {
+	generators, err := b.Link.Generators(ctx, s.Load.Engine, loadPods(s))
+	if err != nil {
 		return nil, err
 	}
-	st := &stage{servers: make([]party, len(path)), generatorCPUs: cores.generator, warnings: cores.warnings}
+	cores, warnings, err := b.layOut(ctx, s, path, generators)
+	if err != nil {
+		return nil, err
+	}
+	st := &stage{servers: make([]party, len(path)), generators: generators, cores: cores, warnings: warnings}
+	st.generatorCPUs = st.cpusOf(generators[0])
 	for i, name := range slices.Backward(path) {
-		p := party{name: name, cpus: cores.upstream}
-		if i == 0 {
-			p.cpus = cores.server
+		machine, err := b.Link.MachineOf(ctx, name)
+		if err != nil {
+			return nil, err
 		}
-		var err error
+		p := party{name: name, cpus: cores[machine.ID].upstream}
+		if i == 0 {
+			p.cpus = cores[machine.ID].server
+		}
 		authority, isAuthority := servers.All[name].(server.Authority)
 		if isAuthority {
 			if st.zone, err = authority.Zone(s.Servers[name]); err != nil {
 				return nil, err
 			}
 		}
-		if p.config, err = servers.All[name].Render(s.Servers[name], b.Link.Env(st.zone, len(p.cpus))); err != nil {
+		if p.config, err = servers.All[name].Render(s.Servers[name], b.Link.Env(name, st.zone, len(p.cpus))); err != nil {
 			return nil, err
 		}
 		// A server in front of a new one starts anew too: its cache and connections are of the old one.
@@ -119,9 +150,6 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 }
 
 func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s study.Scenario) (err error) {
-	if st.generators, err = b.Link.Generators(ctx, s.Load.Engine, loadPods(s)); err != nil {
-		return err
-	}
 	ready := func(generator *lab.Party, l study.Load) (load.Spec, error) {
 		queries, err := b.putQueries(ctx, generator, l, st.zone)
 		if err != nil {
@@ -134,9 +162,9 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 		}
 		return load.Spec{
 			Shape: scaled(l.Shape, b.Run.Scales[studyName].Factor), Engine: l.Engine, Queries: queries.path,
-			Server: b.Link.Address(s.Load.Target, l.Transport), Ports: servers.All[s.Load.Target].Ports(),
+			Server: b.Link.Address(s.Load.Target, l.Transport), Ports: b.Link.Ports(s.Load.Target),
 			CAFile: lab.CAFile, ServerName: pki.Name,
-		}, generator.Pin(ctx, agent.Placement{Agent: st.generatorCPUs})
+		}, generator.Pin(ctx, agent.Placement{Agent: st.cpusOf(generator)})
 	}
 	for _, generator := range st.generators {
 		if st.spec, err = ready(generator, s.Load); err != nil {
@@ -171,14 +199,15 @@ func (b *Bench) placeActors(ctx context.Context, st *stage, s study.Scenario) er
 		}
 		p := performer{act: agent.Act{Kind: kind, Spec: actor.Spec{
 			Settings: s.Actors[kind], Duration: (s.Load.Warmup + s.Load.Duration).Std(), Origin: st.zone.Origin,
-			Address: b.Link.State.Addresses[target.name], Ports: st.spec.Ports, CAFile: lab.CAFile, ServerName: pki.Name,
+			Address: b.Link.Host(b.Link.State, target.name), Ports: st.spec.Ports, CAFile: lab.CAFile, ServerName: pki.Name,
 		}}}
-		cpus := st.generatorCPUs
+		cpus := target.cpus
 		var err error
 		if pod := known.Pod(); pod != "" {
-			p.Party, err = b.Link.ActorPod(ctx, pod)
+			if p.Party, err = b.Link.ActorPod(ctx, pod); err == nil {
+				cpus = st.cpusOf(p.Party)
+			}
 		} else {
-			cpus = target.cpus
 			p.Party, err = b.Link.Beside(ctx, target.Party, "actor")
 		}
 		if err == nil {

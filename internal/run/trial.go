@@ -66,7 +66,7 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	}
 	t.Warnings = st.warnings
 	if s.RTT > 0 {
-		stop, delayErr := b.Link.Delay(ctx, s.RTT.Std(), st.generatorCPUs)
+		stop, delayErr := b.Link.Delay(ctx, s.RTT.Std(), st.generatorCPUs, st.senders()...)
 		if delayErr != nil {
 			return delayErr
 		}

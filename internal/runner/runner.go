@@ -88,6 +88,8 @@ type Place struct {
 	Terminal func(ctx context.Context, argv ...string) error
 	// Address is the pod's own, and Service the one at which other pods ask it.
 	Address, Service netip.Addr
+	// Further holds any other addresses that it sends from.
+	Further []netip.Addr
 	// Router is where the pod's packets can be delayed and their connections are tracked, or nil.
 	Router *Place
 	// LimitCPU caps its CPU time, in cores, or with zero lifts the cap. It is nil where that cannot be done.

@@ -46,12 +46,14 @@ type Authority interface {
 type Env struct {
 	// Cores is the number of cores that the server runs on.
 	Cores int
-	// Addresses holds each server's address in the lab.
+	// Addresses holds each server's address, as this one reaches it.
 	Addresses map[string]string
 	// Zone is the zone under test.
 	Zone zone.Zone
 	// TLSName is the name in the lab's certificate.
 	TLSName string
+	// Standalone means that CoreDNS has no Kubernetes API to watch.
+	Standalone bool
 }
 
 // Config is a rendered configuration.

@@ -102,12 +102,28 @@ func speed(cpu int) int {
 	return 0
 }
 
-// Machine describes the machine, and the cores that the container's first process was given.
+// allowedCPUs asks for every core, and sees which the container may have. Its processes may all be pinned.
+func allowedCPUs() (allowed unix.CPUSet, err error) {
+	read := make(chan error)
+	go func() {
+		// Left locked, this thread ends with the goroutine.
+		runtime.LockOSThread()
+		var all unix.CPUSet
+		all.Fill()
+		read <- errors.Join(unix.SchedSetaffinity(0, &all), unix.SchedGetaffinity(0, &allowed))
+	}()
+	err = <-read
+	return allowed, err
+}
+
+// Machine describes the machine, and the cores that the container may use.
 func (a *Agent) Machine(_ agent.None, m *agent.Machine) error {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(1, &allowed); err != nil {
-		return fmt.Errorf("reading the allowed cores: %w", err)
+	allowed, coresErr := allowedCPUs()
+	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	if err := errors.Join(coresErr, bootErr); err != nil {
+		return fmt.Errorf("reading the machine's cores: %w", err)
 	}
+	m.ID = strings.TrimSpace(string(boot))
 	index := map[string]int{}
 	for cpu, left := 0, allowed.Count(); left > 0; cpu++ {
 		if !allowed.IsSet(cpu) {

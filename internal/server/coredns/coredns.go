@@ -31,7 +31,8 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Zone, BIND, TLSName string
-	}{values, agent.Dir, env.Zone.Origin, env.Addresses[s.Upstream(settings)], env.TLSName}, "kind/Corefile")
+		Standalone               bool
+	}{values, agent.Dir, env.Zone.Origin, env.Addresses[s.Upstream(settings)], env.TLSName, env.Standalone}, "kind/Corefile")
 	return server.Config{
 		Files:          files,
 		Command:        []string{"/coredns", "-conf", agent.Dir + "/Corefile"},

@@ -1,0 +1,130 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"dnslab"
+	"dnslab/internal/docker"
+	"dnslab/internal/environment"
+	"dnslab/internal/image"
+	"dnslab/internal/runner"
+	"dnslab/internal/runner/runners"
+	"dnslab/internal/server/servers"
+	"dnslab/internal/zone"
+)
+
+// The environment is noted before anything is made, so that "down" finds what an interrupted "up" left.
+func (l *Lab) environmentPath() string { return filepath.Join(l.Dir, "environment.json") }
+
+func (l *Lab) noteEnvironment(context.Context) error {
+	data, err := json.MarshalIndent(l.Environment, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(l.environmentPath(), data, 0o600)
+}
+
+func (l *Lab) recallEnvironment() error {
+	l.Environment.Load.Runner = environment.Kind
+	data, err := os.ReadFile(l.environmentPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err == nil {
+		err = json.Unmarshal(data, &l.Environment)
+	}
+	if err != nil {
+		return fmt.Errorf("reading where the lab runs from %s: %w", l.environmentPath(), err)
+	}
+	return nil
+}
+
+// Choose sets the environment of the next Up. It refuses to move a lab that exists, since nothing
+// would remember the parts that it left behind.
+func (l *Lab) Choose(e environment.Environment) error {
+	where := func(e environment.Environment) []string {
+		return []string{e.Servers.Docker, e.Load.Runner, e.Load.Docker, e.Load.Context, string(e.Load.Kubeconfig), e.Load.Namespace}
+	}
+	if _, err := os.Stat(l.environmentPath()); err == nil && !slices.Equal(where(e), where(l.Environment)) {
+		return fmt.Errorf("the lab exists in another environment (%s): run \"down\" first", l.Environment)
+	}
+	l.Environment = e
+	return nil
+}
+
+// Usual reports whether the lab is as "up" makes it when given no environment.
+func (l *Lab) Usual() bool {
+	return reflect.DeepEqual(l.Environment, environment.Environment{Load: environment.Load{Runner: environment.Kind}})
+}
+
+// connect reaches the engines, and makes the runner.
+func (l *Lab) connect(ctx context.Context) (err error) {
+	if l.runner != nil {
+		return nil
+	}
+	e := l.Environment
+	newRunner := runners.All[e.Load.Runner]
+	if newRunner == nil {
+		return fmt.Errorf("this dnslab has no runner %q", e.Load.Runner)
+	}
+	if l.engine, err = docker.Connect(ctx, e.Servers.Docker); err != nil {
+		return err
+	}
+	if l.loadEngine = l.engine; e.Load.Docker != "" && e.Load.Docker != e.Servers.Docker {
+		if l.loadEngine, err = docker.Connect(ctx, e.Load.Docker); err != nil {
+			return err
+		}
+	}
+	l.stores = map[*docker.Engine]*image.Store{}
+	for _, engine := range l.engines() {
+		l.stores[engine] = image.NewStore(engine, l.Progress)
+	}
+	l.stores[l.loadEngine].ForKind = e.Load.Runner == environment.Kind
+	l.runner = newRunner(runner.Site{
+		Load: e.Load, Engine: l.loadEngine, Store: l.stores[l.loadEngine], Dir: l.Dir, Agent: l.agentProgram,
+		Revision: digest(l.Agents, ".") + digest(dnslab.Files, "kind"), Progress: l.Progress,
+	})
+	return nil
+}
+
+// lacksOwnEngine reports whether what connect missed is this machine's engine, which "up" can start.
+func (l *Lab) lacksOwnEngine() bool { return l.engine == nil && l.Environment.Servers.Docker == "" }
+
+func (l *Lab) engines() []*docker.Engine {
+	return slices.Compact([]*docker.Engine{l.engine, l.loadEngine})
+}
+
+// storeOf returns the store of the engine that runs an image.
+func (l *Lab) storeOf(folder string) *image.Store {
+	for _, s := range services {
+		if s.image == folder {
+			return l.stores[l.engine]
+		}
+	}
+	if folder == "monitoring" || folder == "grafana" {
+		return l.stores[l.engine]
+	}
+	return l.stores[l.loadEngine]
+}
+
+// standalone means that CoreDNS is not that of a cluster of the lab's own.
+func (l *Lab) standalone() bool { return l.Environment.Load.Runner != environment.Kind }
+
+func (l *Lab) wiring(state State) (runner.Wiring, error) {
+	subnet, err := netip.ParsePrefix(state.LoadSubnet)
+	if err != nil {
+		return runner.Wiring{}, fmt.Errorf("%w (%w)", ErrDown, err)
+	}
+	defaults, err := servers.All[runner.CoreDNS].Render(nil, l.env(state, runner.CoreDNS, zone.Generate(), 1))
+	return runner.Wiring{Subnet: subnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"]}, err
+}

@@ -1,0 +1,100 @@
+// Package kind runs pods in a Kind cluster of the lab's own.
+package kind
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"dnslab"
+	"dnslab/internal/docker"
+	"dnslab/internal/image"
+	"dnslab/internal/kube"
+	"dnslab/internal/runner"
+	"dnslab/internal/server"
+)
+
+// Node is the container of the cluster's first node.
+const Node = docker.Project + "-control-plane"
+
+// nodeHost is the last byte of the node's address on the sealed network. Further load pods have the ones after it.
+const nodeHost = 2
+
+// Runner implements runner.Runner.
+type Runner struct {
+	runner.Site
+	node    image.Node
+	cluster *kube.Cluster
+}
+
+// New returns the runner of a site.
+func New(site runner.Site) runner.Runner { return &Runner{Site: site} }
+
+// Kubeconfig is the lab's own kubeconfig, in its state folder. The user's is never read or written.
+func Kubeconfig(dir string) string { return filepath.Join(dir, "kubeconfig") }
+
+// Images implements runner.Runner.
+func (r *Runner) Images(ctx context.Context) (_ map[string]string, err error) {
+	r.node, err = r.Store.EnsureNode(ctx)
+	return map[string]string{"node": r.node.Image}, err
+}
+
+// Seal implements runner.Runner. The node needs an ordinary network, so it is sealed by the rules in kind/seal.sh.
+func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
+	script, err := dnslab.Files.ReadFile("kind/seal.sh")
+	if err != nil {
+		return err
+	}
+	args := []string{"exec", Node, "sh", "-c", string(script), "seal.sh", w.Subnet.String()}
+	for _, address := range w.Allowed {
+		args = append(args, address.String())
+	}
+	if _, err := r.Engine.Run(ctx, args...); err != nil {
+		return fmt.Errorf("sealing the Kind node: %w", err)
+	}
+	return nil
+}
+
+// Nodes implements runner.Runner.
+func (r *Runner) Nodes(context.Context) ([]runner.Place, error) {
+	return []runner.Place{runner.Container(r.Engine, Node)}, nil
+}
+
+// Stopped implements runner.Runner.
+func (r *Runner) Stopped(ctx context.Context) ([]string, error) {
+	if c, err := r.Engine.Container(ctx, Node); err != nil || c != nil && c.State.Running {
+		return nil, err
+	}
+	return []string{Node}, nil
+}
+
+// Versions implements runner.Runner.
+func (r *Runner) Versions(ctx context.Context) (map[string]string, error) {
+	kubelet, err := r.Engine.Run(ctx, "exec", Node, "kubelet", "--version")
+	return map[string]string{"kubernetes": strings.TrimPrefix(kubelet, "Kubernetes ")}, err
+}
+
+// Remove implements runner.Runner.
+func (r *Runner) Remove(ctx context.Context) error {
+	ours, _, err := r.Engine.Containers(ctx)
+	for _, c := range ours {
+		if c.Labels[docker.KindLabel] != "" && err == nil {
+			err = r.Engine.Remove(ctx, c.ID)
+		}
+	}
+	return err
+}
+
+func (r *Runner) connect() (err error) {
+	if r.cluster == nil {
+		r.cluster, err = kube.Connect(Kubeconfig(r.Dir))
+	}
+	return err
+}
+
+// fill fills in one embedded file.
+func fill(name string, values any) (string, error) {
+	files, err := server.Fill(values, name)
+	return files[filepath.Base(name)], err
+}
