@@ -21,7 +21,7 @@ import (
 
 // TestPullingPath has the real engine pull pinned images from a stand-in registry on loopback.
 func TestPullingPath(t *testing.T) {
-	engine, err := docker.Connect(t.Context())
+	engine, err := docker.Connect(t.Context(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestPullingPath(t *testing.T) {
 	sh(t, "docker", "rmi", name)
 
 	store := func(pin string) *image.Store {
-		s := image.NewStore(engine.ImageID, "amd64", progress.New(t.Output()))
+		s := image.NewStore(engine, progress.New(t.Output()))
 		s.Pins = map[string]string{"GRAFANA": pin, "NODE": pin}
 		return s
 	}
