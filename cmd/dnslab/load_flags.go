@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -175,6 +176,10 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 		pem, err := os.ReadFile(spec.CAFile)
 		require(err == nil, "reading --ca: %w", err)
 		require(err != nil || x509.NewCertPool().AppendCertsFromPEM(pem), "--ca %s holds no certificate in PEM form", spec.CAFile)
+	}
+	// What a stall held back must not reach somebody's server all at once.
+	if server, _ := netip.ParseAddrPort(spec.Server); !server.Addr().IsLoopback() && spec.Engine == "native" && spec.Arrivals != "poisson" {
+		spec.MaxRate = int(math.Ceil(float64(spec.Rate)))
 	}
 	return spec, errors.Join(append(problems, spec.Validate(), load.Permit(spec, l.allow))...)
 }

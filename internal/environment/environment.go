@@ -51,15 +51,6 @@ type Load struct {
 	Registry string `json:"registry,omitempty"`
 }
 
-// Own is a server that the user runs, and has confirmed as theirs to test.
-type Own struct {
-	Address netip.Addr `json:"address"`
-	// Confirm repeats Address. Without it, the seal stays shut.
-	Confirm string `json:"confirm,omitempty"`
-	// MaxRate is the most queries a second that all the loads of a trial may send it together.
-	MaxRate unit.Rate `json:"max_rate"`
-}
-
 // Apart reports whether the load reaches the servers over a real network, at Servers.Address.
 func (e Environment) Apart() bool {
 	return e.Load.Runner == Cluster || e.Load.Docker != "" && e.Load.Docker != e.Servers.Docker
@@ -70,7 +61,7 @@ func (e Environment) Allowed() (allowed []netip.Addr) {
 	if e.Apart() {
 		allowed = append(allowed, e.Servers.Address)
 	}
-	if e.Own != nil && e.Own.Confirm == e.Own.Address.String() {
+	if e.Own.Permit() == nil {
 		allowed = append(allowed, e.Own.Address)
 	}
 	return allowed

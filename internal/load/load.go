@@ -149,6 +149,9 @@ type Spec struct {
 	Seed uint64 `json:"seed,omitempty"`
 	// Phases are tallied apart, in Outcome.Phases. They may overlap. Only the native engine takes them.
 	Phases []Phase `json:"phases,omitempty"`
+	// MaxRate is the most queries that may leave in any one second, or zero. Those that would pass it
+	// are intended, but not sent. Only the native engine takes it.
+	MaxRate int `json:"max_rate,omitempty"`
 	// Part, from zero, says which of Parts generators this is. Split sets them.
 	Part  int `json:"part,omitempty"`
 	Parts int `json:"parts,omitempty"`

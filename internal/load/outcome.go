@@ -89,6 +89,8 @@ type Outcome struct {
 	Window int `json:"window,omitempty"`
 	// Truncated counts UDP answers that were asked again over TCP.
 	Truncated int64 `json:"truncated,omitempty"`
+	// Withheld counts the queries that Spec.MaxRate kept from being sent.
+	Withheld int64 `json:"withheld,omitempty"`
 	// Ignored counts replies that answered nothing outstanding: late, repeated or wrong.
 	Ignored int64 `json:"ignored,omitempty"`
 	// Warnings are the engine's known distortions for this load, and what went wrong, as sentences.

@@ -69,6 +69,9 @@ func (s Spec) Validate() error {
 	if s.KeyExchange != "" && !slices.Contains(KeyExchanges, s.KeyExchange) {
 		problems = append(problems, fmt.Errorf("the key exchange %q is unknown: choose from %v", s.KeyExchange, KeyExchanges))
 	}
+	if s.MaxRate != 0 && s.Rate == 0 && s.Replay == nil {
+		problems = append(problems, errors.New("a closed loop cannot keep to max_rate: give it a rate"))
+	}
 	if s.Part < 0 || s.Part >= max(1, s.Parts) {
 		problems = append(problems, fmt.Errorf("there is no part %d of %d", s.Part+1, s.Parts))
 	}

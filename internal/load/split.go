@@ -8,13 +8,13 @@ import (
 	"dnslab/internal/unit"
 )
 
-// Split shares a load out among n generators. Their rates, connections and windows add up to the
+// Split shares a load out among n generators. Their rates, caps, connections and windows add up to the
 // load's, and each client of a replay goes to one of them. It returns fewer than n where there are
 // not enough connections or places in the window to go round. With no connections asked for, each
 // generator has the default.
 func Split(spec Spec, n int) []Spec {
 	window := spec.WithDefaults().InFlight
-	n = min(n, cmp.Or(spec.Connections, n), cmp.Or(window, n))
+	n = min(n, cmp.Or(spec.Connections, n), cmp.Or(window, n), cmp.Or(spec.MaxRate, n))
 	if n <= 1 {
 		return []Spec{spec}
 	}
@@ -23,7 +23,7 @@ func Split(spec Spec, n int) []Spec {
 		share := func(total int) int { return (total + n - 1 - i) / n }
 		s := spec
 		s.Part, s.Parts = i, n
-		s.Connections, s.InFlight = share(spec.Connections), share(window)
+		s.Connections, s.InFlight, s.MaxRate = share(spec.Connections), share(window), share(spec.MaxRate)
 		s.Rate = spec.Rate / unit.Rate(n)
 		// dnsperf takes whole rates only.
 		if rate := float64(spec.Rate); rate == math.Trunc(rate) && rate >= float64(n) {
@@ -69,6 +69,7 @@ func Combine(outcomes ...Outcome) Outcome {
 		all.Burst.Max, all.Pipeline.Max = max(all.Burst.Max, o.Burst.Max), max(all.Pipeline.Max, o.Pipeline.Max)
 		all.Window += o.Window
 		all.Truncated += o.Truncated
+		all.Withheld += o.Withheld
 		all.Ignored += o.Ignored
 		for _, warning := range o.Warnings {
 			if !slices.Contains(all.Warnings, warning) {

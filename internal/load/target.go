@@ -5,6 +5,13 @@ import (
 	"net/netip"
 )
 
+// OneServer reports whether an address other than loopback can be a server of the user's. A link-local
+// one is the network's or the cloud's, and 0/8 and 240/4 are nobody's (RFC 6890).
+func OneServer(address netip.Addr) bool {
+	address = address.Unmap()
+	return address.IsGlobalUnicast() && (address.Is6() || address.As4()[0] > 0 && address.As4()[0] < 240)
+}
+
 // Permit decides whether a load may be sent outside the lab. Loopback needs nothing. Any other server
 // needs its address repeated in allowed, with or without the port, and a rate: a slip of the finger
 // must not flood somebody else's server.
@@ -19,8 +26,8 @@ func Permit(spec Spec, allowed string) error {
 	switch {
 	case address.IsLoopback():
 		return nil
-	case !address.IsGlobalUnicast() && !address.IsLinkLocalUnicast():
-		return fmt.Errorf("%s is not the address of one server: for this machine write 127.0.0.1 or [::1]", address)
+	case !OneServer(address):
+		return fmt.Errorf("%s is not the address of one server of yours: for this machine write 127.0.0.1 or [::1]", address)
 	case confirmed.Unmap() != address && confirmedPort != server:
 		return fmt.Errorf("%s is not a loopback address: if the server is yours to load, add --allow %s and a --rate", address, address)
 	case spec.Replay != nil:

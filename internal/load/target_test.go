@@ -29,6 +29,8 @@ func TestPermit(t *testing.T) {
 		{"0.0.0.0:53", "0.0.0.0", paced, "not the address of one server"},
 		{"224.0.0.251:53", "224.0.0.251", paced, "not the address of one server"},
 		{"255.255.255.255:53", "255.255.255.255", paced, "not the address of one server"},
+		{"169.254.1.1:53", "169.254.1.1", paced, "not the address of one server"},
+		{"[fe80::1]:53", "fe80::1", paced, "not the address of one server"},
 		{"dns.test:53", "dns.test", paced, "names are not looked up"},
 		{"127.0.0.1", "", paced, "not an address and port"},
 		{"127.0.0.1:0", "", paced, "not an address and port"},

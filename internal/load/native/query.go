@@ -112,6 +112,7 @@ func (r *run) settle(q *query, reply []byte, now time.Duration) {
 	}
 	if q.conn.slot.transport == load.UDP && truncated(reply) {
 		r.outcome.Truncated++
+		r.rateCap.book(now)
 		r.detach(q, true)
 		r.assign(q, q.slot.overTCP(), now)
 		r.flush()

@@ -54,6 +54,7 @@ type run struct {
 	conns
 	books
 	queue     standingQueue
+	rateCap   rateCap
 	datagrams datagramBuffers
 }
 
@@ -72,6 +73,7 @@ func (r *run) execute(ctx context.Context) error {
 	if r.spec.Duration != 0 {
 		r.end = r.spec.Warmup.Std() + r.spec.Duration.Std()
 	}
+	r.rateCap.limit = r.spec.MaxRate
 	r.makeSlots()
 	r.openBooks()
 	r.start = time.Now() // in case the source ends at once
@@ -201,6 +203,12 @@ func (r *run) followSchedule(now time.Duration) (wake time.Duration) {
 			break
 		}
 		r.intend(r.next.at)
+		if !r.rateCap.admit(r.next.at, now) {
+			r.outcome.Withheld++
+			r.requeue(s)
+			skipped++
+			continue
+		}
 		r.dispatch(s, r.next.at, now)
 		sent++
 	}
