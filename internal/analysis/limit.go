@@ -23,6 +23,8 @@ const (
 	LimitWindow        LimitKind = "window"
 	LimitSocketBuffers LimitKind = "socket-buffers"
 	LimitConnections   LimitKind = "connection-limit"
+	// LimitRateCap is the max_rate of a server outside the lab.
+	LimitRateCap LimitKind = "rate-cap"
 	// LimitSearch is the loss or latency limit that a capacity search was given.
 	LimitSearch  LimitKind = "search"
 	LimitUnknown LimitKind = "unknown"
@@ -81,6 +83,8 @@ func (e *examination) limit() Limit {
 	// Before CPU, since an engine may spin between paced sends.
 	case e.paced() && share(e.measured.Answered, e.measured.Intended) >= heldShare:
 		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.offeredQPS()))
+	case e.heldBack():
+		return say(LimitRateCap, "Limited by max_rate, so this is not the server's capacity.%s", symptoms)
 	case busiest == e.target && e.sharesCoresWithGenerator():
 		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.%s", e.target, symptoms)
 	// Other work fills the cores of a server that idles behind its connection limit, but is not what holds it back.
@@ -99,6 +103,8 @@ func (e *examination) limit() Limit {
 		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.%s", busiest, symptoms)
 	case drops != "":
 		return say(LimitSocketBuffers, "Limited by socket buffers: %s.", drops)
+	case e.planned.Own():
+		return say(LimitUnknown, "%s", e.unseenLimit())
 	case e.servers[e.target].CPU == nil || e.generator.CPU == nil:
 		return Limit{LimitUnknown, "The limit is unknown: CPU use was not sampled over the measured time."}
 	case !e.paced() && e.shape.QueriesPerConnection > 0:
@@ -219,6 +225,9 @@ func (e *examination) cpuEvidence() string {
 		if name != e.target {
 			add(name, e.servers[name].CPU)
 		}
+	}
+	if e.planned.Own() {
+		parts = append(parts, "the server's was not seen")
 	}
 	if len(parts) == 0 {
 		return "CPU use was not sampled."

@@ -33,7 +33,7 @@ func (e examination) examinePart(part study.Part) Finding {
 // ofFurtherLoad returns those of a further load's warnings that the whole trial would not show.
 func ofFurtherLoad(name string, all []Warning) (own []Warning) {
 	for _, w := range all {
-		if slices.Contains([]WarningKind{WarnRateMissed, WarnFewerConnections, WarnLoss, WarnServfail, WarnEngine}, w.Kind) {
+		if slices.Contains([]WarningKind{WarnRateMissed, WarnRateCapped, WarnFewerConnections, WarnLoss, WarnServfail, WarnEngine}, w.Kind) {
 			w.Text = "In the load " + name + ": " + w.Text
 			own = append(own, w)
 		}
@@ -88,10 +88,13 @@ func (e *examination) intervals() []load.Interval {
 // shortestSlot keeps the sample at a phase's border from making a slot too short to mean anything.
 const shortestSlot = 0.6
 
-// slots cuts the window at the samples of the server under test.
+// slots cuts the window at the samples of the server under test, or where it has none, of the generator.
 func (e *examination) slots() (slots []derive.Slot) {
 	var borders []float64
 	samples := e.samples(e.Servers[e.target])
+	if e.planned.Own() {
+		samples = e.samples(e.Generator)
+	}
 	for i, s := range samples {
 		switch n := len(borders); {
 		case n == 0 || s.AtSeconds-borders[n-1] >= shortestSlot || n == 1 && i == len(samples)-1:

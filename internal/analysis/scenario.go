@@ -51,6 +51,9 @@ type Scenario struct {
 	Generator Resources            `json:"generator"`
 	Servers   map[string]Resources `json:"servers"`
 
+	// Exported holds the counters of a server outside the lab, which is not in Servers.
+	Exported server.Counters `json:"exported,omitempty"`
+
 	// Connection is nil over UDP.
 	Connection *Connection `json:"connection,omitempty"`
 	// Parts holds the phases, the further loads and their phases.
@@ -238,6 +241,7 @@ func (s *Scenario) gather(findings []Finding) {
 	}
 	s.Valid, s.Repeats, s.Limit = !slices.ContainsFunc(s.Invalid, Finding.spoils), len(valid), commonLimit(valid)
 	s.Generator = mergeResources(generator)
+	s.addExported(valid)
 	for name, used := range servers {
 		s.Servers[name] = mergeResources(used)
 	}

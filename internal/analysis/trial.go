@@ -45,6 +45,7 @@ type Finding struct {
 	total, measured load.Tally
 	idle            bool
 	connection      *Connection
+	exported        server.Counters
 	// parts follows study.Scenario.Parts.
 	parts  []Finding
 	traces map[string]json.RawMessage
@@ -155,7 +156,7 @@ func (e *examination) noLoad() bool { return e.planned.Load.Engine == study.NoEn
 func (e *examination) finding() Finding {
 	f := Finding{
 		Round: e.Round, Valid: true, Limit: e.limit(), Generator: e.generator, Servers: e.servers, Slots: e.slots(), Intervals: e.intervals(),
-		total: e.total, measured: e.measured, idle: e.shape.HoldIdle, connection: e.connection(),
+		total: e.total, measured: e.measured, idle: e.shape.HoldIdle, connection: e.connection(), exported: e.exported(),
 	}
 	if !e.whole {
 		f.total = e.measured

@@ -32,6 +32,9 @@ const (
 	WarnSearchRange      WarningKind = "search-range"
 	WarnFewRepeats       WarningKind = "few-repeats"
 	WarnNoPercentile     WarningKind = "no-percentile"
+	WarnRateCapped       WarningKind = "rate-capped"
+	WarnOtherTraffic     WarningKind = "other-traffic"
+	WarnUncounted        WarningKind = "uncounted"
 	WarnEngine           WarningKind = "engine"
 	WarnSetup            WarningKind = "setup"
 )
@@ -102,12 +105,17 @@ func (e *examination) warnings(limit Limit) []Warning {
 	if !e.noLoad() && e.whole {
 		e.countWarnings(warn)
 	}
+	if e.planned.Own() {
+		e.ownWarnings(limit, warn)
+	}
 	// With CPU to spare there is no queue, and a full window is just so many round trips at once.
 	if e.Outcome.Window > 1 && limit.Kind != LimitNone && e.windowFull() && e.outOfCPU() != "" {
 		warn(WarnQueueLatency, 0, "Latency is mostly time spent queueing in a full window of %s: to measure the server's own, set a rate below saturation", count(e.Outcome.Window))
 	}
 	e.hostWarnings(warn)
 	switch s := e.Search; {
+	case s != nil && s.AtCeiling && e.planned.Own():
+		warn(WarnSearchRange, 0, "The highest rate that search.to and max_rate allow held, so the capacity is at least %s queries/s", Number(s.CapacityQPS))
 	case s != nil && s.AtCeiling:
 		warn(WarnSearchRange, 0, "The search's highest rate held, so the capacity is at least %s queries/s: raise search.to", Number(s.CapacityQPS))
 	case s != nil && s.CapacityQPS == 0:
@@ -159,12 +167,16 @@ func (e *examination) loadWarnings(limit Limit, warn warner) {
 	}
 }
 
+func (e *examination) truncated() (n int64) {
+	for _, l := range e.loads {
+		n += l.Outcome.Truncated
+	}
+	return n
+}
+
 // countWarnings sets the servers' own counts against those of all the loads.
 func (e *examination) countWarnings(warn warner) {
-	total, truncated := e.total, int64(0)
-	for _, l := range e.loads {
-		truncated += l.Outcome.Truncated
-	}
+	total, truncated := e.total, e.truncated()
 	if name, received, ok := e.lastServer(); ok && !e.expect.Cached && name != e.target && received < cachedShare*float64(total.Answered) {
 		reached := received / float64(total.Answered)
 		warn(WarnCache, -reached, "A cache answered: %s received %s queries for %s answers (%s), so the figures say little about it or the leg to it",

@@ -53,6 +53,9 @@ func Summarize(shape Shape, o Outcome) Summary {
 		QPS: m.QPS(), LatencyMS: m.Latency.Percentiles(m.Unanswered()), MeanLatencyMS: m.MeanLatencyMS, Rcodes: m.Rcodes,
 	}
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
+	if o.Withheld > 0 {
+		warn("%d queries were held back, since they would have passed the rate within a second.", o.Withheld)
+	}
 	if !s.Valid {
 		warn("No query was answered: %s.", whyUnanswered(shape, o))
 		return s

@@ -111,6 +111,7 @@ func loadFacts(s subject, shown *result.Trial) []fact {
 	for _, name := range slices.Sorted(maps.Keys(s.Servers)) {
 		add(len(s.Servers[name].Counters) > 0, "Counted by "+name, listed(s.Servers[name].Counters)+" (with warm-up)")
 	}
+	add(len(s.Exported) > 0, "Counted by its exporter", listed(s.Exported)+" (with warm-up and other clients)")
 	return all
 }
 

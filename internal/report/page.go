@@ -183,6 +183,9 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	say(done < planned, false, "Partial run.", "It holds %d of %s: it was stopped, or is still going.", done, plural(planned, "planned trial"))
 	say(leftOut > 0, false, "Part of the study.", "The profile or --only left out %s.", plural(leftOut, "scenario"))
 	say(planned == 0 && done == 0, false, "Nothing was run.", "Every scenario was skipped or left out.")
+	if run.Own != nil {
+		all = append(all, ownNotice(run.Own))
+	}
 	smoke := slices.ContainsFunc(run.Plans, func(p study.Plan) bool { return p.Profile == "smoke" })
 	say(smoke, false, "Smoke run.", "It shows that the lab works. Its figures are not to be quoted: use the quick profile.")
 	for _, note := range summary.Notes {

@@ -110,6 +110,7 @@ var limitWords = map[analysis.LimitKind]string{
 	analysis.LimitWindow:        "window",
 	analysis.LimitSocketBuffers: "buffers",
 	analysis.LimitConnections:   "connections",
+	analysis.LimitRateCap:       "rate cap",
 }
 
 func limitWord(s analysis.Scenario) string {
@@ -128,7 +129,7 @@ func understated(s analysis.Scenario) bool {
 		return true
 	}
 	return s.Warned(analysis.WarnGeneratorBound) || s.Warned(analysis.WarnUnsaturated) ||
-		slices.Contains([]analysis.LimitKind{analysis.LimitWindow, analysis.LimitBusyHost, analysis.LimitUpstreamCPU}, s.Limit.Kind)
+		slices.Contains([]analysis.LimitKind{analysis.LimitWindow, analysis.LimitBusyHost, analysis.LimitUpstreamCPU, analysis.LimitRateCap}, s.Limit.Kind)
 }
 
 // verdict is a verdict with a sign, so that colour is never the only cue.

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"time"
 )
@@ -58,6 +59,9 @@ func (r *Run) Changes(earlier *Run) (changes []string) {
 	}
 	differ("", earlier.Versions, r.Versions)
 	differ("the image of ", earlier.Images, r.Images)
+	if earlier.Own != nil && r.Own != nil && !reflect.DeepEqual(earlier.Own, r.Own) {
+		changes = append(changes, fmt.Sprintf("your own server was %+v and is now %+v", *earlier.Own, *r.Own))
+	}
 	if earlier.Host != r.Host {
 		changes = append(changes, fmt.Sprintf("the host was %+v and is now %+v", earlier.Host, r.Host))
 	}

@@ -32,6 +32,8 @@ type Run struct {
 	// Images holds the id of each image, by its name.
 	Images  map[string]string `json:"images"`
 	Skipped []Skip            `json:"skipped"`
+	// Own is set if a scenario has a server outside the lab as its target.
+	Own *Own `json:"own,omitempty"`
 	// Scales holds, by study, how far rates were lowered to suit the host.
 	Scales map[string]Scale `json:"scales,omitempty"`
 
@@ -88,6 +90,8 @@ type Trial struct {
 	Generator Party        `json:"generator"`
 	// Servers holds each server on the path.
 	Servers map[string]Party `json:"servers"`
+	// Exported takes the place of Servers for a server outside the lab, if that has an exporter.
+	Exported *Exported `json:"exported,omitempty"`
 	// Loads holds the scenario's further loads, by name.
 	Loads map[string]Load `json:"loads,omitempty"`
 	// Actors holds each actor's own record, by its kind.

@@ -36,10 +36,15 @@ func (s Scenario) Estimate() time.Duration {
 	if len(s.Actors) > 0 {
 		once += actorOverhead
 	}
+	overhead := loadOverhead
+	if s.Own() {
+		// Such a server gets a second's rest before each load.
+		once, overhead = once+time.Second, overhead+time.Second
+	}
 	if s.Search != nil {
 		// Doubling gets about two thirds of the way up the range. Then the gap is halved, and the result confirmed.
 		steps := math.Ceil(math.Log2(float64(s.Search.To/s.Search.From))*2/3) + math.Ceil(-math.Log2(float64(s.Search.Precision)))
-		return time.Duration(steps)*(s.Search.Step.Std()+loadOverhead) + 2*once
+		return time.Duration(steps)*(s.Search.Step.Std()+overhead) + 2*once
 	}
 	if l.Engine != NoEngine && l.Transport == load.UDP && l.Rate == 0 && l.Replay == nil {
 		// A closed loop overfills the socket buffer, and the engine waits for what was dropped.
@@ -177,6 +182,9 @@ func (s Scenario) describeLoad() string {
 // describeServers gives the path, with the settings that differ from each server's defaults.
 func (s Scenario) describeServers() string {
 	var path []string
+	if s.Own() {
+		path = []string{s.Load.Target}
+	}
 	for _, name := range servers.Path(s.Load.Target, s.Servers) {
 		var usual, given map[string]any
 		defaults, _ := json.Marshal(servers.All[name].Settings())

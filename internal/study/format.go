@@ -76,7 +76,7 @@ type fileAnalysis struct {
 
 type fileSweep struct {
 	Rates  []unit.Rate `json:"rates" jsonschema_description:"The rates, in place of from and to."`
-	From   unit.Rate   `json:"from" jsonschema_description:"The lowest rate."`
+	From   unit.Rate   `json:"from" jsonschema_description:"The lowest rate. Default: to divided by points."`
 	To     unit.Rate   `json:"to" jsonschema_description:"The highest rate."`
 	Points int         `json:"points" jsonschema:"minimum=2,maximum=200" jsonschema_description:"How many evenly spaced rates. Default: 5."`
 }
@@ -146,7 +146,7 @@ var hostSettings = []string{"net.core.busy_read", "net.core.busy_poll"}
 // descriptions is for the keys that come straight from the plan's types.
 var descriptions = map[string]string{
 	"load.engine":                   "What sends the load. Default: dnsperf, or native for a load that dnsperf cannot send. With none, the actors do all the work.",
-	"load.target":                   "The server under test. Default: bind.",
+	"load.target":                   "The server under test, or own for the one that the environment file names. Default: bind.",
 	"load.queries":                  "Your own query list or capture. Default: each record of the zone under test.",
 	"load.transport":                "Default: udp.",
 	"load.rate":                     "Offered queries per second. Default: as fast as answers come back.",

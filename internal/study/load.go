@@ -11,6 +11,7 @@ import (
 	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
+	"dnslab/internal/server/own"
 	"dnslab/internal/server/servers"
 )
 
@@ -21,7 +22,10 @@ func (p *planner) settleLoad(l *Load, expect *Expect, n *node) {
 	if l.Replay != nil && len(l.Replay.Mix) == 0 {
 		l.Replay.Mix = nil
 	}
-	if expect.Rcodes == nil && l.Queries == "" {
+	if expect.Rcodes == nil && l.Target == own.Name {
+		// A server that refuses the pods does so quickly, and must not pass for a fast one.
+		expect.Rcodes = []string{"NOERROR", "NXDOMAIN"}
+	} else if expect.Rcodes == nil && l.Queries == "" {
 		expect.Rcodes = []string{"NOERROR"}
 	}
 	expect.Rcodes = nilIfEmpty(expect.Rcodes)
@@ -50,6 +54,8 @@ func (s Scenario) checkEngine(engine string) error {
 		}
 	}
 	switch slices.Sort(needs); {
+	case engine != nativeEngine && s.Own():
+		return fmt.Errorf("the engine %s cannot load a server of your own: only native keeps to max_rate after a stall, and verifies certificates", engine)
 	case engine != nativeEngine && needs != nil:
 		return fmt.Errorf("the engine %s cannot send a scenario with %s: use the native engine", engine, strings.Join(needs, " and "))
 	case engine != NoEngine:
@@ -95,7 +101,6 @@ func (p *planner) checkLoad(points []Scenario, n *node) {
 
 // checkTarget reports whether the load's server listens on every transport that it uses.
 func (p *planner) checkTarget(l Load, n *node) bool {
-	ports := servers.All[l.Target].Ports()
 	used := []load.Transport{l.Transport}
 	if l.Replay != nil {
 		used = slices.AppendSeq(used, maps.Keys(l.Replay.Mix))
@@ -103,6 +108,11 @@ func (p *planner) checkTarget(l Load, n *node) bool {
 			p.Add(n.Near("replay"), "a replay needs a capture: name one in load.queries, or have traffic made up with replay.synthetic")
 		}
 	}
+	// Only the environment knows where a server of the user's listens.
+	if l.Target == own.Name {
+		return true
+	}
+	ports := servers.All[l.Target].Ports()
 	for _, transport := range used {
 		if _, ok := ports[transport]; !ok {
 			var offered []string

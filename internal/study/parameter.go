@@ -41,6 +41,9 @@ func (p *planner) parameters() scope {
 			}
 		}
 	}
+	if rate := p.options.OwnMaxRate; rate > 0 && values[OwnMaxRate] != nil {
+		values[OwnMaxRate] = &node{text: rate.String(), origin: fmt.Sprintf("own.max_rate=%s: ", rate)}
+	}
 	for name, text := range p.options.Set {
 		value := &node{Text: text, Quoted: text == "", Origin: fmt.Sprintf("%s=%s: ", name, text)}
 		if values[name] == nil {

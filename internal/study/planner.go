@@ -11,6 +11,7 @@ import (
 
 	"dnslab/internal/document"
 	"dnslab/internal/load/engines"
+	"dnslab/internal/unit"
 )
 
 // Options are the user's choices for a run.
@@ -25,6 +26,8 @@ type Options struct {
 	Seed uint64
 	// Set overrides parameters, after the profile.
 	Set map[string]string
+	// OwnMaxRate is the environment's own.max_rate, or zero.
+	OwnMaxRate unit.Rate
 }
 
 // ErrNoMatch is wrapped by the error for an Options.Only that matches no scenario.

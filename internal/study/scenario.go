@@ -117,6 +117,9 @@ func (p *planner) addScenario(n, own *node) []string {
 	if sound("load") {
 		p.addPhases(&s, file.Phases, n)
 		p.addLoads(&s, n)
+		if s.Own() {
+			p.checkOwn(s, n, own)
+		}
 		if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {
 			p.Add(n.Near("rtt"), "with an rtt of %s no answer comes within the timeout of %s: lower one, or raise the other", s.RTT, s.Load.Timeout)
 		}
@@ -201,6 +204,9 @@ func (p *planner) sweepRates(s fileSweep, n *node) []unit.Rate {
 		return nil
 	case len(rates) == 0:
 		points := cmp.Or(s.Points, 5)
+		if !n.has("from") {
+			s.From = s.To / unit.Rate(points)
+		}
 		for i := range points {
 			rates = append(rates, unit.Rate(math.Round(float64(s.From)+float64(s.To-s.From)*float64(i)/float64(points-1))))
 		}

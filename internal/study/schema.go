@@ -16,6 +16,7 @@ import (
 	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
+	"dnslab/internal/server/own"
 	"dnslab/internal/server/servers"
 )
 
@@ -54,7 +55,7 @@ func buildSchema() *jsonschema.Schema {
 // narrowLoad adds what the types of a load and of its expectations cannot say.
 func narrowLoad(l, expect *jsonschema.Schema) {
 	property(l, "engine").Enum = enum(append(slices.Sorted(maps.Keys(engines.All)), NoEngine))
-	property(l, "target").Enum = enum(slices.Sorted(maps.Keys(servers.All)))
+	property(l, "target").Enum = enum(append(slices.Sorted(maps.Keys(servers.All)), own.Name))
 	property(l, "arrivals").Enum = []any{"constant", "poisson"}
 	property(l, "method").Enum = []any{"POST", "GET"}
 	for _, key := range l.Properties.FromOldest() {
