@@ -58,16 +58,16 @@ func (p *planner) checkOwn(s Scenario, n, written *node) {
 		}
 	}
 	report(n, s.checkOwnSetup())
-	report(n.near("load"), checkOwnLoad(s.Load, s.Search != nil || n.has("sweep")))
+	report(n.Near("load"), checkOwnLoad(s.Load, s.Search != nil || n.Has("sweep")))
 	for name, l := range s.Loads {
-		report(n.near("loads", name), checkOwnLoad(l.Load, false))
+		report(n.Near("loads", name), checkOwnLoad(l.Load, false))
 	}
 	for _, key := range []string{"servers", "server_cores"} {
-		if written.has(key) {
-			p.add(written.near(key), "%s cannot be used with a server of your own, since dnslab never configures that: remove it", key)
+		if written.Has(key) {
+			p.Add(written.Near(key), "%s cannot be used with a server of your own, since dnslab never configures that: remove it", key)
 		}
 	}
-	if scale := p.study.root.get("scale"); scale != nil && !scale.null() {
-		p.add(scale, "scale loads a server as fast as it answers, so it cannot be in a study of a server of your own: remove it")
+	if scale := p.study.root.Get("scale"); scale != nil && !scale.Null() {
+		p.Add(scale, "scale loads a server as fast as it answers, so it cannot be in a study of a server of your own: remove it")
 	}
 }

@@ -42,7 +42,7 @@ func (p *planner) parameters() scope {
 		}
 	}
 	if rate := p.options.OwnMaxRate; rate > 0 && values[OwnMaxRate] != nil {
-		values[OwnMaxRate] = &node{text: rate.String(), origin: fmt.Sprintf("own.max_rate=%s: ", rate)}
+		values[OwnMaxRate] = &node{Text: rate.String(), Origin: fmt.Sprintf("own.max_rate=%s: ", rate)}
 	}
 	for name, text := range p.options.Set {
 		value := &node{Text: text, Quoted: text == "", Origin: fmt.Sprintf("%s=%s: ", name, text)}

@@ -204,7 +204,7 @@ func (p *planner) sweepRates(s fileSweep, n *node) []unit.Rate {
 		return nil
 	case len(rates) == 0:
 		points := cmp.Or(s.Points, 5)
-		if !n.has("from") {
+		if !n.Has("from") {
 			s.From = s.To / unit.Rate(points)
 		}
 		for i := range points {
