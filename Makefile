@@ -1,12 +1,14 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench report status down doctor build test test-unit test-full lint bench-lab bench-engines bench-sizing soak
+.PHONY: help up bench report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
 VERSION := $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-# The architectures that the engine may have.
-AGENTS ?= $(if $(filter arm64 aarch64,$(shell uname -m)),arm64,amd64)
+# The architectures that an engine may have. Another host's need not be this machine's.
+AGENTS ?= $(if $(ENV),amd64 arm64,$(if $(filter arm64 aarch64,$(shell uname -m)),arm64,amd64))
+install dist: AGENTS = amd64 arm64
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 export CGO_ENABLED := 0
 export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -trimpath
 
@@ -48,13 +50,25 @@ doctor: bin/dnslab ## Check that this machine can run the lab [ENV= RUNNER=]
 bin/dnslab:
 	@DNSLAB_INSTALL=no $(MAKE) --no-print-directory build
 
-build: ## Build bin/dnslab
+# dnslab embeds every agent in that folder, so one from an earlier build is kept up to date too.
+agent := cmd/dnslab/agents/dnslab-agent-
+agents:
 	@[ -e bin/dnslab ] || echo "Building dnslab. The first time takes a few minutes." >&2
-	@for arch in $(AGENTS); do \
-		GOOS=linux GOARCH=$$arch $(GO) build -trimpath -buildvcs=false -ldflags '-s -w' \
-			-o cmd/dnslab/agents/dnslab-agent-$$arch ./cmd/dnslab-agent || exit; \
+	@for arch in $(sort $(AGENTS) $(patsubst $(agent)%,%,$(wildcard $(agent)*64))); do \
+		GOOS=linux GOARCH=$$arch $(GO) build -trimpath -buildvcs=false -ldflags '-s -w' -o $(agent)$$arch ./cmd/dnslab-agent || exit; \
 	done
+
+build: agents ## Build bin/dnslab
 	@$(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/dnslab ./cmd/dnslab
+
+install: build ## Install dnslab and its completions in ~/.local, or as root in /usr/local [PREFIX= DESTDIR=]
+	@scripts/install.sh install
+
+uninstall: ## Remove what "make install" installed [PREFIX= DESTDIR=]
+	@scripts/install.sh uninstall
+
+dist: agents ## Pack archives for Linux and macOS into dist/ [PLATFORMS=]
+	@scripts/dist.sh $(VERSION) $(PLATFORMS)
 
 test-unit: ## Run the tests that need no Docker
 	$(GO) test ./...
