@@ -31,7 +31,7 @@ func TestEnginesAgreeWithBIND(t *testing.T) {
 func TestFlamethrower(t *testing.T) {
 	o := smoke(t)
 	if _, state := theLab(t); state.Missing["flame"] != "" {
-		if !slices.ContainsFunc(o.Skipped, func(s result.Skip) bool { return s.ID == "flame-dot" && strings.Contains(s.Reason, "FLAME_BINARY") }) {
+		if !slices.ContainsFunc(o.Skipped, func(s result.Skip) bool { return s.ID == "flame-dot" && strings.Contains(s.Reason, "--flame-binary") }) {
 			t.Fatalf("its scenarios are not skipped with the way to supply one: %v", o.Skipped)
 		}
 		t.Skip(state.Missing["flame"])

@@ -70,7 +70,7 @@ func TestUpAgainChangesNothing(t *testing.T) {
 func TestUpRepairsStoppedServices(t *testing.T) {
 	sh(t, "docker", "kill", lab.Service("bind"))
 	dnslab(t, 1, "status")
-	if output := dnslab(t, 1, "bench", "--out", t.TempDir()); !strings.Contains(output, "make up") {
+	if output := dnslab(t, 1, "bench", "--out", t.TempDir()); !strings.Contains(output, "dnslab up") {
 		t.Errorf("bench does not say what to do: %s", output)
 	}
 	dnslab(t, 0, "up")

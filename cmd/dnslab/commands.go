@@ -21,5 +21,8 @@ func commands() []*cobra.Command {
 
 		// workloads
 		workloadCommand(),
+
+		// an installed dnslab
+		initCommand(),
 	}
 }

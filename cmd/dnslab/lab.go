@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/command"
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
 	"dnslab/internal/lab"
@@ -85,7 +86,7 @@ func upCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(cmd.OutOrStdout(), "The lab is up, after %v. Next: make bench\n\n", time.Since(start).Round(time.Second))
+			fmt.Fprintf(cmd.OutOrStdout(), "The lab is up, after %v. Next: %s\n\n", time.Since(start).Round(time.Second), command.Self("bench"))
 			return printState(cmd.OutOrStdout(), l, state)
 		}),
 	}
@@ -155,7 +156,7 @@ func statusCommand() *cobra.Command {
 			if stopped, err := l.Stopped(cmd.Context(), state); err != nil {
 				return err
 			} else if len(stopped) > 0 {
-				return fmt.Errorf("not running: %v: \"make up\" repairs the lab", stopped)
+				return fmt.Errorf("not running: %v: %q repairs the lab", stopped, command.Self("up"))
 			}
 			fmt.Fprintln(cmd.OutOrStdout())
 			return printState(cmd.OutOrStdout(), l, state)

@@ -13,11 +13,10 @@ import (
 func listCommand() *cobra.Command {
 	var profile string
 	cmd := &cobra.Command{
-		Use:       "list [STUDY|FILE]",
-		Short:     "List the built-in studies, or one study's scenarios",
-		Example:   "  dnslab list\n  dnslab list bind-coredns --profile paper",
-		Args:      cobra.MaximumNArgs(1),
-		ValidArgs: study.Builtin(),
+		Use:     "list [STUDY|FILE]",
+		Short:   "List the built-in studies, or one study's scenarios",
+		Example: "  dnslab list\n  dnslab list bind-coredns --profile paper",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return listStudies(cmd.OutOrStdout())

@@ -41,6 +41,7 @@ func execute() int {
 	// A second Ctrl-C ends the program at once.
 	context.AfterFunc(ctx, stop)
 
+	notes, editsErr := useEdits()
 	started := false
 	root := &cobra.Command{
 		Use:           "dnslab",
@@ -49,12 +50,15 @@ func execute() int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-			started = err == nil
-			return err
+			if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+				return err
+			}
+			started = true
+			return announceEdits(cmd, notes, editsErr)
 		},
 	}
 	root.AddCommand(commands()...)
+	addCompletions(root)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:

@@ -30,6 +30,7 @@ func runDifferences(baseline, run *result.Run) []string {
 	add("The hosts differ, so a ratio compares the machines too", differences(a, b))
 	add("The versions differ", differences(inBoth(baseline.Versions, run.Versions)))
 	add("The images differ", differences(inBoth(baseline.Images, run.Images)))
+	add("The edits to the built-in files differ", differences(baseline.EditedFiles, run.EditedFiles))
 	for _, before := range baseline.Plans {
 		after, ok := planOf(run, before.Study)
 		if ok && before.Profile != after.Profile {

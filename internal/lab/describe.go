@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"dnslab"
 	"dnslab/internal/agent"
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
@@ -29,6 +30,10 @@ func (l *Link) Describe(ctx context.Context, run *result.Run) error {
 				break
 			}
 		}
+	}
+	run.EditedFiles = map[string]string{}
+	for name, edit := range dnslab.Edited {
+		run.EditedFiles[name] = edit.SHA256
 	}
 	versions, err := l.runner.Versions(ctx)
 	maps.Copy(run.Versions, versions)

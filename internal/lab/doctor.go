@@ -57,7 +57,7 @@ func (l *Lab) Doctor(ctx context.Context) []Check {
 		return []Check{{Problem, err.Error(), `Check that "docker --host ENDPOINT info" works without asking for a password.`}}
 	} else if err != nil {
 		return append(machineChecks(), Check{Problem, strings.SplitN(err.Error(), "\n", 2)[0],
-			`If you have Docker, start it. If not, "make up" installs it on Debian and Ubuntu; elsewhere install Docker Engine or Docker Desktop.`})
+			fmt.Sprintf("If you have Docker, start it. If not, %q installs it on Debian and Ubuntu; elsewhere install Docker Engine or Docker Desktop.", command.Self("up"))})
 	}
 	var checks []Check
 	for _, engine := range l.engines() {

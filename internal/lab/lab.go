@@ -7,7 +7,6 @@ package lab
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"dnslab"
+	"dnslab/internal/command"
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
 	"dnslab/internal/image"
@@ -103,7 +103,7 @@ type State struct {
 }
 
 // ErrDown means that "up" has not been run, or did not finish.
-var ErrDown = errors.New(`the lab is not up: run "make up" or "dnslab up"`)
+var ErrDown = fmt.Errorf("the lab is not up: run %q", command.Self("up"))
 
 func (l *Lab) statePath() string { return filepath.Join(l.Dir, "lab.json") }
 

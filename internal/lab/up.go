@@ -168,7 +168,7 @@ func (s *setup) getFlame(ctx context.Context) error {
 		return err
 	default:
 		s.state.Missing["flame"] = "Flamethrower comes from Fedora's package, and " + err.Error() +
-			`; to supply one, run "make up FLAME_IMAGE=NAME" or "make up FLAME_BINARY=PATH"`
+			fmt.Sprintf("; to supply one, run %q, or with --flame-binary PATH", command.Self("up", "--flame-image", "NAME"))
 	}
 	return nil
 }

@@ -27,6 +27,7 @@ type page struct {
 	Host     []fact
 	Versions []fact
 	Images   []fact
+	Edited   []fact
 }
 
 type notice struct {
@@ -73,7 +74,7 @@ func newPage(run *result.Run, summary analysis.Summary) page {
 	p := page{
 		Title: "DNS performance report", Byline: byline(run), Command: shellescape.QuoteCommand(run.Command),
 		Notices: notices(run, summary), Tally: tally(summary.Claims), Verdicts: verdicts,
-		Host: hostFacts(run.Host), Versions: facts(run.Versions), Images: facts(run.Images),
+		Host: hostFacts(run.Host), Versions: facts(run.Versions), Images: facts(run.Images), Edited: facts(run.EditedFiles),
 	}
 	anchors, files := names{}, names{}
 	for i := range run.Plans {
@@ -182,6 +183,7 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	say(broken > 0, true, "Broken thresholds.", "%d of %d.", broken, len(summary.Thresholds))
 	say(done < planned, false, "Partial run.", "It holds %d of %s: it was stopped, or is still going.", done, plural(planned, "planned trial"))
 	say(leftOut > 0, false, "Part of the study.", "The profile or --only left out %s.", plural(leftOut, "scenario"))
+	say(len(run.EditedFiles) > 0, false, "Edited files.", "dnslab ran with %s of the user's in place of the built-in ones. The report lists them.", plural(len(run.EditedFiles), "file"))
 	say(planned == 0 && done == 0, false, "Nothing was run.", "Every scenario was skipped or left out.")
 	if run.Own != nil {
 		all = append(all, ownNotice(run.Own))

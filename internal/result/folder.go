@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -61,6 +62,16 @@ func (r *Run) Changes(earlier *Run) (changes []string) {
 	differ("the image of ", earlier.Images, r.Images)
 	if earlier.Own != nil && r.Own != nil && !reflect.DeepEqual(earlier.Own, r.Own) {
 		changes = append(changes, fmt.Sprintf("your own server was %+v and is now %+v", *earlier.Own, *r.Own))
+	}
+	edited := map[string]string{}
+	maps.Copy(edited, earlier.EditedFiles)
+	maps.Copy(edited, r.EditedFiles)
+	for _, name := range slices.Sorted(maps.Keys(edited)) {
+		// A run keeps its own plan, and no dashboard touches a trial.
+		folder, _, _ := strings.Cut(name, "/")
+		if earlier.EditedFiles[name] != r.EditedFiles[name] && !slices.Contains([]string{"studies", "lessons", "grafana"}, folder) {
+			changes = append(changes, fmt.Sprintf("%q is not the file that it was: see DNSLAB_FILES", name))
+		}
 	}
 	if earlier.Host != r.Host {
 		changes = append(changes, fmt.Sprintf("the host was %+v and is now %+v", earlier.Host, r.Host))

@@ -34,6 +34,8 @@ type Run struct {
 	Skipped []Skip            `json:"skipped"`
 	// Own is set if a scenario has a server outside the lab as its target.
 	Own *Own `json:"own,omitempty"`
+	// EditedFiles holds the SHA-256 of each file of the user's that was read in place of a built-in one.
+	EditedFiles map[string]string `json:"edited_files,omitempty"`
 	// Scales holds, by study, how far rates were lowered to suit the host.
 	Scales map[string]Scale `json:"scales,omitempty"`
 

@@ -111,7 +111,7 @@ func (b *Bench) Prepare(ctx context.Context) error {
 func (b *Bench) whySkipped(s study.Scenario) string {
 	if len(s.Host) > 0 {
 		if !b.HostSettings {
-			return fmt.Sprintf("it sets %s for the whole machine, so it runs only when asked: add HOST_SETTINGS=1 or --host-settings",
+			return fmt.Sprintf("it sets %s for the whole machine, so it runs only when asked: add --host-settings, or with make HOST_SETTINGS=1",
 				strings.Join(slices.Sorted(maps.Keys(s.Host)), " and "))
 		}
 		if err := b.Link.CanSetHost(s.Host); err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 
+	"dnslab/internal/command"
 	"dnslab/internal/result"
 	"dnslab/internal/study"
 )
@@ -42,7 +43,7 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 			return errors.New(t.Error)
 		}
 		if err := b.repair(ctx, plan); err != nil {
-			return fmt.Errorf("the lab broke, and could not be repaired: %w\n\"make up\" repairs it", err)
+			return fmt.Errorf("the lab broke, and could not be repaired: %w\n%q repairs it", err, command.Self("up"))
 		}
 	}
 	// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.

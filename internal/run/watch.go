@@ -80,7 +80,9 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	samples, errs := make([]probe.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
 	var reading sync.WaitGroup
 	for i, p := range append([]*lab.Party{w.Party}, w.others...) {
-		reading.Go(func() { samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: !w.paused}) })
+		reading.Go(func() {
+			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: !w.paused})
+		})
 	}
 	reading.Wait()
 	return sum(samples), errors.Join(errs...)

@@ -61,6 +61,9 @@ func Open(nameOrPath string) (*Study, error) {
 		if err != nil {
 			return nil, err
 		}
+		if edit, edited := dnslab.Edited[name]; edited {
+			return Parse(edit.Path, text, filepath.Dir(edit.Path))
+		}
 		return Parse(name, text, ".")
 	}
 	text, err := document.ReadFile(nameOrPath)

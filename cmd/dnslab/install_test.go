@@ -1,0 +1,5 @@
+package main
+
+import "testing"
+
+func TestInstalled(t *testing.T) { runScripts(t, "testdata/install", nil) }
