@@ -28,10 +28,10 @@ help: ## List the targets
 up: build ## Bring the lab up, or repair it [ENV= RUNNER= FLAME_IMAGE= FLAME_BINARY=]
 	@bin/dnslab up $(where) $(call flag,flame-image,FLAME_IMAGE) $(call flag,flame-binary,FLAME_BINARY)
 
-bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= ENGINE= RESOLVER= CAPTURE= HOST_SETTINGS=1]
+bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= ENGINE= RESOLVER= CAPTURE= QUERIES= HOST_SETTINGS=1]
 	@set -f; if [ -e "$$STUDY" ]; then set -- "$$STUDY"; else set -- $$STUDY; fi; \
 	bin/dnslab bench "$$@" $(call flag,profile,PROFILE) $(call flag,only,ONLY) $(call flag,out,OUT) \
-		$(call flag,engine,ENGINE) $(call parameter,resolver,RESOLVER) $(call parameter,capture,CAPTURE) \
+		$(call flag,engine,ENGINE) $(call parameter,resolver,RESOLVER) $(call parameter,capture,CAPTURE) $(call parameter,queries,QUERIES) \
 		$(if $(filter 1 yes true,$(HOST_SETTINGS)),--host-settings)
 
 report: build ## Rebuild the latest report [OUT=]

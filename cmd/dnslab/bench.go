@@ -112,6 +112,10 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 		}
 		f.Set[name] = value
 	}
+	// If the lab's state cannot be read, that is reported once the lab is needed.
+	if l, err := lab.New(nil, nil); err == nil && l.Environment.Own != nil {
+		f.OwnMaxRate = l.Environment.Own.MaxRate
+	}
 	plans, warnings, err := study.PlanAll(cmd.Context(), args, f.Options)
 	if len(warnings) > 0 {
 		fmt.Fprintln(cmd.ErrOrStderr(), warnings)
@@ -143,7 +147,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 		return err
 	}
 	err = l.Progress.Step("Trying each configuration", func() error { return b.Prepare(ctx) })
-	if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.As(err, new(*workload.InputError)) {
+	if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
 		return badInput(err)
 	} else if err != nil {
 		return err

@@ -110,6 +110,11 @@ func printState(out io.Writer, l *lab.Lab, state lab.State) error {
 	fmt.Fprintf(w, "Prometheus\t%s\n", state.Prometheus)
 	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", l.Host(state, "bind"))
 	fmt.Fprintf(w, "CoreDNS\t%s, from pods\n", state.Addresses["coredns"])
+	if own := l.Environment.Own; own.Permit() == nil {
+		fmt.Fprintf(w, "Your server\t%s, confirmed for %s queries/s. To measure it: dnslab bench own-server\n", own.Address, own.MaxRate)
+	} else if own != nil {
+		fmt.Fprintf(w, "Your server\t%v\n", own.Permit())
+	}
 	if l.Environment.Load.Runner == environment.Kind {
 		fmt.Fprintf(w, "Kubeconfig\t%s\n", l.Kubeconfig())
 	}

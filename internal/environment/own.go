@@ -2,15 +2,21 @@ package environment
 
 import (
 	"cmp"
+	"crypto/x509"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"math"
 	"net/netip"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/miekg/dns"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
+	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
 )
@@ -113,6 +119,44 @@ func (o *Own) Validate() error {
 		require(ok, "own.exporter must be plain HTTP at the server's address, the only one that the seal opens for: write it as in http://%s:9119/metrics", o.Address)
 	}
 	return errors.Join(problems...)
+}
+
+// checkOwn places each mistake at its key.
+func (e Environment) checkOwn(file *document.Document) {
+	if e.Own == nil {
+		return
+	}
+	_, err := e.Own.Authority()
+	if err = errors.Join(e.Own.Validate(), err); err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			key, _, _ := strings.Cut(line, " ")
+			file.Report(key, "%s", line)
+		}
+	}
+}
+
+// Authority returns the certificates in CAFile, or nil without one. A key that is in the same file
+// is left out, so that it never reaches a pod.
+func (o *Own) Authority() (certificates []byte, err error) {
+	if o.CAFile == "" {
+		return nil, nil
+	}
+	text, err := document.ReadFile(string(o.CAFile))
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("own.ca_file cannot be read: %w: a path is taken from the environment file's folder", err)
+	}
+	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		if _, err := x509.ParseCertificate(block.Bytes); err == nil && block.Type == "CERTIFICATE" {
+			certificates = append(certificates, pem.EncodeToMemory(block)...)
+		}
+	}
+	if certificates == nil {
+		return nil, fmt.Errorf("own.ca_file %s holds no certificate in PEM form, which starts with -----BEGIN CERTIFICATE-----", o.CAFile)
+	}
+	return certificates, nil
 }
 
 // ExporterURL gives Exporter with bind_exporter's usual port and path where it has none. It is

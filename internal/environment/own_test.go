@@ -1,10 +1,18 @@
 package environment
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"dnslab/internal/pki"
 )
 
 func TestOwnIsAllowedOnlyWhenSoundAndConfirmed(t *testing.T) {
@@ -57,6 +65,46 @@ func TestOwnIsAllowedOnlyWhenSoundAndConfirmed(t *testing.T) {
 	}
 	if (*Own)(nil).Permit() == nil {
 		t.Error("a server that was never named is permitted")
+	}
+}
+
+func TestOwnInAFile(t *testing.T) {
+	if e, err := Read("../../examples/environments/own-server.yaml", ""); err != nil || e.Own == nil || len(e.Allowed()) > 0 {
+		t.Errorf("the example must be sound, and unconfirmed: %v, %v", e.Allowed(), err)
+	}
+	dir := t.TempDir()
+	certs, err := pki.Ensure(dir, time.Now())
+	if err != nil {
+		t.Fatal(err)
+	}
+	saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(string(certs.CA)+string(certs.ECDSA.Key), "\n", "\r\n"))
+	read := func(keys string) (Environment, error) {
+		path := filepath.Join(dir, "own.yaml")
+		if err := errors.Join(os.WriteFile(path, []byte("own: {"+keys+"}"), 0o600), os.WriteFile(filepath.Join(dir, "both.pem"), []byte(saved), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+		return Read(path, "")
+	}
+	const sound = "address: 192.0.2.53, max_rate: 2k, "
+	e, err := read(sound + "confirm: 192.0.2.53, ca_file: both.pem")
+	if err != nil || len(e.Allowed()) != 1 {
+		t.Fatalf("allowed %v: %v", e.Allowed(), err)
+	}
+	if got, err := e.Own.Authority(); string(got) != string(certs.CA) {
+		t.Errorf("the authority is %s (%v), want the certificate alone", got, err)
+	}
+	for keys, want := range map[string]string{
+		"address: 192.0.2.53":              "own.max_rate",
+		"address: 127.0.0.1, max_rate: 5":  "1:16: own.address 127.0.0.1 is loopback",
+		"address: dns.corp, max_rate: 5":   "dns.corp",
+		sound + "ca_file: none.pem":        "cannot be read",
+		sound + "ca_file: server.key":      "holds no certificate",
+		sound + "ports: {dot: 853}":        "needs ca_file",
+		sound + "exporter: 192.0.2.53:911": "http://192.0.2.53:9119/metrics",
+	} {
+		if _, err := read(keys); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s: got %v, want one problem with %q", keys, err, want)
+		}
 	}
 }
 

@@ -67,6 +67,7 @@ func Read(path, runner string) (Environment, error) {
 	}
 	checkEndpoint(file, "servers.docker", e.Servers.Docker)
 	checkEndpoint(file, "load.docker", e.Load.Docker)
+	e.checkOwn(file)
 	return e, file.Err()
 }
 

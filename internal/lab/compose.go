@@ -63,7 +63,7 @@ func (l *Lab) compose(ctx context.Context, state State, verb string, named ...st
 	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
 		"SERVER_FILES="+digest(l.Agents, "."),
-		"PROMETHEUS_PORT="+strings.TrimPrefix(state.Prometheus, published), "PROMETHEUS_FILES="+digest(dnslab.Files, "prometheus"),
+		"PROMETHEUS_PORT="+strings.TrimPrefix(state.Prometheus, published), "PROMETHEUS_FILES="+digestOf(l.prometheusFiles()),
 		"GRAFANA_PORT="+cmp.Or(strings.TrimPrefix(state.Grafana, published), "3000"), "GRAFANA_FILES="+digest(dnslab.Files, "grafana"),
 		"GRAFANA_PASSWORD="+password)
 	for suffix, values := range map[string]map[string]string{"_IMAGE=": state.Images, "_ADDRESS=": state.Addresses} {
@@ -82,7 +82,7 @@ func (s *setup) startServices(ctx context.Context) error {
 		return err
 	}
 	s.state.Prometheus = published + prometheusPort
-	files := map[string][]docker.File{"bind": serverFiles(s.agent), "prometheus": etcFiles("prometheus")}
+	files := map[string][]docker.File{"bind": serverFiles(s.agent), "prometheus": s.prometheusFiles()}
 	if s.state.Images["grafana"] != "" {
 		files["grafana"], s.state.Grafana = etcFiles("grafana"), published+grafanaPort
 	}

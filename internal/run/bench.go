@@ -40,6 +40,8 @@ type Bench struct {
 	captureRates map[unit.File]float64
 	// completed holds the trials that the run had before this command.
 	completed map[trialKey]bool
+	// own is nil unless a scenario goes to the user's own server.
+	own *outside
 	// host holds the kernel settings of the latest trial.
 	host map[string]int
 	// failures counts the latest trials in a row that the lab failed in every attempt.
@@ -86,6 +88,9 @@ func (b *Bench) Prepare(ctx context.Context) error {
 		b.Run.Scales = map[string]result.Scale{}
 	}
 	b.Run.Images, b.Run.Skipped = map[string]string{}, []result.Skip{}
+	if err := b.admitOwn(ctx); err != nil {
+		return err
+	}
 	tried := map[string]bool{}
 	for _, plan := range b.Run.Plans {
 		for _, refusal := range plan.Refused {
@@ -120,6 +125,9 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 	}
 	if s.RTT > 0 && !b.Link.CanDelay() {
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
+	}
+	if s.Own() {
+		return b.own.lacks(s)
 	}
 	return b.Link.Lacks(s.Load.Engine)
 }

@@ -86,7 +86,7 @@ func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) 
 
 // pauses reports whether an actor stops a server on purpose. One that stays stopped fails to drain.
 func (st *stage) pauses(server string) bool {
-	return server == st.servers[0].name && slices.ContainsFunc(st.actors, func(p performer) bool { return p.act.Kind == pauser.Name })
+	return server != "" && server == st.servers[0].name && slices.ContainsFunc(st.actors, func(p performer) bool { return p.act.Kind == pauser.Name })
 }
 
 func (st *stage) vitals() (all []*vitals) {

@@ -26,7 +26,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	if err != nil {
 		return err
 	}
-	if t.IdleWatts, err = b.idleWatts(ctx, st.servers[0]); err != nil {
+	if t.IdleWatts, err = b.idleWatts(ctx, st.servers); err != nil {
 		return err
 	}
 	watchers := []*watcher{{party: party{Party: st.generators[0], cpus: st.generatorCPUs}, others: st.generators[1:]}}
@@ -91,7 +91,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		}
 		t.Servers[w.name] = record
 	}
-	if err == nil && fellSilent(t.Outcome) {
+	if err == nil && len(st.servers) > 0 && fellSilent(t.Outcome) {
 		// A server that hangs keeps its process, and may still give its counters.
 		if err = b.reach(ctx, st); err != nil {
 			t.Fault, err = result.FaultServer, fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
@@ -125,10 +125,11 @@ func (st *stage) encrypted() bool {
 }
 
 // idleWatts returns zero, at once, on a host that does not measure its energy.
-func (b *Bench) idleWatts(ctx context.Context, p party) (float64, error) {
-	if !b.Link.Metered() {
+func (b *Bench) idleWatts(ctx context.Context, path []party) (float64, error) {
+	if !b.Link.Metered() || len(path) == 0 {
 		return 0, nil
 	}
+	p := path[0]
 	first, err := p.Probe(ctx, agent.Probe{})
 	if err != nil {
 		return 0, err

@@ -50,7 +50,7 @@ type stage struct {
 	generators    []*lab.Party
 	generatorCPUs []int
 	cores         layout
-	// servers runs from the server under test to the last one behind it.
+	// servers runs from the server under test to the last one behind it. It is empty for the user's own.
 	servers  []party
 	further  []further
 	actors   []performer
@@ -102,7 +102,7 @@ func loadPods(s study.Scenario) int {
 // configure places every party, starts the servers that need it and hands the generators their queries.
 func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenario, anew restart) (*stage, error) {
 	path := servers.Path(s.Load.Target, s.Servers)
-	if len(path) == 0 {
+	if len(path) == 0 && !s.Own() {
 		return nil, fmt.Errorf("this dnslab has no server %q", s.Load.Target)
 	}
 	generators, err := b.Link.Generators(ctx, s.Load.Engine, loadPods(s))
@@ -142,6 +142,9 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 		}
 		st.servers[i] = p
 	}
+	if s.Own() {
+		st.zone = b.own.zone(s)
+	}
 	st.warnings = append(st.warnings, st.zone.Notes...)
 	if err := b.placeLoads(ctx, st, studyName, s); err != nil {
 		return nil, err
@@ -150,7 +153,7 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 }
 
 func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s study.Scenario) (err error) {
-	ready := func(generator *lab.Party, l study.Load) (load.Spec, error) {
+	ready := func(generator *lab.Party, l study.Load, nth int) (load.Spec, error) {
 		queries, err := b.putQueries(ctx, generator, l, st.zone)
 		if err != nil {
 			return load.Spec{}, err
@@ -160,14 +163,17 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 				st.warnings = append(st.warnings, warning)
 			}
 		}
-		return load.Spec{
-			Shape: scaled(l.Shape, b.Run.Scales[studyName].Factor), Engine: l.Engine, Queries: queries.path,
-			Server: b.Link.Address(s.Load.Target, l.Transport), Ports: b.Link.Ports(s.Load.Target),
-			CAFile: lab.CAFile, ServerName: pki.Name,
-		}, generator.Pin(ctx, agent.Placement{Agent: st.cpusOf(generator)})
+		spec := load.Spec{Shape: scaled(l.Shape, b.Run.Scales[studyName].Factor), Engine: l.Engine, Queries: queries.path}
+		if s.Own() {
+			err = b.own.aim(ctx, generator, &spec, b.own.shares[[2]string{studyName, s.ID}][nth])
+		} else {
+			spec.Server, spec.Ports = b.Link.Address(s.Load.Target, l.Transport), b.Link.Ports(s.Load.Target)
+			spec.CAFile, spec.ServerName = lab.CAFile, pki.Name
+		}
+		return spec, cmp.Or(err, generator.Pin(ctx, agent.Placement{Agent: st.cpusOf(generator)}))
 	}
 	for _, generator := range st.generators {
-		if st.spec, err = ready(generator, s.Load); err != nil {
+		if st.spec, err = ready(generator, s.Load, 0); err != nil {
 			return err
 		}
 	}
@@ -179,7 +185,7 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 			f.Party, err = b.Link.Beside(ctx, native, fmt.Sprint("load ", len(st.further)))
 		}
 		if err == nil {
-			f.spec, err = ready(f.Party, f.planned.Load)
+			f.spec, err = ready(f.Party, f.planned.Load, 1+len(st.further))
 		}
 		if err != nil {
 			return err
@@ -191,9 +197,8 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 }
 
 func (b *Bench) placeActors(ctx context.Context, st *stage, s study.Scenario) error {
-	target := st.servers[0]
 	for _, kind := range slices.Sorted(maps.Keys(s.Actors)) {
-		known := actors.All[kind]
+		target, known := st.servers[0], actors.All[kind]
 		if known == nil {
 			return fmt.Errorf("this dnslab has no actor %q", kind)
 		}

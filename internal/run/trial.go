@@ -5,6 +5,7 @@ import (
 	"errors"
 	"hash/fnv"
 	"maps"
+	"slices"
 	"time"
 
 	"dnslab/internal/load"
@@ -61,7 +62,10 @@ func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (
 
 // perform primes the stage, and sends the scenario's load or the loads of its search.
 func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed uint64, t *result.Trial) (err error) {
-	if err := b.prime(ctx, st, s); err != nil {
+	measure := b.measure
+	if s.Own() {
+		measure = b.measureOwn
+	} else if err := b.prime(ctx, st, s); err != nil {
 		return err
 	}
 	t.Warnings = st.warnings
@@ -78,7 +82,7 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
 	st.sow(seed+uint64(t.Round), s.ID)
 	if t.Fault = result.FaultLoad; s.Search == nil {
-		return b.measure(ctx, st, st.spec, t)
+		return measure(ctx, st, st.spec, t)
 	}
 	t.Search, err = search(*s.Search, s.Expect.Rcodes, func(rate float64, confirm bool) (load.Tally, error) {
 		if st.spec.RandomLabel {
@@ -88,7 +92,11 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 		if spec.Rate = unit.Rate(rate); !confirm {
 			spec.Duration = s.Search.Step
 		}
-		err := b.measure(ctx, st, spec, t)
+		err := measure(ctx, st, spec, t)
+		// A trial keeps only its last load.
+		if t.Outcome.Withheld > 0 && !slices.Contains(t.Warnings, cappedStep) {
+			t.Warnings = append(t.Warnings, cappedStep)
+		}
 		return t.Outcome.Measured, err
 	})
 	return err

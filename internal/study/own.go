@@ -19,7 +19,9 @@ func (s Scenario) Own() bool { return s.Load.Target == own.Name }
 func (s Scenario) CheckOwn() error {
 	problems := []error{s.checkOwnSetup(), s.checkEngine(s.Load.Engine), checkOwnLoad(s.Load, s.Search != nil)}
 	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
-		problems = append(problems, checkOwnLoad(s.Loads[name].Load, false))
+		further := Scenario{Load: s.Loads[name].Load}
+		further.Load.Target = own.Name
+		problems = append(problems, further.CheckOwn())
 	}
 	return errors.Join(problems...)
 }

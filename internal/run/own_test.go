@@ -1,0 +1,83 @@
+package run
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+
+	"dnslab/internal/environment"
+	"dnslab/internal/load"
+	"dnslab/internal/study"
+)
+
+func admitted(t *testing.T, zone, keys string, edit func(*study.Plan)) (*outside, study.Scenario, []load.Transport, error) {
+	t.Helper()
+	s, err := study.Parse("s.yaml", []byte("study: s\ndefaults: {load: {target: own}}\nscenarios:\n- {id: a, "+keys+"}\n"), ".")
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := s.Plan(study.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	o, err := newOutside(&environment.Own{Address: netip.MustParseAddr("192.0.2.53"), MaxRate: 500, Zone: zone})
+	if err != nil {
+		t.Fatal(err)
+	}
+	edit(&plan)
+	used, err := o.admit(t.Context(), []study.Plan{plan})
+	return o, plan.Scenarios[0], used, err
+}
+
+func asPlanned(*study.Plan) {}
+
+func TestOwnServerAdmitsNothingOverItsCap(t *testing.T) {
+	for keys, want := range map[string]string{
+		"load: {rate: 500}, pods: 4":                                            "",
+		"load: {rate: 500.5}":                                                   "it asks for 501 queries/s, and own.max_rate is 500",
+		"load: {rate: 300}, loads: {x: {rate: 201}}":                            "together ask for 501",
+		"sweep: {rates: [100, 600]}":                                            "a@600",
+		"search: {}":                                                            "starts from 1000",
+		"load: {replay: {speed: 2, synthetic: {rate: 300}}}":                    "busiest second has 600",
+		"load: {replay: {synthetic: {rate: 400, swing: 50%, period: 2s}}}":      "busiest second has 600",
+		"load: {rate: 100, transport: tcp, connections: 501, reconnect_at: 2s}": "more connections at once",
+	} {
+		if _, _, _, err := admitted(t, "corp.example", keys, asPlanned); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", keys, err, want)
+		}
+	}
+	if _, _, _, err := admitted(t, "", "load: {rate: 1}", asPlanned); err == nil {
+		t.Error("a load with nothing to ask for was admitted")
+	}
+}
+
+func TestOwnServerChecksAStoredPlanAgain(t *testing.T) {
+	for name, edit := range map[string]func(*study.Plan){
+		"no rate": func(p *study.Plan) { p.Scenarios[0].Load.Rate = 0 },
+		"dnsperf": func(p *study.Plan) { p.Scenarios[0].Load.Engine = "dnsperf" },
+		"a scale": func(p *study.Plan) { p.Scale = &study.Scale{Scenario: "a"} },
+		"a further load by dnsperf": func(p *study.Plan) {
+			l := p.Scenarios[0].Load
+			l.Engine = "dnsperf"
+			p.Scenarios[0].Loads = map[string]study.Further{"x": {Load: l}}
+		},
+	} {
+		if _, _, _, err := admitted(t, "corp.example", "load: {rate: 1}", edit); err == nil {
+			t.Errorf("%s was admitted", name)
+		}
+	}
+}
+
+func TestOwnServerSharesSkipsAndEndsASearch(t *testing.T) {
+	o, _, used, err := admitted(t, "corp.example", "load: {rate: 100, transport: tcp}, loads: {y: {rate: 50}, x: {rate: 100}}", asPlanned)
+	if shares := o.shares[[2]string{"s", "a"}]; err != nil || !slices.Equal(shares, []int{200, 200, 100}) || !slices.Equal(used, []load.Transport{load.UDP, load.TCP}) {
+		t.Errorf("shares %v over %v: %v", shares, used, err)
+	}
+	if o, s, used, err := admitted(t, "corp.example", "load: {rate: 100, transport: dot}", asPlanned); err != nil || len(used) > 0 || !strings.Contains(o.lacks(s), "ca_file") {
+		t.Errorf("DoT with no authority: used %v, skipped for %q: %v", used, o.lacks(s), err)
+	}
+	if _, s, _, err := admitted(t, "corp.example", "search: {from: 100}", asPlanned); err != nil || s.Search.To != 500 {
+		t.Errorf("the search goes to %v: %v", s.Search.To, err)
+	}
+}
