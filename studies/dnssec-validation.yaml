@@ -67,6 +67,8 @@ parameters:
 
 profiles:
   smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: 2s, zones: 200, share: 10%, rates: Scaled down to a tenth of what this host answers from a warm cache}
+  # Every scenario of quick, shortened, for the provisional report of a run of all studies.
+  first-pass: {duration: 3s, first_until: 1s, last_from: 2s}
   quick: {}
   paper:
     repeats: 10

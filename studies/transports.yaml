@@ -71,6 +71,11 @@ profiles:
     {duration: 1s, warmup: 0s, long_warmup: 0s, few: 20, many: 50, idle_few: [20], idle_many: [100], idle_few_for: 1s, idle_many_for: 1s,
      search: {from: 2k, to: 4k, step: 500ms}, few_repeats: 1, many_repeats: 0, steady_repeats: 1, extra_repeats: 0,
      client_duration: 5s, client_quiet: 1s, client_idle: [], client_limited: []}
+  # Every scenario of quick, shortened, for the provisional report of a run of all studies.
+  first-pass:
+    {duration: 1s, warmup: 0s, long_warmup: 0s, few: 50, many: 200, idle_few: [100], idle_many: [300], idle_few_for: 500ms, idle_many_for: 1s,
+     search: {from: 10k, to: 160k, step: 250ms, precision: 40%},
+     client_duration: 5s, client_short: 4s, client_quiet: 1s, client_requests: 30}
   quick: {}
   four-servers: {servers: [knot-resolver, dnsdist, bind-resolver, unbound]}
   paper:

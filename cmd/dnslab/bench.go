@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -29,6 +30,7 @@ type benchFlags struct {
 
 	// changedInputs names the files that differ from those of the run in --from.
 	changedInputs []string
+	firstPass     []study.Plan
 }
 
 func benchCommand() *cobra.Command {
@@ -36,7 +38,8 @@ func benchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench [STUDY|FILE]...",
 		Short: "Run studies on the lab and write their report",
-		Long:  "Runs the named studies, or every built-in one that reproduces a publication, and writes the run's folder.",
+		Long: "Runs the named studies, or every built-in one that reproduces a publication, and writes the run's folder.\n" +
+			"With no study named, a first pass runs every scenario once, for a provisional report.",
 		Example: `  dnslab bench bind-coredns --profile smoke
   dnslab bench bind-coredns --only 'coredns-*' --set repeats=10
   dnslab bench my-study.yaml --dry-run
@@ -120,6 +123,9 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 	if len(warnings) > 0 {
 		fmt.Fprintln(cmd.ErrOrStderr(), warnings)
 	}
+	if err == nil && len(args)+len(f.Only)+len(f.Set) == 0 && f.Profile != "smoke" {
+		f.firstPass, err = study.FirstPass(cmd.Context(), plans, f.Options)
+	}
 	return plans, nil, err
 }
 
@@ -129,20 +135,24 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	if err != nil {
 		return err
 	}
-	view := &benchView{progress: l.Progress, run: record}
+	view := &benchView{progress: l.Progress}
 	b := &run.Bench{
 		Link: link, Feed: monitor.New(link.State.Prometheus), Run: record, HostSettings: f.hostSettings,
 		OnStart: view.start, OnInterval: view.interval, OnTrial: view.trial,
 		OnStudy: func() error {
-			stored, err := result.Open(f.out)
+			stored, err := result.OpenProvisional(f.out)
 			if err != nil {
 				return err
 			}
 			return report.Write(f.out, stored)
 		},
 	}
+	view.bench, b.FirstPass, b.OnFirstPass = b, f.firstPass, func() {
+		l.Progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.", filepath.Join(f.out, "report.html"))
+	}
 	defer tidyUp(ctx, b)
 
+	view.forecast()
 	if err := b.BuildImages(ctx); err != nil {
 		return err
 	}
@@ -168,9 +178,9 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	if earlier != nil {
 		earlier.Trials = nil
 	}
-	view.open(b, f.out)
+	view.open()
 	err = b.Execute(ctx, f.out)
-	stored, openErr := result.Open(f.out)
+	stored, openErr := result.OpenProvisional(f.out)
 	if openErr != nil {
 		return errors.Join(err, openErr)
 	}

@@ -16,8 +16,7 @@ import (
 // benchView shows a run as it goes: after each trial, its scenario's figures so far.
 type benchView struct {
 	progress *progress.Printer
-	run      *result.Run
-	dir      string
+	bench    *run.Bench
 	// begun and total count this command's trials.
 	begun, total int
 	// round and status describe the trial under way.
@@ -33,19 +32,31 @@ func (v *benchView) changes(changes []string) {
 	}
 }
 
-func (v *benchView) open(b *run.Bench, dir string) {
-	v.dir = dir
-	for _, skip := range v.run.Skipped {
+// forecast comes first of all, since building images and trying configurations take minutes.
+func (v *benchView) forecast() {
+	if f := v.bench.Forecast(); len(v.bench.Run.Plans) > 1 {
+		v.progress.Say("%d studies, which take %s.", len(v.bench.Run.Plans), study.Roughly(f.Duration))
+		if f.FirstPass > 0 {
+			v.progress.Say("A first pass runs every scenario once, for a provisional report after %s.", study.Roughly(f.FirstPass))
+		}
+	}
+}
+
+func (v *benchView) open() {
+	for _, skip := range v.bench.Run.Skipped {
 		v.progress.Say("Skipping %s: %s.", skip.ID, skip.Reason)
 	}
-	for _, plan := range v.run.Plans {
-		v.total += len(b.Slots(&plan))
-	}
-	v.progress.Say("Trials: %d, which take %s. Ctrl-C stops, and keeps what was measured.", v.total, study.Roughly(b.Estimate()))
+	f := v.bench.Forecast()
+	v.total = f.Trials
+	v.progress.Say("Trials: %d, which take %s. Ctrl-C stops, and keeps what was measured.", v.total, study.Roughly(f.Duration))
 }
 
 func (v *benchView) start(plan *study.Plan, slot study.Slot, left time.Duration) {
-	if round := fmt.Sprintf("%s, round %d of %d", plan.Study, slot.Round, plan.Trials[len(plan.Trials)-1].Round); round != v.round {
+	round := fmt.Sprintf("%s, round %d of %d", plan.Study, slot.Round, plan.Trials[len(plan.Trials)-1].Round)
+	if plan.Profile == study.FirstPassProfile {
+		round = plan.Study + ", first pass of shortened trials"
+	}
+	if round != v.round {
 		v.round = round
 		v.progress.Say("\n%s (%s left)\n%s", round, study.Roughly(left), report.Header())
 	}
@@ -64,11 +75,11 @@ func (v *benchView) interval(i load.Interval) {
 
 func (v *benchView) trial(t result.Trial) {
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
-	trials, err := v.run.TrialsOf(v.dir, t.Study, t.Scenario)
+	own, err := v.bench.SoFar(t)
 	if err != nil {
 		v.progress.Say("%s: %v", t.Scenario, err)
 	}
-	for _, s := range analysis.Summarize(&result.Run{Plans: v.run.Plans, Trials: trials}).Scenarios {
+	for _, s := range analysis.Summarize(own).Scenarios {
 		v.progress.Say("%s", report.Row(s))
 		for _, invalid := range s.Invalid {
 			if invalid.Round == t.Round && !invalid.Retried {

@@ -18,7 +18,7 @@ func reportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "report [DIR]",
 		Short: "Rebuild a run's report from its stored trials",
-		Long: `Rebuild report.html, report.md, summary.json, the CSV files and the figures from a run's stored
+		Long: `Rebuild report.html, report.md, scoreboard.md, summary.json, the CSV files and the figures from a run's stored
 trials, and print its results. DIR is results/latest unless given. Docker is not needed.
 
 As with bench, the exit status is 1 if a trial was invalid or a threshold was broken. The files are
@@ -29,7 +29,7 @@ written all the same.`,
 			if len(args) > 0 {
 				dir = args[0]
 			}
-			run, err := result.Open(dir)
+			run, err := result.OpenProvisional(dir)
 			if err != nil {
 				return badInput(err)
 			}

@@ -155,7 +155,12 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 	defer cancel()
 	// The agent gets a moment to stop the load, even after Ctrl-C.
 	defer func() { _, _ = call[None](context.WithoutCancel(ctx), c, "EndLoad", None{}, 2*time.Second) }()
-	if err := c.do(ctx, "StartLoad", spec); err != nil {
+	method := "StartLoad"
+	held, isHeld := observer.(*gate)
+	if isHeld {
+		method = "HoldLoad"
+	}
+	if err := c.do(ctx, method, spec); err != nil {
 		return load.Outcome{}, err
 	}
 	for {
@@ -163,7 +168,14 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 		switch {
 		case err != nil:
 			return load.Outcome{}, err
+		case event.Ready:
+			if err := held.release(ctx, c); err != nil {
+				return load.Outcome{}, err
+			}
 		case event.Started:
+			if isHeld {
+				held.started = held.zero.Add(event.At)
+			}
 			observer.Started()
 		case event.Interval != nil:
 			observer.Interval(*event.Interval)

@@ -107,7 +107,11 @@ type Act struct {
 
 // Event is one thing that happened to a load.
 type Event struct {
+	// Ready means that a load of HoldLoad waits for Release.
+	Ready bool
+	// Started comes with At, the time on the agent's clock.
 	Started  bool
+	At       time.Duration
 	Interval *load.Interval
 	// Outcome comes last, with Error if the engine failed.
 	Outcome *load.Outcome

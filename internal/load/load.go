@@ -50,6 +50,19 @@ type Observer interface {
 	Interval(Interval)
 }
 
+// Gate is an Observer that holds a load back, so that several start together.
+type Gate interface {
+	// Ready returns when the load may start.
+	Ready()
+}
+
+// Await is called by an engine that has done all that it can before its first query.
+func Await(o Observer) {
+	if gate, ok := o.(Gate); ok {
+		gate.Ready()
+	}
+}
+
 // Shape is the part of a load that a study chooses. A zero value means the engine's default.
 type Shape struct {
 	Transport Transport `json:"transport"`

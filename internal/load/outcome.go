@@ -70,6 +70,15 @@ type Depth struct {
 	Max  int     `json:"max"`
 }
 
+// Together describes a load that several pods shared.
+type Together struct {
+	// Sent holds each pod's queries.
+	Sent []int64 `json:"sent"`
+	// SkewMS is the time from the first pod's start to the last one's, known to WithinMS.
+	SkewMS   float64 `json:"skew_ms"`
+	WithinMS float64 `json:"within_ms"`
+}
+
 // Outcome is everything that an engine saw.
 type Outcome struct {
 	// Command is the command line that gives the same load by hand.
@@ -92,7 +101,8 @@ type Outcome struct {
 	// Withheld counts the queries that Spec.MaxRate kept from being sent.
 	Withheld int64 `json:"withheld,omitempty"`
 	// Ignored counts replies that answered nothing outstanding: late, repeated or wrong.
-	Ignored int64 `json:"ignored,omitempty"`
+	Ignored  int64     `json:"ignored,omitempty"`
+	Together *Together `json:"together,omitempty"`
 	// Warnings are the engine's known distortions for this load, and what went wrong, as sentences.
 	Warnings []string `json:"warnings,omitempty"`
 }

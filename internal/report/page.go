@@ -74,7 +74,7 @@ func newPage(run *result.Run, summary analysis.Summary) page {
 	p := page{
 		Title: "DNS performance report", Byline: byline(run), Command: shellescape.QuoteCommand(run.Command),
 		Notices: notices(run, summary), Tally: tally(summary.Claims), Verdicts: verdicts,
-		Host: hostFacts(run.Host), Versions: facts(run.Versions), Images: facts(run.Images), Edited: facts(run.EditedFiles),
+		Host: machineFacts(run), Versions: facts(run.Versions), Images: facts(run.Images), Edited: facts(run.EditedFiles),
 	}
 	anchors, files := names{}, names{}
 	for i := range run.Plans {
@@ -190,6 +190,14 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	}
 	smoke := slices.ContainsFunc(run.Plans, func(p study.Plan) bool { return p.Profile == "smoke" })
 	say(smoke, false, "Smoke run.", "It shows that the lab works. Its figures are not to be quoted: use the quick profile.")
+	var provisional []string
+	for _, plan := range run.Plans {
+		if plan.Profile == study.FirstPassProfile {
+			provisional = append(provisional, plan.Study)
+		}
+	}
+	say(len(provisional) > 0, false, "Provisional.", "Each scenario of %s ran once, shortened. Those figures are not to be quoted: trials of full length replace them.",
+		strings.Join(provisional, ", "))
 	for _, note := range summary.Notes {
 		factor := run.Scales[note.Study].Factor
 		say(note.Warning, true, "The host is too small for "+note.Study+".", "%s", note.Text)
@@ -228,10 +236,24 @@ func noiseCauses(summary analysis.Summary) string {
 	return strings.Join(causes, " ")
 }
 
+func machineFacts(run *result.Run) []fact {
+	all := hostFacts(run.Host)
+	if run.Runner != "" {
+		all = append(all, fact{"Runner", run.Runner})
+	}
+	for _, f := range hostFacts(run.LoadHost) {
+		all = append(all, fact{"The load's host: " + strings.ToLower(f.Name), f.Value})
+	}
+	return all
+}
+
 func hostFacts(h result.Host) []fact {
 	all := []fact{{"Processor", h.CPU}, {"Architecture", h.Arch}, {"System", h.OS}, {"Kernel", h.Kernel}, {"Control groups", h.Cgroup}}
 	if h.Cores > 0 {
-		all = slices.Insert(all, 1, fact{"Cores", count(h.Cores)}, fact{"Memory", analysis.Number(float64(h.MemoryBytes)/(1<<30)) + " GiB"})
+		all = slices.Insert(all, 1, fact{"Cores", count(h.Cores)})
+	}
+	if h.Cores > 0 && h.MemoryBytes > 0 {
+		all = slices.Insert(all, 2, fact{"Memory", analysis.Number(float64(h.MemoryBytes)/(1<<30)) + " GiB"})
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
 }

@@ -49,13 +49,9 @@ func render(run *result.Run) (map[string][]byte, error) {
 		return nil, err
 	}
 	p := newPage(run, summary)
-	var htmlPage, markdownPage bytes.Buffer
+	var htmlPage bytes.Buffer
 	if err := html.Must(html.New("").Funcs(htmlFuncs).ParseFS(templates, "templates/report.html", "templates/report.css")).
 		ExecuteTemplate(&htmlPage, "report.html", p); err != nil {
-		return nil, err
-	}
-	if err := text.Must(text.New("").Funcs(markdownFuncs).ParseFS(templates, "templates/report.md")).
-		ExecuteTemplate(&markdownPage, "report.md", p); err != nil {
 		return nil, err
 	}
 	files := map[string][]byte{
@@ -63,7 +59,15 @@ func render(run *result.Run) (map[string][]byte, error) {
 		"summary.csv":  scenariosCSV(summary),
 		"claims.csv":   claimsCSV(summary),
 		"report.html":  []byte(printable(htmlPage.String())),
-		"report.md":    []byte(printable(markdownPage.String())),
+	}
+	markdown := text.Must(text.New("").Funcs(markdownFuncs).ParseFS(templates, "templates/*.md"))
+	for name, wanted := range map[string]bool{"report.md": true, "scoreboard.md": len(summary.Claims) > 0} {
+		var page bytes.Buffer
+		if err := markdown.ExecuteTemplate(&page, name, p); err != nil {
+			return nil, err
+		} else if wanted {
+			files[name] = []byte(printable(page.String()))
+		}
 	}
 	for _, s := range p.Studies {
 		for _, f := range slices.Concat(s.Figures, s.Further) {

@@ -65,7 +65,7 @@ func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) 
 		if len(own) > 0 {
 			lines = append(lines, "", oneLine(plan.Study))
 		}
-		if all := len(own); all > manyScenarios {
+		if all := len(own); all > manyScenarios || all > 0 && len(run.Plans) > 1 && len(summary.Scenarios) > manyScenarios {
 			own = slices.DeleteFunc(own, func(s analysis.Scenario) bool { return s.Valid })
 			say(fmt.Sprintf("%d of %s are valid. The report and summary.csv list them all.", all-len(own), plural(all, "scenario")))
 			own = own[:min(len(own), manyScenarios)]
@@ -90,6 +90,12 @@ func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) 
 	}
 	if _, err := fmt.Fprintln(w, strings.TrimPrefix(strings.Join(lines, "\n"), "\n")); err != nil {
 		return err
+	}
+	if len(run.Plans) > 1 && len(summary.Claims) > manyScenarios {
+		if err := briefScoreboard(w, summary, cmp.Or(width, 80)); err != nil {
+			return err
+		}
+		summary.Claims = nil
 	}
 	return Scoreboard(w, summary, width)
 }

@@ -18,7 +18,7 @@ const Root = "results"
 
 // CheckFree refuses a folder in which a new run would overwrite something.
 func CheckFree(dir string) error {
-	for _, name := range []string{"run.json", "trials", "figures", "summary.json", "summary.csv", "report.html", "report.md"} {
+	for _, name := range []string{"run.json", "trials", FirstPass, "figures", "scoreboard.md", "summary.json", "summary.csv", "report.html", "report.md"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s already holds %s, which a run would overwrite: name another folder", dir, name)
 		} else if !errors.Is(err, fs.ErrNotExist) {

@@ -20,21 +20,26 @@ import (
 	"dnslab/internal/unit"
 )
 
-// Bench runs the plans of one run. Every exported field must be set.
+// Bench runs the plans of one run. Every exported field must be set, but those of the first pass.
 type Bench struct {
 	Link *lab.Link
 	Feed *monitor.Feed
 	Run  *result.Run
 	// HostSettings lets scenarios change machine-wide kernel settings while they run.
 	HostSettings bool
+	// FirstPass holds shortened plans, which run first, and OnFirstPass is called when every scenario has run once.
+	FirstPass   []study.Plan
+	OnFirstPass func()
 
 	// OnStart is called before each trial, with the time that the rest of the run should take.
 	OnStart    func(plan *study.Plan, slot study.Slot, left time.Duration)
 	OnInterval func(load.Interval)
-	// OnTrial is called once a trial is stored, and OnStudy after a study's last.
+	// OnTrial is called once a trial is stored, and OnStudy after each stretch of one study's but the last.
 	OnTrial func(result.Trial)
 	OnStudy func() error
 
+	// dir is the folder of the trials under way.
+	dir     string
 	queries map[queriesKey]queries
 	// captureRates holds the mean rate of each capture that has been read.
 	captureRates map[unit.File]float64
@@ -168,21 +173,6 @@ func (b *Bench) Slots(plan *study.Plan) []study.Slot {
 	})
 }
 
-// Estimate is how long the trials should take.
-func (b *Bench) Estimate() (total time.Duration) {
-	for _, plan := range b.Run.Plans {
-		for _, slot := range b.Slots(&plan) {
-			total += estimate(&plan, slot)
-		}
-	}
-	return total
-}
-
-func estimate(plan *study.Plan, slot study.Slot) time.Duration {
-	s, _ := plan.Scenario(slot.Scenario)
-	return s.Estimate()
-}
-
 // open leaves running only what a study needs, and fits its rates to the host.
 func (b *Bench) open(ctx context.Context, plan *study.Plan, dir string) error {
 	if err := b.Link.Keep(ctx, needs(plan)); err != nil {
@@ -191,39 +181,5 @@ func (b *Bench) open(ctx context.Context, plan *study.Plan, dir string) error {
 	if err := b.fit(ctx, plan); err != nil {
 		return err
 	}
-	return b.Run.Save(dir)
-}
-
-// Execute runs the trials, after Prepare, and stores them in dir. One that is interrupted is not stored.
-func (b *Bench) Execute(ctx context.Context, dir string) error {
-	if err := b.Run.Save(dir); err != nil {
-		return err
-	}
-	total, start := b.Estimate(), time.Now()
-	var done time.Duration
-	for i := range b.Run.Plans {
-		plan := &b.Run.Plans[i]
-		if len(b.Slots(plan)) == 0 {
-			continue
-		}
-		if err := b.open(ctx, plan, dir); err != nil {
-			return fmt.Errorf("starting %s: %w", plan.Study, err)
-		}
-		for _, slot := range b.Slots(plan) {
-			// The pace so far corrects the estimate, more as there is more of it.
-			pace := float64(time.Since(start)+20*time.Second) / float64(done+20*time.Second)
-			b.OnStart(plan, slot, time.Duration(pace*float64(total-done)))
-			if err := b.fill(ctx, plan, slot, dir); err != nil {
-				return err
-			}
-			done += estimate(plan, slot)
-		}
-		if i < len(b.Run.Plans)-1 {
-			if err := b.OnStudy(); err != nil {
-				return err
-			}
-		}
-	}
-	b.Run.Finished = time.Now()
 	return b.Run.Save(dir)
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/result"
 	"dnslab/internal/study"
@@ -85,25 +86,20 @@ func (st *stage) share(ctx context.Context, spec load.Spec, to observer) (load.O
 		return st.generators[0].Run(ctx, spec, to)
 	}
 	specs := load.Split(spec, len(st.generators))
-	outcomes, waiting := make([]load.Outcome, len(specs)), make([][]load.Interval, len(specs))
+	shares, waiting := make([]agent.Share, len(specs)), make([][]load.Interval, len(specs))
 	var telling sync.Mutex
 	started := sync.OnceFunc(to.started)
-	all, ctx := errgroup.WithContext(ctx)
 	for i, part := range specs {
-		all.Go(func() (err error) {
-			outcomes[i], err = st.generators[i].Run(ctx, part, observer{started, func(interval load.Interval) {
-				telling.Lock()
-				defer telling.Unlock()
-				waiting[i] = append(waiting[i], interval)
-				if merged, ok := takeOldest(waiting); ok {
-					to.interval(merged)
-				}
-			}})
-			return err
-		})
+		shares[i] = agent.Share{Client: st.generators[i].Client, Spec: part, Observer: observer{started, func(interval load.Interval) {
+			telling.Lock()
+			defer telling.Unlock()
+			waiting[i] = append(waiting[i], interval)
+			if merged, ok := takeOldest(waiting); ok {
+				to.interval(merged)
+			}
+		}}}
 	}
-	err := all.Wait()
-	return load.Combine(outcomes...), err
+	return agent.RunTogether(ctx, shares)
 }
 
 // takeOldest merges each generator's oldest interval, once they all have one.

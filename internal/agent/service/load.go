@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -17,9 +18,24 @@ type running struct {
 	events chan agent.Event
 	cancel context.CancelFunc
 	ended  chan struct{}
+	// released gets the time to start at. It is nil unless the load is held.
+	released chan time.Duration
+	stopping <-chan struct{}
 }
 
-func (r *running) Started() { r.events <- agent.Event{Started: true} }
+func (r *running) Ready() {
+	if r.released == nil {
+		return
+	}
+	r.events <- agent.Event{Ready: true}
+	select {
+	case <-r.stopping:
+	case at := <-r.released:
+		time.Sleep(at - time.Since(epoch))
+	}
+}
+
+func (r *running) Started() { r.events <- agent.Event{Started: true, At: time.Since(epoch)} }
 
 // Interval drops what the client is too slow to take, so that an engine never waits. The outcome
 // has every interval.
@@ -47,7 +63,31 @@ func (a *Agent) EngineVersion(name string, version *string) error {
 }
 
 // StartLoad starts a load, whose events NextEvent then gives.
-func (a *Agent) StartLoad(spec load.Spec, _ *agent.None) error {
+func (a *Agent) StartLoad(spec load.Spec, _ *agent.None) error { return a.startLoad(spec, nil) }
+
+// HoldLoad is StartLoad, but the first query waits for Release.
+func (a *Agent) HoldLoad(spec load.Spec, _ *agent.None) error {
+	return a.startLoad(spec, make(chan time.Duration, 1))
+}
+
+// Clock reads the agent's clock.
+func (a *Agent) Clock(_ agent.None, now *time.Duration) error {
+	*now = time.Since(epoch)
+	return nil
+}
+
+// Release lets a held load start at a time on that clock.
+func (a *Agent) Release(at time.Duration, _ *agent.None) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.load == nil || a.load.released == nil || len(a.load.released) > 0 {
+		return errors.New("no load is held")
+	}
+	a.load.released <- at
+	return nil
+}
+
+func (a *Agent) startLoad(spec load.Spec, released chan time.Duration) error {
 	e, err := engine(spec.Engine)
 	if err != nil {
 		return err
@@ -58,7 +98,7 @@ func (a *Agent) StartLoad(spec load.Spec, _ *agent.None) error {
 		return errors.New("a load is already running")
 	}
 	ctx, cancel := context.WithCancel(a.ctx)
-	r := &running{events: make(chan agent.Event, 64), cancel: cancel, ended: make(chan struct{})}
+	r := &running{events: make(chan agent.Event, 64), cancel: cancel, ended: make(chan struct{}), released: released, stopping: ctx.Done()}
 	a.load = r
 	go func() {
 		defer close(r.ended)

@@ -69,6 +69,7 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 		return load.Outcome{}, err
 	}
 
+	load.Await(observer)
 	output := parser{ledger: &external.Ledger{Shape: shape, Observer: observer}}
 	argv := command
 	if _, err := exec.LookPath("stdbuf"); err == nil {

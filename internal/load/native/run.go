@@ -80,6 +80,7 @@ func (r *run) execute(ctx context.Context) error {
 	if r.advance(); r.exhausted && r.spec.Replay != nil && (r.spec.Replay.OneIn > 1 || r.spec.Parts > 1) {
 		r.warn("None of the clients that were kept has a query to send: lower one_in, or use fewer generators.")
 	}
+	load.Await(r.observer)
 	r.observer.Started()
 	r.start = time.Now()
 

@@ -1,0 +1,40 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"dnslab/internal/analysis"
+)
+
+// briefScoreboard is for a run of several studies: a line for each claim, so that all fit on a screen or two.
+func briefScoreboard(w io.Writer, summary analysis.Summary, width int) error {
+	const indent = len(analysis.NotMeasurable) + 2
+	var out strings.Builder
+	out.WriteString("\nScoreboard\n")
+	marked := false
+	for i, c := range summary.Claims {
+		if i == 0 || c.Study != summary.Claims[i-1].Study {
+			own := slices.DeleteFunc(slices.Clone(summary.Claims), func(other analysis.Claim) bool { return other.Study != c.Study })
+			fmt.Fprintf(&out, "\n%s: %s\n", oneLine(c.Study), tallied(own))
+		}
+		mark := ""
+		if len(c.Caveats) > 0 || c.Synthetic {
+			mark, marked = " *", true
+		}
+		margin := string(c.Verdict)
+		for _, part := range wrap(c.Text+mark, func(s string) bool { return len([]rune(s)) < max(width, 40)-indent }) {
+			fmt.Fprintf(&out, "%-*s%s\n", indent, margin, part)
+			margin = ""
+		}
+	}
+	closing := plural(len(summary.Claims), "claim") + ": " + tallied(summary.Claims) + ". The report gives each figure beside the paper's."
+	if marked {
+		closing += " A * marks a caveat or a synthetic workload: read it there before quoting that verdict."
+	}
+	lines := wrap(closing, func(s string) bool { return len([]rune(s)) < max(width, 40) })
+	_, err := fmt.Fprintf(w, "%s\n%s\n", out.String(), strings.Join(lines, "\n"))
+	return err
+}
