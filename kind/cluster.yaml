@@ -47,3 +47,7 @@ kubeadmConfigPatches:
 nodes:
   - role: control-plane
     image: {{.Image}}
+{{- range .Workers}}
+  - role: worker
+    image: {{$.Image}}
+{{- end}}

@@ -12,6 +12,7 @@ spec:
         dnslab/revision: "{{.Revision}}"
     spec:
       terminationGracePeriodSeconds: 1
+      nodeSelector: {kubernetes.io/hostname: {{.Node}}}
       securityContext:
         sysctls:
           - {name: net.ipv4.ip_unprivileged_port_start, value: "0"}

@@ -22,6 +22,9 @@ spec:
     spec:
       terminationGracePeriodSeconds: 1
       automountServiceAccountToken: false
+      # The pods of one load take the nodes in turn, the control plane's included.
+      nodeSelector: {kubernetes.io/hostname: {{.Node}}}
+      tolerations: [{key: node-role.kubernetes.io/control-plane, operator: Exists}]
       securityContext:
         runAsNonRoot: true
         runAsUser: 65534

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Seals the Kind node, and with it every pod. The node needs an ordinary Docker network to publish
+# Seals a Kind node, and with it its pods. The node needs an ordinary Docker network to publish
 # the Kubernetes API; these rules let nothing out through it but replies. Safe to repeat.
 #
 #   seal.sh LAB-SUBNET [ALLOWED-ADDRESS...]

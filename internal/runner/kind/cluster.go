@@ -5,8 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
@@ -19,19 +21,26 @@ import (
 	"dnslab/internal/agent"
 	"dnslab/internal/command"
 	"dnslab/internal/docker"
+	"dnslab/internal/image"
 	"dnslab/internal/runner"
 )
 
-// completed is written into the node last, with a hash of its configuration. A node without it was
+// completed is written into each node last, with a hash of its configuration. A node without it was
 // interrupted, or made another way.
 const completed = "/dnslab/cluster"
 
 // provider is Kind's library, which runs the docker command: see docker.Engine.AsDefault.
 func provider() *cluster.Provider { return cluster.NewProvider(cluster.ProviderWithDocker()) }
 
+// clusterValues fills in kind/cluster.yaml.
+type clusterValues struct {
+	image.Node
+	Workers []string
+}
+
 // Start implements runner.Runner.
 func (r *Runner) Start(ctx context.Context, w runner.Wiring) error {
-	config, configErr := fill("kind/cluster.yaml", r.node)
+	config, configErr := fill("kind/cluster.yaml", clusterValues{r.node, r.names()[1:]})
 	program, programErr := r.Agent(r.Engine.Arch())
 	if err := errors.Join(configErr, programErr); err != nil {
 		return err
@@ -39,17 +48,25 @@ func (r *Runner) Start(ctx context.Context, w runner.Wiring) error {
 	defer r.Engine.AsDefault()()
 	r.cluster = nil
 	mark := fmt.Sprintf("%x", sha256.Sum256([]byte(config+w.Subnet.String())))
-	found, _ := r.Engine.Run(ctx, "exec", Node, "cat", completed)
-	if found != mark {
+	if slices.ContainsFunc(r.names(), func(name string) bool {
+		found, _ := r.Engine.Run(ctx, "exec", name, "cat", completed)
+		return found != mark
+	}) {
 		if err := r.create(ctx, config, w); err != nil {
 			return err
 		}
 	} else if err := provider().ExportKubeConfig(docker.Project, Kubeconfig(r.Dir), false); err != nil {
 		return fmt.Errorf("writing the lab's kubeconfig: %w", err)
 	}
-	return r.Engine.Copy(ctx, Node,
-		docker.File{Path: agent.Path, Mode: 0o755, Data: program},
-		docker.File{Path: completed, Mode: 0o644, Data: []byte(mark)})
+	for _, name := range r.names() {
+		err := r.Engine.Copy(ctx, name,
+			docker.File{Path: agent.Path, Mode: 0o755, Data: program},
+			docker.File{Path: completed, Mode: 0o644, Data: []byte(mark)})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Runner) create(ctx context.Context, config string, w runner.Wiring) error {
@@ -81,17 +98,27 @@ func (r *Runner) create(ctx context.Context, config string, w runner.Wiring) err
 				err, strings.Join(said, "\n    "), Node, Instead)
 		}
 	}
+	for i, name := range r.names() {
+		if err := r.adopt(ctx, name, runner.Host(w.Subnet, byte(nodeHost+i))); err != nil {
+			return err
+		}
+	}
+	return r.link(ctx)
+}
 
+// adopt puts a new node on the sealed network.
+func (r *Runner) adopt(ctx context.Context, name string, address netip.Addr) error {
 	// The seal's rules do not outlive the node, so it must not start again by itself.
-	_, err := r.Engine.ContainerUpdate(ctx, Node, client.ContainerUpdateOptions{RestartPolicy: &container.RestartPolicy{Name: container.RestartPolicyDisabled}})
+	_, err := r.Engine.ContainerUpdate(ctx, name, client.ContainerUpdateOptions{RestartPolicy: &container.RestartPolicy{Name: container.RestartPolicyDisabled}})
 	if err != nil {
 		return fmt.Errorf("turning off the node's restart: %w", err)
 	}
-	_, err = r.Engine.NetworkConnect(ctx, docker.SealedNetwork, client.NetworkConnectOptions{Container: Node, EndpointConfig: &network.EndpointSettings{
+	endpoint := network.EndpointSettings{IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: address}}
+	if name == Node {
 		// The name that Prometheus scrapes.
-		Aliases:    []string{"cluster"},
-		IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: runner.Host(w.Subnet, nodeHost)},
-	}})
+		endpoint.Aliases = []string{"cluster"}
+	}
+	_, err = r.Engine.NetworkConnect(ctx, docker.SealedNetwork, client.NetworkConnectOptions{Container: name, EndpointConfig: &endpoint})
 	if err != nil {
 		return fmt.Errorf("joining the node to the lab's network: %w", err)
 	}
@@ -101,9 +128,9 @@ func (r *Runner) create(ctx context.Context, config string, w runner.Wiring) err
 // Instead says what to do on a host where Kind cannot run.
 const Instead = `Where Kind cannot run, "up" with RUNNER=docker or --runner docker uses plain containers`
 
-// loadImage copies an image from the engine into the node, unless it is there.
-func (r *Runner) loadImage(ctx context.Context, name string) error {
-	held, err := r.Engine.Run(ctx, "exec", Node, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
+// loadImage copies an image from the engine into a node, unless it is there.
+func (r *Runner) loadImage(ctx context.Context, into, name string) error {
+	held, err := r.Engine.Run(ctx, "exec", into, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
 	if err != nil || strings.Contains(held, name) {
 		return err
 	}
@@ -120,10 +147,12 @@ func (r *Runner) loadImage(ctx context.Context, name string) error {
 	defer r.Engine.AsDefault()()
 	nodes, err := provider().ListNodes(docker.Project)
 	for _, node := range nodes {
-		err = errors.Join(err, nodeutils.LoadImageArchive(node, archive))
+		if node.String() == into {
+			err = nodeutils.LoadImageArchive(node, archive)
+		}
 	}
 	if err != nil {
-		return fmt.Errorf("loading %s into the node: %w", name, err)
+		return fmt.Errorf("loading %s into %s: %w", name, into, err)
 	}
 	return nil
 }

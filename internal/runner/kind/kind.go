@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"dnslab"
@@ -18,7 +19,8 @@ import (
 // Node is the container of the cluster's first node.
 const Node = docker.Project + "-control-plane"
 
-// nodeHost is the last byte of the node's address on the sealed network. Further load pods have the ones after it.
+// nodeHost is the last byte of the first node's address on the sealed network. The next are those of
+// the other nodes, which each one's first load pod sends from, and then of further load pods.
 const nodeHost = 2
 
 // Runner implements runner.Runner.
@@ -46,27 +48,40 @@ func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
 	if err != nil {
 		return err
 	}
-	args := []string{"exec", Node, "sh", "-c", string(script), "seal.sh", w.Subnet.String()}
-	for _, address := range w.Allowed {
+	peers, err := r.peers(ctx)
+	if err != nil {
+		return err
+	}
+	args := []string{"sh", "-c", string(script), "seal.sh", w.Subnet.String()}
+	for _, address := range slices.Concat(peers, w.Allowed) {
 		args = append(args, address.String())
 	}
-	if _, err := r.Engine.Run(ctx, args...); err != nil {
-		return fmt.Errorf("sealing the Kind node: %w", err)
+	for _, name := range r.names() {
+		if _, err := r.Engine.Run(ctx, append([]string{"exec", name}, args...)...); err != nil {
+			return fmt.Errorf("sealing the Kind node %s: %w", name, err)
+		}
 	}
 	return nil
 }
 
 // Nodes implements runner.Runner.
-func (r *Runner) Nodes(context.Context) ([]runner.Place, error) {
-	return []runner.Place{runner.Container(r.Engine, Node)}, nil
+func (r *Runner) Nodes(context.Context) (nodes []runner.Place, _ error) {
+	for _, name := range r.names() {
+		nodes = append(nodes, runner.Container(r.Engine, name))
+	}
+	return nodes, nil
 }
 
 // Stopped implements runner.Runner.
-func (r *Runner) Stopped(ctx context.Context) ([]string, error) {
-	if c, err := r.Engine.Container(ctx, Node); err != nil || c != nil && c.State.Running {
-		return nil, err
+func (r *Runner) Stopped(ctx context.Context) (stopped []string, _ error) {
+	for _, name := range r.names() {
+		if c, err := r.Engine.Container(ctx, name); err != nil {
+			return nil, err
+		} else if c == nil || !c.State.Running {
+			stopped = append(stopped, name)
+		}
 	}
-	return []string{Node}, nil
+	return stopped, nil
 }
 
 // Versions implements runner.Runner.

@@ -20,11 +20,11 @@ func TestOfficialNodeDiffersOnlyByPatches(t *testing.T) {
 		&official: {Image: "kindest/node:v1@sha256:00"},
 		&built:    {Image: "dnslab/node:1", Built: &image.Contents{Repository: "localhost/dnslab", CoreDNS: "v1", Etcd: "3"}},
 	} {
-		text, err := fill("kind/cluster.yaml", node)
+		text, err := fill("kind/cluster.yaml", clusterValues{node, []string{"worker"}})
 		if err == nil {
 			err = yaml.Unmarshal([]byte(text), into)
 		}
-		if err != nil || into.Nodes[0].Image != node.Image || into.Networking["disableDefaultCNI"] != true {
+		if err != nil || len(into.Nodes) != 2 || into.Nodes[1].Image != node.Image || into.Networking["disableDefaultCNI"] != true {
 			t.Fatalf("%v\n%s", err, text)
 		}
 	}

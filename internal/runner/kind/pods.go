@@ -10,7 +10,6 @@ import (
 
 	core "k8s.io/api/core/v1"
 
-	"dnslab"
 	"dnslab/internal/await"
 	"dnslab/internal/docker"
 	"dnslab/internal/runner"
@@ -22,7 +21,7 @@ var coreDNSService = netip.MustParseAddr("10.96.0.10")
 // podValues fills in the manifests in kind/.
 type podValues struct {
 	runner.Pod
-	Revision, Corefile string
+	Node, Revision, Corefile string
 }
 
 // matches reports whether a pod was made from these values.
@@ -35,7 +34,8 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if err := r.connect(); err != nil {
 		return runner.Place{}, err
 	}
-	values := podValues{Pod: pod, Revision: r.Revision, Corefile: w.Corefile}
+	nodes := r.names()
+	values := podValues{Pod: pod, Node: nodes[pod.Number%len(nodes)], Revision: r.Revision, Corefile: w.Corefile}
 	namespace, app, start := "default", pod.Name, r.startPod
 	if pod.Name == runner.CoreDNS {
 		namespace, app, start = "kube-system", "kube-dns", r.startCoreDNS
@@ -58,7 +58,7 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if pod.Name == runner.CoreDNS {
 		place.Service = coreDNSService
 	}
-	if err == nil && pod.Number > 0 {
+	if err == nil && pod.Number >= len(nodes) {
 		err = r.giveAddress(ctx, found, w.Subnet, byte(nodeHost+pod.Number))
 	}
 	return place, err
@@ -90,7 +90,7 @@ func (r *Runner) apply(ctx context.Context, name string, values any) error {
 }
 
 func (r *Runner) startPod(ctx context.Context, values podValues) error {
-	if err := r.loadImage(ctx, values.Image); err != nil {
+	if err := r.loadImage(ctx, values.Node, values.Image); err != nil {
 		return err
 	}
 	return r.apply(ctx, "kind/load.yaml", values)
@@ -109,12 +109,18 @@ func (r *Runner) startCoreDNS(ctx context.Context, values podValues) error {
 	if err := r.cluster.Patch(ctx, "kube-system", "coredns", patch); err != nil {
 		return err
 	}
-	// Only now, with the node sealed and the stock Corefile replaced, do pods get a network.
-	network, err := dnslab.Files.ReadFile("kind/pods.conflist")
-	if err != nil {
-		return err
+	// Only now, with the nodes sealed and the stock Corefile replaced, do pods get a network. CoreDNS's
+	// node is last, so that a CoreDNS that is ready proves them all done.
+	for i, name := range slices.Backward(r.names()) {
+		network, err := fill("kind/pods.conflist", podSubnet(i))
+		if err == nil {
+			err = r.Engine.Copy(ctx, name, docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: []byte(network)})
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return r.Engine.Copy(ctx, Node, docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: network})
+	return nil
 }
 
 // giveAddress has the node send a pod's traffic from another of its addresses.
@@ -124,7 +130,7 @@ func (r *Runner) giveAddress(ctx context.Context, found core.Pod, subnet netip.P
 		iptables --wait -t nat -N "DNSLAB-$2" 2>/dev/null && iptables --wait -t nat -I POSTROUTING -j "DNSLAB-$2"
 		iptables --wait -t nat -F "DNSLAB-$2"
 		iptables --wait -t nat -A "DNSLAB-$2" -s "$1" -d "$3" -j SNAT --to-source "$2"`
-	_, err := r.Engine.Run(ctx, "exec", Node, "sh", "-ec", script, "sh", found.Status.PodIP, runner.Host(subnet, last).String(), subnet.String())
+	_, err := r.Engine.Run(ctx, "exec", found.Spec.NodeName, "sh", "-ec", script, "sh", found.Status.PodIP, runner.Host(subnet, last).String(), subnet.String())
 	if err != nil {
 		return fmt.Errorf("giving %s an address of its own: %w", found.Name, err)
 	}
