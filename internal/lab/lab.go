@@ -119,7 +119,7 @@ func (l *Lab) State() (State, error) {
 
 // revision covers all that "up" puts into the lab.
 func (l *Lab) revision() string {
-	return digest(l.Agents, ".") + digest(dnslab.Files, "compose/compose.yaml", "kind", "images", "prometheus", "grafana")
+	return digest(l.Agents, ".") + digest(dnslab.Files, "compose/compose.yaml", "kind", "cluster", "images", "prometheus", "grafana")
 }
 
 // digest hashes the files under some paths.

@@ -131,6 +131,9 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 	if s.RTT > 0 && !b.Link.CanDelay() {
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
 	}
+	if why := whyTooMuchChurn(s); why != "" && !b.reusesPorts() {
+		return why
+	}
 	if s.Own() {
 		return b.own.lacks(s)
 	}

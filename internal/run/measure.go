@@ -68,6 +68,9 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	live.End()
 	close(ended)
 	samplers.Wait()
+	if !b.reusesPorts() {
+		t.Warnings = slices.Concat(t.Warnings, churnWarnings(spec, t.Outcome, len(st.generators)))
+	}
 
 	var after map[string]server.Counters
 	if err = cmp.Or(context.Cause(loading), err); err == nil {

@@ -1,0 +1,11 @@
+# The lab's own CoreDNS. The cluster's is never changed.
+apiVersion: v1
+kind: Service
+metadata:
+  name: coredns
+  namespace: "{{.Namespace}}"
+spec:
+  selector: {k8s-app: coredns}
+  ports:
+    - {name: udp, port: 53, protocol: UDP}
+    - {name: tcp, port: 53, protocol: TCP}
