@@ -3,9 +3,6 @@
 package tests
 
 import (
-	"context"
-	"errors"
-	"os"
 	"strings"
 	"testing"
 
@@ -46,23 +43,6 @@ func TestLimits(t *testing.T) {
 	}
 }
 
-func TestDeadServerIsInvalidAndTheRunGoesOn(t *testing.T) {
-	dir := t.TempDir()
-	p := start(t, "bench", "--out", dir, studyFile(t, `
-	- {id: a, repeats: 2, load: {rate: 500, duration: 4s}}`))
-	eventually(t, "the load", loadRuns)
-	sh(t, inBIND("sh", "-c", "kill -KILL $(cat /run/dnslab/server.pid)")...)
-	t.Log(p.wait(t, 1))
-	o := open(t, dir)
-	s := o.scenario(t, "a")
-	if s.Valid || len(s.Invalid) != 1 || !strings.Contains(s.Invalid[0].Reason, "killed") {
-		t.Errorf("valid %v, invalid trials %+v", s.Valid, s.Invalid)
-	}
-	if second := o.run.Trials[1].Outcome.Total; s.Repeats != 1 || s.Sent != second.Sent || second.Answered == 0 {
-		t.Errorf("want the second trial alone in the figures; got %d repeats and %d sent", s.Repeats, s.Sent)
-	}
-}
-
 func TestUnexpectedAnswersAreInvalid(t *testing.T) {
 	o := bench(t, 1, studyFile(t, `
 	- {id: refused, servers: {bind: {options: "allow-query { none; };"}}, load: {rate: 100, duration: 1s}}`))
@@ -81,63 +61,4 @@ func TestCapacitySearchFindsAKnownLimit(t *testing.T) {
 	if found := o.trial(t, "limited").Search; found.CapacityQPS < 630 || found.CapacityQPS > 770 {
 		t.Errorf("found %+v, want 700 within 10%%", found)
 	}
-}
-
-func TestInterruptedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
-	dir := t.TempDir()
-	p := start(t, "bench", "--out", dir, studyFile(t, `
-	- {id: a, repeats: 4, load: {rate: 100}}`))
-	eventually(t, "a first trial", func(context.Context) error {
-		_, err := os.Stat(dir + "/trials/000001.json")
-		return err
-	})
-	if output := dnslab(t, 1, "down"); !strings.Contains(output, "bench") {
-		t.Errorf("a second command is not refused by naming the first: %s", output)
-	}
-	eventually(t, "the load", loadRuns)
-	if err := p.Process.Signal(os.Interrupt); err != nil {
-		t.Fatal(err)
-	}
-	if output := p.wait(t, 1); !strings.Contains(output, "bench --resume "+dir) {
-		t.Errorf("the way to go on is not given: %s", output)
-	}
-	if loadRuns(t.Context()) == nil {
-		t.Error("the load goes on")
-	}
-	stopped := open(t, dir)
-	if s := stopped.scenario(t, "a"); !s.Valid || s.Repeats == 0 || s.Repeats == 4 {
-		t.Errorf("valid %v, %d repeats", s.Valid, s.Repeats)
-	}
-
-	resume := func(status, cores int) string {
-		stopped.run.Host.Cores += cores
-		if err := stopped.run.Save(dir); err != nil {
-			t.Fatal(err)
-		}
-		return dnslab(t, status, "bench", "--resume", dir)
-	}
-	if output := resume(2, +1); !strings.Contains(output, "the host was") {
-		t.Errorf("another host is not named as the cause: %s", output)
-	}
-	resume(0, -1)
-	if whole := open(t, dir); len(whole.run.Trials) != 4 || whole.scenario(t, "a").Repeats != 4 || whole.run.Finished.IsZero() ||
-		!whole.run.Trials[0].Started.Equal(stopped.run.Trials[0].Started) {
-		t.Errorf("%d trials after --resume, finished at %v", len(whole.run.Trials), whole.run.Finished)
-	}
-}
-
-func TestLoadEndsWhenDnslabIsKilled(t *testing.T) {
-	p := start(t, "bench", "--out", t.TempDir(), studyFile(t, `
-	- {id: a, load: {rate: 100, duration: 3m}}`))
-	eventually(t, "the load", loadRuns)
-	if err := p.Process.Kill(); err != nil {
-		t.Fatal(err)
-	}
-	p.wait(t, -1)
-	eventually(t, "the load to end", func(ctx context.Context) error {
-		if loadRuns(ctx) == nil {
-			return errors.New("dnsperf still runs")
-		}
-		return ctx.Err()
-	})
 }

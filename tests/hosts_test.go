@@ -292,10 +292,3 @@ func (d *daemon) kill() {
 	_ = d.Process.Kill()
 	_ = d.Wait()
 }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

@@ -242,3 +242,10 @@ func agrees(t *testing.T, s analysis.Scenario, server string) {
 		t.Errorf("%s: %s counted %.0f, with %d sent and %d answered", s.ID, server, got, s.Sent, s.Answered)
 	}
 }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

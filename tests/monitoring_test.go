@@ -120,6 +120,15 @@ func TestGrafana(t *testing.T) {
 		}
 		t.Skip(why)
 	}
+	l, _ := theLab(t)
+	password, err := os.ReadFile(l.GrafanaPassword())
+	must(t, err)
+	for password, right := range map[string]bool{"admin": false, strings.TrimSpace(string(password)): true} {
+		address := strings.Replace(state.Grafana, "//", "//admin:"+password+"@", 1)
+		if err := getJSON(t.Context(), address+"/api/admin/settings", new(any)); (err == nil) != right {
+			t.Errorf("logging in with the right password, %v: %v", right, err)
+		}
+	}
 	o := smoke(t)
 	for _, name := range dashboards {
 		eventually(t, "the dashboard "+name, func(ctx context.Context) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -157,7 +158,11 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 		return err
 	}
 	err = l.Progress.Step("Trying each configuration", func() error { return b.Prepare(ctx) })
-	if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
+	if err != nil && ctx.Err() != nil {
+		return errors.New("stopped before any trial")
+	} else if run.DiskFull(err) {
+		return diskFull(err)
+	} else if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
 		return badInput(err)
 	} else if err != nil {
 		return err
@@ -180,22 +185,38 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	}
 	view.open()
 	err = b.Execute(ctx, f.out)
-	stored, openErr := result.OpenProvisional(f.out)
-	if openErr != nil {
-		return errors.Join(err, openErr)
-	}
-	if errors.Is(err, context.Canceled) {
-		err = fmt.Errorf("stopped: the report holds the %d trials that had ended", len(stored.Trials))
-	}
-	if err != nil {
-		again := []string{os.Args[0], "bench", "--resume", f.out}
-		if f.hostSettings {
-			again = append(again, "--host-settings")
-		}
-		err = fmt.Errorf("%w\nTo go on: %s", err, shellescape.QuoteCommand(again))
-	}
 	l.Progress.Say("")
-	return errors.Join(err, writeReport(cmd.OutOrStdout(), f.out, stored))
+	return f.conclude(cmd, err)
+}
+
+// conclude reports on what was stored, and if the run was cut short, says why and how to go on.
+func (f *benchFlags) conclude(cmd *cobra.Command, cut error) error {
+	stored, err := result.OpenProvisional(f.out)
+	if err != nil {
+		return diskFull(cmp.Or(cut, err))
+	}
+	err = writeReport(cmd.OutOrStdout(), f.out, stored)
+	switch {
+	case run.DiskFull(err) && (cut == nil || run.DiskFull(cut)):
+		cut, err = cmp.Or(cut, err), nil
+	case cut == nil:
+		return err
+	case cmd.Context().Err() != nil:
+		cut = fmt.Errorf("stopped: the report holds the %d trials that had ended", len(stored.Trials))
+	}
+	again := []string{os.Args[0], "bench", "--resume", f.out}
+	if f.hostSettings {
+		again = append(again, "--host-settings")
+	}
+	return errors.Join(err, fmt.Errorf("%w\nTo go on: %s", diskFull(cut), shellescape.QuoteCommand(again)))
+}
+
+// diskFull explains an error that comes from a full disk, and leaves any other as it is.
+func diskFull(err error) error {
+	if !run.DiskFull(err) {
+		return err
+	}
+	return fmt.Errorf("a disk is full: %w\nWhat was stored is whole. Make room: for the engine's disk, \"docker system df\" shows what takes it", err)
 }
 
 // tidyUp leaves the servers as "up" does. Neither step can spoil what was measured, so neither fails the command.
@@ -206,6 +227,9 @@ func tidyUp(ctx context.Context, b *run.Bench) {
 	if err := b.Link.Defaults(ctx); err != nil {
 		b.Link.Progress.Say("The servers could not be put back to their defaults: %v", err)
 	}
+	// A Prometheus that hangs would take all the time there is.
+	ctx, cancel = context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
 	if err := b.Feed.Close(ctx); err != nil {
 		b.Link.Progress.Say("Note: %v", err)
 	}

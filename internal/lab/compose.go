@@ -126,7 +126,8 @@ func (s *setup) port(ctx context.Context, service string, usual int) (string, er
 }
 
 func (l *Lab) password() (string, error) {
-	if password, _ := os.ReadFile(l.GrafanaPassword()); len(password) > 0 {
+	// With an empty one Grafana would take its default.
+	if password, _ := os.ReadFile(l.GrafanaPassword()); len(bytes.TrimSpace(password)) > 0 {
 		return strings.TrimSpace(string(password)), nil
 	}
 	password := rand.Text()

@@ -82,7 +82,9 @@ func (l *Lab) Lock() (unlock func(), err error) {
 		return nil, fmt.Errorf("the lab is in use by %s: wait for that to end, or stop it", holder)
 	}
 	holder := fmt.Sprintf("%q (process %d)", strings.Join(os.Args, " "), os.Getpid())
-	return func() { _ = lock.Unlock() }, os.WriteFile(lock.Path(), []byte(holder), 0o600)
+	// The name is a courtesy, and "down" must work on a full disk.
+	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600)
+	return func() { _ = lock.Unlock() }, nil
 }
 
 // State is how the last "up" ended.

@@ -52,7 +52,7 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 			return State{}, err
 		}
 	}
-	for _, prepare := range []func(context.Context) error{l.RestoreHost, s.getImages, l.noteEnvironment} {
+	for _, prepare := range []func(context.Context) error{l.RestoreHost, l.unpause, s.getImages, l.noteEnvironment} {
 		if err := prepare(ctx); err != nil {
 			return State{}, err
 		}

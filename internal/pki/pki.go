@@ -18,6 +18,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/moby/sys/atomicwriter"
 )
 
 // Name is the name in the server certificate.
@@ -69,7 +71,7 @@ func Ensure(dir string, now time.Time, addresses ...string) (Bundle, error) {
 		return Bundle{}, fmt.Errorf("making certificates: %w", err)
 	}
 	for name, data := range files {
-		if err := os.WriteFile(filepath.Join(dir, name), *data, 0o600); err != nil {
+		if err := atomicwriter.WriteFile(filepath.Join(dir, name), *data, 0o600); err != nil {
 			return Bundle{}, err
 		}
 	}

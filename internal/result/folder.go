@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -49,7 +50,8 @@ func NewFolder(root string, now time.Time) (string, error) {
 	return dir, nil
 }
 
-// Changes names each version and image of a run that is not what it was in an earlier one, and a new host.
+// Changes names each version and image of a run that is not what it was in an earlier one, and a new host,
+// plan or configuration.
 func (r *Run) Changes(earlier *Run) (changes []string) {
 	differ := func(kind string, then, now map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(then)) {
@@ -73,11 +75,24 @@ func (r *Run) Changes(earlier *Run) (changes []string) {
 			changes = append(changes, fmt.Sprintf("%q is not the file that it was: see DNSLAB_FILES", name))
 		}
 	}
-	if earlier.Host != r.Host {
+	for _, name := range slices.Sorted(maps.Keys(earlier.Digests)) {
+		if r.Digests[name] != earlier.Digests[name] {
+			changes = append(changes, fmt.Sprintf("the %s is not the one that it started with", name))
+		}
+	}
+	if !earlier.Host.like(r.Host) {
 		changes = append(changes, fmt.Sprintf("the host was %+v and is now %+v", earlier.Host, r.Host))
 	}
-	if earlier.Runner != r.Runner || earlier.LoadHost != r.LoadHost {
+	if earlier.Runner != r.Runner || !earlier.LoadHost.like(r.LoadHost) {
 		changes = append(changes, fmt.Sprintf("the load ran under %s %+v and now runs under %s %+v", earlier.Runner, earlier.LoadHost, r.Runner, r.LoadHost))
 	}
 	return changes
+}
+
+// like allows for the kernel keeping back a little more or less memory at each boot.
+func (h Host) like(other Host) bool {
+	if math.Abs(float64(h.MemoryBytes-other.MemoryBytes)) < 0.01*float64(h.MemoryBytes) {
+		h.MemoryBytes = other.MemoryBytes
+	}
+	return h == other
 }

@@ -30,7 +30,9 @@ type Run struct {
 	// Versions holds each program's version, such as dnslab, bind, dnsperf and kubernetes.
 	Versions map[string]string `json:"versions"`
 	// Images holds the id of each image, by its name.
-	Images  map[string]string `json:"images"`
+	Images map[string]string `json:"images"`
+	// Digests holds the SHA-256 of what else makes trials alike: the "plan", the "environment" and dnslab's own "configuration" files.
+	Digests map[string]string `json:"digests,omitempty"`
 	Skipped []Skip            `json:"skipped"`
 	// Own is set if a scenario has a server outside the lab as its target.
 	Own *Own `json:"own,omitempty"`

@@ -4,6 +4,7 @@ package run
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -115,7 +116,7 @@ func (b *Bench) Prepare(ctx context.Context) error {
 			}
 		}
 	}
-	return b.Link.Describe(ctx, b.Run)
+	return errors.Join(b.digest(b.Link.Environment), b.Link.Describe(ctx, b.Run))
 }
 
 func (b *Bench) whySkipped(s study.Scenario) string {

@@ -36,7 +36,7 @@ type vitals struct {
 
 // guard runs a trial's work, and fails it if any party was not there throughout. It returns the
 // cause, in place of the errors that follow from it.
-func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) error {
+func (b *Bench) guard(ctx context.Context, st *stage, t *result.Trial, work func() error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	own, all := pause.Watch(ctx), st.vitals()
@@ -63,7 +63,12 @@ func (st *stage) guard(ctx context.Context, t *result.Trial, work func() error) 
 		}
 	})
 	_, paused := own.Read()
-	fault, cause := diagnose(all, paused)
+	var engine error
+	if slices.ContainsFunc(all, func(v *vitals) bool { return v.err != nil }) {
+		// An engine that stops ends the servers' containers well before a node.
+		engine = b.Link.Ping(ctx)
+	}
+	fault, cause := diagnose(all, paused, engine)
 	if cause != nil {
 		t.Fault, err = fault, cause
 	}
@@ -148,7 +153,7 @@ func (v *vitals) exit() string {
 
 // diagnose names the first cause that applies. What strikes the whole lab comes before what it does
 // to a server, but a server that is known to have ended is never passed over.
-func diagnose(all []*vitals, ownPause time.Duration) (result.Fault, error) {
+func diagnose(all []*vitals, ownPause time.Duration, engine error) (result.Fault, error) {
 	var v *vitals
 	some := func(applies func(*vitals) bool) bool {
 		i := slices.IndexFunc(all, applies)
@@ -161,6 +166,8 @@ func diagnose(all []*vitals, ownPause time.Duration) (result.Fault, error) {
 	case some(func(v *vitals) bool { return v.after.DiskFull }):
 		return result.FaultDisk, fmt.Errorf("in %s: %w", v.Name(), syscall.ENOSPC)
 	case some(func(v *vitals) bool { return v.server != "" && v.after.Exit != "" }):
+	case engine != nil:
+		return result.FaultLab, engine
 	case ownPause > 0:
 		return result.FaultPause, fmt.Errorf("the host slept, or dnslab was stopped, for %v", ownPause.Round(time.Second))
 	case some(func(v *vitals) bool { return v.server == "" && v.paused() > 0 }):

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -94,23 +93,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		}
 		t.Servers[w.name] = record
 	}
-	if err == nil && len(st.servers) > 0 && fellSilent(t.Outcome) {
-		// A server that hangs keeps its process, and may still give its counters.
-		if err = b.reach(ctx, st); err != nil {
-			t.Fault, err = result.FaultServer, fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
-		}
-	}
 	return err
-}
-
-// fellSilent reports whether a load had answers, but none in the last interval in which it sent queries.
-func fellSilent(o load.Outcome) bool {
-	for _, i := range slices.Backward(o.Intervals) {
-		if i.Sent > 0 {
-			return i.Answered == 0 && o.Total.Answered > 0 && o.Total.Unanswered() > 0
-		}
-	}
-	return false
 }
 
 // encrypted reports whether anything in the trial may meet the certificate of the server under test.

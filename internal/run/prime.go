@@ -19,7 +19,7 @@ import (
 // prime proves that the pod reaches the server, with a certificate that verifies, and fills any
 // cache in between. dnsperf would check neither, and end without an error.
 func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario) error {
-	generator, err := st.generators[0], b.reach(ctx, st)
+	generator, err := st.generators[0], b.reach(ctx, st, s)
 	if err != nil || s.ColdStart || len(st.servers) == 1 || s.Load.Engine == study.NoEngine {
 		return err
 	}
@@ -38,10 +38,12 @@ func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario) error {
 }
 
 // reach waits for the server under test to answer the first load pod.
-func (b *Bench) reach(ctx context.Context, st *stage) error {
+func (b *Bench) reach(ctx context.Context, st *stage, s study.Scenario) error {
 	target := st.servers[0]
-	question := b.Link.Question(target.name, st.spec.Transport, target.config.ReadyZone, dns.TypeSOA)
-	return await.Until(ctx, target.name+" to answer the load pod", 10*time.Second, func(ctx context.Context) error {
+	question := b.Link.Question(target.name, s.Load.Transport, target.config.ReadyZone, dns.TypeSOA)
+	// Room for the handshakes.
+	question.Timeout += 5 * s.RTT.Std()
+	return await.Until(ctx, target.name+" to answer the load pod", 10*time.Second+question.Timeout, func(ctx context.Context) error {
 		_, err := st.generators[0].Ask(ctx, question)
 		return err
 	})

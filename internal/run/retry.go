@@ -56,7 +56,9 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 }
 
 func (b *Bench) repair(ctx context.Context, plan *study.Plan) error {
-	b.Link.Close()
+	if err := b.Link.Repair(ctx); err != nil {
+		return err
+	}
 	return b.Link.Keep(ctx, needs(plan))
 }
 

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -26,7 +27,7 @@ func (b *Bench) trial(ctx context.Context, plan *study.Plan, slot study.Slot) re
 	}
 	st, err := b.setUp(ctx, plan.Study, s)
 	if err == nil {
-		err = st.guard(ctx, &t, func() error { return b.perform(ctx, st, s, plan.Seed, &t) })
+		err = b.guard(ctx, st, &t, func() error { return b.perform(ctx, st, s, plan.Seed, &t) })
 	}
 	if err != nil {
 		// That also stops the actors.
@@ -60,13 +61,12 @@ func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (
 	return b.configure(ctx, studyName, s, anew)
 }
 
-// perform primes the stage, and sends the scenario's load or the loads of its search.
+// perform primes the stage, and measures.
 func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed uint64, t *result.Trial) (err error) {
-	measure := b.measure
-	if s.Own() {
-		measure = b.measureOwn
-	} else if err := b.prime(ctx, st, s); err != nil {
-		return err
+	if !s.Own() {
+		if err := b.prime(ctx, st, s); err != nil {
+			return err
+		}
 	}
 	t.Warnings = st.warnings
 	if s.RTT > 0 {
@@ -81,7 +81,25 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	}
 	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
 	st.sow(seed+uint64(t.Round), s.ID)
-	if t.Fault = result.FaultLoad; s.Search == nil {
+	t.Fault = result.FaultLoad
+	if err := b.offer(ctx, st, s, t); err != nil || s.Own() || t.Outcome.Total.Unanswered() == 0 {
+		return err
+	}
+	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
+	if err := b.reach(ctx, st, s); err != nil {
+		t.Fault = result.FaultServer
+		return fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
+	}
+	return nil
+}
+
+// offer sends the scenario's load, or the loads of its search.
+func (b *Bench) offer(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) (err error) {
+	measure := b.measure
+	if s.Own() {
+		measure = b.measureOwn
+	}
+	if s.Search == nil {
 		return measure(ctx, st, st.spec, t)
 	}
 	t.Search, err = search(*s.Search, s.Expect.Rcodes, func(rate float64, confirm bool) (load.Tally, error) {

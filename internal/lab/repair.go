@@ -1,0 +1,88 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"dnslab/internal/await"
+	"dnslab/internal/docker"
+	"dnslab/internal/runner"
+)
+
+// Ping fails unless each of the lab's engines answers.
+func (l *Lab) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for _, engine := range l.engines() {
+		if _, err := engine.Ping(ctx, client.PingOptions{}); err != nil {
+			return fmt.Errorf("the engine at %s does not answer: %w", engine.Host, err)
+		}
+	}
+	return nil
+}
+
+// Repair makes the lab fit for another trial, whatever became of the last. Every agent and server
+// then starts anew. It starts no engine, but gives one that is restarting some time.
+func (l *Link) Repair(ctx context.Context) error {
+	l.Close()
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	defer cancel()
+	if err := await.Until(ctx, "Docker", 30*time.Second, l.Ping); err != nil {
+		return err
+	}
+	if err := l.unpause(ctx); err != nil {
+		return err
+	}
+	state := l.State
+	if stopped, err := l.stopped(ctx, "bind"); err != nil {
+		return err
+	} else if len(stopped) > 0 {
+		l.Progress.Say("%s has stopped, so the lab is brought up again.", stopped[0])
+		if state, err = l.Up(ctx, Options{}); err != nil {
+			return err
+		}
+		// With those that were built on demand.
+		maps.Copy(state.Images, l.State.Images)
+	}
+	// A container that has restarted has lost its rules.
+	if err := l.seal(ctx, state); err != nil {
+		return err
+	}
+	// Kubernetes calls a pod ready for a moment after its container has ended.
+	return await.Until(ctx, "the lab's pods", 5*time.Minute, func(ctx context.Context) error {
+		l.Close()
+		fresh, err := l.link(ctx, state)
+		if err != nil {
+			return err
+		}
+		*l = *fresh
+		if _, err = l.home(ctx, runner.CoreDNS); err == nil {
+			_, err = l.Generator(ctx, "native")
+		}
+		return err
+	})
+}
+
+// unpause lets paused containers go on. An engine will neither start one nor run anything in it.
+func (l *Lab) unpause(ctx context.Context) error {
+	for _, engine := range l.engines() {
+		ours, _, err := engine.Containers(ctx)
+		if err != nil {
+			return err
+		}
+		for _, c := range ours {
+			if c.State != container.StatePaused {
+				continue
+			}
+			if _, err := engine.ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{}); err != nil {
+				return fmt.Errorf("unpausing %s: %w", docker.Name(c), err)
+			}
+		}
+	}
+	return nil
+}
