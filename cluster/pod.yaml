@@ -74,8 +74,8 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
-{{- if eq .Name "coredns"}}
-              # The official program has this as a file capability, and cannot be started without it.
+{{- if not .Image}}
+              # The official CoreDNS has this as a file capability, and cannot be started without it.
               add: [NET_BIND_SERVICE]
 {{- end}}
           volumeMounts:

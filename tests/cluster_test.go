@@ -148,7 +148,7 @@ func (c existingCluster) objects(t *testing.T) []string {
 func (c existingCluster) dns(t *testing.T) string {
 	t.Helper()
 	return c.kubectl(t, "get", "--namespace=kube-system", "deployment/coredns", "configmap/coredns", "service/kube-dns",
-		`--output=jsonpath={range .items[*]}{.metadata}{.spec}{.data}{"\n"}{end}`)
+		`--output=jsonpath={range .items[*]}{.metadata.labels}{.metadata.annotations}{.spec}{.data}{"\n"}{end}`)
 }
 
 func self(t *testing.T) string {
@@ -160,7 +160,7 @@ func self(t *testing.T) string {
 
 // fourPods sends one load straight to BIND, and one through CoreDNS.
 const fourPods = `
-	- {id: direct, pods: 4, load: {engine: native, rate: 400, connections: 8}}
+	- {id: direct, pods: 4, load: {engine: native, rate: 400, connections: 8, duration: 4s}}
 	- {id: through, pods: 4, servers: {coredns: {cache: "off", upstream: dot}}, load: {engine: native, target: coredns, rate: 200, connections: 8}}`
 
 // benchFourPods wants the pods' merged counts to agree with the servers', and two of them on each node.
