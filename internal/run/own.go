@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +18,7 @@ import (
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
 	"dnslab/internal/result"
+	"dnslab/internal/runner"
 	"dnslab/internal/server"
 	"dnslab/internal/server/own"
 	"dnslab/internal/study"
@@ -47,6 +49,9 @@ type outside struct {
 // proves each transport and the exporter. Plans are checked again, since a stored one may come from anywhere.
 func (b *Bench) admitOwn(ctx context.Context) error {
 	b.Run.Own, b.own = nil, nil
+	if err := refuseDetours(b.Link.Environment.Own, b.Run.Plans); err != nil {
+		return fmt.Errorf("%w: %w", ErrOwn, err)
+	}
 	if !slices.ContainsFunc(b.Run.Plans, func(p study.Plan) bool { return slices.ContainsFunc(p.Scenarios, study.Scenario.Own) }) {
 		return nil
 	}
@@ -74,6 +79,22 @@ func (b *Bench) admitOwn(ctx context.Context) error {
 	if o.Exporter != "" {
 		if _, err := own.Read(ctx, generator.Get, o.Exporter); err != nil {
 			return fmt.Errorf("reading your server's exporter from the load pod: %w\nMend that, or measure without own.exporter", err)
+		}
+	}
+	return nil
+}
+
+// refuseDetours is for CoreDNS, which runs beside the pods: the seal would let it forward a whole load.
+func refuseDetours(e *environment.Own, plans []study.Plan) error {
+	if e.Permit() != nil {
+		return nil
+	}
+	address := regexp.MustCompile(`(^|\D)` + regexp.QuoteMeta(e.Address.String()) + `($|\D)`)
+	for _, plan := range plans {
+		for _, s := range plan.Scenarios {
+			if address.Match(s.Servers[runner.CoreDNS]) {
+				return fmt.Errorf(`scenario %s of %s has %s in the settings of coredns, which would not keep to max_rate: use "target: own"`, s.ID, plan.Study, e.Address)
+			}
 		}
 	}
 	return nil

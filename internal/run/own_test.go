@@ -1,6 +1,7 @@
 package run
 
 import (
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"strings"
@@ -79,5 +80,15 @@ func TestOwnServerSharesSkipsAndEndsASearch(t *testing.T) {
 	}
 	if _, s, _, err := admitted(t, "corp.example", "search: {from: 100}", asPlanned); err != nil || s.Search.To != 500 {
 		t.Errorf("the search goes to %v: %v", s.Search.To, err)
+	}
+}
+
+func TestCoreDNSMayNotForwardToTheOwnServer(t *testing.T) {
+	e := &environment.Own{Address: netip.MustParseAddr("192.0.2.5"), Confirm: "192.0.2.5", MaxRate: 500}
+	for settings, refused := range map[string]bool{`"forward . tls://192.0.2.5:853"`: true, `"forward . 192.0.2.53"`: false} {
+		plan := study.Plan{Scenarios: []study.Scenario{{Servers: map[string]json.RawMessage{"coredns": []byte(settings)}}}}
+		if err := refuseDetours(e, []study.Plan{plan}); (err != nil) != refused {
+			t.Errorf("%s: %v", settings, err)
+		}
 	}
 }
