@@ -23,6 +23,6 @@ func commands() []*cobra.Command {
 		workloadCommand(),
 
 		// an installed dnslab
-		initCommand(),
+		initCommand(), imagesCommand(),
 	}
 }

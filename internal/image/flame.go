@@ -20,7 +20,7 @@ func (s *Store) EnsureFlame(ctx context.Context, image, binary string) (string, 
 	case image != "":
 		err = s.PullNamed(ctx, image)
 	case binary != "":
-		image, err = s.wrapFlame(ctx, binary)
+		image, err = s.obtain(ctx, func(at *Store) (string, error) { return at.wrapFlame(ctx, binary) })
 	case s.ID(ctx, supplied) == "":
 		return s.packagedFlame(ctx)
 	default:
@@ -53,20 +53,39 @@ func (s *Store) wrapFlame(ctx context.Context, binary string) (string, error) {
 }
 
 func (s *Store) packagedFlame(ctx context.Context) (string, error) {
-	fedora, err := s.Pull(ctx, "FEDORA")
-	if err != nil {
-		return "", err
+	// A bundle holds this image without Fedora's.
+	if tag := s.tag(ctx, "flame", s.Pins["FEDORA"], "flame"); s.ID(ctx, tag) != "" {
+		return tag, nil
 	}
-	tag, err := s.buildWith(ctx, "flame", fedora, nil, "--build-arg", "FEDORA="+fedora)
-	if err != nil {
-		return "", errors.Join(errors.New("it could not be installed"), err)
-	}
-	return tag, nil
+	return s.obtainOptional(ctx, func(at *Store) (string, error) {
+		if at != s {
+			return at.EnsureFlame(ctx, "", "")
+		}
+		fedora, err := s.pullOptional(ctx, "FEDORA")
+		if err != nil {
+			return "", err
+		}
+		tag, err := s.buildWith(ctx, "flame", s.Pins["FEDORA"], nil, "--build-arg", "FEDORA="+fedora)
+		if err != nil {
+			return "", errors.Join(errors.New("it could not be installed"), err)
+		}
+		return tag, nil
+	})
 }
 
 // PullNamed gets an image that the user named, unless the engine holds it.
 func (s *Store) PullNamed(ctx context.Context, ref string) error {
-	if _, err := s.pull(ctx, ref); err != nil {
+	if s.ID(ctx, ref) != "" {
+		return nil
+	}
+	var err error
+	if alias(ref) == ref {
+		_, err = s.obtain(ctx, func(at *Store) (string, error) { return at.pull(ctx, ref) })
+	} else {
+		// A copy would not answer to the digest that the user wrote.
+		err = s.fetch(ctx, ref)
+	}
+	if err != nil {
 		return fmt.Errorf("the engine has no image %s, and could not pull it: %w", ref, err)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,25 +30,47 @@ type Contents struct {
 var built = Contents{Repository: "localhost/dnslab", Kubernetes: "v1.34.3", CoreDNS: "v1.14.7", Etcd: "3.5.16-0"}
 
 // EnsureNode pulls Kind's official node image, or builds one. An image that is at hand comes first.
-func (s *Store) EnsureNode(ctx context.Context) (Node, error) {
-	ours := Node{s.tag(ctx, "node", fmt.Sprint(built), "node", "control-plane", "coredns"), &built}
-	if s.ID(ctx, s.Pins["NODE"]) == "" && s.ID(ctx, ours.Image) != "" {
-		return ours, nil
+func (s *Store) EnsureNode(ctx context.Context) (node Node, err error) {
+	if node.Image = s.atHand(ctx, "NODE", s.nodeTag(ctx)); node.Image == "" {
+		node.Image, err = s.obtain(ctx, func(at *Store) (string, error) { return at.makeNode(ctx) })
 	}
-	official, why := s.Pull(ctx, "NODE")
+	if node.Image != s.Pins["NODE"] && node.Image != alias(s.Pins["NODE"]) {
+		node.Built = &built
+	}
+	return node, err
+}
+
+func (s *Store) nodeTag(ctx context.Context) string {
+	return s.tag(ctx, "node", fmt.Sprint(built), "node", "control-plane", "coredns")
+}
+
+// atHand returns the official image if the engine holds it, or else ours if it holds that, or else nothing.
+func (s *Store) atHand(ctx context.Context, pin, ours string) string {
+	return cmp.Or(s.held(ctx, s.Pins[pin]), s.held(ctx, ours))
+}
+
+func (s *Store) makeNode(ctx context.Context) (string, error) {
+	if name := s.atHand(ctx, "NODE", s.nodeTag(ctx)); name != "" {
+		return name, nil
+	}
+	official, why := s.pull(ctx, s.Pins["NODE"])
 	if why == nil || ctx.Err() != nil {
-		return Node{Image: official}, ctx.Err()
+		return official, ctx.Err()
 	}
 	s.Progress.Say("       Kind's node image cannot be pulled, so one is built from packages. This is done once.")
 	if err := canBuildNode(why); err != nil {
-		return Node{}, err
+		return "", err
 	}
-	return ours, inCopy(func(dir string) error { return s.buildNode(ctx, dir, ours.Image) })
+	if err := s.makeBase(ctx, false); err != nil {
+		return "", err
+	}
+	tag := s.nodeTag(ctx)
+	return tag, inCopy(func(dir string) error { return s.buildNode(ctx, dir, tag) })
 }
 
 func canBuildNode(whyNotPulled error) error {
 	if _, err := exec.LookPath("micromamba"); err != nil {
-		return fmt.Errorf("%w.\nWithout a registry, Kubernetes comes from conda-forge: install micromamba, then run this again", whyNotPulled)
+		return fmt.Errorf("%w.\nWithout a registry, Kubernetes comes from conda-forge: install micromamba, then run this again, or load a bundle with %q", whyNotPulled, command.Self("images", "load", "FILE"))
 	}
 	return nil
 }
@@ -111,16 +134,4 @@ func (s *Store) fetchKubernetes(ctx context.Context, dir string) error {
 		}
 	}
 	return nil
-}
-
-// Save writes images to an archive that containerd can import.
-func (s *Store) Save(ctx context.Context, path string, images ...string) error {
-	args := append([]string{"--output", path}, images...)
-	// The containerd image store lists platforms that it does not hold, and importing those fails.
-	// Engines before 28 have neither that habit by default nor this option.
-	_, err := s.Engine.Run(ctx, append([]string{"save", "--platform", "linux/" + s.Arch}, args...)...)
-	if err != nil {
-		_, err = s.Engine.Run(ctx, append([]string{"save"}, args...)...)
-	}
-	return err
 }

@@ -12,18 +12,57 @@ import (
 // Messages that mean that the registry was not reached, as opposed to refusing one image.
 var unreachable = regexp.MustCompile(`dial tcp|proxyconnect|timeout|no such host|x509:`)
 
-// Pull returns a pinned image's reference, after pulling it if the engine lacks it. The docker
-// command does the pulling, since it knows the user's credentials.
+// Pull returns the name of a pinned image that the lab can do without, after getting it if the engine lacks it.
 func (s *Store) Pull(ctx context.Context, pin string) (string, error) {
+	if name := s.held(ctx, s.Pins[pin]); name != "" {
+		return name, nil
+	}
+	return s.obtainOptional(ctx, func(at *Store) (string, error) { return at.pullOptional(ctx, pin) })
+}
+
+// obtainOptional is obtain, but a site that lives on a bundle, here or on the donor, waits for no registry.
+func (s *Store) obtainOptional(ctx context.Context, get func(*Store) (string, error)) (string, error) {
+	return s.obtain(ctx, func(at *Store) (string, error) {
+		if at == s && s.donor != nil {
+			if why := s.donor.bundled(ctx); why != nil {
+				return "", why
+			}
+		}
+		return get(at)
+	})
+}
+
+func (s *Store) pullOptional(ctx context.Context, pin string) (string, error) {
+	if why := s.bundled(ctx); why != nil && s.held(ctx, s.Pins[pin]) == "" {
+		return "", why
+	}
 	return s.pull(ctx, s.Pins[pin])
 }
 
-func (s *Store) pull(ctx context.Context, ref string) (string, error) {
-	if s.ID(ctx, ref) != "" {
-		return ref, nil
+// held returns the name under which the engine holds an image that is pulled, or nothing.
+func (s *Store) held(ctx context.Context, ref string) string {
+	for _, name := range []string{ref, alias(ref)} {
+		if s.ID(ctx, name) != "" {
+			return name
+		}
 	}
+	return ""
+}
+
+func (s *Store) pull(ctx context.Context, ref string) (string, error) {
+	if name := s.held(ctx, ref); name != "" {
+		return name, nil
+	}
+	if err := s.fetch(ctx, ref); err != nil {
+		return "", err
+	}
+	return ref, nil
+}
+
+// fetch leaves the pulling to the docker command, which knows the user's credentials.
+func (s *Store) fetch(ctx context.Context, ref string) error {
 	if s.silent != nil {
-		return "", s.silent
+		return s.silent
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
@@ -41,31 +80,38 @@ func (s *Store) pull(ctx context.Context, ref string) (string, error) {
 		cancel()
 		<-ended
 		s.silent = fmt.Errorf("no registry answered within %v", s.Patience)
-		return "", s.silent
+		return s.silent
 	case <-answered:
 		name, _, _ := strings.Cut(ref, "@")
 		err = s.Progress.Step("Pulling "+name, func() error { return <-ended })
 	case err = <-ended:
 	}
 	if err == nil {
-		return ref, nil
+		return nil
 	}
 	said := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "Error response from daemon: ")
 	if unreachable.MatchString(said) {
 		s.silent = fmt.Errorf("no registry answers (%s)", strings.TrimSpace(said[strings.LastIndex(said, ": ")+1:]))
-		return "", s.silent
+		return s.silent
 	}
-	return "", fmt.Errorf("docker pull: %w: %s", err, said)
+	return fmt.Errorf("docker pull: %w: %s", err, said)
 }
 
 // firstWrite is closed by the first write to it.
 type firstWrite chan struct{}
 
 func (w firstWrite) Write(p []byte) (int, error) {
-	select {
-	case <-w:
-	default:
+	if !w.happened() {
 		close(w)
 	}
 	return len(p), nil
+}
+
+func (w firstWrite) happened() bool {
+	select {
+	case <-w:
+		return true
+	default:
+		return false
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -24,8 +25,6 @@ const Base = "dnslab/base:13"
 // Store gets images into one engine.
 type Store struct {
 	Engine *docker.Engine
-	// ID returns the id of an image that the engine holds, or nothing.
-	ID func(ctx context.Context, name string) string
 	// Arch is the engine's architecture, as Go names it.
 	Arch     string
 	Progress *progress.Printer
@@ -38,12 +37,18 @@ type Store struct {
 
 	// silent holds why no registry answered, so that the wait is spent only once.
 	silent error
+	// donor is the store from which a remote engine's images are copied. findDonor sets it, once.
+	donor     *Store
+	findDonor func(context.Context) *Store
 }
 
 // NewStore returns a store for an engine, with the pins of images/pins.env.
 func NewStore(engine *docker.Engine, p *progress.Printer) *Store {
-	return &Store{Engine: engine, ID: engine.ImageID, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 12 * time.Second}
+	return &Store{Engine: engine, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 12 * time.Second}
 }
+
+// ID returns the id of an image that the engine holds, or nothing.
+func (s *Store) ID(ctx context.Context, name string) string { return s.Engine.ImageID(ctx, name) }
 
 func readPins() map[string]string {
 	pins := map[string]string{}
@@ -61,7 +66,15 @@ func (s *Store) EnsureBase(ctx context.Context) error {
 	if s.ID(ctx, Base) != "" {
 		return nil
 	}
-	pulled, why := s.Pull(ctx, "BASE")
+	_, err := s.obtain(ctx, func(at *Store) (string, error) { return Base, at.makeBase(ctx, s.ForKind) })
+	return err
+}
+
+func (s *Store) makeBase(ctx context.Context, forKind bool) error {
+	if s.ID(ctx, Base) != "" {
+		return nil
+	}
+	pulled, why := s.pull(ctx, s.Pins["BASE"])
 	if why == nil {
 		_, err := s.Engine.Run(ctx, "tag", pulled, Base)
 		return err
@@ -70,7 +83,7 @@ func (s *Store) EnsureBase(ctx context.Context) error {
 		return ctx.Err()
 	}
 	s.Progress.Say("       The base image cannot be pulled, so it is made from Debian's packages: %v", why)
-	if s.ForKind && s.ID(ctx, s.Pins["NODE"]) == "" {
+	if forKind && s.held(ctx, s.Pins["NODE"]) == "" {
 		// Said now, and not after minutes of building.
 		if err := canBuildNode(why); err != nil {
 			return err
@@ -95,11 +108,21 @@ func (s *Store) EnsureBase(ctx context.Context) error {
 
 // Build builds the folder images/NAME, unless that was done before, and returns the image's name.
 func (s *Store) Build(ctx context.Context, name string) (string, error) {
-	return s.buildWith(ctx, name, "", nil)
+	if tag := s.tag(ctx, name, "", name); s.ID(ctx, tag) != "" {
+		return tag, nil
+	}
+	tag, err := s.obtain(ctx, func(at *Store) (string, error) { return at.buildWith(ctx, name, "", nil) })
+	if err != nil && s.bundled(ctx) != nil {
+		err = fmt.Errorf("%w\nThe bundle that was loaded lacks the %s image, and building it needs a network: save a bundle that has it", err, name)
+	}
+	return tag, err
 }
 
 // buildWith lets prepare add files to the folder. input stands for them, and the options, in the tag.
 func (s *Store) buildWith(ctx context.Context, name, input string, prepare func(folder string) error, options ...string) (string, error) {
+	if err := s.makeBase(ctx, false); err != nil {
+		return "", err
+	}
 	tag := s.tag(ctx, name, input, name)
 	if s.ID(ctx, tag) != "" {
 		return tag, nil
@@ -121,13 +144,17 @@ func (s *Store) tag(ctx context.Context, name, input string, folders ...string) 
 	sum := sha256.New()
 	fmt.Fprintln(sum, s.ID(ctx, Base), input)
 	for _, folder := range folders {
-		files, _ := fs.Glob(dnslab.Files, "images/"+folder+"/*")
-		for _, file := range files {
-			data, _ := dnslab.Files.ReadFile(file)
-			fmt.Fprintf(sum, "%s %x\n", file, sha256.Sum256(data))
-		}
+		hashFiles(sum, "images/"+folder+"/*")
 	}
 	return fmt.Sprintf("dnslab/%s:%x", name, sum.Sum(nil)[:6])
+}
+
+func hashFiles(sum io.Writer, pattern string) {
+	files, _ := fs.Glob(dnslab.Files, pattern)
+	for _, file := range files {
+		data, _ := dnslab.Files.ReadFile(file)
+		fmt.Fprintf(sum, "%s %x\n", file, sha256.Sum256(data))
+	}
 }
 
 func (s *Store) build(ctx context.Context, dir, folder, tag string, options ...string) error {

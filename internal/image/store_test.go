@@ -1,7 +1,10 @@
 package image
 
 import (
-	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,35 +12,87 @@ import (
 	"strings"
 	"testing"
 
+	"al.essio.dev/pkg/shellescape"
+	"github.com/klauspost/compress/zstd"
+
 	"dnslab"
 	"dnslab/internal/docker"
 	"dnslab/internal/progress"
 )
 
-// standIn puts a docker on the PATH whose pull runs the given commands, and returns a store over it
-// with a function that lists the docker commands so far. The engine holds what was pulled, tagged or built.
-func standIn(t *testing.T, pull string) (*Store, func() []string) {
+// standInDocker is a docker command whose engine is the folder in $DOCKER_HOST. That engine holds what
+// was pulled, tagged, built or loaded, and like a real one saves no name that has a digest.
+const standInDocker = `#!/bin/sh
+cd "$DOCKER_HOST"
+case $1 in
+context) echo "unix://$DOCKER_HOST/socket"; exit ;;
+save) [ "$2" != --platform ] || exit 1 ;;
+esac
+echo "$1" >>calls
+[ ! -e "$1.sh" ] || . "./$1.sh"
+case $1 in
+save) shift; printf '%s\n' "$@" | grep -v @ ;;
+load) "$UNPACK" >>held ;;
+*) echo "$3" >>held ;;
+esac
+`
+
+// TestMain lets the stand-in run this program to unpack what it loads.
+func TestMain(m *testing.M) {
+	if os.Getenv("UNPACK") == "" {
+		os.Exit(m.Run())
+	}
+	unpacked, _ := zstd.NewReader(os.Stdin)
+	if _, err := io.Copy(os.Stdout, unpacked); err != nil {
+		os.Exit(1)
+	}
+}
+
+// standIn returns a store over a new engine, with a function that lists its docker commands so far.
+// A pull runs the given commands first, and so does each verb that is followed by its own.
+func standIn(t *testing.T, pull string, verbs ...string) (*Store, func() []string) {
 	t.Helper()
-	dir := t.TempDir()
-	script := "#!/bin/sh\ncd " + dir + "\necho \"$1\" >>calls\ncase $1 in pull) " + pull + " ;; esac\necho \"$3\" >>held\n"
-	if err := os.WriteFile(filepath.Join(dir, "docker"), []byte(script), 0o755); err != nil {
+	// Not t.TempDir: a socket's path must be short.
+	dir, err := os.MkdirTemp("", "engine-")
+	if err != nil {
 		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	files := map[string]string{"pull.sh": pull}
+	for pair := range slices.Chunk(verbs, 2) {
+		files[pair[0]+".sh"] = pair[1]
+	}
+	self, _ := os.Executable()
+	files["docker"] = strings.Replace(standInDocker, "\n", "\nexport PATH=/usr/bin:/bin UNPACK="+shellescape.Quote(self)+"\n", 1)
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
 	}
 	// With no micromamba, building a node stops at once.
 	t.Setenv("PATH", dir)
+	socket, err := net.Listen("unix", filepath.Join(dir, "socket"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	lines := func(name string) []string {
 		text, _ := os.ReadFile(filepath.Join(dir, name))
 		return strings.Fields(string(text))
 	}
-	id := func(_ context.Context, name string) string {
-		if slices.Contains(lines("held"), name) {
-			return "id of " + name
+	api := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, name, inspecting := strings.Cut(strings.TrimSuffix(r.URL.Path, "/json"), "/images/")
+		if inspecting && !slices.Contains(lines("held"), name) {
+			w.WriteHeader(http.StatusNotFound)
 		}
-		return ""
+		fmt.Fprintf(w, `{"Id": %q, "Architecture": "x86_64", "RootFS": {"Layers": [%q]}}`, name, name)
+	})}
+	go func() { _ = api.Serve(socket) }()
+	t.Cleanup(func() { api.Close() })
+	engine, err := docker.Connect(t.Context(), dir)
+	if err != nil {
+		t.Fatal(err)
 	}
-	s := NewStore(&docker.Engine{}, progress.New(t.Output()))
-	s.ID, s.Arch = id, "amd64"
-	return s, func() []string { return lines("calls") }
+	return NewStore(engine, progress.New(t.Output())), func() []string { return lines("calls") }
 }
 
 func TestWithARegistryEverythingIsPulledOnce(t *testing.T) {

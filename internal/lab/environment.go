@@ -89,6 +89,12 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 	for _, engine := range l.engines() {
 		l.stores[engine] = image.NewStore(engine, l.Progress)
 	}
+	if e.Servers.Docker != "" {
+		l.stores[l.engine].BorrowFromOwnEngine()
+	}
+	if l.loadEngine != l.engine {
+		l.stores[l.loadEngine].BorrowFromOwnEngine()
+	}
 	l.stores[l.loadEngine].ForKind = e.Load.Runner == environment.Kind
 	l.runner = newRunner(runner.Site{
 		Load: e.Load, Engine: l.loadEngine, Store: l.stores[l.loadEngine], Dir: l.Dir, Agent: l.agentProgram,
