@@ -13,6 +13,13 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const (
+	maxCSVBytes = 64 << 20
+	headerLines = 100
+	// maxHeaderBytes keeps a file that is no table from being split four ways as one long header.
+	maxHeaderBytes = 64 << 10
+)
+
 // cell is a value with its place.
 type cell struct {
 	text           string
@@ -45,11 +52,15 @@ var (
 // ReadCSV reads a table with a row for each time slot and the columns Q, R, Rs, S and Sv, in any order
 // and among others. decimal is "." or ",", or empty to tell from the numbers. The notes say what was left out.
 func ReadCSV(in io.Reader, decimal string) (slots []Slot, notes []string, err error) {
-	raw, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	limited := &io.LimitedReader{R: in, N: maxCSVBytes + 1}
+	raw, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
 		return nil, nil, err
+	} else if limited.N == 0 {
+		return nil, nil, errors.New("it is larger than the limit of 64 MiB for a CSV: use longer time slots, or fewer days")
 	}
-	lines := strings.Split(lineEnds.Replace(string(raw)), "\n")
+	// The last part is all that follows the lines in which a header is looked for.
+	lines := strings.SplitN(lineEnds.Replace(string(raw)), "\n", headerLines+1)
 	h, err := findHeader(lines)
 	if err != nil {
 		return nil, nil, err
@@ -115,7 +126,10 @@ func headerOf(fields []string) (h header, missing []string) {
 func findHeader(lines []string) (header, error) {
 	const want = "name the columns Q, R, Rs, S and Sv, separated by commas, semicolons or tabs"
 	nearest, fewest := errors.New("no header row in the first 100 lines: "+want), len(Variables)-1
-	for i, line := range lines[:min(100, len(lines))] {
+	for i, line := range lines[:min(headerLines, len(lines))] {
+		if len(line) > maxHeaderBytes {
+			return header{}, fmt.Errorf("line %d is longer than the limit of 64 KiB for a header: %s", i+1, want)
+		}
 		for _, separator := range ",;\t|" {
 			fields, _ := reader(line, separator).Read() // A title need not be valid CSV.
 			h, missing := headerOf(fields)

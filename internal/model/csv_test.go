@@ -1,6 +1,7 @@
 package model
 
 import (
+	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -51,4 +52,31 @@ func TestReadCSVNamesTheCause(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestCSVLimits(t *testing.T) {
+	for want, in := range map[string]io.Reader{"limit of 64 MiB": endless{}, "line 1 is longer than the limit of 64 KiB": io.LimitReader(endless{}, 1<<17)} {
+		if _, _, err := ReadCSV(in, ""); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func FuzzCSV(f *testing.F) {
+	f.Add("Title\ntime;Q;R;Rs;S;Sv\n1;1.200,5;1100;200;450;3e2\n# note\nTotal;1;1;1;1;1\n")
+	f.Add("Q,R,Rs,S,\"Signatures verified (Sv)\"\r\n\"1,200.5\",9,2,4,3\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		slots, _, _ := ReadCSV(strings.NewReader(text), "")
+		for _, slot := range slots {
+			for _, v := range slot {
+				if !(v >= 0 && v <= 1e15) {
+					t.Fatalf("read %v", slot)
+				}
+			}
+		}
+	})
 }

@@ -3,14 +3,7 @@ package zone
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"os"
-	"strings"
-
-	"github.com/miekg/dns"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Origin is the generated zone's name. With it, queries are as long as the article's: 44 bytes.
@@ -64,60 +57,4 @@ func generate(label string, n int) Zone {
 		fmt.Fprintf(&queries, "%s.%s A\n", name, Origin)
 	}
 	return Zone{Origin: Origin, Text: text.Bytes(), Queries: queries.Bytes()}
-}
-
-// Read reads a zone file. origin may be empty if the file names its own.
-func Read(path, origin string) (Zone, error) {
-	raw, err := os.ReadFile(path)
-	if err != nil {
-		return Zone{}, fmt.Errorf("reading the zone file: %w", err)
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err != nil {
-		return Zone{}, fmt.Errorf("%s: %w", path, err)
-	}
-	text = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n")
-
-	z := Zone{Text: text}
-	seen := map[string]bool{}
-	parser := dns.NewZoneParser(bytes.NewReader(text), origin, path)
-	// BIND falls back on the SOA's minimum where a file gives no TTL.
-	parser.SetDefaultTTL(3600)
-	for rr, ok := parser.Next(); ok; rr, ok = parser.Next() {
-		header := rr.Header()
-		name := strings.TrimSuffix(strings.ToLower(header.Name), ".")
-		switch header.Rrtype {
-		case dns.TypeSOA:
-			z.Origin = name
-		case dns.TypeRRSIG, dns.TypeNSEC, dns.TypeNSEC3:
-			continue
-		}
-		if line := name + " " + dns.Type(header.Rrtype).String() + "\n"; !seen[line] {
-			seen[line] = true
-			z.Queries = append(z.Queries, line...)
-		}
-	}
-	if err := parser.Err(); err != nil {
-		if origin == "" && strings.Contains(err.Error(), "bad owner name") {
-			return Zone{}, fmt.Errorf("%w: if names are relative, add $ORIGIN to the file or set zone beside zone_file", err)
-		}
-		return Zone{}, err
-	}
-	if err := checkOrigin(z.Origin, origin); err != nil {
-		return Zone{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return z, nil
-}
-
-// checkOrigin also keeps a name that would need quoting out of the servers' configuration.
-func checkOrigin(found, asked string) error {
-	switch {
-	case found == "":
-		return errors.New("no SOA record for a zone below the root: add one")
-	case strings.Trim(found, "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "":
-		return fmt.Errorf("the zone's name %q may hold only letters, digits, - and _", found)
-	case asked != "" && dns.CanonicalName(asked) != dns.CanonicalName(found):
-		return fmt.Errorf("the SOA record is for %s, but zone is set to %s", found, asked)
-	}
-	return nil
 }
