@@ -2,6 +2,7 @@ package dnsperf
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -195,4 +196,30 @@ func TestRunTellsTheObserver(t *testing.T) {
 	if err != nil || c != (counter{1, 4}) || o.Total.Sent != 640 || o.Command[0] != program {
 		t.Errorf("observed %+v; %s by %q (%v)", c, counts(o.Total), o.Command, err)
 	}
+}
+
+func FuzzOutput(f *testing.F) {
+	seeds, _ := filepath.Glob("testdata/*.txt")
+	for _, seed := range seeds {
+		text, err := os.ReadFile(seed)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(text))
+	}
+	for _, seconds := range []string{"NaN", "Inf", "-1"} {
+		f.Add("Statistics:\nQueries sent: 1\nQueries completed: 1\nRun time (s): " + seconds + "\nAverage Latency (s): " + seconds + "\n\n")
+	}
+	shape, _ := fit(load.Shape{Transport: load.TCP, Rate: 100, Warmup: second, Duration: 2 * second})
+	f.Fuzz(func(t *testing.T, text string) {
+		p := parser{ledger: &external.Ledger{Shape: shape, Observer: &counter{}}}
+		for line := range strings.Lines(text) {
+			p.line(line)
+		}
+		// Even a failed trial is stored, so its outcome must be one that JSON can hold.
+		outcome, _ := p.conclude("", nil)
+		if _, err := json.Marshal(outcome); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

@@ -126,4 +126,10 @@ func (p *parser) scan(line, text, format string, into ...any) {
 	if _, err := fmt.Sscanf(strings.TrimSpace(text), format, into...); err != nil {
 		p.err = cmp.Or(p.err, fmt.Errorf("reading dnsperf's line %q: %w", line, err))
 	}
+	// C prints nan and inf, which Go reads as numbers and no record could hold.
+	for _, target := range into {
+		if v, ok := target.(*float64); ok && !(*v >= 0 && *v < 1e9) {
+			*v, p.err = 0, cmp.Or(p.err, fmt.Errorf("reading dnsperf's line %q: that is no time", line))
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package flame
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"os"
@@ -139,4 +140,27 @@ func TestTheOlderVersionGetsTimeForItsHandshake(t *testing.T) {
 			t.Errorf("%s ran as %s (%v), want %s", version, got, err, delay)
 		}
 	}
+}
+
+func FuzzOutput(f *testing.F) {
+	seeds, _ := filepath.Glob("testdata/*.jsonl")
+	for _, seed := range seeds {
+		text, err := os.ReadFile(seed)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(text[:2000]))
+	}
+	f.Add(`{"trafgen_id":"1","period_s_count":9,"responses":{"NOERROR":9},"period_response_avg_ms":1e308}` + "\n" + `{"runtime_s":1}`)
+	shape := load.Shape{Transport: load.UDP, Rate: 100, Warmup: second, Duration: 2 * second}.WithDefaults()
+	f.Fuzz(func(t *testing.T, text string) {
+		output := follow(plan{Shape: shape}, &counter{})
+		for line := range strings.Lines(text) {
+			output.line(line)
+		}
+		// Even a failed trial is stored, so its outcome must be one that JSON can hold.
+		if _, err := json.Marshal(output.ledger.Close(3, output.ledger.Seen().Plus(output.pending))); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

@@ -78,7 +78,7 @@ func (f *follower) addSender(r row) {
 	for _, n := range r.Responses {
 		t.Answered += n
 	}
-	if r.MeanMS != nil && r.Bad == 0 && !f.plan.Transport.Encrypted() {
+	if r.MeanMS != nil && *r.MeanMS > 0 && *r.MeanMS < 1e9 && r.Bad == 0 && !f.plan.Transport.Encrypted() {
 		t.MeanLatencyMS = *r.MeanMS
 	}
 	f.pending = f.pending.Plus(t)

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 	"testing"
@@ -110,4 +111,28 @@ func TestCommandLine(t *testing.T) {
 	spec.Rate, spec.Replay = 0, &load.Replay{Speed: 2, Mix: map[load.Transport]float64{load.UDP: 4, load.DoT: 1}}
 	equal(t, "replay", strings.Join(commandLine(spec), " "),
 		start+"--duration 1s --replay --speed 2 --mix udp=4,dot=1 --ports dot=853 --ca ca.pem --resume")
+}
+
+// FuzzReply gives the stream to the reading of replies, and the captured bytes to the making of queries.
+func FuzzReply(f *testing.F) {
+	wire, err := new(dns.Msg).SetQuestion("Example.test.", dns.TypeA).SetEdns0(1232, true).Pack()
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(wire, appendFrame(appendFrame(nil, asResponse(wire)), nil), false)
+	f.Add(wire[:headerSize], appendFrame(nil, asResponse(wire)[:headerSize]), true)
+	f.Fuzz(func(t *testing.T, captured, stream []byte, dnssec bool) {
+		query, err := pack(workload.Query{Name: "example.test", Type: dns.TypeA, Wire: captured}, &load.Shape{DNSSEC: dnssec})
+		if err != nil {
+			return
+		}
+		for reply, rest, ok := cutFrame(stream); ok; reply, rest, ok = cutFrame(rest) {
+			if !answers(reply, query) {
+				continue
+			}
+			if code := rcode(reply); code < 0 || code > 0xfff || !bytes.Equal(reply[:2], query[:2]) || len(reply) <= headerSize {
+				t.Fatalf("%x passed as an answer to %x, with the code %d (truncated: %t)", reply, query, code, truncated(reply))
+			}
+		}
+	})
 }

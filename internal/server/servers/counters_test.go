@@ -2,7 +2,11 @@ package servers
 
 import (
 	"context"
+	"encoding/json"
+	"maps"
 	"os"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -94,4 +98,25 @@ func TestDnsdistTrace(t *testing.T) {
 			t.Errorf("%q: got %s, %v", reply, got, err)
 		}
 	}
+}
+
+func FuzzCounters(f *testing.F) {
+	names := slices.Sorted(maps.Keys(All))
+	for i, name := range names {
+		data, _ := os.ReadFile("testdata/" + name + ".stats") // Not every server has a recording.
+		f.Add(uint8(i), data)
+		f.Add(uint8(i), regexp.MustCompile(`(?m)([ =])\d+$`).ReplaceAll(data, []byte("${1}NaN")))
+		f.Add(uint8(i), []byte("dropped 0\nNaN 5 udp .\n"))
+	}
+	f.Fuzz(func(t *testing.T, which uint8, reply []byte) {
+		name := names[int(which)%len(names)]
+		if counters, err := All[name].Counters(t.Context(), replies(reply, make([]byte, 8))); err == nil {
+			if _, err := json.Marshal(counters); err != nil {
+				t.Fatalf("%s gave counters that no record can hold: %v", name, err)
+			}
+		}
+		if tracer, ok := All[name].(server.Tracer); ok {
+			_, _ = tracer.Trace(t.Context(), replies(reply, reply)) // It only must not panic.
+		}
+	})
 }

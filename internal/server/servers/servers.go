@@ -3,6 +3,7 @@ package servers
 
 import (
 	"encoding/json"
+	"slices"
 
 	"dnslab/internal/server"
 	"dnslab/internal/server/bind"
@@ -32,7 +33,8 @@ var All = map[string]server.Server{
 // Path returns a server's name, then the names of those behind it.
 func Path(name string, settings map[string]json.RawMessage) []string {
 	var path []string
-	for ; All[name] != nil; name = All[name].Upstream(settings[name]) {
+	// A stored plan may lead in a circle.
+	for ; All[name] != nil && !slices.Contains(path, name); name = All[name].Upstream(settings[name]) {
 		path = append(path, name)
 	}
 	return path
