@@ -102,6 +102,9 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 		if earlier, err = result.Open(stored); err != nil {
 			return nil, nil, err
 		}
+		if err := earlier.CheckPlans(stored); err != nil {
+			return nil, nil, err
+		}
 		for _, plan := range earlier.Plans {
 			f.changedInputs = append(f.changedInputs, plan.CheckInputs()...)
 			err = errors.Join(err, plan.RefreshInputs())

@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"dnslab/internal/printable"
 )
 
 // version is set by the build.
@@ -59,15 +61,18 @@ func execute() int {
 	}
 	root.AddCommand(commands()...)
 	addCompletions(root)
+	readCounts(root)
+	root.SetOut(printable.Writer{To: os.Stdout})
+	root.SetErr(printable.Writer{To: os.Stderr})
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
 		return 0
 	case !started:
-		fmt.Fprintf(os.Stderr, "dnslab: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
+		fmt.Fprintf(root.ErrOrStderr(), "dnslab: %v\nSee \"%s --help\".\n", err, cmd.CommandPath())
 		return 2
 	}
-	fmt.Fprintln(os.Stderr, "dnslab:", err)
+	fmt.Fprintln(root.ErrOrStderr(), "dnslab:", err)
 	if errors.As(err, new(inputError)) {
 		return 2
 	}

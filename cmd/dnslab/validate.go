@@ -6,23 +6,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/environment"
 	"dnslab/internal/study"
 )
 
 func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate FILE...",
-		Short: "Check study files, and report every problem",
-		Long: `Check study files under every profile, with the zone and query files that they name.
-Each problem is reported as file:line:column. Nothing is run, and no lab is needed.`,
-		Example: "  dnslab validate my-study.yaml",
+		Short: "Check study and environment files, and report every problem",
+		Long: `Check study files under every profile, with the zone and query files that they name, and environment
+files. Each problem is reported as file:line:column. Nothing is run, and no lab is needed.`,
+		Example: "  dnslab validate my-study.yaml cloud.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			found := 0
 			for _, file := range files {
-				plan, err := validate(cmd, file)
+				contents, err := validate(cmd, file)
 				if err == nil {
-					fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s, about %s under %s\n", file, plan.Contents(), study.Roughly(plan.Estimate()), plan.Profile)
+					fmt.Fprintf(cmd.OutOrStdout(), "%s is valid: %s\n", file, contents)
 					continue
 				}
 				if cmd.Context().Err() != nil {
@@ -44,17 +45,23 @@ Each problem is reported as file:line:column. Nothing is run, and no lab is need
 	}
 }
 
-func validate(cmd *cobra.Command, file string) (study.Plan, error) {
+// validate says what a valid file holds.
+func validate(cmd *cobra.Command, file string) (string, error) {
+	if environment.Resembles(file) {
+		e, err := environment.Read(file, "")
+		return e.Describe(), err
+	}
 	s, err := study.Open(file)
 	if err != nil {
-		return study.Plan{}, err
+		return "", err
 	}
 	err = s.Validate(cmd.Context())
 	for _, warning := range s.Warnings() {
 		fmt.Fprintln(cmd.ErrOrStderr(), warning)
 	}
 	if err != nil {
-		return study.Plan{}, err
+		return "", err
 	}
-	return s.Plan(study.Options{})
+	plan, err := s.Plan(study.Options{})
+	return fmt.Sprintf("%s, about %s under %s", plan.Contents(), study.Roughly(plan.Estimate()), plan.Profile), err
 }

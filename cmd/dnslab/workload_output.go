@@ -56,7 +56,7 @@ func (o *workloadOutput) write(cmd *cobra.Command, input string, fallback worklo
 		if form == workload.Capture && term.IsTerminal(int(os.Stdout.Fd())) {
 			return badInput(errors.New("a capture cannot be shown on a terminal: give --out FILE.pcap, or --to list"))
 		}
-		where, err = "standard output", fill(cmd.OutOrStdout())
+		where, err = "standard output", fill(os.Stdout)
 	} else {
 		err = workload.WriteFile(o.path, input, fill)
 	}

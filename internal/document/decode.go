@@ -108,7 +108,7 @@ func keysHint(s *jsonschema.Schema) string {
 
 // KeysOf returns the keys that a schema names, in order.
 func KeysOf(s *jsonschema.Schema) []string {
-	if s.Properties == nil {
+	if s == nil || s.Properties == nil {
 		return nil
 	}
 	return slices.Collect(s.Properties.KeysFromOldest())

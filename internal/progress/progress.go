@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"dnslab/internal/printable"
 )
 
 // Printer writes progress. It may be used from several goroutines.
@@ -39,7 +41,7 @@ func (p *Printer) Say(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.clear()
-	fmt.Fprintf(p.out, format+"\n", args...)
+	fmt.Fprintf(printable.Writer{To: p.out}, format+"\n", args...)
 }
 
 // Status replaces the status line. An empty text removes it.
@@ -54,7 +56,7 @@ func (p *Printer) Status(text string) {
 	if width, _, err := term.GetSize(p.fd); err == nil && width > 1 {
 		text = fmt.Sprintf("%.*s", width-1, text)
 	}
-	fmt.Fprint(p.out, text)
+	fmt.Fprint(p.out, printable.String(text))
 	p.shown = true
 }
 

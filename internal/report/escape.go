@@ -7,26 +7,12 @@ import (
 	"regexp"
 	"strings"
 	text "text/template"
-	"unicode"
+
+	"dnslab/internal/printable"
 )
 
-// printable replaces what would steer a terminal, reorder text or be illegal in XML. It keeps line ends and tabs.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\r':
-			return -1
-		case r == '\n' || r == '\t':
-			return r
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Noncharacter_Code_Point):
-			return unicode.ReplacementChar
-		}
-		return r
-	}, s)
-}
-
 // oneLine makes printable text with single spaces.
-func oneLine(s string) string { return strings.Join(strings.Fields(printable(s)), " ") }
+func oneLine(s string) string { return strings.Join(strings.Fields(printable.String(s)), " ") }
 
 var htmlFuncs = html.FuncMap{
 	// As an image a drawing is sealed off from the page, and can run nothing.
@@ -49,7 +35,7 @@ var markdownFuncs = text.FuncMap{
 		return markdownBlock.ReplaceAllStringFunc(markdownInline.ReplaceAllStringFunc(oneLine(s), escape), escape)
 	},
 	"fenced": func(s string) string {
-		s, fence := printable(s), "```"
+		s, fence := printable.String(s), "```"
 		for strings.Contains(s, fence) {
 			fence += "`"
 		}

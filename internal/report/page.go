@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/printable"
 	"dnslab/internal/result"
 	"dnslab/internal/study"
 )
@@ -81,7 +82,7 @@ func newPage(run *result.Run, summary analysis.Summary) page {
 		plan := &run.Plans[i]
 		subjects := subjectsOf(run, plan, summary, anchors)
 		s := section{Plan: plan, Anchor: anchors.take("study", plan.Study), Heading: cmp.Or(plan.Title, plan.Study)}
-		for paragraph := range strings.SplitSeq(printable(plan.About), "\n\n") {
+		for paragraph := range strings.SplitSeq(printable.String(plan.About), "\n\n") {
 			if paragraph = oneLine(paragraph); paragraph != "" {
 				s.Paragraphs = append(s.Paragraphs, paragraph)
 			}

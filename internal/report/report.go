@@ -16,6 +16,7 @@ import (
 	text "text/template"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/printable"
 	"dnslab/internal/result"
 )
 
@@ -58,7 +59,7 @@ func render(run *result.Run) (map[string][]byte, error) {
 		"summary.json": append(data, '\n'),
 		"summary.csv":  scenariosCSV(summary),
 		"claims.csv":   claimsCSV(summary),
-		"report.html":  []byte(printable(htmlPage.String())),
+		"report.html":  []byte(printable.String(htmlPage.String())),
 	}
 	markdown := text.Must(text.New("").Funcs(markdownFuncs).ParseFS(templates, "templates/*.md"))
 	for name, wanted := range map[string]bool{"report.md": true, "scoreboard.md": len(summary.Claims) > 0} {
@@ -66,7 +67,7 @@ func render(run *result.Run) (map[string][]byte, error) {
 		if err := markdown.ExecuteTemplate(&page, name, p); err != nil {
 			return nil, err
 		} else if wanted {
-			files[name] = []byte(printable(page.String()))
+			files[name] = []byte(printable.String(page.String()))
 		}
 	}
 	for _, s := range p.Studies {

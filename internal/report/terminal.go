@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/printable"
 	"dnslab/internal/result"
 )
 
@@ -103,7 +104,7 @@ func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) 
 // Failure is the summary's Failure, made safe to print: it may quote a server's log.
 func Failure(summary analysis.Summary) error {
 	if err := summary.Failure(); err != nil {
-		return errors.New(printable(err.Error()))
+		return errors.New(printable.String(err.Error()))
 	}
 	return nil
 }
@@ -210,7 +211,7 @@ func decisive(c analysis.Claim) []analysis.Claim {
 // wrap breaks text between words into lines that fit. A word that is too long has a line to itself.
 func wrap(text string, fits func(string) bool) []string {
 	var lines []string
-	for word := range strings.FieldsSeq(printable(text)) {
+	for word := range strings.FieldsSeq(printable.String(text)) {
 		if last := len(lines) - 1; last >= 0 && fits(lines[last]+" "+word) {
 			lines[last] += " " + word
 		} else {

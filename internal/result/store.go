@@ -64,6 +64,9 @@ func Open(dir string) (*Run, error) {
 		return nil, fmt.Errorf("%s has format %d, and this dnslab reads format %d: use the version that wrote it, or a later one",
 			path, header.Format, Format)
 	}
+	if err := refuseLinks(dir); err != nil {
+		return nil, err
+	}
 	var r Run
 	if err := readJSON(path, &r); err != nil {
 		return nil, err
@@ -87,7 +90,7 @@ func Open(dir string) (*Run, error) {
 }
 
 func readJSON(path string, into any) error {
-	data, err := os.ReadFile(path)
+	data, err := readFile(path)
 	if err != nil {
 		return err
 	}

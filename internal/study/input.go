@@ -21,15 +21,9 @@ import (
 	"dnslab/internal/workload"
 )
 
-// complete lays the given settings over the defaults. Settings with a Validate method check themselves.
+// complete lays the given settings over the defaults.
 func (p *planner) complete(name string, defaults any, given json.RawMessage, at *node) json.RawMessage {
-	var err error
-	if given != nil {
-		err = json.Unmarshal(given, defaults)
-	}
-	if v, ok := defaults.(interface{ Validate() error }); ok && err == nil {
-		err = v.Validate()
-	}
+	err := checkSettings(defaults, given)
 	full, marshalErr := json.Marshal(defaults)
 	if err := errors.Join(err, marshalErr); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
@@ -65,8 +59,9 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 		return nil
 	}
 	files := map[string]unit.File{}
-	for key, schema := range property(fileSchema(), "defaults.servers").Properties.Value(name).Properties.FromOldest() {
-		if path, _ := values[key].(string); path != "" && schema.Format == document.FormatFile {
+	schema := property(fileSchema(), "defaults.servers").Properties.Value(name)
+	for _, key := range document.KeysOf(schema) {
+		if path, _ := values[key].(string); path != "" && schema.Properties.Value(key).Format == document.FormatFile {
 			files[key] = unit.File(path)
 		}
 	}
@@ -142,21 +137,23 @@ func (p *planner) checkOnce(key string, at *node, check func() error) {
 	}
 }
 
+// inputs returns the user's files that a scenario reads.
+func (s Scenario) inputs() []unit.File {
+	files := []unit.File{s.Load.Queries}
+	for _, l := range s.Loads {
+		files = append(files, l.Queries)
+	}
+	for name, settings := range s.Servers {
+		files = slices.AppendSeq(files, maps.Values(settingsFiles(name, settings)))
+	}
+	return slices.DeleteFunc(files, func(file unit.File) bool { return file == "" })
+}
+
 func (p *planner) hashInputs() error {
 	inputs := map[unit.File]string{}
 	for _, s := range p.plan.Scenarios {
-		if s.Load.Queries != "" {
-			inputs[s.Load.Queries] = ""
-		}
-		for _, l := range s.Loads {
-			if l.Queries != "" {
-				inputs[l.Queries] = ""
-			}
-		}
-		for name, settings := range s.Servers {
-			for _, file := range settingsFiles(name, settings) {
-				inputs[file] = ""
-			}
+		for _, file := range s.inputs() {
+			inputs[file] = ""
 		}
 	}
 	for file := range inputs {

@@ -32,6 +32,9 @@ func (p *planner) parameters() scope {
 		if !document.SafeID.MatchString(profile.Text) {
 			p.Add(profile, "%q cannot name a profile: use letters, digits, dots, dashes and underscores", profile.Text)
 		}
+		if meant := document.Nearest(profile.Text, usualProfiles); meant != "" && profiles.Get(meant) == nil {
+			p.Add(profile, `did you mean the profile %q? If %s is one of your own, add "%[1]s: {}" beside it`, meant, profile.Text)
+		}
 		overrides := p.section(profiles.Items[i], "the profile "+profile.Text)
 		for j, key := range overrides.Keys {
 			if values[key.Text] == nil {

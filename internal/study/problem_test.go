@@ -86,6 +86,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{two + "title: !!binary aGk=\n", "YAML tag"},
 		{two + "defaults: {repeat: 2}\n", `3:12: unknown key "repeat"`},
 		{two + "defaults: {id: x}\n", "id cannot have a default"},
+		{two + "profiles: {papre: {}}\n", `did you mean the profile "paper"?`},
 		{two + "profiles: {smoke: {x: 1}}\n", `"x" is not under parameters`},
 		{two + "parameters: {d: 1s}\nprofiles: {paper: {d: 60}}\ndefaults: {load: {duration: '${d}'}}\n", `4:23: duration: "60" is not a duration: write it with a unit, as in 3s or 500ms (under paper)`},
 		{two + "parameters: {a: 1, b: '${a}'}\ntitle: ${b}\n", "a parameter cannot use ${a}"},

@@ -100,9 +100,11 @@ func Parse(name string, text []byte, dir string) (*Study, error) {
 	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[string]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
 }
 
+var usualProfiles = []string{"smoke", "quick", "paper"}
+
 // Profiles returns smoke, quick and paper, which every study has, then the file's own.
 func (s *Study) Profiles() []string {
-	profiles := []string{"smoke", "quick", "paper"}
+	profiles := slices.Clone(usualProfiles)
 	for _, name := range s.root.Get("profiles").Names() {
 		if !slices.Contains(profiles, name) {
 			profiles = append(profiles, name)

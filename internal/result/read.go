@@ -1,0 +1,92 @@
+package result
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// maxFileBytes holds a trial of the longest duration, with a histogram and samples for each second.
+const maxFileBytes = 1 << 30
+
+// readFile refuses what a folder from someone else may hold in a record's place: a pipe, or a link
+// to a device that never ends.
+func readFile(path string) ([]byte, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a plain file: remove it", path)
+	case info.Size() > maxFileBytes:
+		return nil, fmt.Errorf("%s is larger than the limit of 1 GiB for a stored record", path)
+	}
+	return os.ReadFile(path)
+}
+
+// refuseLinks keeps what is later written to a run's folder inside it. WriteFile refuses a file that
+// is a link, but would follow a folder that is one.
+func refuseLinks(dir string) error {
+	for _, name := range []string{"trials", "confirmations"} {
+		path := filepath.Join(dir, name)
+		if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+			return fmt.Errorf("%s is a symbolic link, and a run is kept only inside its folder: put a copy in its place", path)
+		}
+	}
+	return nil
+}
+
+// CheckPlans says why the plans that Open read from dir cannot be run again as they are stored.
+func (r *Run) CheckPlans(dir string) error {
+	path := filepath.Join(dir, "run.json")
+	var stored struct{ Plans any }
+	if err := readJSON(path, &stored); err != nil {
+		return err
+	}
+	if lost := Dropped("plans", stored.Plans, r.Plans); len(lost) > 0 {
+		return fmt.Errorf("%s has %s, which this dnslab would ignore: use the version that wrote it, or a later one", path, lost[0])
+	}
+	if len(r.Plans) == 0 {
+		return fmt.Errorf("%s holds no plan", path)
+	}
+	for _, plan := range r.Plans {
+		if err := plan.Check(); err != nil {
+			return fmt.Errorf("%s holds a plan that no study file gives: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// Dropped returns the path of each field in stored, which is decoded JSON, that was lost in reading
+// it into kept. A field with nothing in it is no loss.
+func Dropped(name string, stored, kept any) []string {
+	var again any
+	if text, err := json.Marshal(kept); err != nil || json.Unmarshal(text, &again) != nil {
+		return []string{name}
+	}
+	return dropped(name, stored, again)
+}
+
+func dropped(path string, stored, kept any) (lost []string) {
+	switch stored := stored.(type) {
+	case map[string]any:
+		fields, _ := kept.(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(stored)) {
+			lost = append(lost, dropped(path+"."+key, stored[key], fields[key])...)
+		}
+	case []any:
+		items, _ := kept.([]any)
+		items = append(items, make([]any, max(0, len(stored)-len(items)))...)
+		for i := range stored {
+			lost = append(lost, dropped(fmt.Sprintf("%s[%d]", path, i), stored[i], items[i])...)
+		}
+	default:
+		if kept == nil && !slices.Contains([]any{nil, false, 0.0, "", "0s"}, stored) {
+			return []string{path}
+		}
+	}
+	return lost
+}

@@ -1,0 +1,141 @@
+package study
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+
+	"dnslab/internal/actor/actors"
+	"dnslab/internal/document"
+	"dnslab/internal/load/engines"
+	"dnslab/internal/server/servers"
+)
+
+// Check holds a stored plan, which anyone may have written, to the rules and limits of a study file.
+// It covers what is run. What is only reported needs none: a report takes any plan.
+func (p Plan) Check() error {
+	if !isID(p.Study) {
+		return fmt.Errorf("%.100q cannot name a study", p.Study)
+	}
+	if len(p.Scenarios) > maxScenarios {
+		return fmt.Errorf("%s has more than the limit of %d scenarios", p.Study, maxScenarios)
+	}
+	repeats := map[string]int{}
+	for _, s := range p.Scenarios {
+		if _, taken := repeats[s.ID]; taken {
+			return fmt.Errorf("%s has two scenarios named %.100q", p.Study, s.ID)
+		}
+		if err := s.check(); err != nil {
+			return fmt.Errorf("the scenario %.100q of %s: %w", s.ID, p.Study, err)
+		}
+		for _, file := range s.inputs() {
+			if _, noted := p.Inputs[file]; !noted {
+				return fmt.Errorf("the scenario %s of %s reads %s, which is not among its inputs", s.ID, p.Study, file)
+			}
+		}
+		repeats[s.ID] = s.Repeats
+	}
+	seen := map[Slot]bool{}
+	for _, slot := range p.Trials {
+		if slot.Round < 1 || slot.Round > repeats[slot.Scenario] || seen[slot] {
+			return fmt.Errorf("%s has round %d of %.100q once too often", p.Study, slot.Round, slot.Scenario)
+		}
+		seen[slot] = true
+	}
+	if p.Scale != nil && (repeats[p.Scale.Scenario] == 0 || p.Scale.Share < 0 || p.Scale.Share > 1) {
+		return fmt.Errorf("the scale of %s needs one of its scenarios, and a share up to 100%%", p.Study)
+	}
+	return nil
+}
+
+func isID(text string) bool {
+	return document.SafeID.MatchString(text) && len(text) <= document.MaxIDLength
+}
+
+func (s Scenario) check() error {
+	if id, rate, swept := strings.Cut(s.ID, "@"); !isID(id) || swept && !isID(rate) {
+		return errors.New("that cannot be an id")
+	}
+	var values map[string]any
+	if text, err := json.Marshal(s); err != nil || json.Unmarshal(text, &values) != nil {
+		return errors.New("its settings are damaged")
+	}
+	delete(values, "sweep_of")
+	if err := checkStored("", values, property(fileSchema(), "scenarios").Items); err != nil {
+		return err
+	}
+	if s.Load.Engine == "" || s.Load.Target == "" || s.ServerCores == 0 {
+		return errors.New("it needs load.engine, load.target and server_cores")
+	}
+	if r := s.Search; r != nil && (r.From <= 0 || r.To <= r.From || r.Step <= 0 || r.Precision <= 0) {
+		return errors.New("a search goes from a rate above 0 to a higher one, with a step and a precision")
+	}
+	problems := []error{s.shape().Validate(), s.checkEngine(s.Load.Engine)}
+	for name, l := range s.Loads {
+		if !isID(name) || l.Engine != nativeEngine || l.Target != s.Load.Target || l.Start+l.Duration > s.end() {
+			return fmt.Errorf("the load %.100q needs a plain name, the native engine, and the main load's target and end", name)
+		}
+		problems = append(problems, l.Validate(), engines.All[nativeEngine].Check(l.Shape))
+	}
+	for name, settings := range s.Servers {
+		if known := servers.All[name]; known != nil {
+			problems = append(problems, checkSettings(known.Settings(), settings))
+		}
+	}
+	for name, settings := range s.Actors {
+		problems = append(problems, checkSettings(actors.All[name].Settings(), settings))
+	}
+	return errors.Join(problems...)
+}
+
+// checkSettings lays the given settings over the defaults. Those with a Validate method check themselves.
+func checkSettings(defaults any, given json.RawMessage) error {
+	if given != nil {
+		if err := json.Unmarshal(given, defaults); err != nil {
+			return err
+		}
+	}
+	if v, ok := defaults.(interface{ Validate() error }); ok {
+		return v.Validate()
+	}
+	return nil
+}
+
+// checkStored holds decoded JSON to a schema's keys, choices and bounds. A zero stands for a key
+// that the file left out.
+func checkStored(path string, value any, s *jsonschema.Schema) (err error) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			inner, at := s.AdditionalProperties, strings.TrimPrefix(path+"."+key, ".")
+			if s.Properties != nil {
+				inner = s.Properties.Value(key)
+			}
+			if inner == nil {
+				return fmt.Errorf("this dnslab does not know %.100q", at)
+			}
+			err = cmp.Or(err, checkStored(at, value[key], inner))
+		}
+	case []any:
+		for _, item := range value {
+			err = cmp.Or(err, checkStored(path, item, cmp.Or(s.Items, s)))
+		}
+	case string:
+		if s.Enum != nil && value != "" && !slices.Contains(s.Enum, any(value)) {
+			return fmt.Errorf("this dnslab does not know %.100q for %s", value, path)
+		}
+	case float64:
+		low, noLow := s.Minimum.Float64()
+		high, noHigh := s.Maximum.Float64()
+		if value != 0 && (noLow == nil && value < low || noHigh == nil && value > high) {
+			return fmt.Errorf("%s is %v, which is outside its limits", path, value)
+		}
+	}
+	return err
+}
