@@ -73,7 +73,7 @@ profiles:
      client_duration: 5s, client_quiet: 1s, client_idle: [], client_limited: []}
   # Every scenario of quick, shortened, for the provisional report of a run of all studies.
   first-pass:
-    {duration: 1s, warmup: 0s, long_warmup: 0s, few: 50, many: 200, idle_few: [100], idle_many: [300], idle_few_for: 500ms, idle_many_for: 1s,
+    {duration: 500ms, warmup: 0s, long_warmup: 0s, few: 50, many: 200, idle_few: [100], idle_many: [300], idle_few_for: 500ms, idle_many_for: 1s,
      search: {from: 10k, to: 160k, step: 250ms, precision: 40%},
      client_duration: 5s, client_short: 4s, client_quiet: 1s, client_requests: 30}
   quick: {}

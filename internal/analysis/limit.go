@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/result"
 )
 
 // LimitKind names what kept a result from being higher. The values are stable.
@@ -146,15 +147,15 @@ func (e *examination) outOfCPU() string {
 	type party struct {
 		name string
 		cpu  *CPU
-		on   []int
+		on   result.Party
 	}
 	var parties []party
 	for _, name := range e.serverNames() {
-		parties = append(parties, party{name, e.servers[name].CPU, e.Servers[name].CPUs})
+		parties = append(parties, party{name, e.servers[name].CPU, e.Servers[name]})
 	}
 	// A generator that sent all it should and read every answer kept up, however busy it looks.
 	if !e.paced() || e.missedRate() || e.generator.UDPDrops > 0 {
-		parties = append(parties, party{theGenerator, e.generator.CPU, e.Generator.CPUs})
+		parties = append(parties, party{theGenerator, e.generator.CPU, e.Generator})
 	}
 	parties = slices.DeleteFunc(parties, func(p party) bool { return p.cpu == nil || p.cpu.headroom() > saturatedRoom })
 	if len(parties) == 0 {
@@ -169,12 +170,12 @@ func (e *examination) outOfCPU() string {
 	}).name
 }
 
-func overlap(a, b []int) bool {
-	return slices.ContainsFunc(a, func(core int) bool { return slices.Contains(b, core) })
+func overlap(a, b result.Party) bool {
+	return a.Machine == b.Machine && slices.ContainsFunc(a.CPUs, func(core int) bool { return slices.Contains(b.CPUs, core) })
 }
 
 func (e *examination) sharesCoresWithGenerator() bool {
-	return overlap(e.Servers[e.target].CPUs, e.Generator.CPUs) && e.servers[e.target].CPU.IdlePercent <= 100*saturatedRoom
+	return overlap(e.Servers[e.target], e.Generator) && e.servers[e.target].CPU.IdlePercent <= 100*saturatedRoom
 }
 
 // inFlight is the mean number of outstanding queries, by Little's law. A lost query keeps its

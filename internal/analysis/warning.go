@@ -29,6 +29,7 @@ const (
 	WarnCountMismatch    WarningKind = "count-mismatch"
 	WarnQueueLatency     WarningKind = "queue-latency"
 	WarnConntrack        WarningKind = "conntrack-full"
+	WarnStartSkew        WarningKind = "start-skew"
 	WarnSearchRange      WarningKind = "search-range"
 	WarnFewRepeats       WarningKind = "few-repeats"
 	WarnNoPercentile     WarningKind = "no-percentile"
@@ -52,6 +53,8 @@ const (
 	cachedShare = 0.90
 	// missedShare of the answers, and more than a few stray queries, must go upstream for a cache not to be warm.
 	missedShare, strayQueries = 0.01, 20
+	// skewShare is how much of a load its pods may spend waiting for each other's start.
+	skewShare = 0.02
 	// countTolerance is how far a server's count may be from the generator's.
 	countTolerance = 0.01
 	noisySteal     = 0.05
@@ -113,6 +116,9 @@ func (e *examination) warnings(limit Limit) []Warning {
 		warn(WarnQueueLatency, 0, "Latency is mostly time spent queueing in a full window of %s: to measure the server's own, set a rate below saturation", count(e.Outcome.Window))
 	}
 	e.hostWarnings(warn)
+	if t := e.Outcome.Together; t != nil && e.whole && t.SkewMS/1000 > max(e.shape.Warmup.Std().Seconds(), skewShare*e.measured.Seconds) {
+		warn(WarnStartSkew, t.SkewMS, "The %d pods started %s ms apart, so their loads did not overlap for the whole trial: lengthen it, or its warm-up", len(t.Sent), Number(t.SkewMS))
+	}
 	switch s := e.Search; {
 	case s != nil && s.AtCeiling && e.planned.Own():
 		warn(WarnSearchRange, 0, "The highest rate that search.to and max_rate allow held, so the capacity is at least %s queries/s", Number(s.CapacityQPS))
@@ -220,7 +226,7 @@ func (e *examination) hostWarnings(warn warner) {
 	if steal > noisySteal {
 		warn(WarnNoisyHost, steal, noisyHost+stolen+" took %s of the cores' time", percent(steal))
 	}
-	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Servers[e.target].CPUs, e.Generator.CPUs) {
+	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Servers[e.target], e.Generator) {
 		warn(WarnNoisyHost, c.OthersPercent, noisyHost+crowded+" took %s of the server's cores", percent(c.OthersPercent/100))
 	}
 	if conntrack > 0.9 {

@@ -93,6 +93,9 @@ func loadFacts(s subject, shown *result.Trial) []fact {
 	for _, name := range slices.Sorted(maps.Keys(s.planned.Actors)) {
 		add(true, "Actor "+name, string(s.planned.Actors[name]))
 	}
+	if t := shown.Outcome.Together; t != nil {
+		add(true, "Pods", fmt.Sprintf("%d, which started within %s ms (± %s) of each other in round %d", len(t.Sent), analysis.Number(t.SkewMS), analysis.Number(t.WithinMS), shown.Round))
+	}
 	c := shown.Outcome.Connections
 	add(c.Opened > 0, "Connections", fmt.Sprintf("%s opened in round %d", count(c.Opened), shown.Round))
 	add(c.Resumed > 0, "Resumed sessions", fmt.Sprintf("%s in round %d", count(c.Resumed), shown.Round))

@@ -187,6 +187,7 @@ var warningHeads = []warningGroup{
 	{kind: analysis.WarnLoss, Head: "More was lost than expected"},
 	{kind: analysis.WarnServfail, Head: "Some answers were SERVFAIL"},
 	{kind: analysis.WarnFewerConnections, Head: "Fewer connections than asked for"},
+	{kind: analysis.WarnStartSkew, Head: "The pods did not start together"},
 	{kind: analysis.WarnConntrack, Head: "The conntrack table was nearly full"},
 	{kind: analysis.WarnSearchRange, Head: "The capacity lies outside the search's range"},
 	{kind: analysis.WarnNoisyHost, Head: "The host was noisy"},

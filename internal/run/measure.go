@@ -29,9 +29,9 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	if t.IdleWatts, err = b.idleWatts(ctx, st.servers); err != nil {
 		return err
 	}
-	watchers := []*watcher{{party: party{Party: st.generators[0], cpus: st.generatorCPUs}, others: st.generators[1:]}}
+	watchers := []*watcher{{party: party{Party: st.generators[0], cpus: st.generatorCPUs}, others: st.generators[1:], stage: st}}
 	for _, p := range st.servers {
-		watchers = append(watchers, &watcher{party: p, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
+		watchers = append(watchers, &watcher{party: p, stage: st, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
 	}
 	for _, w := range watchers {
 		if err := w.readBefore(ctx); err != nil {

@@ -43,8 +43,9 @@ func (b *Bench) layOut(ctx context.Context, s study.Scenario, path []string, gen
 		}
 	}
 	all, spare := layout{}, map[string][]int{}
-	for _, w := range machines {
+	for i, w := range machines {
 		p := place(w.Cores, w.server, w.threads, w.upstream)
+		p.machine = i
 		all[w.ID], spare[w.ID] = p, p.spare
 		for _, warning := range p.warnings {
 			if !slices.Contains(warnings, warning) {
@@ -57,6 +58,8 @@ func (b *Bench) layOut(ctx context.Context, s study.Scenario, path []string, gen
 
 // placement gives each party of a trial its CPUs.
 type placement struct {
+	// machine is as in result.Party.
+	machine                     int
 	server, generator, upstream []int
 	// spare is for Kubernetes, the monitoring and servers that are not on the path.
 	spare    []int

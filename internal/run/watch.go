@@ -63,6 +63,7 @@ type watcher struct {
 	party
 	// others are the generator's further pods.
 	others []*lab.Party
+	stage  *stage
 	// paused means that the scenario stops the server on purpose.
 	paused bool
 	// base holds a server's counters before the load.
@@ -79,20 +80,34 @@ type watcher struct {
 func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error) {
 	samples, errs := make([]probe.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
 	var reading sync.WaitGroup
+	counted := map[string]bool{w.Machine.ID: true}
 	for i, p := range append([]*lab.Party{w.Party}, w.others...) {
+		// Pods on one machine share their cores, which only the first of them reads.
+		var cpus []int
+		if i == 0 {
+			cpus = w.cpus
+		} else if !counted[p.Machine.ID] {
+			cpus, counted[p.Machine.ID] = w.stage.cpusOf(p), true
+		}
 		reading.Go(func() {
-			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: w.cpus, Sockets: sockets, Alive: !w.paused})
+			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: cpus, Sockets: sockets, Alive: !w.paused})
 		})
 	}
 	reading.Wait()
 	return sum(samples), errors.Join(errs...)
 }
 
-// sum adds up the samples of pods that share their cores and their node.
+// sum adds up the samples of one load's pods.
 func sum(samples []probe.Sample) probe.Sample {
 	all := samples[0]
 	for _, s := range samples[1:] {
 		all.CPUSeconds += s.CPUSeconds
+		all.Cores.BusySeconds += s.Cores.BusySeconds
+		all.Cores.IdleSeconds += s.Cores.IdleSeconds
+		all.Cores.StealSeconds += s.Cores.StealSeconds
+		if s.Conntrack*all.ConntrackMax > all.Conntrack*s.ConntrackMax {
+			all.Conntrack, all.ConntrackMax = s.Conntrack, s.ConntrackMax
+		}
 		all.ThrottledSeconds += s.ThrottledSeconds
 		all.MemoryBytes += s.MemoryBytes
 		all.RSSBytes += s.RSSBytes
@@ -180,6 +195,11 @@ func (w *watcher) readAfter(ctx context.Context) (err error) {
 func (w *watcher) finish(start time.Time) result.Party {
 	r := &w.record
 	r.CPUs, r.CPULimit, r.ConnectionLimit = w.cpus, w.config.CPULimit, w.config.ConnectionLimit
+	r.Machine = w.stage.cores[w.Machine.ID].machine
+	if slices.ContainsFunc(w.others, func(p *lab.Party) bool { return p.Machine.ID != w.Machine.ID }) {
+		// No one list names the cores of several machines. The samples hold the time of them all.
+		r.CPUs = nil
+	}
 	r.Files, r.Command = w.config.Files, w.config.Command
 	shift := func(s *probe.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
 	shift(&r.Before)

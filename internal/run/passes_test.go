@@ -1,0 +1,35 @@
+package run
+
+import (
+	"fmt"
+	"testing"
+
+	"dnslab/internal/result"
+	"dnslab/internal/result/resulttest"
+	"dnslab/internal/study"
+)
+
+func TestEveryScenarioRunsOnceBeforeAnyIsRepeated(t *testing.T) {
+	plan := func(name string, repeats int) study.Plan {
+		p := resulttest.Plan(1, repeats, resulttest.Scenario("a"), resulttest.Scenario("b"))
+		p.Study = name
+		return p
+	}
+	b := Bench{Run: &result.Run{Plans: []study.Plan{plan("short", 3), plan("long", 2)}}}
+	order := func() (text string) {
+		for _, p := range b.passes() {
+			text += fmt.Sprint(p.plan.Study, ":", len(p.slots), map[bool]string{true: " shortened"}[p.shortened], map[bool]string{true: ", report"}[p.provisional], "; ")
+		}
+		return text
+	}
+	if got := order(); got != "short:6; long:4; " || b.Forecast().FirstPass != 0 {
+		t.Errorf("with no first pass: %s", got)
+	}
+	b.FirstPass = []study.Plan{plan("long", 1)}
+	if got := order(); got != "short:2; long:2 shortened, report; short:4; long:4; " {
+		t.Errorf("with one: %s", got)
+	}
+	if f := b.Forecast(); f.Trials != 12 || f.FirstPass*3 != f.Duration {
+		t.Errorf("the forecast is %+v", f)
+	}
+}

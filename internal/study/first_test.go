@@ -1,0 +1,34 @@
+package study
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+func TestTheFirstPassHasEveryScenarioOfQuick(t *testing.T) {
+	plans, _, err := PlanAll(t.Context(), nil, Options{Profile: "quick"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	short, err := FirstPass(t.Context(), plans, Options{})
+	if err != nil || len(plans) != 4 || plans[0].Study != "bind-coredns" {
+		t.Fatalf("%d studies, of which %s is the first: %v", len(plans), plans[0].Study, err)
+	}
+	var first time.Duration
+	for _, plan := range plans {
+		once := plan
+		once.Trials = slices.DeleteFunc(slices.Clone(plan.Trials), func(slot Slot) bool { return slot.Round > 1 })
+		if i := slices.IndexFunc(short, func(p Plan) bool { return p.Study == plan.Study }); i >= 0 {
+			once = short[i]
+		}
+		if len(once.Trials) != len(plan.Scenarios) {
+			t.Errorf("%s has %d scenarios, and %d trials in the first pass", plan.Study, len(plan.Scenarios), len(once.Trials))
+		}
+		t.Log(plan.Study, once.Estimate(), plan.Estimate())
+		first += once.Estimate()
+	}
+	if first > 9*time.Minute {
+		t.Errorf("the first pass is planned to take %v", first)
+	}
+}
