@@ -225,7 +225,7 @@ func TestTextStaysText(t *testing.T) {
 			t.Errorf("%s or the terminal has a control character", name)
 		}
 	}
-	if len(files) != 5+3 {
+	if len(files) != 6+3 {
 		t.Errorf("%d files, so figures of one id share a file", len(files))
 	}
 	if page := files["report.html"]; strings.Contains(page, "<script") || strings.Contains(page, "<img src=x") || !strings.Contains(page, "&lt;script&gt;") {
