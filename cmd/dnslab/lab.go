@@ -111,7 +111,7 @@ func printState(out io.Writer, l *lab.Lab, state lab.State) error {
 	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", l.Host(state, "bind"))
 	fmt.Fprintf(w, "CoreDNS\t%s, from pods\n", state.Addresses["coredns"])
 	if own := l.Environment.Own; own.Permit() == nil {
-		fmt.Fprintf(w, "Your server\t%s, confirmed for %s queries/s. To measure it: dnslab bench own-server\n", own.Address, own.MaxRate)
+		fmt.Fprintf(w, "Your server\t%s, confirmed for %s queries/s. To measure it: %s\n", own.Address, own.MaxRate, command.Self("bench", "own-server"))
 	} else if own != nil {
 		fmt.Fprintf(w, "Your server\t%v\n", own.Permit())
 	}

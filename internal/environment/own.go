@@ -9,6 +9,7 @@ import (
 	"math"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"dnslab/internal/command"
 	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
@@ -66,7 +68,7 @@ func (o *Own) Listening() map[load.Transport]int {
 
 // Permit says why no packet may go to the server, or returns nil. o may be nil.
 func (o *Own) Permit() error {
-	const again = `then run "dnslab up --env FILE"`
+	again := fmt.Sprintf("then run %q", command.Self("up", "--env", "FILE"))
 	if o == nil {
 		return errors.New(`the lab's environment has no server of your own: give its address and max_rate under "own:" in an environment file, ` + again)
 	}
@@ -77,9 +79,9 @@ func (o *Own) Permit() error {
 	case o.Address.String():
 		return nil
 	case "":
-		return fmt.Errorf(`%s is not confirmed, so nothing is sent to it. If it is yours to load with %s queries/s, write "confirm: %[1]s" under "own:" in the environment file, `+again, o.Address, o.MaxRate)
+		return fmt.Errorf(`%s is not confirmed, so nothing is sent to it. If it is yours to load with %s queries/s, write "confirm: %[1]s" under "own:" in the environment file, %[3]s`, o.Address, o.MaxRate, again)
 	}
-	return fmt.Errorf(`own.confirm is %q and own.address is %s, so nothing is sent to either. Write the address of the server that is yours to load in both, `+again, o.Confirm, o.Address)
+	return fmt.Errorf(`own.confirm is %q and own.address is %s, so nothing is sent to either. Write the address of the server that is yours to load in both, %s`, o.Confirm, o.Address, again)
 }
 
 // Validate reports every mistake, each on a line that starts with its key. To be unconfirmed is none.
@@ -173,13 +175,10 @@ func (o *Own) ExporterURL() (*url.URL, bool) {
 	return &url.URL{Scheme: u.Scheme, Host: netip.AddrPortFrom(o.Address, uint16(port)).String(), Path: u.Path}, err == nil && port > 0
 }
 
-// isName is strict, since the name becomes a line of a query list.
+// plainName is strict, since a name becomes a line of a query list.
+var plainName = regexp.MustCompile(`^[\w.-]+$`)
+
 func isName(name string) bool {
-	for _, c := range name {
-		if !('a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '_' || c == '.') {
-			return false
-		}
-	}
 	_, ok := dns.IsDomainName(name)
-	return ok
+	return ok && plainName.MatchString(name)
 }

@@ -86,7 +86,7 @@ func (b *Bench) admitOwn(ctx context.Context) error {
 
 // refuseDetours is for CoreDNS, which runs beside the pods: the seal would let it forward a whole load.
 func refuseDetours(e *environment.Own, plans []study.Plan) error {
-	if e.Permit() != nil {
+	if open := e.Permit() == nil; !open {
 		return nil
 	}
 	address := regexp.MustCompile(`(^|\D)` + regexp.QuoteMeta(e.Address.String()) + `($|\D)`)
