@@ -41,6 +41,7 @@ func withLab(lock bool, run func(*cobra.Command, *lab.Lab) error) func(*cobra.Co
 			}
 			defer unlock()
 		}
+		defer l.Release(cmd.Context())
 		return run(cmd, l)
 	}
 }
@@ -162,6 +163,9 @@ func statusCommand() *cobra.Command {
 				return err
 			} else if len(stopped) > 0 {
 				return fmt.Errorf("not running: %v: %q repairs the lab", stopped, command.Self("up"))
+			}
+			if err := l.Forward(cmd.Context(), &state); err != nil {
+				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout())
 			return printState(cmd.OutOrStdout(), l, state)

@@ -19,6 +19,8 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
+
+	"dnslab/internal/tunnel"
 )
 
 // Engine is a connection to an engine.
@@ -28,8 +30,12 @@ type Engine struct {
 	System system.Info
 	// Host is its endpoint, such as unix:///var/run/docker.sock.
 	Host string
+	// Tunnel leads to its host, if Open reached that over SSH.
+	Tunnel *tunnel.Tunnel
 
 	environ []string
+	// forwards means that the host's sshd has been seen to pass connections on.
+	forwards bool
 }
 
 // ErrNoEngine means that no engine answers.
@@ -38,27 +44,44 @@ var ErrNoEngine = errors.New("no Docker engine answers")
 // Connect reaches the engine at an endpoint. Given none, it finds one as the docker command does,
 // through DOCKER_HOST or the current context.
 func Connect(ctx context.Context, endpoint string) (*Engine, error) {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-	defer cancel()
 	e := &Engine{environ: environ(endpoint)}
-	host, err := e.Run(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
+	var err error
+	if e.Host, err = e.endpoint(ctx); err != nil {
+		return nil, err
 	}
-	options := []client.Opt{client.WithHost(host)}
-	if !strings.HasPrefix(host, "unix://") {
+	options := []client.Opt{client.WithHost(e.Host)}
+	if !strings.HasPrefix(e.Host, "unix://") {
 		options = []client.Opt{client.WithHost("http://docker.invalid"), client.WithDialContext(e.dialThroughCLI)}
 	}
-	api, err := client.New(options...)
-	if err != nil {
-		return nil, fmt.Errorf("using the engine at %s: %w", host, err)
+	if err := e.greet(ctx, options...); err != nil {
+		return nil, err
 	}
-	info, err := api.Info(ctx, client.InfoOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrNoEngine, err)
-	}
-	e.Client, e.System, e.Host = api, info.Info, host
 	return e, nil
+}
+
+func (e *Engine) endpoint(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	host, err := e.Run(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
+	if err != nil {
+		return "", fmt.Errorf("%w: %w", ErrNoEngine, err)
+	}
+	return host, nil
+}
+
+// greet makes the client, and asks the engine about itself.
+func (e *Engine) greet(ctx context.Context, options ...client.Opt) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if e.Client, err = client.New(options...); err != nil {
+		return fmt.Errorf("using the engine at %s: %w", e.Host, err)
+	}
+	info, err := e.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoEngine, err)
+	}
+	e.System = info.Info
+	return nil
 }
 
 // Arch is the engine's architecture, as Go names it.

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -63,8 +62,8 @@ func (l *Lab) compose(ctx context.Context, state State, verb string, named ...st
 	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
 		"SERVER_FILES="+digest(l.Agents, "."),
-		"PROMETHEUS_PORT="+strings.TrimPrefix(state.Prometheus, published), "PROMETHEUS_FILES="+digestOf(l.prometheusFiles()),
-		"GRAFANA_PORT="+cmp.Or(strings.TrimPrefix(state.Grafana, published), "3000"), "GRAFANA_FILES="+digest(dnslab.Files, "grafana"),
+		"PROMETHEUS_PORT="+l.hostPort(state.Prometheus), "PROMETHEUS_FILES="+digestOf(l.prometheusFiles()),
+		"GRAFANA_PORT="+l.hostPort(state.Grafana), "GRAFANA_FILES="+digest(dnslab.Files, "grafana"),
 		"GRAFANA_PASSWORD="+password)
 	for suffix, values := range map[string]map[string]string{"_IMAGE=": state.Images, "_ADDRESS=": state.Addresses} {
 		for name, value := range values {
@@ -135,6 +134,9 @@ func (l *Lab) password() (string, error) {
 }
 
 func (s *setup) awaitMonitoring(ctx context.Context) error {
+	if err := s.Forward(ctx, &s.state); err != nil {
+		return err
+	}
 	err := awaitURL(ctx, "prometheus", s.state.Prometheus+"/-/ready")
 	if s.state.Grafana != "" {
 		err = errors.Join(err, awaitURL(ctx, "grafana", s.state.Grafana+"/api/health"))

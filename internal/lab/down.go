@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/docker"
+	"dnslab/internal/tunnel"
 )
 
 // refuseStrangers stops "up" where Kind or Compose would take something of the user's for the lab's.
@@ -55,19 +56,25 @@ func (l *Lab) Down(ctx context.Context) error {
 			err = l.connect(ctx)
 		}
 	}
-	if err != nil {
+	if err != nil && !l.lacksOwnEngine() {
+		return l.downInPart(ctx, err)
+	} else if err != nil {
 		return err
 	}
 	if err := l.Progress.Step("Removing the lab's containers and networks", func() error { return l.remove(ctx) }); err != nil {
 		return err
 	}
+	tunnel.CloseAll(ctx, l.Dir)
 	for _, path := range state {
 		if err := os.RemoveAll(path); err != nil {
 			return err
 		}
 	}
 	// An engine that "up" started goes too, unless the user has since put it to use.
-	if _, others, err := l.engine.Containers(ctx); err != nil || len(others) > 0 || l.engine.Host != "unix:///var/run/docker.sock" {
+	if l.engine.Host != "unix:///var/run/docker.sock" {
+		return nil
+	}
+	if _, others, err := l.engine.Containers(ctx); err != nil || len(others) > 0 {
 		return err
 	}
 	return engineScript(ctx, "stop")

@@ -77,11 +77,11 @@ func (l *Lab) connect(ctx context.Context) (err error) {
 	if newRunner == nil {
 		return fmt.Errorf("this dnslab has no runner %q", e.Load.Runner)
 	}
-	if l.engine, err = docker.Connect(ctx, e.Servers.Docker); err != nil {
+	if l.engine, err = l.open(ctx, e.Servers.Docker); err != nil {
 		return err
 	}
 	if l.loadEngine = l.engine; e.Load.Docker != "" && e.Load.Docker != e.Servers.Docker {
-		if l.loadEngine, err = docker.Connect(ctx, e.Load.Docker); err != nil {
+		if l.loadEngine, err = l.open(ctx, e.Load.Docker); err != nil {
 			return err
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"dnslab/internal/progress"
 	"dnslab/internal/runner"
 	"dnslab/internal/runner/kind"
+	"dnslab/internal/tunnel"
 )
 
 // The names of the lab's parts in an engine. The Compose services are dnslab-SERVICE-1.
@@ -50,6 +51,8 @@ type Lab struct {
 	engine, loadEngine *docker.Engine
 	stores             map[*docker.Engine]*image.Store
 	runner             runner.Runner
+	// opened holds the tunnels that this command made.
+	opened []*tunnel.Tunnel
 }
 
 // New returns the lab, whether or not it is up.
@@ -121,7 +124,7 @@ func (l *Lab) State() (State, error) {
 
 // revision covers all that "up" puts into the lab.
 func (l *Lab) revision() string {
-	return digest(l.Agents, ".") + digest(dnslab.Files, "compose/compose.yaml", "kind", "cluster", "images", "prometheus", "grafana")
+	return digest(l.Agents, ".") + digest(dnslab.Files, "compose/compose.yaml", "compose/gateway.sh", "kind", "cluster", "images", "prometheus", "grafana")
 }
 
 // digest hashes the files under some paths.

@@ -64,6 +64,8 @@ func (l *Lab) Link(ctx context.Context) (*Link, error) {
 	if err := errors.Join(l.RestoreHost(ctx), l.seal(ctx, state)); err != nil {
 		return nil, err
 	}
+	// A measurement does not depend on the monitoring, and the feed says if that is missing.
+	_ = l.Forward(ctx, &state)
 	return l.link(ctx, state)
 }
 

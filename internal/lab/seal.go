@@ -30,6 +30,9 @@ func (l *Lab) seal(ctx context.Context, state State) error {
 			}
 		}
 	}
+	if err := l.openGateway(ctx, state); err != nil {
+		return err
+	}
 	wiring, err := l.wiring(state)
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (l *Link) home(ctx context.Context, name string) (*Party, error) {
 	if err := l.provideService(ctx, name); err != nil {
 		return nil, err
 	}
-	return l.party(ctx, runner.Container(l.engine, Service(name)), "")
+	return l.party(ctx, l.serverPlace(name), "")
 }
 
 // MachineOf returns the machine that a server runs on.

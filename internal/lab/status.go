@@ -50,6 +50,9 @@ func (l *Lab) stopped(ctx context.Context, services ...string) ([]string, error)
 	if err != nil {
 		return nil, err
 	}
+	if l.Environment.Apart() {
+		services = append(services, gateway)
+	}
 	names, err := l.runner.Stopped(ctx)
 	for _, service := range services {
 		if !slices.ContainsFunc(parts, func(p Part) bool { return p.Name == Service(service) && p.Running }) {

@@ -52,7 +52,7 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 			return State{}, err
 		}
 	}
-	for _, prepare := range []func(context.Context) error{l.RestoreHost, l.unpause, s.getImages, l.noteEnvironment} {
+	for _, prepare := range []func(context.Context) error{l.RestoreHost, l.unpause, s.getImages, s.getGatewayImage, l.noteEnvironment} {
 		if err := prepare(ctx); err != nil {
 			return State{}, err
 		}
@@ -178,11 +178,12 @@ func (s *setup) startContainers(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Neither is cancelled when the other fails: Kind cannot be interrupted.
-	var both errgroup.Group
-	both.Go(func() error { return s.runner.Start(ctx, wiring) })
-	both.Go(func() error { return s.startServices(ctx) })
-	return both.Wait()
+	// None is cancelled when another fails: Kind cannot be interrupted.
+	var all errgroup.Group
+	all.Go(func() error { return s.runner.Start(ctx, wiring) })
+	all.Go(func() error { return s.startServices(ctx) })
+	all.Go(func() error { return s.startGateway(ctx) })
+	return all.Wait()
 }
 
 // startPods starts CoreDNS first: a runner may give no pod a network until the stock one is replaced.
@@ -209,6 +210,9 @@ func (s *setup) startServers(ctx context.Context) error {
 	}
 	defer link.Close()
 	if err := link.Defaults(ctx); err != nil {
+		return err
+	}
+	if err := link.proveGateway(ctx); err != nil {
 		return err
 	}
 	return link.prove(ctx)

@@ -90,7 +90,7 @@ func (st *stage) share(ctx context.Context, spec load.Spec, to observer) (load.O
 	var telling sync.Mutex
 	started := sync.OnceFunc(to.started)
 	for i, part := range specs {
-		shares[i] = agent.Share{Client: st.generators[i].Client, Spec: part, Observer: observer{started, func(interval load.Interval) {
+		shares[i] = agent.Share{Client: st.generators[i].Client, Spec: st.inLane(part), Observer: observer{started, func(interval load.Interval) {
 			telling.Lock()
 			defer telling.Unlock()
 			waiting[i] = append(waiting[i], interval)

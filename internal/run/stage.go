@@ -57,6 +57,8 @@ type stage struct {
 	zone     zone.Zone
 	spec     load.Spec
 	warnings []string
+	// inLane gives a generator's part of the main load the ports that it is to ask.
+	inLane func(load.Spec) load.Spec
 }
 
 // cpusOf returns the cores of a pod that sends load. On a machine with no other party it may use all.
@@ -115,6 +117,7 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 	}
 	st := &stage{servers: make([]party, len(path)), generators: generators, cores: cores, warnings: warnings}
 	st.generatorCPUs = st.cpusOf(generators[0])
+	st.inLane = func(part load.Spec) load.Spec { return b.Link.InLane(s.Load.Target, part) }
 	for i, name := range slices.Backward(path) {
 		machine, err := b.Link.MachineOf(ctx, name)
 		if err != nil {

@@ -101,8 +101,11 @@ func (r *Runner) Remove(ctx context.Context) error {
 	return err
 }
 
-func (r *Runner) connect() (err error) {
+func (r *Runner) connect(ctx context.Context) (err error) {
 	if r.cluster == nil {
+		if err := r.reachAPI(ctx); err != nil {
+			return err
+		}
 		r.cluster, err = kube.Connect(Kubeconfig(r.Dir))
 	}
 	return err

@@ -31,7 +31,7 @@ func (v podValues) matches(found core.Pod) bool {
 
 // Provide implements runner.Runner.
 func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (runner.Place, error) {
-	if err := r.connect(); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return runner.Place{}, err
 	}
 	nodes := r.names()
@@ -139,7 +139,7 @@ func (r *Runner) giveAddress(ctx context.Context, found core.Pod, subnet netip.P
 
 // Prune implements runner.Runner.
 func (r *Runner) Prune(ctx context.Context, keep []string) error {
-	if err := r.connect(); err != nil {
+	if err := r.connect(ctx); err != nil {
 		return err
 	}
 	return r.cluster.Prune(ctx, "default", "dnslab/on-demand", keep)
