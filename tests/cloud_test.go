@@ -20,7 +20,11 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab/internal/docker"
+	"dnslab/internal/image"
 	"dnslab/internal/lab"
+	"dnslab/internal/progress"
+	"dnslab/internal/result"
 	"dnslab/internal/zone"
 )
 
@@ -89,19 +93,12 @@ func cloudFile(t *testing.T, servers string, address any, load string, from any)
 		fmt.Sprintf("servers:\n  docker: %s\n  address: %s\nload:\n  docker: %s\n  from: [%s]\n", servers, address, load, from))
 }
 
-func mentions(t *testing.T, output string, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(output, text) {
-			t.Errorf("no %q in:\n%s", text, output)
-		}
-	}
-}
-
 // needImages has the shared engine hold every image that the papers' studies use, since no host can build one.
 func needImages(t *testing.T) {
 	t.Helper()
-	store := sharedStore(t)
+	engine, err := docker.Connect(t.Context(), "")
+	must(t, err)
+	store := image.NewStore(engine, progress.New(t.Output()))
 	for _, name := range []string{"gateway", "resolvers", "authorities", "clients"} {
 		_, err := store.Build(t.Context(), name)
 		must(t, err)
@@ -111,10 +108,15 @@ func needImages(t *testing.T) {
 func TestTwoHosts(t *testing.T) {
 	n := newNetwork(t)
 	servers, load := n.host(t, "servers", withEngine, withSSH), n.host(t, "load", withEngine, withSSH)
-	stranger, user := n.host(t, "stranger"), n.user(t)
+	stranger, user := n.host(t, "stranger"), n.host(t, "user", withEngine)
 	needImages(t)
-	servers.seedLab(t)
-	load.seedLab(t)
+	for _, h := range []*host{servers, load, user} {
+		h.seedLab(t)
+	}
+	// Each host lacks an image, which must come from the user's engine. All of them would take minutes.
+	_, usual := theLab(t)
+	servers.docker(t, "rmi", usual.Images["bind"])
+	load.docker(t, "rmi", usual.Images["load"])
 	// Something of the user's has Prometheus's usual port.
 	new(listeners).start(t, user.command(), "127.0.0.1:9090")
 	const prometheus = "http://127.0.0.1:9091"
@@ -182,13 +184,16 @@ func TestTwoHosts(t *testing.T) {
 		t.Run(study, func(t *testing.T) {
 			o := user.bench(t, 0, study, "--profile", "smoke")
 			counted := 0
-			for _, trial := range o.run.Trials {
-				s := o.scenario(t, trial.Scenario)
+			for _, planned := range o.run.Plans[0].Scenarios {
+				if slices.ContainsFunc(o.run.Skipped, func(s result.Skip) bool { return s.ID == planned.ID }) {
+					continue
+				}
+				s := o.scenario(t, planned.ID)
 				if !s.Valid {
 					t.Errorf("%s is not valid: %v", s.ID, s.Warnings)
 				}
-				if target := targetOf(o, s.ID); s.Answered > 0 && s.Lost == 0 && len(trial.Loads) == 0 && target != "" {
-					agrees(t, s, target)
+				if s.Answered > 0 && len(planned.Loads) == 0 {
+					agrees(t, s, planned.Load.Target)
 					counted++
 				}
 			}
@@ -208,8 +213,7 @@ func TestTwoHosts(t *testing.T) {
 		mentions(t, user.dnslab(t, 1, "up", "--env", wrong), "The gateway refused queries from ["+load.Address.String()+"]")
 		answers(t, load, "")
 		answers(t, stranger, "udp tcp tcp-tls")
-		_, state := theLab(t)
-		dig := exec.CommandContext(t.Context(), "docker", "--host", servers.Docker, "run", "--rm", state.Images["load"],
+		dig := exec.CommandContext(t.Context(), "docker", "--host", servers.Docker, "run", "--rm", usual.Images["load"],
 			"dig", "+tries=1", "+time=1", "@"+servers.Address.String(), zone.Origin, "SOA")
 		output, _ := dig.CombinedOutput()
 		mentions(t, string(output), "no servers could be reached")

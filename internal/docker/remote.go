@@ -11,6 +11,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
+	"dnslab/internal/command"
 	"dnslab/internal/tunnel"
 )
 
@@ -93,7 +94,7 @@ func (e *Engine) Published(ctx context.Context, name string, port, usual int) (s
 	}
 	key := network.MustParsePort(strconv.Itoa(port))
 	if c == nil || len(c.NetworkSettings.Ports[key]) == 0 {
-		return "", fmt.Errorf("%s is not running, or does not publish its port %d: \"up\" repairs the lab", name, port)
+		return "", fmt.Errorf("%s is not running, or does not publish its port %d: %q repairs the lab", name, port, command.Self("up"))
 	}
 	remote, err := strconv.Atoi(c.NetworkSettings.Ports[key][0].HostPort)
 	if err != nil || e.Tunnel == nil {

@@ -12,6 +12,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"dnslab/internal/command"
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
 	"dnslab/internal/tunnel"
@@ -71,8 +72,8 @@ func (l *Lab) downInPart(ctx context.Context, why error) error {
 	if engine != nil {
 		why = errors.Join(why, l.Progress.Step("Removing the lab from "+engine.Host, func() error { return removeFrom(ctx, engine) }))
 	}
-	return fmt.Errorf("%w\nPart of the lab is left (%s). Run \"down\" again once its host answers. If that is gone for good, forget the lab with: rm -r %s",
-		why, e, shellescape.Quote(l.Dir))
+	return fmt.Errorf("%w\nPart of the lab is left (%s). Run %q again once its host answers. If that is gone for good, forget the lab with: rm -r %s",
+		why, e, command.Self("down"), shellescape.Quote(l.Dir))
 }
 
 // podNetwork is the podSubnet of kind/cluster.yaml.
