@@ -1,6 +1,6 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing soak
+.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
@@ -20,7 +20,7 @@ parameter = $(if $($(2)),--set "$(1)=$$$(2)")
 override RESOLVER := $(patsubst knot,knot-resolver,$(patsubst bind,bind-resolver,$(RESOLVER)))
 # Shells have a variable ENV of their own, so only make's command line counts.
 where = $(if $(filter command,$(origin ENV)),$(call flag,env,ENV)) $(call flag,runner,RUNNER)
-export ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IMAGE FLAME_BINARY
+export LESSON ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IMAGE FLAME_BINARY
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -33,6 +33,9 @@ bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= ENGINE= RESOLVER= CAPTUR
 	bin/dnslab bench "$$@" $(call flag,profile,PROFILE) $(call flag,only,ONLY) $(call flag,out,OUT) \
 		$(call flag,engine,ENGINE) $(call parameter,resolver,RESOLVER) $(call parameter,capture,CAPTURE) $(call parameter,queries,QUERIES) \
 		$(if $(filter 1 yes true,$(HOST_SETTINGS)),--host-settings)
+
+demo: build ## Step through a lesson [LESSON= AUTO=1]
+	@bin/dnslab demo $(if $(filter 1 yes true,$(AUTO)),--auto) -- $${LESSON:+"$$LESSON"}
 
 report: build ## Rebuild the latest report [OUT=]
 	@bin/dnslab report "$${OUT:-results/latest}"

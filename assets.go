@@ -8,7 +8,7 @@ import (
 
 // Builtin holds the folders that describe the lab and its studies, as the program was built.
 //
-//go:embed images scripts compose kind cluster studies grafana prometheus examples
+//go:embed images scripts compose kind cluster studies lessons grafana prometheus examples
 var Builtin embed.FS
 
 // Files is what the program reads: Builtin, with the user's edits laid over it before a command starts.

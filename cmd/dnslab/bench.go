@@ -157,17 +157,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	defer tidyUp(ctx, b)
 
 	view.forecast()
-	if err := b.BuildImages(ctx); err != nil {
-		return err
-	}
-	err = l.Progress.Step("Trying each configuration", func() error { return b.Prepare(ctx) })
-	if err != nil && ctx.Err() != nil {
-		return errors.New("stopped before any trial")
-	} else if run.DiskFull(err) {
-		return diskFull(err)
-	} else if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
-		return badInput(err)
-	} else if err != nil {
+	if err := prepare(ctx, b); err != nil {
 		return err
 	}
 	if earlier != nil {
@@ -220,6 +210,22 @@ func diskFull(err error) error {
 		return err
 	}
 	return fmt.Errorf("a disk is full: %w\nWhat was stored is whole. Make room: for the engine's disk, \"docker system df\" shows what takes it", err)
+}
+
+// prepare gets the images and tries each configuration. One that a server refuses is the user's to mend.
+func prepare(ctx context.Context, b *run.Bench) error {
+	if err := b.BuildImages(ctx); err != nil {
+		return err
+	}
+	err := b.Link.Progress.Step("Trying each configuration", func() error { return b.Prepare(ctx) })
+	if err != nil && ctx.Err() != nil {
+		return errors.New("stopped before any trial")
+	} else if run.DiskFull(err) {
+		return diskFull(err)
+	} else if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
+		return badInput(err)
+	}
+	return err
 }
 
 // tidyUp leaves the servers as "up" does. Neither step can spoil what was measured, so neither fails the command.

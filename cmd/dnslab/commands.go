@@ -10,6 +10,9 @@ func commands() []*cobra.Command {
 		// studies
 		benchCommand(), listCommand(), validateCommand(), schemaCommand(),
 
+		// teaching
+		demoCommand(), shellCommand(),
+
 		// results
 		reportCommand(),
 		compareCommand(),

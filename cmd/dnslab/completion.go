@@ -22,6 +22,7 @@ func addCompletions(cmd *cobra.Command) {
 	values := map[string]cobra.CompletionFunc{
 		"profile":   fromStudies((*study.Study).Profiles),
 		"only":      fromStudies(scenarioIDs),
+		"lesson":    builtinOrFile("lessons"),
 		"engine":    oneOf(engineNames()),
 		"runner":    oneOf([]string{environment.Kind, environment.Docker, environment.Cluster}),
 		"transport": oneOf(load.Transports),

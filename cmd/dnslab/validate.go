@@ -7,15 +7,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/environment"
+	"dnslab/internal/lesson"
 	"dnslab/internal/study"
 )
 
 func validateCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "validate FILE...",
-		Short: "Check study and environment files, and report every problem",
-		Long: `Check study files under every profile, with the zone and query files that they name, and environment
-files. Each problem is reported as file:line:column. Nothing is run, and no lab is needed.`,
+		Short: "Check study, lesson and environment files, and report every problem",
+		Long: `Check study and lesson files under every profile, with the zone and query files that they name, and
+environment files. Each problem is reported as file:line:column. Nothing is run, and no lab is needed.`,
 		Example: "  dnslab validate my-study.yaml cloud.yaml",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
@@ -58,6 +59,12 @@ func validate(cmd *cobra.Command, file string) (string, error) {
 	err = s.Validate(cmd.Context())
 	for _, warning := range s.Warnings() {
 		fmt.Fprintln(cmd.ErrOrStderr(), warning)
+	}
+	if s.Lesson() != nil {
+		// That reports the study's problems under the usual profile too.
+		if _, lessonErr := lesson.Read(cmd.Context(), s); lessonErr != nil {
+			err = lessonErr
+		}
 	}
 	if err != nil {
 		return "", err

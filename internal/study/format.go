@@ -25,6 +25,7 @@ type fileStudy struct {
 	Figures      []fileFigure              `json:"figures" jsonschema_description:"The drawings in the report."`
 	Claims       []fileClaim               `json:"claims" jsonschema_description:"Statements for the report to judge."`
 	Thresholds   []fileThreshold           `json:"thresholds" jsonschema_description:"Limits that fail the command when a scenario's median is outside them."`
+	Lesson       map[string]any            `json:"lesson" jsonschema_description:"The steps by which dnslab demo walks through the study."`
 }
 
 type fileScenario struct {

@@ -107,7 +107,7 @@ func (s *Study) decoder() document.Decoder {
 func (p *planner) resolve() scope {
 	root, parameters := p.study.root, p.parameters()
 	// The sections are decoded one item at a time, below.
-	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds")
+	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds", "lesson")
 	schema := *fileSchema()
 	schema.Required = []string{"study"}
 	var file fileStudy

@@ -67,6 +67,10 @@ func Open(nameOrPath string) (*Study, error) {
 		return Parse(name, text, ".")
 	}
 	text, err := document.ReadFile(nameOrPath)
+	if errors.Is(err, fs.ErrNotExist) && path.Dir(nameOrPath) == "lessons" {
+		// A built-in lesson has the same name outside a checkout.
+		text, err = dnslab.Files.ReadFile(nameOrPath)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		neighbours, _ := filepath.Glob(filepath.Join(filepath.Dir(nameOrPath), "*.y*ml"))
 		hint := "the built-in studies are " + strings.Join(Builtin(), ", ")
@@ -99,6 +103,9 @@ func Parse(name string, text []byte, dir string) (*Study, error) {
 	}
 	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[string]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
 }
+
+// Lesson returns what the file has under that key, which package lesson reads, or nil.
+func (s *Study) Lesson() *document.Node { return s.root.Get("lesson") }
 
 var usualProfiles = []string{"smoke", "quick", "paper"}
 
