@@ -44,7 +44,7 @@ type fileDefaults struct {
 	Loads       map[string]Further         `json:"loads" jsonschema_description:"Further loads on the same server, by name. SCENARIO/NAME names one."`
 	Actors      map[string]json.RawMessage `json:"actors" jsonschema_description:"What else runs for as long as the load, with its settings."`
 	Phases      []filePhase                `json:"phases" jsonschema_description:"Stretches of a trial with figures of their own. SCENARIO/NAME names one."`
-	Pods        int                        `json:"pods" jsonschema:"minimum=0,maximum=64" jsonschema_description:"How many load pods share the load. Default: as many as its connections need."`
+	Pods        int                        `json:"pods" jsonschema:"minimum=0,maximum=48" jsonschema_description:"How many load pods share the load. Default: as many as its connections need."`
 	RTT         unit.Duration              `json:"rtt" jsonschema_description:"Added to the round trip between the pods and the servers."`
 	Restart     bool                       `json:"restart" jsonschema_description:"Start the server under test anew for each trial, and prime it as usual."`
 	ColdStart   bool                       `json:"cold_start" jsonschema_description:"Restart the servers before each trial, and measure with no warm-up."`
