@@ -1,6 +1,6 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing soak
+.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing bench-input fuzz soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
@@ -94,6 +94,17 @@ bench-engines: build ## Measure the load engines against each other
 
 bench-sizing: build ## Set the sizing's predictions against mixed trials
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchSizing' ./tests/
+
+bench-input: ## Measure how time and memory grow with each kind of input
+	go test -tags benchmark -count 1 -timeout 30m -v -run '^TestBenchInput' ./cmd/dnslab
+
+fuzz: ## Fuzz each parser in turn [FUZZTIME=30s]
+	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' internal); do \
+		for name in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			echo "$$name in $$file"; \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime "$${FUZZTIME:-30s}" -fuzzminimizetime 5s ./$$(dirname $$file); \
+		done; \
+	done
 
 soak: build ## Run trials for 30 minutes, and follow the memory and descriptors of dnslab and its agents
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestSoak' ./tests/

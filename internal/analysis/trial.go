@@ -96,7 +96,7 @@ func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Findi
 	if t.Spec.Transport == "" {
 		t.Spec.Shape = planned.Load.Shape
 	}
-	e := examination{Trial: t, planned: planned, target: planned.Load.Target, wattsPerCore: wattsPerCore, whole: true}
+	e := examination{Trial: t, planned: planned, target: cmp.Or(planned.Load.Target, "the server"), wattsPerCore: wattsPerCore, whole: true}
 	e.loads = []sending{{Load: result.Load{Spec: t.Spec, Outcome: t.Outcome}, expect: planned.Expect}}
 	for _, name := range slices.Sorted(maps.Keys(planned.Loads)) {
 		e.loads = append(e.loads, sending{t.Loads[name], name, planned.Loads[name].Expect})

@@ -47,7 +47,7 @@ func render(run *result.Run) (map[string][]byte, error) {
 	summary := analysis.Summarize(run)
 	data, err := json.MarshalIndent(summary, "", "  ")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("its trials hold figures that no measurement gives: %w", err)
 	}
 	p := newPage(run, summary)
 	var htmlPage bytes.Buffer

@@ -25,7 +25,7 @@ func (p *planner) addAnalysis(n *node) {
 		if n.Has("with") {
 			with = n.Get("with")
 		}
-		if with.Kind == document.Mapping && p.Decode(with, reflectSchema(kind.Settings()), "the settings of "+a.Kind, &given) {
+		if with.Kind == document.Mapping && p.Decode(with, analysisSchema(kind), "the settings of "+a.Kind, &given) {
 			a.With = p.complete(a.Kind, kind.Settings(), given, with)
 		}
 	}

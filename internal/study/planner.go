@@ -50,6 +50,8 @@ type planner struct {
 	idle []Scenario
 	// present holds what references can name, and elsewhere what only other profiles run.
 	present, elsewhere []subject
+	// byID finds a scenario or part among those present, without matching every id.
+	byID map[string]subject
 	// namesOnly is set for a planner that only learns another profile's ids, and reads no file.
 	namesOnly bool
 	// analysed is set once all analyses are read. Until then, a later one must not pass as another profile's.
@@ -138,7 +140,10 @@ func (p *planner) resolve() scope {
 	for _, n := range scenarios {
 		p.addScenarios(n, defaults.Without("id", "title"), parameters)
 	}
-	p.present = subjects(p.plan.Scenarios)
+	p.present, p.byID = subjects(p.plan.Scenarios), map[string]subject{}
+	for _, s := range p.present {
+		p.byID[s.id] = s
+	}
 	for _, n := range p.eachCell(root.Get("analyses"), parameters) {
 		p.addAnalysis(n)
 	}

@@ -79,7 +79,11 @@ func (p *planner) find(patterns []*node, onlyAnalyses, withAbsent bool) []subjec
 	var found []subject
 	seen := map[string]bool{}
 	for _, pattern := range patterns {
-		matched := matching(p.present, pattern.Text, onlyAnalyses)
+		exact, named := p.byID[pattern.Text]
+		matched := []subject{exact}
+		if !named || onlyAnalyses {
+			matched = matching(p.present, pattern.Text, onlyAnalyses)
+		}
 		if matched == nil || withAbsent {
 			matched = matching(slices.Concat(p.present, p.absent()), pattern.Text, onlyAnalyses)
 		}

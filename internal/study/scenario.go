@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dnslab/internal/delay"
 	"dnslab/internal/document"
 	"dnslab/internal/load"
 	"dnslab/internal/server/servers"
@@ -120,7 +121,9 @@ func (p *planner) addScenario(n, own *node) []string {
 		if s.Own() {
 			p.checkOwn(s, n, own)
 		}
-		if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {
+		if s.RTT.Std() > delay.MaxRTT {
+			p.Add(n.Near("rtt"), "an rtt of %s is above the limit of %s", s.RTT, delay.MaxRTT)
+		} else if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {
 			p.Add(n.Near("rtt"), "with an rtt of %s no answer comes within the timeout of %s: lower one, or raise the other", s.RTT, s.Load.Timeout)
 		}
 	}

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/actor/actors"
+	"dnslab/internal/derive"
 	"dnslab/internal/derive/kinds"
 	"dnslab/internal/document"
 	"dnslab/internal/load"
@@ -74,6 +76,17 @@ func narrowLoad(l, expect *jsonschema.Schema) {
 	property(expect, "rcodes").Items.Enum = enum(rcodes)
 }
 
+// analysisSchema lets a setting with the tag format=metric name only a metric.
+func analysisSchema(kind derive.Kind) *jsonschema.Schema {
+	s := reflectSchema(kind.Settings())
+	for _, key := range document.KeysOf(s) {
+		if value := cmp.Or(property(s, key).Items, property(s, key)); value.Format == "metric" {
+			value.Format, value.Enum = "", reflectSchema(new(metricName)).Enum
+		}
+	}
+	return s
+}
+
 func reflectSchema(value any) *jsonschema.Schema {
 	return document.Schema(value, func(t reflect.Type) *jsonschema.Schema {
 		switch t {
@@ -132,7 +145,7 @@ func Schema() ([]byte, error) {
 	for _, name := range slices.Sorted(maps.Keys(kinds.All)) {
 		rule := &jsonschema.Schema{If: &jsonschema.Schema{Properties: jsonschema.NewProperties()}, Then: &jsonschema.Schema{Properties: jsonschema.NewProperties()}}
 		rule.If.Properties.Set("kind", &jsonschema.Schema{Const: name})
-		rule.Then.Properties.Set("with", reflectSchema(kinds.All[name].Settings()))
+		rule.Then.Properties.Set("with", analysisSchema(kinds.All[name]))
 		loosen(property(rule.Then, "with"))
 		analysis.AllOf = append(analysis.AllOf, rule)
 	}

@@ -29,8 +29,8 @@ type Kind struct{}
 
 // Settings are the keys under "with".
 type Settings struct {
-	X string   `json:"x" jsonschema_description:"The metric that differs between the scenarios. Default: server_connections."`
-	Y []string `json:"y" jsonschema_description:"Metrics of one unit, which are added up. Default: rss_growth_mb and kernel_growth_mb."`
+	X string   `json:"x" jsonschema:"format=metric" jsonschema_description:"The metric that differs between the scenarios. Default: server_connections."`
+	Y []string `json:"y" jsonschema:"format=metric" jsonschema_description:"Metrics of one unit, which are added up. Default: rss_growth_mb and kernel_growth_mb."`
 }
 
 // Settings implements derive.Kind.
