@@ -205,6 +205,8 @@ func TestExistingCluster(t *testing.T) {
 	must(t, err)
 	coreDNS, err := store.EnsureCoreDNS(t.Context())
 	must(t, err)
+	_, err = store.Build(t.Context(), "gateway")
+	must(t, err)
 	servers.seed(t, coreDNS)
 	servers.seedLab(t)
 	c := newExistingCluster(t, net.host(t, "cluster", withEngine), node)
