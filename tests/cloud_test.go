@@ -69,6 +69,13 @@ func (h *host) tunnels() []int {
 	})
 }
 
+func (h *host) cutTunnels(t *testing.T) {
+	t.Helper()
+	for _, pid := range h.tunnels() {
+		must(t, syscall.Kill(pid, syscall.SIGKILL))
+	}
+}
+
 func (h *host) awaitNoTunnel(t *testing.T) {
 	t.Helper()
 	eventually(t, "the tunnels to end", func(context.Context) error {
@@ -94,7 +101,7 @@ func cloudFile(t *testing.T, servers string, address any, load string, from any)
 }
 
 // needImages has the shared engine hold every image that the papers' studies use, since no host can build one.
-func needImages(t *testing.T) {
+func needImages(t *testing.T) *image.Store {
 	t.Helper()
 	engine, err := docker.Connect(t.Context(), "")
 	must(t, err)
@@ -103,6 +110,7 @@ func needImages(t *testing.T) {
 		_, err := store.Build(t.Context(), name)
 		must(t, err)
 	}
+	return store
 }
 
 func TestTwoHosts(t *testing.T) {
@@ -170,13 +178,24 @@ func TestTwoHosts(t *testing.T) {
 		if len(user.tunnels()) != 2 {
 			t.Errorf("ssh runs as %v, want one for each host", user.tunnels())
 		}
-		for _, pid := range user.tunnels() {
-			must(t, syscall.Kill(pid, syscall.SIGKILL))
-		}
+		user.cutTunnels(t)
 		user.awaitNoTunnel(t)
 		mentions(t, user.dnslab(t, 0, "status"), prometheus, gateway, lab.Node)
 		if got := user.role(t, "series", prometheus, "bind_up"); got != "1" {
 			t.Errorf("Prometheus has %s series of bind_up", got)
+		}
+	})
+
+	t.Run("a run outlasts its tunnels", func(t *testing.T) {
+		dir := t.TempDir()
+		running := user.start(t, "bench", "--out", dir, studyFile(t, `
+		- {id: a, load: {rate: 100, duration: 5s}}`))
+		load.await(t, "dnsperf", "docker", "exec", lab.Node, "sh", "-c", "grep -qsx dnsperf /proc/[0-9]*/comm")
+		user.cutTunnels(t)
+		t.Log(running.wait(t, 0))
+		o := open(t, dir)
+		if agrees(t, o.scenario(t, "a"), "bind"); len(o.run.Trials) != 2 {
+			t.Errorf("%d trials, want one that failed and one more", len(o.run.Trials))
 		}
 	})
 
@@ -242,6 +261,30 @@ func TestTwoHosts(t *testing.T) {
 	user.awaitNoTunnel(t)
 	if left, _ := filepath.Glob(user.State + "/*"); len(left) != 1 {
 		t.Errorf("the state folder holds %v, and not just the lock", left)
+	}
+}
+
+func TestPlainContainersOverSSH(t *testing.T) {
+	n := newNetwork(t)
+	servers, load, user := n.host(t, "servers", withEngine, withSSH), n.host(t, "load", withEngine, withSSH), n.user(t)
+	_, err := needImages(t).EnsureCoreDNS(t.Context())
+	must(t, err)
+	servers.seedLab(t)
+	load.seedLab(t)
+	for name, file := range map[string]string{
+		"one host":  write(t, filepath.Join(t.TempDir(), "one.yaml"), "servers:\n  docker: "+servers.SSH),
+		"two hosts": cloudFile(t, servers.SSH, servers.Address, load.SSH, load.Address),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Log(user.dnslab(t, 0, "up", "--env", file, "--runner", "docker"))
+			o := user.bench(t, 0, "bind-coredns", "--profile", "smoke", "--only", "equal-rate-dot,coredns-udp-nocache")
+			agrees(t, o.scenario(t, "equal-rate-dot"), "bind")
+			agrees(t, o.scenario(t, "coredns-udp-nocache"), "bind")
+			user.dnslab(t, 0, "down")
+			servers.holdsNothing(t)
+			load.holdsNothing(t)
+			user.awaitNoTunnel(t)
+		})
 	}
 }
 
