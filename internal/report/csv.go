@@ -36,7 +36,7 @@ func scenariosCSV(summary analysis.Summary) []byte {
 	})
 	head := []string{"study", "id", "title", "status", "repeats", "sent", "answered", "lost"}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
-		head = append(head, "received_"+oneLine(name))
+		head = append(head, spreadsheetText("received_"+name))
 	}
 	for _, m := range metrics {
 		if head = append(head, m.Name); !pooled(m.Name) {

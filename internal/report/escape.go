@@ -43,13 +43,11 @@ var markdownFuncs = text.FuncMap{
 	},
 }
 
+// formula also matches after a semicolon, where a spreadsheet in much of Europe starts a new cell.
+var formula = regexp.MustCompile(`(^|;)([=+@-])`)
+
 // spreadsheetText keeps a spreadsheet from running a cell as a formula.
-func spreadsheetText(s string) string {
-	if s = oneLine(s); strings.IndexAny(s, "=+-@") == 0 {
-		return "'" + s
-	}
-	return s
-}
+func spreadsheetText(s string) string { return formula.ReplaceAllString(oneLine(s), "$1'$2") }
 
 // names hands out file names and anchors, which are safe and differ even where case does not count.
 type names map[string]bool

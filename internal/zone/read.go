@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/miekg/dns"
@@ -14,10 +16,10 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The limits on a user's zone. One line of $GENERATE makes up to 65,536 records, so size alone is no bound.
+// The limits on a user's zone. One line of $GENERATE stands for up to 65,536, so size alone is no bound.
 const (
-	maxBytes   = 256 << 20
-	maxRecords = 5_000_000
+	maxBytes = 256 << 20
+	maxLines = 5_000_000
 )
 
 // Read reads a zone file. origin may be empty if the file names its own.
@@ -34,10 +36,13 @@ func Read(path, origin string) (Zone, error) {
 	if err != nil {
 		return Zone{}, fmt.Errorf("reading the zone file: %w", err)
 	}
-	return parse(path, []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))+"\n"), origin, maxRecords)
+	return parse(path, []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))+"\n"), origin, maxLines)
 }
 
 func parse(path string, text []byte, origin string, limit int) (Zone, error) {
+	if countLines(text) > limit {
+		return Zone{}, fmt.Errorf("%s has more than the limit of %d lines for a zone, with those that $GENERATE stands for: use a part of it", path, limit)
+	}
 	type question struct {
 		name   string
 		rrtype uint16
@@ -47,11 +52,7 @@ func parse(path string, text []byte, origin string, limit int) (Zone, error) {
 	parser := dns.NewZoneParser(bytes.NewReader(text), origin, path)
 	// BIND falls back on the SOA's minimum where a file gives no TTL.
 	parser.SetDefaultTTL(3600)
-	records := 0
 	for rr, ok := parser.Next(); ok; rr, ok = parser.Next() {
-		if records++; records > limit {
-			return Zone{}, fmt.Errorf("%s has more than the limit of %d records for a zone: use a part of it", path, limit)
-		}
 		q := question{dns.CanonicalName(rr.Header().Name), rr.Header().Rrtype}
 		switch q.rrtype {
 		case dns.TypeSOA:
@@ -92,6 +93,22 @@ func parse(path string, text []byte, origin string, limit int) (Zone, error) {
 		z.Notes = append(z.Notes, fmt.Sprintf("Record sets of the zone file that were not asked for, since their names hold spaces or other special characters: %d.", odd))
 	}
 	return z, nil
+}
+
+var generator = regexp.MustCompile(`\$(?i:GENERATE)(?:[ \t]+(\d{1,9})-(\d{1,9})[ \t/])?`)
+
+// countLines bounds the number of records in a small part of the time that parsing them takes.
+func countLines(text []byte) int {
+	lines := bytes.Count(text, []byte("\n"))
+	for _, found := range generator.FindAllSubmatch(text, maxLines) {
+		from, _ := strconv.Atoi(string(found[1]))
+		if to, err := strconv.Atoi(string(found[2])); err == nil {
+			lines += max(0, to-from)
+		} else {
+			lines += math.MaxUint16
+		}
+	}
+	return lines
 }
 
 // plainName is what every engine reads alike in a query list. A DNS-SD name with a space is not.

@@ -68,7 +68,7 @@ func TestNamesThatCannotBeAskedAreCounted(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	if _, err := parse("z", []byte(shop+"\n$GENERATE 1-65535 h$ A 192.0.2.1\n"), "shop.example", 100); err == nil || !strings.Contains(err.Error(), "limit of 100 records") {
+	if _, err := parse("z", []byte(shop+"\n$GENERATE 1-65535 h$ A 192.0.2.1\n"), "shop.example", 100); err == nil || !strings.Contains(err.Error(), "limit of 100 lines") {
 		t.Errorf("got %v", err)
 	}
 	file, err := os.Create(filepath.Join(t.TempDir(), "zone.db"))
