@@ -32,7 +32,14 @@ func CheckFree(dir string) error {
 // NewFolder makes root/TIME, and points root/latest at it.
 func NewFolder(root string, now time.Time) (string, error) {
 	name := now.Format("2006-01-02T150405")
-	for n := 2; CheckFree(filepath.Join(root, name)) != nil && n < 100; n++ {
+	taken := func(path string) bool {
+		_, notLink := os.Readlink(path)
+		return notLink == nil || CheckFree(path) != nil
+	}
+	for n := 2; taken(filepath.Join(root, name)); n++ {
+		if n == 100 {
+			return "", fmt.Errorf("%s has no room for the run's folder: name another with OUT= or --out", root)
+		}
 		name = fmt.Sprint(now.Format("2006-01-02T150405"), "-", n)
 	}
 	dir, latest := filepath.Join(root, name), filepath.Join(root, "latest")

@@ -7,11 +7,64 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/metrics"
 	"slices"
+	"time"
 )
 
-// maxFileBytes holds a trial of the longest duration, with a histogram and samples for each second.
-const maxFileBytes = 1 << 30
+const (
+	// maxFileBytes holds a trial of the longest duration, at 22 kB for each second.
+	maxFileBytes = 4 << 30
+	// Reading may take freeMemory, and beyond that maxGrowth times the records' size.
+	freeMemory = 512 << 20
+	maxGrowth  = 16
+)
+
+// Open reads a run's folder.
+func Open(dir string) (*Run, error) { return openWithin(dir, freeMemory) }
+
+// openWithin gives up on records that swell: the two bytes "0," can ask for a sample of hundreds.
+// The JSON decoder has no limit and cannot be stopped, so it is left behind, for the command to end.
+func openWithin(dir string, free int64) (*Run, error) {
+	limit := heapBytes() + free
+	trials, _ := os.ReadDir(filepath.Join(dir, "trials")) // open reports what is wrong with the folder.
+	for _, entry := range trials {
+		if info, err := os.Stat(filepath.Join(dir, "trials", entry.Name())); err == nil {
+			limit += maxGrowth * min(info.Size(), maxFileBytes)
+		}
+	}
+	if info, err := os.Stat(filepath.Join(dir, "run.json")); err == nil {
+		limit += maxGrowth * min(info.Size(), maxFileBytes)
+	}
+	var run *Run
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		run, err = open(dir)
+		done <- err
+	}()
+	for tick := time.Tick(10 * time.Millisecond); ; {
+		var err error
+		finished := false
+		select {
+		case err = <-done:
+			finished = true
+		case <-tick:
+		}
+		if heapBytes() > limit {
+			return nil, fmt.Errorf("%s is damaged: reading it passed the limit on memory, 512 MiB and %d times its size", dir, maxGrowth)
+		} else if finished {
+			return run, err
+		}
+	}
+}
+
+// heapBytes is what the last collection found in use, so garbage does not count.
+func heapBytes() int64 {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	return int64(sample[0].Value.Uint64())
+}
 
 // readFile refuses what a folder from someone else may hold in a record's place: a pipe, or a link
 // to a device that never ends.
@@ -22,7 +75,7 @@ func readFile(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a plain file: remove it", path)
 	case info.Size() > maxFileBytes:
-		return nil, fmt.Errorf("%s is larger than the limit of 1 GiB for a stored record", path)
+		return nil, fmt.Errorf("%s is larger than the limit of 4 GiB for a stored record", path)
 	}
 	return os.ReadFile(path)
 }

@@ -51,8 +51,7 @@ func (r *Run) TrialsOf(dir, study, scenario string) ([]Trial, error) {
 	return trials, nil
 }
 
-// Open reads a run's folder.
-func Open(dir string) (*Run, error) {
+func open(dir string) (*Run, error) {
 	path := filepath.Join(dir, "run.json")
 	var header struct{ Format int }
 	if err := readJSON(path, &header); errors.Is(err, fs.ErrNotExist) {
