@@ -8,26 +8,12 @@ import (
 	"testing"
 
 	"dnslab/internal/docker"
-	"dnslab/internal/image"
 	"dnslab/internal/lab"
-	"dnslab/internal/progress"
 )
 
-// buildForRunners has the shared engine hold what other runners need, since a test's hosts have no
-// network to build with. It comes before seedLab.
-func buildForRunners(t *testing.T) {
-	t.Helper()
-	engine, err := docker.Connect(t.Context(), "")
-	must(t, err)
-	store := image.NewStore(engine, progress.New(t.Output()))
-	_, err = store.Build(t.Context(), "gateway")
-	must(t, err)
-	_, err = store.EnsureCoreDNS(t.Context())
-	must(t, err)
-}
-
 func TestDockerRunner(t *testing.T) {
-	buildForRunners(t)
+	_, err := needImages(t).EnsureCoreDNS(t.Context())
+	must(t, err)
 	net := newNetwork(t)
 	h, neighbour := net.host(t, "laptop", withEngine), net.host(t, "neighbour")
 	h.seedLab(t)
