@@ -47,8 +47,15 @@ func NewStore(engine *docker.Engine, p *progress.Printer) *Store {
 	return &Store{Engine: engine, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 12 * time.Second}
 }
 
-// ID returns the id of an image that the engine holds, or nothing.
-func (s *Store) ID(ctx context.Context, name string) string { return s.Engine.ImageID(ctx, name) }
+// ID identifies an image that the engine holds by its layers, or returns nothing. The engine's own id
+// would not do: for one image, it differs between the classic and the containerd image store.
+func (s *Store) ID(ctx context.Context, name string) string {
+	image, err := s.Engine.ImageInspect(ctx, name)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(image.RootFS.Layers)
+}
 
 func readPins() map[string]string {
 	pins := map[string]string{}

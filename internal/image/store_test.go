@@ -84,7 +84,8 @@ func standIn(t *testing.T, pull string, verbs ...string) (*Store, func() []strin
 		if inspecting && !slices.Contains(lines("held"), name) {
 			w.WriteHeader(http.StatusNotFound)
 		}
-		fmt.Fprintf(w, `{"Id": %q, "Architecture": "x86_64", "RootFS": {"Layers": [%q]}}`, name, name)
+		// An image's id differs between engines, as it does between Docker's two image stores.
+		fmt.Fprintf(w, `{"Id": %q, "Architecture": "x86_64", "RootFS": {"Layers": [%q]}}`, dir, name)
 	})}
 	go func() { _ = api.Serve(socket) }()
 	t.Cleanup(func() { api.Close() })
