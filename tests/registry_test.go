@@ -19,21 +19,27 @@ import (
 	"dnslab/internal/progress"
 )
 
+// pinnedImage puts a small image in a stand-in registry on loopback, and not in the engine.
+func pinnedImage(t *testing.T) (standIn *httptest.Server, name, pin string) {
+	t.Helper()
+	standIn = httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	t.Cleanup(standIn.Close)
+	folder, name := t.TempDir(), standIn.Listener.Addr().String()+"/kindest/node:v1"
+	write(t, filepath.Join(folder, "Dockerfile"), "FROM scratch\nCOPY Dockerfile /\n")
+	sh(t, "docker", "build", "--tag", name, folder)
+	_, pushed, _ := strings.Cut(sh(t, "docker", "push", name), "digest: ")
+	pin = name + "@" + strings.Fields(pushed)[0]
+	sh(t, "docker", "rmi", name)
+	return standIn, name, pin
+}
+
 // TestPullingPath has the real engine pull pinned images from a stand-in registry on loopback.
 func TestPullingPath(t *testing.T) {
 	engine, err := docker.Connect(t.Context(), "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	standIn := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	defer standIn.Close()
-	folder, name := t.TempDir(), standIn.Listener.Addr().String()+"/kindest/node:v1"
-	write(t, filepath.Join(folder, "Dockerfile"), "FROM scratch\nCOPY Dockerfile /\n")
-	sh(t, "docker", "build", "--tag", name, folder)
-	_, pushed, _ := strings.Cut(sh(t, "docker", "push", name), "digest: ")
-	pin := name + "@" + strings.Fields(pushed)[0]
-	sh(t, "docker", "rmi", name)
-
+	standIn, name, pin := pinnedImage(t)
 	store := func(pin string) *image.Store {
 		s := image.NewStore(engine, progress.New(t.Output()))
 		s.Pins = map[string]string{"GRAFANA": pin, "NODE": pin}
