@@ -2,15 +2,12 @@ package main
 
 import (
 	"fmt"
-	"io/fs"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"dnslab"
 	"dnslab/internal/environment"
 	"dnslab/internal/load"
 	"dnslab/internal/study"
@@ -22,7 +19,7 @@ func addCompletions(cmd *cobra.Command) {
 	values := map[string]cobra.CompletionFunc{
 		"profile":   fromStudies((*study.Study).Profiles),
 		"only":      fromStudies(scenarioIDs),
-		"lesson":    builtinOrFile("lessons"),
+		"lesson":    nameOrFile(lessonNames()),
 		"engine":    oneOf(engineNames()),
 		"runner":    oneOf([]string{environment.Kind, environment.Docker, environment.Cluster}),
 		"transport": oneOf(load.Transports),
@@ -37,9 +34,9 @@ func addCompletions(cmd *cobra.Command) {
 	switch {
 	case cmd.ValidArgsFunction != nil || cmd.ValidArgs != nil || cmd.HasSubCommands():
 	case strings.Contains(cmd.Use, "STUDY") || cmd.Name() == "validate":
-		cmd.ValidArgsFunction = builtinOrFile("studies")
+		cmd.ValidArgsFunction = nameOrFile(study.Builtin())
 	case cmd.Name() == "demo":
-		cmd.ValidArgsFunction = builtinOrFile("lessons")
+		cmd.ValidArgsFunction = values["lesson"]
 	case cmd.Use == cmd.Name():
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
@@ -56,16 +53,12 @@ func oneOf[T any](values []T) cobra.CompletionFunc {
 	return cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)
 }
 
-// builtinOrFile offers the names in a built-in folder. Where none fits, the shell offers files.
-func builtinOrFile(folder string) cobra.CompletionFunc {
-	return func(_ *cobra.Command, given []string, typed string) (names []string, _ cobra.ShellCompDirective) {
-		files, _ := fs.Glob(dnslab.Files, folder+"/*.yaml")
-		for _, file := range files {
-			if name := strings.TrimSuffix(path.Base(file), ".yaml"); strings.HasPrefix(name, typed) && !slices.Contains(given, name) {
-				names = append(names, name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveDefault
+// nameOrFile offers the names that are not yet given. Where none fits, the shell offers files.
+func nameOrFile(names []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+			return !strings.HasPrefix(name, typed) || slices.Contains(given, name)
+		}), cobra.ShellCompDirectiveDefault
 	}
 }
 
