@@ -45,7 +45,8 @@ lesson:
             than looking a name up. BIND did that for {connections_per_second of fresh}. For the same answers
             it used {server_cpu_percent of fresh} of its core, in place of {server_cpu_percent of kept}.
 
-            So size a DoT server by its handshakes as well as by its queries.
+            At so low a rate, both figures include much that an idle server does anyway. The difference is the
+            handshake's. So size a DoT server by its handshakes as well as by its queries.
         - when: same
           guess: About the same
           explain: |
@@ -63,13 +64,13 @@ lesson:
       ask: With a new connection for each query, how long does an answer take?
       claim: handshakes-wait
       chart: [p50_ms]
-      metrics: [handshake_p50_ms]
+      metrics: [connections_per_second]
       outcomes:
         - when: higher
           guess: Longer
           explain: |
             On an open connection a query takes one round trip. A new one first takes one for TCP's handshake
-            and one for that of TLS 1.3, which came to {handshake_p50_ms of fresh-far} here.
+            and one for that of TLS 1.3, and the two came to {handshake_p50_ms of fresh-far} here.
 
             No faster server wins that back: it is distance. Only a connection that stays open, or a protocol
             with fewer round trips, does.

@@ -53,8 +53,8 @@ lesson:
         - when: higher
           guess: The open loop
           explain: |
-            While BIND stood still, the closed loop did too. Only its ten queries in flight met the stall, among
-            {qps of closed}: far fewer than the 1% that the 99th percentile looks at. The queries that users
+            While BIND stood still, the closed loop did too. It averaged {qps of closed}, and only its ten queries
+            in flight met the stall: far fewer than the 1% that the 99th percentile looks at. The queries that users
             would have sent meanwhile were never sent, so they were never slow.
 
             The open loop kept sending through all {paused_seconds of open}, and counted each wait.

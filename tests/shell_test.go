@@ -16,22 +16,26 @@ func noLoadRuns(ctx context.Context) error {
 	return nil
 }
 
-func TestShell(t *testing.T) {
+// tryShell asks each server from a shell. It leaves a load running and fails, and wants the next
+// shell to find that load gone.
+func tryShell(t *testing.T, dnslab func(t *testing.T, status int, args ...string) string) {
+	t.Helper()
 	output := dnslab(t, 1, "shell", "--", "sh", "-c", `
+		setsid dnsperf -s $BIND -d $QUERIES -Q 10 -l 60 >/dev/null 2>&1 </dev/null &
 		dig @$COREDNS +short test-record-1.dnslab.test
 		kdig @$BIND +tls-ca=$CA +tls-hostname=$TLS_NAME +short test-record-2.dnslab.test
 		dnsperf -s $BIND -d $QUERIES -n 1 -q 10
-		setsid dnsperf -s $BIND -d $QUERIES -Q 10 -l 60 >/dev/null 2>&1 </dev/null &
+		grep -qsx dnsperf /proc/[0-9]*/comm && echo "left one running"
 		exit 3`)
-	for _, want := range []string{"192.0.2.2\n", "192.0.2.3\n", "NOERROR 1000 "} {
+	for _, want := range []string{"192.0.2.2\n", "192.0.2.3\n", "NOERROR 1000 ", "left one running"} {
 		if !strings.Contains(output, want) {
 			t.Errorf("no %q in:\n%s", want, output)
 		}
 	}
-	if err := noLoadRuns(t.Context()); err != nil {
-		t.Error(err)
-	}
+	dnslab(t, 0, "shell", "--", "sh", "-c", "! grep -sx dnsperf /proc/[0-9]*/comm")
 }
+
+func TestShell(t *testing.T) { tryShell(t, dnslab) }
 
 func TestAShellHoldsTheLabAndLeavesNoLoadWhenKilled(t *testing.T) {
 	p := start(t, "shell", "--", "sh", "-c", "dnsperf -s $BIND -d $QUERIES -Q 10 -l 120")

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"dnslab/internal/study"
 )
@@ -43,7 +45,11 @@ func (s Summary) Glance(studyName string, claim study.Claim) (g Glance, whyNot s
 		case value == nil:
 			return g, fmt.Sprintf("The trial %q yields no %s.", name, claim.Metric)
 		}
-		*figure, g.Caveats = *value, append(g.Caveats, caveatsOf(scenario, claim.Metric)...)
+		// An audience knows the scenarios by their titles.
+		*figure, scenario.ID = *value, strconv.Quote(name)
+		for _, caveat := range caveatsOf(scenario, claim.Metric) {
+			g.Caveats = append(g.Caveats, strings.Replace(caveat, " in 1 of 1 trial", "", 1))
+		}
 		if qps := scenario.Value("qps"); i == 0 && qps != nil {
 			answersPerSecond = *qps
 		}

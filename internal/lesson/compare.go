@@ -18,6 +18,9 @@ import (
 // quote finds a figure in an explanation, as in {qps of udp}.
 var quote = regexp.MustCompile(`\{([^{}\s]+)\s+of\s+([^{}\s]+)\}`)
 
+// countable finds a unit that is a plural, unlike ms or answers/s.
+var countable = regexp.MustCompile(`^[a-z]{3,}s$`)
+
 // compare plays a claim: what changes and the question, the two loads, and what they showed.
 func (p *Player) compare(ctx context.Context, step Step, claim study.Claim) error {
 	pair := p.Lesson.pair(claim)
@@ -102,9 +105,16 @@ func (p *Player) explain(step Step, claim study.Claim, guessed *Outcome) []strin
 	p.findings = append(p.findings, screen.Item("- ", finding)...)
 
 	happened := &step.Outcomes[slices.IndexFunc(step.Outcomes, func(o Outcome) bool { return o.When == glance.Direction })]
-	head := slices.Concat(screen.Bold.Lines(screen.Prose(finding)), reveal(guessed, happened))
+	guess, remark := reveal(guessed, happened), "A surprise. The lesson expected: "
+	if glance.Direction == analysis.Same {
+		// A small difference may be real, so it refutes nobody.
+		if remark = "This neither shows nor rules out what the lesson expected: "; guessed != nil && guessed != happened {
+			guess = screen.Item("Your guess stays open: ", guessed.Guess)
+		}
+	}
+	head := slices.Concat(screen.Bold.Lines(screen.Prose(finding)), guess)
 	if !glance.Expected {
-		head = append(head, screen.Magenta.Lines(screen.Item("A surprise. The lesson expected: ", claim.Text))...)
+		head = append(head, screen.Magenta.Lines(screen.Prose(remark+claim.Text))...)
 	}
 	var doubts []string
 	for _, caveat := range glance.Caveats {
@@ -127,9 +137,12 @@ func (p *Player) figure(id, metric string) string {
 	if value == nil {
 		return "(no figure)"
 	}
-	if strings.HasPrefix(unit, "%") {
+	switch {
+	case strings.HasPrefix(unit, "%"):
 		unit = "%"
-	} else {
+	case analysis.Number(*value) == "1" && countable.MatchString(unit):
+		unit = " " + strings.TrimSuffix(unit, "s")
+	default:
 		unit = " " + unit
 	}
 	if label := s.Metrics[metric].Label; label != "" {

@@ -243,9 +243,9 @@ func TestTheExplanationFollowsTheMeasurement(t *testing.T) {
 		"the opposite": {after: resulttest.Behaviour{QPS: 10_000},
 			has: []string{"75% lower", "did not hold", "A surprise. The lesson expected: It gets faster.", "FELL"}, hasNot: []string{"ROSE"}},
 		"close": {after: resulttest.Behaviour{QPS: 44_000},
-			has: []string{"too close to call, within 15%", "STAYED"}, hasNot: []string{"ROSE", "% higher"}},
+			has: []string{"too close to call, within 15%", "STAYED", "Your guess stays open", "neither shows nor rules out"}, hasNot: []string{"ROSE", "% higher", "surprise"}},
 		"held back": {after: resulttest.Behaviour{QPS: 60_000, ServerCPU: 0.5, GeneratorCPU: 1},
-			has: []string{"ROSE", "b was limited by the generator's CPU"}},
+			has: []string{"ROSE", `"After" was limited by the generator's CPU, so`}},
 		"invalid": {after: resulttest.Behaviour{QPS: 60_000, Edit: func(t *result.Trial) { t.Error = "the pod went" }}, fails: true,
 			has: []string{`The trial "After" was invalid`, "the pod went", "One: no result"}, hasNot: []string{"ROSE", "Your guess", "60,000 answers/s"}},
 	} {

@@ -82,6 +82,9 @@ func (p *Player) opening(ctx context.Context) error {
 	for i, step := range p.Lesson.Steps {
 		contents = append(contents, screen.Item(fmt.Sprintf("  %d. ", i+1), step.Title)...)
 	}
+	if len(p.Lesson.Steps) == 1 {
+		contents = nil
+	}
 	return p.show(ctx, p.Lesson.Plan.Title, screen.Prose(p.Lesson.Plan.About), contents)
 }
 
