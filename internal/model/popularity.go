@@ -20,5 +20,6 @@ func Rank(queries []float64) Popularity {
 // SignedShare is the paper's Eq. 3: the share of queries that goes to signed domains once this share
 // of the domains has signed, the most popular first. It needs at least one domain.
 func (p Popularity) SignedShare(deployment float64) float64 {
+	deployment = min(max(deployment, 0), 1) // A stored run may hold anything.
 	return floats.Sum(p[:int(math.Round(deployment*float64(len(p))))]) / floats.Sum(p)
 }

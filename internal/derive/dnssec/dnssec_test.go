@@ -106,6 +106,20 @@ func TestProjection(t *testing.T) {
 	same(t, r.Tables[0].Rows[1][3:], []string{"1.5", "2.12", "2.5", "800"})
 }
 
+// Fuzzing stored runs found these: a share outside its range, and a curve that never ended.
+func TestImpossibleSettings(t *testing.T) {
+	for _, outgoing := range []string{"1e308", "5e-324"} {
+		r := derived(t, Projection{}, `{"outgoing": `+outgoing+`}`, traffic(), benchmark("p256", 9000))
+		if points := len(r.Plots[0].Series[0].Points); points > 27 {
+			t.Errorf("%s gave %d points", outgoing, points)
+		}
+	}
+	if _, err := (Projection{}).Derive([]byte(`{"deployment": -1}`), nil); err == nil || !strings.Contains(err.Error(), "no share") {
+		t.Errorf("got %v", err)
+	}
+	derived(t, Deployment{}, "", traffic(), resolver("half", "{}", `{"signed": -1, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
+}
+
 func TestDeployment(t *testing.T) {
 	r := derived(t, Deployment{}, "", traffic(), resolver("half", "{}", `{"signed": 0.5, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
 	same(t, r.Tables[0].Rows, [][]string{{"50%", "400", "85%", "100%", "510", "600", "-15%"}})

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"dnslab/internal/derive"
@@ -61,6 +62,9 @@ func (k Projection) Derive(settings json.RawMessage, of []derive.Input) (r deriv
 	if err != nil {
 		return r, err
 	}
+	if s.Deployment < 0 || s.Deployment > 1 {
+		return r, fmt.Errorf("its deployment is %s, which is no share", s.Deployment)
+	}
 	speeds, traffic := Speeds(of)
 	chosen := slices.IndexFunc(speeds, func(speed Speed) bool { return speed.Name == s.Algorithm })
 	if len(traffic) != 1 {
@@ -99,7 +103,9 @@ func (o outlook) plots(q float64, speeds []Speed) []plot.Plot {
 	}
 	for colour, d := range []float64{0.01, 0.1, 1} {
 		s := plot.Series{Name: percent(d) + " of domains signed", Style: plot.Dashed, Colour: colour}
-		for x := q / 4; x <= 100*q; x *= 1.25 {
+		// From a quarter of q to nearly 100 times it.
+		for step := range 27 {
+			x := q / 4 * math.Pow(1.25, float64(step))
 			add(&s, x, o.needed(x, d))
 		}
 		byRate.Series = append(byRate.Series, s)
