@@ -21,7 +21,7 @@ func (s *Store) BorrowFromOwnEngine() {
 		if own == nil || own.Arch() != s.Arch || own.System.ID == s.Engine.System.ID {
 			return nil
 		}
-		return NewStore(own, s.Progress)
+		return &Store{Engine: own, Arch: s.Arch, Progress: s.Progress, Pins: s.Pins, Patience: s.Patience}
 	}
 }
 

@@ -184,7 +184,7 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	say(broken > 0, true, "Broken thresholds.", "%d of %d.", broken, len(summary.Thresholds))
 	say(done < planned, false, "Partial run.", "It holds %d of %s: it was stopped, or is still going.", done, plural(planned, "planned trial"))
 	say(leftOut > 0, false, "Part of the study.", "The profile or --only left out %s.", plural(leftOut, "scenario"))
-	say(len(run.EditedFiles) > 0, false, "Edited files.", "dnslab ran with %s of the user's in place of the built-in ones. The report lists them.", plural(len(run.EditedFiles), "file"))
+	say(len(run.EditedFiles) > 0, false, "Edited files.", "This run had edits to %s, which the report lists. Its figures may differ from those of the built-in set-up.", plural(len(run.EditedFiles), "file"))
 	say(planned == 0 && done == 0, false, "Nothing was run.", "Every scenario was skipped or left out.")
 	if run.Own != nil {
 		all = append(all, ownNotice(run.Own))
