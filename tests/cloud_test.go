@@ -122,9 +122,9 @@ func TestTwoHosts(t *testing.T) {
 		h.seedLab(t)
 	}
 	// Each host lacks an image, which must come from the user's engine. All of them would take minutes.
-	_, usual := theLab(t)
-	servers.docker(t, "rmi", usual.Images["bind"])
-	load.docker(t, "rmi", usual.Images["load"])
+	for h, name := range map[*host]string{servers: "dnslab/bind", load: "dnslab/load"} {
+		h.docker(t, append([]string{"rmi"}, strings.Fields(h.docker(t, "images", "--format", "{{.Repository}}:{{.Tag}}", name))...)...)
+	}
 	// Something of the user's has Prometheus's usual port.
 	new(listeners).start(t, user.command(), "127.0.0.1:9090")
 	const prometheus = "http://127.0.0.1:9091"
@@ -132,7 +132,7 @@ func TestTwoHosts(t *testing.T) {
 	cloud := cloudFile(t, servers.SSH, servers.Address, load.SSH, load.Address)
 	said := user.dnslab(t, 0, "up", "--env", cloud)
 	t.Log(said)
-	mentions(t, said, prometheus, servers.Address.String()+", from pods")
+	mentions(t, said, prometheus, servers.Address.String()+", from pods", "Copying dnslab/bind", "Copying dnslab/load")
 	gateway := lab.Service("gateway")
 	answers := func(t *testing.T, h *host, want string) {
 		t.Helper()
@@ -232,6 +232,7 @@ func TestTwoHosts(t *testing.T) {
 		mentions(t, user.dnslab(t, 1, "up", "--env", wrong), "The gateway refused queries from ["+load.Address.String()+"]")
 		answers(t, load, "")
 		answers(t, stranger, "udp tcp tcp-tls")
+		_, usual := theLab(t)
 		dig := exec.CommandContext(t.Context(), "docker", "--host", servers.Docker, "run", "--rm", usual.Images["load"],
 			"dig", "+tries=1", "+time=1", "@"+servers.Address.String(), zone.Origin, "SOA")
 		output, _ := dig.CombinedOutput()

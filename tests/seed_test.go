@@ -88,7 +88,8 @@ const linkImage = `
 		find "$0/$layer" -maxdepth 1 -type f -exec cp -t "$layer" {} +
 		ln -s "$0/$layer/diff" "$layer/diff"
 		ln -s "../../$layer/diff" "overlay2/l/$(cat "$layer/link")"
-		[ ! -e "$layer/lower" ] || mkdir "$layer/work"
+		# Without this mark, "docker save" would mount the layer for writing.
+		touch "$layer/committed"
 	done`
 
 const tagsFile = "/image/overlay2/repositories.json"
