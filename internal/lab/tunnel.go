@@ -15,6 +15,8 @@ import (
 	"dnslab/internal/command"
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
+	"dnslab/internal/runner"
+	"dnslab/internal/runner/runners"
 	"dnslab/internal/tunnel"
 )
 
@@ -61,13 +63,18 @@ func (l *Lab) hostPort(url string) string {
 	return strings.TrimPrefix(url, published)
 }
 
-// downInPart is for when an engine cannot be reached. It clears the other one, and keeps the state for a second try.
+// downInPart is for when an engine cannot be reached. It clears the other one or the cluster, and keeps the state for a second try.
 func (l *Lab) downInPart(ctx context.Context, why error) error {
 	defer tunnel.CloseAll(ctx, l.Dir)
 	e := l.Environment
 	engine := l.engine
 	if engine == nil && e.Load.Docker != "" && e.Apart() {
 		engine, _ = l.open(ctx, e.Load.Docker)
+	}
+	if e.Load.Runner == environment.Cluster {
+		why = errors.Join(why, l.Progress.Step("Removing the lab from your cluster", func() error {
+			return runners.All[e.Load.Runner](runner.Site{Load: e.Load, Dir: l.Dir, Progress: l.Progress}).Remove(ctx)
+		}))
 	}
 	if engine != nil {
 		why = errors.Join(why, l.Progress.Step("Removing the lab from "+engine.Host, func() error { return removeFrom(ctx, engine) }))

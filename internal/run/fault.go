@@ -173,7 +173,7 @@ func diagnose(all []*vitals, ownPause time.Duration, engine error) (result.Fault
 	case some(func(v *vitals) bool { return v.server == "" && v.paused() > 0 }):
 		return result.FaultPause, fmt.Errorf("%s stood still for %v: its host slept, or it was stopped", v.Name(), v.paused())
 	case some(func(v *vitals) bool { return v.server == "" && v.err != nil }):
-		return result.FaultLab, fmt.Errorf("%s was lost: it was deleted or frozen, or its node or engine stopped", v.Name())
+		return result.FaultLab, fmt.Errorf("%s was lost: it was deleted or frozen, or its node or engine stopped or was cut off", v.Name())
 	case some(func(v *vitals) bool { return v.server != "" && v.exit() != "" }):
 	default:
 		return "", nil
