@@ -336,6 +336,9 @@ func (s *Scenario) warnOfFigures() {
 		s.warn(Warning{Kind: WarnNoPercentile, Text: s.LatencyMS.Note})
 	}
 	qps, _ := s.Metrics["qps"].values()
+	if len(qps) == 0 {
+		return
+	}
 	if slowest, fastest := slices.Min(qps), slices.Max(qps); fastest > noisySpread*slowest {
 		s.Noise.Spread = true
 		s.warn(Warning{Kind: WarnNoisyHost, Text: fmt.Sprintf(

@@ -164,3 +164,17 @@ func TestNumber(t *testing.T) {
 		}
 	}
 }
+
+// Fuzzing stored runs found these.
+func TestDamagedRecordsAreSummarized(t *testing.T) {
+	for name, damage := range map[string]func(*result.Run){
+		"no target":    func(r *result.Run) { r.Plans[0].Scenarios[0].Load.Target = "" },
+		"no seconds":   func(r *result.Run) { r.Trials[0].Outcome.Measured.Seconds = 0 },
+		"tiny seconds": func(r *result.Run) { r.Trials[0].Outcome.Measured.Seconds = 5e-324 },
+	} {
+		run := resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"a": {ServerCPU: 0.1}}}.Run(resulttest.Plan(1, 1, resulttest.Scenario("a")))
+		if damage(run); len(analysis.Summarize(run).Scenarios) != 1 {
+			t.Errorf("%s: the scenario is lost", name)
+		}
+	}
+}
