@@ -33,6 +33,9 @@ type Timed interface {
 	Fits(length time.Duration) error
 }
 
+// ApplicationPod, as an actor's Pod, is a load pod whose resolv.conf names the server under test.
+const ApplicationPod = "application"
+
 // Spec is an actor that is ready to run.
 type Spec struct {
 	Settings json.RawMessage
@@ -53,6 +56,8 @@ type Record struct {
 	Settings json.RawMessage
 	// Own is what Run returned.
 	Own json.RawMessage
+	// Target names the server under test.
+	Target string
 	// Counters and Traces are those of each server on the path.
 	Counters map[string]map[string]float64
 	Traces   map[string]json.RawMessage

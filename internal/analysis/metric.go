@@ -53,6 +53,11 @@ func (e *examination) addLoadValues(f *Finding) {
 	if e.Search != nil {
 		f.set("capacity_qps", e.Search.CapacityQPS)
 	}
+	if p := e.Servers[e.target]; max(1, p.Replicas)*max(1, p.Listeners) > max(1, len(p.CPUs)) {
+		for _, metric := range []string{"qps", "capacity_qps"} {
+			f.remark(metric, "too few cores", "With more replicas or sockets than cores, they take turns and can show no gain: a difference is their overhead, or noise.")
+		}
+	}
 	if e.shape.Connections > 0 {
 		f.set("connections", float64(e.shape.Connections))
 	}
@@ -158,6 +163,9 @@ func (e *examination) addServerValues(f *Finding) {
 	if last.KernelBytes > 0 {
 		f.set("kernel_growth_mb", float64(last.KernelBytes-party.Before.KernelBytes)/1e6)
 	}
+	if party.CPULimit > 0 {
+		f.set("throttled_periods_percent", 100*float64(last.ThrottledPeriods-first.ThrottledPeriods)/float64(last.Periods-first.Periods))
+	}
 	seconds := last.AtSeconds - first.AtSeconds
 	f.set("packets_per_second", float64(last.PacketsIn+last.PacketsOut-first.PacketsIn-first.PacketsOut)/seconds)
 	f.set("megabits_per_second", 8e-6*float64(last.BytesIn+last.BytesOut-first.BytesIn-first.BytesOut)/seconds)
@@ -218,6 +226,10 @@ func (e *examination) addCounterValues(f *Finding) {
 	per("verifications_per_second", server.Verifications, seconds)
 	per("verifications_per_answer", server.Verifications, answers)
 	per("upstream_qps", server.Forwarded, seconds)
+	if handshakes, dials := grown[server.UpstreamConnections+"tcp-tls"]; dials {
+		f.set("upstream_handshakes", handshakes)
+		f.set("upstream_connections", handshakes+grown[server.UpstreamConnections+"tcp"]+grown[server.UpstreamConnections+"udp"])
+	}
 
 	last, _, _ := e.lastServer()
 	grown, seconds, answers = e.counted(last)

@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"testing"
 
 	"dnslab/internal/analysis"
@@ -224,7 +225,7 @@ scenarios:
 		"kwh_per_day": 0.24,
 	})
 	for _, m := range study.Metrics {
-		if a.Value(m.Name) == nil && m.Name != "capacity_qps" && m.Name != "recovery_seconds" {
+		if a.Value(m.Name) == nil && !slices.Contains([]string{"capacity_qps", "recovery_seconds", "throttled_periods_percent", "upstream_connections", "upstream_handshakes"}, m.Name) {
 			t.Errorf("there is no %s", m.Name)
 		}
 	}

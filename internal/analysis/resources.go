@@ -127,7 +127,7 @@ func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
 	}
 	c.UsedCores = (last.CPUSeconds - first.CPUSeconds) / seconds
 	c.Percent = min(100, 100*c.UsedCores/c.Cores)
-	c.ThrottledPercent = min(100, 100*(last.ThrottledSeconds-first.ThrottledSeconds)/seconds/c.Cores)
+	c.ThrottledPercent = min(100, 100*(last.ThrottledSeconds-first.ThrottledSeconds)/seconds/max(c.Cores, float64(p.Replicas)))
 	c.IdlePercent = 100 - c.Percent
 	if all > 0 {
 		// A tickless kernel times idleness exactly but only samples busy time, so trust the first.

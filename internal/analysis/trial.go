@@ -183,7 +183,7 @@ func (e *examination) addActors(f *Finding) error {
 		case e.Actors[name] == nil:
 			return fmt.Errorf("%s left no record", name)
 		}
-		f.actors[name] = actor.Record{Settings: e.planned.Actors[name], Own: e.Actors[name], Counters: counters, Traces: f.traces}
+		f.actors[name] = actor.Record{Settings: e.planned.Actors[name], Own: e.Actors[name], Target: e.target, Counters: counters, Traces: f.traces}
 		values, err := actors.All[name].Values(f.actors[name])
 		if err != nil {
 			return fmt.Errorf("%s failed: %w", name, err)

@@ -18,6 +18,8 @@ type Config struct {
 	RTT time.Duration
 	// From holds IPv4 addresses.
 	From []netip.Addr
+	// To, if set, is the only destination for which their packets wait.
+	To netip.Addr
 	// CPUs are the cores on which to pass the packets on. With none, or none that is allowed, any will do.
 	CPUs []int
 }

@@ -47,13 +47,13 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 		done <- l.hold(q, c, &stats)
 	}()
 	l.stop = sync.OnceValues(func() (Stats, error) {
-		cleared := setRules(context.WithoutCancel(ctx), nil)
+		cleared := setRules(context.WithoutCancel(ctx), nil, c.To)
 		l.stopping.Store(true)
 		err := <-done
 		<-done
 		return stats, errors.Join(err, cleared)
 	})
-	if err := setRules(ctx, c.From); err != nil {
+	if err := setRules(ctx, c.From, c.To); err != nil {
 		_, _ = l.Stop() // the first error says more
 		return nil, fmt.Errorf("%w: the kernel needs iptables' raw table and its NFQUEUE target", err)
 	}
@@ -120,13 +120,17 @@ func claimThread(cpus []int) {
 
 // setRules makes these hosts the only ones whose packets are queued. The raw table comes before
 // connection tracking, which would take a new flow's waiting packets for rival flows.
-func setRules(ctx context.Context, from []netip.Addr) error {
+func setRules(ctx context.Context, from []netip.Addr, to netip.Addr) error {
 	const chain = "DNSLAB-DELAY"
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	rules := "*raw\n:" + chain + " - [0:0]\n"
+	only := ""
+	if to.IsValid() {
+		only = " -d " + to.String()
+	}
 	for _, address := range from {
-		rules += fmt.Sprintf("-A %s -s %s -j NFQUEUE --queue-num %d --queue-bypass\n", chain, address, queueNumber)
+		rules += fmt.Sprintf("-A %s -s %s%s -j NFQUEUE --queue-num %d --queue-bypass\n", chain, address, only, queueNumber)
 	}
 	// OUTPUT is for a host that is its own router.
 	for _, hook := range []string{"PREROUTING", "OUTPUT"} {

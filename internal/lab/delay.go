@@ -18,6 +18,19 @@ func (l *Link) CanDelay() bool { return l.Environment.Load.Runner != environment
 // Delay puts a round-trip time between the given pods and all that they ask. Their routers pass the
 // packets on from the given cores.
 func (l *Link) Delay(ctx context.Context, rtt time.Duration, cpus []int, pods ...*Party) (stop func() (warnings []string, err error), err error) {
+	return l.delay(ctx, delay.Config{RTT: rtt, CPUs: cpus}, pods)
+}
+
+// DelayTo is Delay for what the pods send to one server alone.
+func (l *Link) DelayTo(ctx context.Context, server string, rtt time.Duration, cpus []int, pods ...*Party) (stop func() (warnings []string, err error), err error) {
+	to, err := netip.ParseAddr(l.Host(l.State, server))
+	if err != nil {
+		return nil, fmt.Errorf("reading the address of %s: %w", server, err)
+	}
+	return l.delay(ctx, delay.Config{RTT: rtt, CPUs: cpus, To: to}, pods)
+}
+
+func (l *Link) delay(ctx context.Context, config delay.Config, pods []*Party) (stop func() (warnings []string, err error), err error) {
 	from := map[*Party][]netip.Addr{}
 	for _, p := range pods {
 		if p.router == nil {
@@ -39,9 +52,10 @@ func (l *Link) Delay(ctx context.Context, rtt time.Duration, cpus []int, pods ..
 	}
 	for router, addresses := range from {
 		slices.SortFunc(addresses, netip.Addr.Compare)
-		if err := router.StartDelay(ctx, delay.Config{RTT: rtt, CPUs: cpus, From: slices.Compact(addresses)}); err != nil {
+		config.From = slices.Compact(addresses)
+		if err := router.StartDelay(ctx, config); err != nil {
 			_, _ = stop() // The first error says more.
-			return nil, fmt.Errorf("adding a round-trip time of %s: %w", rtt, err)
+			return nil, fmt.Errorf("adding a round-trip time of %s: %w", config.RTT, err)
 		}
 		started = append(started, router)
 	}

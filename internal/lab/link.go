@@ -39,6 +39,7 @@ type Link struct {
 	// provided holds the services, and pods the pods, that this link has seen running.
 	provided map[string]bool
 	pods     map[runner.Pod]runner.Place
+	dns      clusterDNS
 	// meter is a node that can read the energy of the servers' machine, or nil.
 	meter *runner.Place
 }
@@ -130,6 +131,7 @@ func (l *Link) Close() {
 	clear(l.active)
 	clear(l.provided)
 	clear(l.pods)
+	l.dns.listed = false
 	l.spare = nil
 }
 

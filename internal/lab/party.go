@@ -21,6 +21,8 @@ type Party struct {
 	*agent.Client
 	// Machine is the machine under it.
 	Machine agent.Machine
+	// Replicas are the further pods of a server, as it was last started.
+	Replicas []*Party
 
 	place runner.Place
 	// router is the agent whose connection tracking table a pod's traffic passes through.

@@ -56,7 +56,7 @@ func (l *Link) pod(ctx context.Context, pod runner.Pod) (*Party, error) {
 	place, known := l.pods[pod]
 	if !known {
 		var err error
-		if place, err = l.runner.Provide(ctx, l.wired, pod); err != nil {
+		if place, err = l.providePod(ctx, pod); err != nil {
 			return nil, err
 		}
 		l.pods[pod] = place
@@ -73,6 +73,11 @@ func (l *Link) keepPods(ctx context.Context, needs Needs) error {
 		if pod.OnDemand && !slices.Contains(keep, pod.Name) {
 			l.forget(place.Name)
 			delete(l.pods, pod)
+		}
+	}
+	if !needs.Cluster {
+		if err := l.restoreCluster(ctx); err != nil {
+			return err
 		}
 	}
 	return l.runner.Prune(ctx, keep)

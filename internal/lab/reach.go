@@ -14,7 +14,7 @@ import (
 )
 
 // withLoad reports whether the runner runs a server. Any other is a Compose service.
-func withLoad(name string) bool { return name == runner.CoreDNS }
+func withLoad(name string) bool { return name == runner.CoreDNS || name == runner.NodeLocal }
 
 // offered reports whether pods reach a server through the gateway.
 func (l *Lab) offered(name string) bool {
@@ -26,6 +26,9 @@ func (l *Lab) offered(name string) bool {
 func (l *Lab) Host(state State, name string) string {
 	if l.offered(name) {
 		return l.Environment.Servers.Address.String()
+	}
+	if name == runner.NodeLocal {
+		return runner.NodeLocalAddress
 	}
 	return state.Addresses[name]
 }
@@ -54,6 +57,9 @@ func (l *Lab) env(state State, name string, z zone.Zone, cores int) server.Env {
 		for other := range addresses {
 			addresses[other] = l.Host(state, other)
 		}
+	}
+	if name == runner.NodeLocal {
+		addresses[name] = l.Host(state, name)
 	}
 	return server.Env{Cores: cores, Addresses: addresses, Zone: z, TLSName: pki.Name, Standalone: l.standalone()}
 }

@@ -31,6 +31,9 @@ var ErrRejected = errors.New("did not accept its configuration")
 
 // home is where a server runs: with the runner, or as a Compose service.
 func (l *Link) home(ctx context.Context, name string) (*Party, error) {
+	if name == runner.NodeLocal {
+		return l.pod(ctx, runner.Pod{Name: name, CopyOf: runner.CoreDNS})
+	}
 	if withLoad(name) {
 		return l.pod(ctx, runner.Pod{Name: name})
 	}
@@ -64,20 +67,30 @@ func (l *Link) Start(ctx context.Context, name string, config server.Config, cpu
 	if err != nil {
 		return nil, false, err
 	}
+	if cluster, ok := l.runner.(runner.Changeable); ok && name == runner.CoreDNS {
+		fresh, err = l.startCoreDNS(ctx, cluster, p, config, cpus, fresh)
+	} else {
+		fresh, err = l.run(ctx, name, p, config, cpus, fresh)
+	}
+	return p, fresh, err
+}
+
+// run is Start in one place.
+func (l *Link) run(ctx context.Context, name string, p *Party, config server.Config, cpus []int, fresh bool) (bool, error) {
 	identity, err := json.Marshal([]any{config, cpus})
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
 	wanted := fmt.Sprintf("%x", sha256.Sum256(identity))
 	status, err := p.Status(ctx)
 	if err != nil {
-		return nil, false, err
+		return false, err
 	}
 	fresh = fresh || p.started != wanted || status.Exit != ""
 	if fresh {
 		p.started = ""
 		if err := l.restart(ctx, name, p, config, cpus); err != nil {
-			return nil, false, err
+			return false, err
 		}
 		p.started, p.startedAt = wanted, time.Now()
 	}
@@ -85,7 +98,7 @@ func (l *Link) Start(ctx context.Context, name string, config server.Config, cpu
 	if spare == nil {
 		spare = cpus
 	}
-	return p, fresh, p.Pin(ctx, agent.Placement{Agent: spare, Server: cpus})
+	return fresh, p.Pin(ctx, agent.Placement{Agent: spare, Server: cpus})
 }
 
 // Predates reports whether a server has been running since before another one last started.

@@ -51,6 +51,8 @@ type Needs struct {
 	// ActorPods are the pods of its actors, and LoadPods the most that one of its loads uses.
 	ActorPods []string
 	LoadPods  int
+	// Cluster keeps the Services and copies of pods that it adds to the cluster.
+	Cluster bool
 }
 
 // BuildImages builds the images that "up" leaves to the first study that needs them.

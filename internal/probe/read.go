@@ -72,6 +72,9 @@ func (r Reader) OOMKills() int64 {
 // cgroup relies on the runtime mounting a container's own cgroup at /sys/fs/cgroup.
 func (r Reader) cgroup(s *Sample) error {
 	const memoryStat = "sys/fs/cgroup/memory.stat"
+	for _, stat := range []string{"sys/fs/cgroup/cpu.stat", "sys/fs/cgroup/cpu/cpu.stat"} {
+		s.Periods, s.ThrottledPeriods = s.Periods+r.sum(stat, "nr_periods"), s.ThrottledPeriods+r.sum(stat, "nr_throttled")
+	}
 	usedUS, err := r.number("sys/fs/cgroup/cpu.stat", "usage_usec")
 	if err == nil {
 		// Without the cpu controller there is no throttling to report.

@@ -9,6 +9,9 @@ type Sample struct {
 	// CPUSeconds is the cgroup's user and system time.
 	CPUSeconds       float64 `json:"cpu_seconds"`
 	ThrottledSeconds float64 `json:"throttled_seconds"`
+	// Periods counts the periods of a CPU limit in which the cgroup ran, and ThrottledPeriods those in which it used its quota up.
+	Periods          int64 `json:"periods,omitempty"`
+	ThrottledPeriods int64 `json:"throttled_periods,omitempty"`
 	// Cores is what the cores that the process is pinned to did, for anyone.
 	Cores Cores `json:"cores"`
 	// MemoryBytes is the cgroup's use, page cache included. RSSBytes is the process's.

@@ -104,6 +104,7 @@ func loadFacts(s subject, shown *result.Trial) []fact {
 	}
 	add(l.ReconnectAt > 0, "Reconnection", "all connections at once, at "+l.ReconnectAt.String())
 	add(s.planned.RTT > 0, "Round trip", s.planned.RTT.String()+" added")
+	add(s.planned.UpstreamRTT > 0, "Upstream round trip", s.planned.UpstreamRTT.String()+" added between CoreDNS and BIND")
 	add(l.List != "", "Queries", "the zone's list "+l.List)
 	add(l.RandomLabel, "Names", "each has a new random label")
 	add(s.planned.Restart && !s.planned.ColdStart, "Restart", "the server was restarted and primed before each trial")

@@ -154,6 +154,10 @@ type Party struct {
 	Machine int `json:"machine,omitempty"`
 	// CPULimit caps its CPU time, in cores. Zero is no cap.
 	CPULimit float64 `json:"cpu_limit,omitempty"`
+	// Replicas counts its pods, where there are several: every figure here is then their sum, and so
+	// is CPULimit. Listeners counts the sockets that each listens on, where that was chosen.
+	Replicas  int `json:"replicas,omitempty"`
+	Listeners int `json:"listeners,omitempty"`
 	// ConnectionLimit is the most TCP and TLS connections that a server accepts, or zero.
 	ConnectionLimit int `json:"connection_limit,omitempty"`
 	// Before and After were read with the lab drained.

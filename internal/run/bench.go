@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"dnslab/internal/actor"
 	"dnslab/internal/actor/actors"
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
@@ -63,8 +64,9 @@ type trialKey struct {
 func needs(plan *study.Plan) (n lab.Needs) {
 	for _, s := range plan.Scenarios {
 		n.Servers, n.LoadPods = append(n.Servers, servers.Path(s.Load.Target, s.Servers)...), max(n.LoadPods, loadPods(s))
+		n.Cluster = n.Cluster || needsCluster(s) != ""
 		for kind := range s.Actors {
-			if known := actors.All[kind]; known != nil && known.Pod() != "" && !slices.Contains(n.ActorPods, known.Pod()) {
+			if known := actors.All[kind]; known != nil && known.Pod() != "" && known.Pod() != actor.ApplicationPod && !slices.Contains(n.ActorPods, known.Pod()) {
 				n.ActorPods = append(n.ActorPods, known.Pod())
 			}
 		}
@@ -129,7 +131,10 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 			return err.Error()
 		}
 	}
-	if s.RTT > 0 && !b.Link.CanDelay() {
+	if reason := b.lacksCluster(s); reason != "" {
+		return reason
+	}
+	if s.RTT+s.UpstreamRTT > 0 && !b.Link.CanDelay() {
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
 	}
 	if why := whyTooMuchChurn(s); why != "" && !b.reusesPorts() {

@@ -73,7 +73,8 @@ func (b *Bench) guard(ctx context.Context, st *stage, t *result.Trial, work func
 		t.Fault, err = fault, cause
 	}
 	for _, v := range all {
-		if v.server == "" {
+		// Of a server's replicas, the first that failed speaks for it.
+		if v.server == "" || t.Servers[v.server].Exit != "" {
 			continue
 		}
 		record := t.Servers[v.server]
@@ -96,7 +97,9 @@ func (st *stage) pauses(server string) bool {
 
 func (st *stage) vitals() (all []*vitals) {
 	for _, p := range st.servers {
-		all = append(all, &vitals{Party: p.Party, server: p.name, cpuLimit: p.config.CPULimit})
+		for _, pod := range p.pods() {
+			all = append(all, &vitals{Party: pod, server: p.name, cpuLimit: p.config.CPULimit})
+		}
 	}
 	others := slices.Clone(st.generators)
 	for _, f := range st.further {

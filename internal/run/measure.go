@@ -13,7 +13,6 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/result"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
 )
 
 // idleSpan is how long the host's idle power is measured before a load.
@@ -31,7 +30,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 	}
 	watchers := []*watcher{{party: party{Party: st.generators[0], cpus: st.generatorCPUs}, others: st.generators[1:], stage: st}}
 	for _, p := range st.servers {
-		watchers = append(watchers, &watcher{party: p, stage: st, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
+		watchers = append(watchers, &watcher{party: p, others: p.replicas, stage: st, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
 	}
 	for _, w := range watchers {
 		if err := w.readBefore(ctx); err != nil {
@@ -138,7 +137,7 @@ func drain(ctx context.Context, path []party) (map[string]server.Counters, error
 	counters := map[string]server.Counters{}
 	err := await.Until(ctx, "the servers to drain", 15*time.Second, func(ctx context.Context) (busy error) {
 		for _, p := range path {
-			now, err := servers.All[p.name].Counters(ctx, p.Get)
+			now, err := p.counters(ctx)
 			if err != nil {
 				return await.Final(fmt.Errorf("reading the counters of %s: %w", p.name, err))
 			}

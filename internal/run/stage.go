@@ -28,6 +28,8 @@ type party struct {
 	name   string
 	cpus   []int
 	config server.Config
+	// replicas are its further pods, which share its cores.
+	replicas []*lab.Party
 }
 
 // further is a load beside the main one, with an agent of its own in the first load pod.
@@ -143,6 +145,7 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 		if p.Party, _, err = b.Link.Start(ctx, name, p.config, p.cpus, fresh); err != nil {
 			return nil, err
 		}
+		st.adopt(&p)
 		st.servers[i] = p
 	}
 	if s.Own() {
@@ -212,7 +215,12 @@ func (b *Bench) placeActors(ctx context.Context, st *stage, s study.Scenario) er
 		cpus := target.cpus
 		var err error
 		if pod := known.Pod(); pod != "" {
-			if p.Party, err = b.Link.ActorPod(ctx, pod); err == nil {
+			if pod == actor.ApplicationPod {
+				p.Party, err = b.Link.ApplicationPod(ctx, target.name)
+			} else {
+				p.Party, err = b.Link.ActorPod(ctx, pod)
+			}
+			if err == nil {
 				cpus = st.cpusOf(p.Party)
 			}
 		} else {

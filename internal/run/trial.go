@@ -69,8 +69,8 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 		}
 	}
 	t.Warnings = st.warnings
-	if s.RTT > 0 {
-		stop, delayErr := b.Link.Delay(ctx, s.RTT.Std(), st.generatorCPUs, st.senders()...)
+	if s.RTT+s.UpstreamRTT > 0 {
+		stop, delayErr := b.delay(ctx, st, s)
 		if delayErr != nil {
 			return delayErr
 		}

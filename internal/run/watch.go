@@ -61,7 +61,7 @@ func moments(spec load.Spec, others []further) []moment {
 // watcher reads one party's resources through a load. The generator's has no name, feed or trial.
 type watcher struct {
 	party
-	// others are the generator's further pods.
+	// others are its further pods.
 	others []*lab.Party
 	stage  *stage
 	// paused means that the scenario stops the server on purpose.
@@ -97,7 +97,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	return sum(samples), errors.Join(errs...)
 }
 
-// sum adds up the samples of one load's pods.
+// sum adds up the samples of one load's pods, or of a server's replicas.
 func sum(samples []probe.Sample) probe.Sample {
 	all := samples[0]
 	for _, s := range samples[1:] {
@@ -109,6 +109,8 @@ func sum(samples []probe.Sample) probe.Sample {
 			all.Conntrack, all.ConntrackMax = s.Conntrack, s.ConntrackMax
 		}
 		all.ThrottledSeconds += s.ThrottledSeconds
+		all.Periods += s.Periods
+		all.ThrottledPeriods += s.ThrottledPeriods
 		all.MemoryBytes += s.MemoryBytes
 		all.RSSBytes += s.RSSBytes
 		all.KernelBytes += s.KernelBytes
@@ -117,6 +119,10 @@ func sum(samples []probe.Sample) probe.Sample {
 		all.BytesIn += s.BytesIn
 		all.BytesOut += s.BytesOut
 		all.UDPDrops += s.UDPDrops
+		all.ListenDrops += s.ListenDrops
+		if all.Clients != nil && s.Clients != nil {
+			*all.Clients += *s.Clients
+		}
 		for state, count := range s.Sockets {
 			if all.Sockets != nil {
 				all.Sockets[state] += count
@@ -175,7 +181,7 @@ func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.
 func (w *watcher) read(ctx context.Context, start time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, 900*time.Millisecond)
 	defer cancel()
-	now, err := servers.All[w.name].Counters(ctx, w.Get)
+	now, err := w.counters(ctx)
 	if err != nil {
 		return
 	}
@@ -199,6 +205,9 @@ func (w *watcher) finish(start time.Time) result.Party {
 	if slices.ContainsFunc(w.others, func(p *lab.Party) bool { return p.Machine.ID != w.Machine.ID }) {
 		// No one list names the cores of several machines. The samples hold the time of them all.
 		r.CPUs = nil
+	}
+	if r.Listeners = w.config.Sockets; w.config.Replicas > 1 {
+		r.Replicas, r.CPULimit = w.config.Replicas, r.CPULimit*float64(w.config.Replicas)
 	}
 	r.Files, r.Command = w.config.Files, w.config.Command
 	shift := func(s *probe.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }

@@ -76,6 +76,8 @@ type Pod struct {
 	Number int
 	// OnDemand lets Prune remove it.
 	OnDemand bool
+	// CopyOf is set for a pod that a Changeable makes, in place of Provide.
+	CopyOf string
 }
 
 // Place is a running pod, container or node.

@@ -72,6 +72,13 @@ type Config struct {
 	Image string
 	// CPULimit caps the server's CPU time, in cores. Zero is no cap.
 	CPULimit float64
+	// Replicas is how many pods run it behind its Service, each with that cap, and Sockets how many
+	// each listens on. Zero is one.
+	Replicas, Sockets int
+	// Services are made in the cluster before it starts.
+	Services []Service
+	// Lists holds query lists of its own names, which a load chooses as it does the zone's.
+	Lists map[string][]byte
 	// ConnectionLimit is the most TCP and TLS connections that it accepts, or zero for no limit.
 	ConnectionLimit int
 	// Key is the kind of key in server.crt and server.key: "ecdsa" (P-256), which is also the default, or "rsa" (2048 bits).
@@ -107,6 +114,8 @@ const (
 	// Handshakes counts TLS handshakes, and Resumptions those among them that resumed a session.
 	Handshakes  = "handshakes"
 	Resumptions = "resumptions"
+	// UpstreamConnections, followed by udp, tcp or tcp-tls, counts those that a forwarder dialled.
+	UpstreamConnections = "upstream_connections_"
 	// ConnectionsOpen is a level, not a total.
 	ConnectionsOpen = "connections_open"
 	// Verifications counts a resolver's calls into its crypto library to verify a DNSSEC signature.

@@ -167,6 +167,7 @@ func (s Scenario) describeLoad() string {
 	add(l.ReconnectAt > 0, "reconnect at ", l.ReconnectAt)
 	add(s.Pods > 1, count(s.Pods, "pod"))
 	add(s.RTT > 0, "rtt ", s.RTT)
+	add(s.UpstreamRTT > 0, "upstream rtt ", s.UpstreamRTT)
 	add(s.ColdStart, "cold start")
 	add(s.Restart && !s.ColdStart, "restart")
 	add(len(s.Phases) > 0, count(len(s.Phases), "phase"))

@@ -46,6 +46,7 @@ type fileDefaults struct {
 	Phases      []filePhase                `json:"phases" jsonschema_description:"Stretches of a trial with figures of their own. SCENARIO/NAME names one."`
 	Pods        int                        `json:"pods" jsonschema:"minimum=0,maximum=48" jsonschema_description:"How many load pods share the load. Default: as many as its connections need."`
 	RTT         unit.Duration              `json:"rtt" jsonschema_description:"Added to the round trip between the pods and the servers."`
+	UpstreamRTT unit.Duration              `json:"upstream_rtt" jsonschema_description:"Added to the round trip between CoreDNS and BIND."`
 	Restart     bool                       `json:"restart" jsonschema_description:"Start the server under test anew for each trial, and prime it as usual."`
 	ColdStart   bool                       `json:"cold_start" jsonschema_description:"Restart the servers before each trial, and measure with no warm-up."`
 	Host        map[string]int             `json:"host" jsonschema_description:"Machine-wide kernel settings. The scenario is skipped unless the user allows them."`

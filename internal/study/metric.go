@@ -42,6 +42,7 @@ var Metrics = []Metric{
 
 	{Name: "server_cpu_cores", Label: "Server CPU", Unit: "cores"},
 	{Name: "cpu_us_per_answer", Label: "Server CPU per answer", Unit: "µs"},
+	{Name: "throttled_periods_percent", Label: "Throttled", Unit: "% of periods"},
 	{Name: "rss_growth_mb", Label: "Growth of process memory", Unit: "MB"},
 	{Name: "kernel_growth_mb", Label: "Growth of kernel memory", Unit: "MB"},
 	{Name: "kwh_per_day", Label: "Energy for 10,000 QPS", Unit: "kWh/day"},
@@ -53,6 +54,8 @@ var Metrics = []Metric{
 
 	{Name: "cache_hit_percent", Label: "Cache hits", Unit: "% of queries", HigherIsBetter: true},
 	{Name: "upstream_qps", Label: "Upstream queries (Q)", Unit: "queries/s"},
+	{Name: "upstream_connections", Label: "Upstream connections opened", Unit: "in a trial"},
+	{Name: "upstream_handshakes", Label: "Upstream TLS handshakes", Unit: "in a trial"},
 	{Name: "upstream_responses_per_second", Label: "Upstream responses (R)", Unit: "responses/s"},
 	{Name: "signed_responses_per_second", Label: "Signed responses (Rs)", Unit: "responses/s"},
 	{Name: "signatures_per_second", Label: "Signatures received (S)", Unit: "signatures/s"},

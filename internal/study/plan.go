@@ -121,6 +121,8 @@ type Scenario struct {
 	Pods int `json:"pods,omitempty"`
 	// RTT is added to the round trip between the pods and the servers.
 	RTT unit.Duration `json:"rtt,omitempty"`
+	// UpstreamRTT is added to the round trip between CoreDNS and BIND.
+	UpstreamRTT unit.Duration `json:"upstream_rtt,omitempty"`
 	// Restart gives each trial a new server under test, which is then primed as usual.
 	Restart bool `json:"restart,omitempty"`
 	// ColdStart restarts the servers before each trial, and has no priming and no warm-up.

@@ -98,7 +98,7 @@ func (p *planner) addScenario(n, own *node) []string {
 	s := Scenario{
 		ID: string(file.ID), Title: file.Title, Group: file.Group, Repeats: file.Repeats, ServerCores: file.ServerCores,
 		Load: file.Load, ColdStart: file.ColdStart, Expect: file.Expect, Search: file.Search, Servers: map[string]json.RawMessage{},
-		Pods: file.Pods, RTT: file.RTT, Restart: file.Restart,
+		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart,
 	}
 	if len(file.Host) > 0 {
 		s.Host = file.Host
@@ -121,6 +121,7 @@ func (p *planner) addScenario(n, own *node) []string {
 		if s.Own() {
 			p.checkOwn(s, n, own)
 		}
+		p.checkClusterDNS(s, n)
 		if s.RTT.Std() > delay.MaxRTT {
 			p.Add(n.Near("rtt"), "an rtt of %s is above the limit of %s", s.RTT, delay.MaxRTT)
 		} else if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {

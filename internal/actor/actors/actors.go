@@ -4,6 +4,7 @@ package actors
 import (
 	"dnslab/internal/actor"
 	"dnslab/internal/actor/client"
+	"dnslab/internal/actor/lookup"
 	"dnslab/internal/actor/pause"
 	"dnslab/internal/actor/verify"
 )
@@ -12,6 +13,7 @@ import (
 var All = map[string]actor.Actor{
 	// Real clients.
 	client.Kind: client.Actor{},
+	lookup.Kind: lookup.Actor{},
 
 	// Benchmarks.
 	verify.Name: verify.Actor{},

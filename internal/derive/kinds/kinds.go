@@ -5,6 +5,7 @@ import (
 	"dnslab/internal/derive"
 	"dnslab/internal/derive/connections"
 	"dnslab/internal/derive/dnssec"
+	"dnslab/internal/derive/replicas"
 	"dnslab/internal/derive/slope"
 )
 
@@ -15,6 +16,9 @@ var All = map[string]derive.Kind{
 
 	// Real clients.
 	"connections": connections.Kind{},
+
+	// A cluster's DNS.
+	"replicas": replicas.Kind{},
 
 	// DNSSEC.
 	"algorithms":   dnssec.Algorithms{},

@@ -71,6 +71,7 @@ func (r *Runner) place(name string, found core.Pod) (runner.Place, error) {
 	}
 	return runner.Place{
 		Name: "the " + name + " pod", Address: address, Service: address, Router: new(runner.Container(r.Engine, found.Spec.NodeName)),
+		LimitCPU: func(ctx context.Context, cores float64) error { return r.limitCPU(ctx, found, cores) },
 		Exec: func(_ context.Context, argv ...string) (io.ReadWriteCloser, error) {
 			return r.cluster.Exec(found, argv...)
 		},

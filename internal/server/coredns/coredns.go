@@ -1,9 +1,10 @@
-// Package coredns runs the cluster's CoreDNS as a forwarder in front of BIND.
+// Package coredns runs the cluster's CoreDNS, for the cluster's names and as a forwarder in front of BIND.
 package coredns
 
 import (
 	"context"
 	"encoding/json"
+	"math"
 	"strconv"
 
 	"dnslab/internal/agent"
@@ -33,12 +34,23 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Dir, Zone, BIND, TLSName string
 		Standalone               bool
 	}{values, agent.Dir, env.Zone.Origin, env.Addresses[s.Upstream(settings)], env.TLSName, env.Standalone}, "kind/Corefile")
+	// Go would otherwise size itself by all the cores that the replicas share.
+	threads := max(1, env.Cores/max(1, values.Replicas))
+	if values.CPULimit > 0 {
+		threads = min(threads, int(math.Ceil(values.CPULimit)))
+	}
+	services, lists := values.services(env.Zone)
 	return server.Config{
 		Files:          files,
 		Command:        []string{"/coredns", "-conf", agent.Dir + "/Corefile"},
-		Env:            []string{"GOMAXPROCS=" + strconv.Itoa(env.Cores)},
+		Env:            []string{"GOMAXPROCS=" + strconv.Itoa(threads)},
 		VersionCommand: []string{"/coredns", "-version"},
 		ReadyZone:      "cluster.local",
+		CPULimit:       values.CPULimit,
+		Replicas:       values.Replicas,
+		Sockets:        values.Sockets,
+		Services:       services,
+		Lists:          lists,
 	}, err
 }
 
@@ -48,7 +60,7 @@ func (Server) Counters(ctx context.Context, get func(context.Context, string) ([
 	if err != nil {
 		return nil, err
 	}
-	counters := server.Counters{server.Queries: 0, server.CacheHits: 0, server.Forwarded: 0}
+	counters := server.Counters{server.Queries: 0, server.CacheHits: 0, server.Forwarded: 0, server.UpstreamConnections + "tcp-tls": 0}
 	for _, s := range samples {
 		switch s.Name {
 		case "coredns_dns_requests_total":
@@ -62,7 +74,7 @@ func (Server) Counters(ctx context.Context, get func(context.Context, string) ([
 			counters[server.Forwarded] += s.Value
 		case "coredns_proxy_conn_cache_misses_total":
 			// proto is udp, tcp or tcp-tls.
-			counters["upstream_connections_"+s.Labels["proto"]] += s.Value
+			counters[server.UpstreamConnections+s.Labels["proto"]] += s.Value
 		}
 	}
 	return counters, nil

@@ -14,6 +14,7 @@ import (
 	"dnslab/internal/server/internet"
 	"dnslab/internal/server/knot"
 	"dnslab/internal/server/knotresolver"
+	"dnslab/internal/server/nodelocal"
 	"dnslab/internal/server/unbound"
 )
 
@@ -27,6 +28,7 @@ var All = map[string]server.Server{
 	"internet":      internet.Server{},
 	"knot":          knot.Server{},
 	"knot-resolver": knotresolver.Server{},
+	nodelocal.Name:  nodelocal.Server{},
 	"unbound":       unbound.Server{},
 }
 

@@ -1,0 +1,271 @@
+format: 1
+study: cluster-dns
+title: What DNS costs a Kubernetes cluster
+
+about: |
+  What does each kind of name cost CoreDNS, how many queries does one look-up make, how large must
+  CoreDNS be, and what do a node-local cache and an encrypted upstream change?
+
+  CoreDNS has kubeadm's Corefile, and the cluster ${services} Services and ${headless} headless ones.
+  Outside names go to BIND, which stands for the network's resolver. Look-ups are made by glibc's
+  getaddrinfo in a pod, for both A and AAAA. Queries are counted by the servers themselves.
+
+  The study reproduces no publication, so every claim is ours.
+
+# The values here are the quick profile's.
+parameters:
+  # The question for the sizing: so many queries a second, within this p99.
+  qps: 20k
+  p99: 10ms
+  headroom: 30%
+
+  services: 500
+  headless: 50
+  # Between CoreDNS and its upstream, when forwarding is measured.
+  upstream_rtt: 30ms
+
+  warmup: 500ms
+  duration: 3s
+  # Scenarios that a claim rests on get enough rounds for a verdict, and those of the sizing enough for a median.
+  claim_repeats: 6
+  size_repeats: 3
+  repeats: 1
+
+  class_rate: 4k
+  lookup_rate: 200
+  # The names that the applications behind the node-local cache use. Its trials outlast a cached denial's 5 s.
+  local_names: 20
+  local_for: 6s
+  forward_rate: 1k
+  # The rates for a limit of 250m, for one of 500m, and for a core with no limit.
+  rates_250m: [1k, 2k, 4k]
+  rates_500m: [2k, 4k, 8k]
+  rates_core: [6k, 12k, 18k]
+  # How many replicas or sockets are set against one, and the cores that they share.
+  more: [2]
+  cores: 2
+  cache_names: 5000
+  cache_sizes: [1024, 2560, 9984]
+
+profiles:
+  smoke:
+    {services: 50, headless: 5, qps: 2k, p99: 50ms, warmup: 0s, duration: 1s, claim_repeats: 1, size_repeats: 1, class_rate: 1k, lookup_rate: 100,
+     local_names: 5, local_for: 1s, forward_rate: 200, rates_250m: [500], rates_500m: [1k], rates_core: [2k], cache_names: 2000, cache_sizes: [1024]}
+  paper:
+    services: 2000
+    headless: 200
+    qps: 100k
+    warmup: 3s
+    duration: 20s
+    claim_repeats: 10
+    size_repeats: 5
+    repeats: 6
+    local_names: 200
+    local_for: 60s
+    rates_250m: [500, 1k, 1500, 2k, 3k, 4k, 6k, 8k]
+    rates_500m: [2k, 3k, 4k, 6k, 8k, 12k, 16k]
+    rates_core: [4k, 8k, 12k, 16k, 20k, 26k, 34k, 44k]
+    more: [2, 4]
+    cores: 4
+    cache_names: 50000
+    cache_sizes: [1024, 9984, 25600, 102400]
+
+defaults:
+  repeats: ${repeats}
+  servers:
+    coredns: {layout: kubeadm, cache: kubeadm, services: "${services}", headless_services: "${headless}"}
+    # CoreDNS opens a connection for each query under way, and BIND's own limits would turn them away.
+    bind: {tcp_clients: 2000, tcp_listen_queue: 1024}
+  # Most names never leave CoreDNS.
+  expect: {cached: true}
+  load: {engine: native, target: coredns, warmup: "${warmup}", duration: "${duration}"}
+
+scenarios:
+  # Query classes, at one rate well below saturation.
+  - {id: class-service, title: Service, group: classes, load: {<<: &class {rate: "${class_rate}", arrivals: poisson, connections: 100}, list: service}}
+  - {id: class-headless, title: Headless Service, group: classes, load: {<<: *class, list: headless}}
+  - {id: class-pod, title: Pod address, group: classes, load: {<<: *class, list: pod}}
+  - {id: class-missing, title: Missing name, group: classes, load: {<<: *class, list: missing}, expect: {rcodes: [NXDOMAIN]}}
+  - {id: class-outside-cached, title: "Outside name, cached", group: classes, restart: true, load: *class}
+  - id: class-outside-forwarded
+    title: Outside name, forwarded
+    group: classes
+    servers: {coredns: {cache: "off"}}
+    load: *class
+    expect: {cached: false}
+
+  # The search path. Each look-up is of a new outside name with three dots, so no cache has it.
+  - &lookup
+    id: search-ndots5
+    title: ndots:5
+    group: lookups
+    repeats: ${claim_repeats}
+    load: {engine: none}
+    actors: {lookup: {rate: "${lookup_rate}"}}
+  - {<<: *lookup, id: search-ndots2, title: "ndots:2", actors: {lookup: {rate: "${lookup_rate}", ndots: 2}}}
+  - {<<: *lookup, id: search-dot, title: Trailing dot, repeats: "${repeats}", actors: {lookup: {rate: "${lookup_rate}", trailing_dot: true}}}
+  - {<<: *lookup, id: search-autopath, title: autopath, servers: {coredns: {autopath: true}}}
+  # A cloud's nodes hand a domain of their own down to pods, and only the upstream can deny names in it.
+  - <<: *lookup
+    id: search-node-domain
+    title: ndots:5 and a node's domain
+    repeats: ${repeats}
+    actors: {lookup: {rate: "${lookup_rate}", search: [corp.dnslab.test]}}
+
+  # A node-local cache helps only with names that are asked again.
+  - <<: *lookup
+    id: local-without
+    title: Straight to CoreDNS
+    repeats: ${repeats}
+    load: {engine: none, duration: "${local_for}"}
+    actors: &repeating {lookup: {rate: "${lookup_rate}", names: "${local_names}"}}
+  - <<: *lookup
+    id: local-with
+    title: Through a node-local cache
+    load: {engine: none, duration: "${local_for}", target: node-local}
+    actors: *repeating
+
+  # One replica of each size. The highest rates are meant to be too much.
+  - &size
+    id: size-250m
+    title: Limit of 250m
+    repeats: ${size_repeats}
+    servers: {coredns: {cpu_limit: 0.25}}
+    load: {list: mixed, arrivals: poisson, connections: 200}
+    sweep: {rates: "${rates_250m}"}
+    expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
+  - {<<: *size, id: size-500m, title: Limit of 500m, servers: {coredns: {cpu_limit: 0.5}}, sweep: {rates: "${rates_500m}"}}
+  - {<<: *size, id: size-core, title: "One core, no limit", servers: {}, sweep: {rates: "${rates_core}"}}
+
+  # As fast as they answer, on the same cores. The Service spreads sockets, not queries, so there are many.
+  - &scale
+    id: scale-one
+    title: 1 replica, 1 socket
+    group: scale
+    server_cores: ${cores}
+    load: {list: mixed, connections: 200}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
+  - {<<: *scale, id: "scale-replicas-${n}", title: "${n} replicas", matrix: {n: "${more}"}, servers: {coredns: {replicas: "${n}"}}}
+  - {<<: *scale, id: "scale-sockets-${n}", title: "multisocket ${n}", matrix: {n: "${more}"}, servers: {coredns: {sockets: "${n}"}}}
+
+  - id: cache-${size}
+    title: ${size} entries
+    group: cache
+    matrix: {size: "${cache_sizes}"}
+    restart: true
+    servers: {coredns: {cache_size: "${size}"}, bind: {names: "${cache_names}"}}
+    load: {replay: {synthetic: {rate: "${class_rate}", clients: 200}}}
+
+  # Forwarding. CoreDNS starts anew with no connection, so that each one it needs is counted.
+  - &forward
+    id: forward-udp
+    title: UDP
+    group: forward
+    repeats: ${claim_repeats}
+    cold_start: true
+    upstream_rtt: ${upstream_rtt}
+    servers: {coredns: {cache: "off", upstream: udp}}
+    load: {rate: "${forward_rate}", arrivals: poisson, connections: 100}
+    expect: {cached: false}
+  - {<<: *forward, id: forward-tcp, title: TCP, repeats: "${repeats}", servers: {coredns: {cache: "off", upstream: tcp}}}
+  - {<<: *forward, id: forward-dot, title: DoT, servers: {coredns: {cache: "off", upstream: dot}}}
+  # CoreDNS drops a connection after 10 idle seconds. A short expiry shows a quiet cluster's lot in a short trial.
+  - <<: *forward
+    id: expired-${upstream}
+    title: ${upstream}
+    matrix: {upstream: [udp, tcp, dot]}
+    repeats: ${repeats}
+    servers: {coredns: {cache: "off", upstream: "${upstream}", forward: expire 1ms}}
+    load: {rate: 20}
+
+analyses:
+  - {id: advice, kind: replicas, title: What to run, of: [size-*], with: {qps: "${qps}", p99: "${p99}", headroom: "${headroom}"}}
+
+figures:
+  - id: classes
+    title: What each class of name costs
+    caption: At ${class_rate} queries a second. kubeadm's cache leaves the cluster's own names out, so CoreDNS works out each of their answers.
+    scenarios: [class-*]
+    metrics: [cpu_us_per_answer, p50_ms]
+  - id: search-path
+    title: What one look-up of an outside name costs
+    caption: Each name that is tried is two queries, A and AAAA. The upstream is near here, so a try that reaches it costs far less than it would across a network.
+    scenarios: [search-*]
+    metrics: [coredns_queries_per_lookup, upstream_queries_per_lookup, lookup_p50_ms, lookup_p99_ms]
+  - id: node-local
+    title: A node-local cache
+    caption: >-
+      Applications go round ${local_names} outside names with ndots:5, from an empty cache. The share that it saves depends on how often
+      names repeat. CoreDNS is on the same host, so the latency leaves out the trip to another node that the cache would save.
+    scenarios: [local-*]
+    metrics: [coredns_queries_per_lookup, lookup_p50_ms]
+  - id: limits
+    kind: lines
+    title: CPU limits and throttling
+    caption: A replica that has used its quota up stands still for the rest of the 100 ms period. A rate at which over 1% was lost has no p99.
+    x: offered_qps
+    metrics: [p99_ms, throttled_periods_percent, server_cpu_cores, loss_percent]
+    lines:
+      - {title: Limit of 250m, scenarios: [size-250m]}
+      - {title: Limit of 500m, scenarios: [size-500m]}
+      - {title: "One core, no limit", scenarios: [size-core]}
+  - id: scale
+    kind: table
+    title: Replicas and multisocket
+    caption: All get the same cores, ${cores} if the host has twice as many. On one core neither can add throughput, and the table shows only what they cost.
+    scenarios: [scale-*]
+    metrics: [qps, server_cpu_cores, cpu_us_per_answer, server_rss_mb]
+  - id: cache
+    title: The cache's size
+    caption: Made-up traffic for ${cache_names} outside names with Zipf popularity. The hit rate follows from that, so set your own names' number against the size.
+    scenarios: [cache-*]
+    metrics: [cache_hit_percent, cpu_us_per_answer]
+  - id: forwarding
+    title: Forwarding to an upstream ${upstream_rtt} away
+    caption: >-
+      Busy is ${forward_rate} queries a second from a start with no connection, which is what the p99 shows. Expired is 20 a second, each
+      of which finds the last connection closed. Over UDP, connections are sockets.
+    metrics: [p50_ms, p99_ms, upstream_connections, upstream_handshakes]
+    columns: [UDP, TCP, DoT]
+    lines:
+      - {title: Busy, scenarios: [forward-udp, forward-tcp, forward-dot]}
+      - {title: Expired, scenarios: [expired-udp, expired-tcp, expired-dot]}
+  - id: sweep
+    kind: sweep
+    title: The measurements behind the sizing
+    caption: Half of the queries are for missing names, and the rest for Services and a few cached outside names.
+    scenarios: [size-*]
+  - {id: advice, kind: analysis, title: "For ${qps} queries a second within ${p99}", scenarios: [advice]}
+
+claims:
+  - id: ndots-multiplies
+    text: With ndots:5 an outside name costs more queries and more time than with ndots:2
+    ours: true
+    relation: higher
+    of: [search-ndots5, search-ndots2]
+    all:
+      - {text: Queries at CoreDNS, metric: coredns_queries_per_lookup}
+      - {text: Median look-up, metric: lookup_p50_ms, margin: 50us}
+  - id: autopath-saves
+    text: autopath takes the search path off the wire, with no change to the pods
+    ours: true
+    metric: coredns_queries_per_lookup
+    relation: lower
+    of: [search-autopath, search-ndots5]
+  - id: node-local-saves
+    text: A node-local cache keeps most of the search path's queries from CoreDNS
+    ours: true
+    synthetic: true
+    metric: coredns_queries_per_lookup
+    # Half of the eight that the pod sends.
+    relation: below
+    limit: 4
+    of: [local-with]
+    note: It holds for names that are asked again within seconds. A new name costs CoreDNS as much as with no cache.
+  - id: dot-kept-open
+    text: Over connections that stay open, forwarding by DoT is as quick as by UDP
+    ours: true
+    metric: p50_ms
+    relation: same
+    margin: 2ms
+    of: [forward-dot, forward-udp]
