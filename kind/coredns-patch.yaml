@@ -13,6 +13,9 @@ spec:
     spec:
       terminationGracePeriodSeconds: 1
       nodeSelector: {kubernetes.io/hostname: {{.Node}}}
+      # The kubelet, which has no resolv.conf to hand down, would write "search .", and autopath fails on that.
+      dnsPolicy: None
+      dnsConfig: {nameservers: [127.0.0.1]}
       securityContext:
         sysctls:
           - {name: net.ipv4.ip_unprivileged_port_start, value: "0"}

@@ -101,6 +101,13 @@ func (Actor) Values(stored actor.Record) (map[string]float64, error) {
 	case found == 0 || made*10 < r.Intended*9:
 		return nil, fmt.Errorf("only %d of %d look-ups were made, since every process was waiting for an answer: add processes, or lower the rate", made, r.Intended)
 	}
+	// The C library passes over an error in silence, and takes another way through the search path.
+	counters := stored.Counters[stored.Target]
+	for _, rcode := range []string{"FORMERR", "SERVFAIL", "REFUSED"} {
+		if n := counters["rcode_"+rcode]; n*100 > counters["queries"] {
+			return nil, fmt.Errorf("%s answered %.0f of %.0f queries with %s: see its log, and check that the lab serves each domain in search", stored.Target, n, counters["queries"], rcode)
+		}
+	}
 	values := map[string]float64{"lookups_per_second": float64(found) / r.Seconds}
 	for metric, quantile := range map[string]float64{"lookup_p50_ms": 0.5, "lookup_p99_ms": 0.99} {
 		if ms, ok := r.Latency.QuantileMS(quantile, r.Failed); ok {

@@ -78,6 +78,14 @@ func TestQueriesAreCountedForEachLookup(t *testing.T) {
 	}
 }
 
+func TestErrorsThatTheLibraryHidesAreInvalid(t *testing.T) {
+	own, _ := json.Marshal(Record{Intended: 100, Seconds: 1, Latency: load.Histogram{{Count: 100}}})
+	_, err := Actor{}.Values(actor.Record{Own: own, Target: "coredns", Counters: map[string]map[string]float64{"coredns": {"queries": 400, "rcode_FORMERR": 200}}})
+	if err == nil || !strings.Contains(err.Error(), "200 of 400 queries with FORMERR") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWrongSettingsAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
 		`{"rate":0}`: "rate is 0", `{"name":"a","names":2}`: "remove one", `{"name":"a\nb"}`: "host name", `{"name":"a."}`: "trailing_dot", `{"search":["a b"]}`: "search has",
