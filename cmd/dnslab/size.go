@@ -126,6 +126,9 @@ func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer
 // runTrial keeps the trial inside the run that it confirms, so that results/latest stays that run.
 func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir string, costs *result.Run) (*sizing.Confirmation, error) {
 	trial := answer.Trial(f.duration, f.repeats, rand.Uint64N(1e9))
+	if err := trial.Plan.Adopt(); err != nil {
+		return nil, badInput(fmt.Errorf("planning the mixed trial from %s: %w", dir, err))
+	}
 	record := &result.Run{
 		Format: result.Format, Started: time.Now(), Command: os.Args, Plans: []study.Plan{trial.Plan}, Versions: map[string]string{"dnslab": version},
 	}
@@ -147,6 +150,10 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	}
 	if name := answer.Costs.Server; record.Host.CPU != costs.Host.CPU || record.Versions[name] != costs.Versions[name] {
 		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, record.Versions[name], record.Host.CPU)
+	}
+	// A run under way keeps no trials in memory.
+	if record, err = result.Open(b.out); err != nil {
+		return nil, err
 	}
 	confirmation, err := trial.Compare(record)
 	if err == nil {

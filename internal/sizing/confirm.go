@@ -41,7 +41,7 @@ type Trial struct {
 // connections, with shorter lives, keep the rate of handshakes.
 func (a Answer) Trial(duration unit.Duration, repeats int, seed uint64) Trial {
 	fs, factor := a.perCore.times(1), 1.0
-	for fs.generatorCores() > generatorRoom {
+	for fs.generatorCores() > generatorRoom && factor > 1e-9 {
 		factor *= 0.95
 		fs = a.perCore.times(factor)
 	}

@@ -173,6 +173,9 @@ func TestTrial(t *testing.T) {
 	if err := dot.Validate(); err != nil || len(s.Loads) != 2 || s.Load.Transport != load.UDP || len(trial.Plan.Trials) != 3 {
 		t.Fatalf("%+v: %v", s, err)
 	}
+	if err := trial.Plan.Adopt(); err != nil {
+		t.Error(err)
+	}
 	near(t, "the rate over DoT", float64(dot.Rate), trial.Scale*60_000)
 	near(t, "its handshakes", float64(dot.Connections)/dot.Lifetime.Std().Seconds(), trial.Scale*1500)
 	if got := flows(trial.Flows).generatorCores(); got > generatorRoom || trial.Scale > 1/float64(a.CPU.Cores) {

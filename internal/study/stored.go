@@ -15,6 +15,7 @@ import (
 	"dnslab/internal/document"
 	"dnslab/internal/load/engines"
 	"dnslab/internal/server/servers"
+	"dnslab/internal/unit"
 )
 
 // Check holds a stored plan, which anyone may have written, to the rules and limits of a study file.
@@ -52,6 +53,17 @@ func (p Plan) Check() error {
 		return fmt.Errorf("the scale of %s needs one of its scenarios, and a share up to 100%%", p.Study)
 	}
 	return nil
+}
+
+// Adopt readies a plan that was made from another run's settings: it notes the files that they name, and checks it.
+func (p *Plan) Adopt() error {
+	p.Inputs = map[unit.File]string{}
+	for _, s := range p.Scenarios {
+		for _, file := range s.inputs() {
+			p.Inputs[file] = ""
+		}
+	}
+	return cmp.Or(p.Check(), p.RefreshInputs())
 }
 
 func isID(text string) bool {
