@@ -36,11 +36,13 @@ parameters:
   # The names that the applications behind the node-local cache use. Its trials outlast a cached denial's 5 s.
   local_names: 20
   local_for: 6s
-  forward_rate: 1k
+  forward_rate: 300
+  # By when the connections to the upstream are open.
+  settled_after: 1s
   # The rates for a limit of 250m, for one of 500m, and for a core with no limit.
-  rates_250m: [1k, 2k, 4k]
-  rates_500m: [2k, 4k, 8k]
-  rates_core: [6k, 12k, 18k]
+  rates_250m: [500, 1k, 2k]
+  rates_500m: [1500, 3k, 6k]
+  rates_core: [4k, 8k, 16k]
   # How many replicas or sockets are set against one, and the cores that they share.
   more: [2]
   cores: 2
@@ -50,7 +52,8 @@ parameters:
 profiles:
   smoke:
     {services: 50, headless: 5, qps: 2k, p99: 50ms, warmup: 0s, duration: 1s, claim_repeats: 1, size_repeats: 1, class_rate: 1k, lookup_rate: 100,
-     local_names: 5, local_for: 1s, forward_rate: 200, rates_250m: [500], rates_500m: [1k], rates_core: [2k], cache_names: 2000, cache_sizes: [1024]}
+     local_names: 5, local_for: 1s, forward_rate: 100, settled_after: 500ms,
+     rates_250m: [500], rates_500m: [1k], rates_core: [2k], cache_names: 2000, cache_sizes: [1024]}
   paper:
     services: 2000
     headless: 200
@@ -62,8 +65,10 @@ profiles:
     repeats: 6
     local_names: 200
     local_for: 60s
+    forward_rate: 1k
+    settled_after: 5s
     rates_250m: [500, 1k, 1500, 2k, 3k, 4k, 6k, 8k]
-    rates_500m: [2k, 3k, 4k, 6k, 8k, 12k, 16k]
+    rates_500m: [1k, 2k, 3k, 4k, 6k, 8k, 12k, 16k]
     rates_core: [4k, 8k, 12k, 16k, 20k, 26k, 34k, 44k]
     more: [2, 4]
     cores: 4
@@ -166,6 +171,7 @@ scenarios:
     upstream_rtt: ${upstream_rtt}
     servers: {coredns: {cache: "off", upstream: udp}}
     load: {rate: "${forward_rate}", arrivals: poisson, connections: 100}
+    phases: [{name: settled, from: "${settled_after}"}]
     expect: {cached: false}
   - {<<: *forward, id: forward-tcp, title: TCP, repeats: "${repeats}", servers: {coredns: {cache: "off", upstream: tcp}}}
   - {<<: *forward, id: forward-dot, title: DoT, servers: {coredns: {cache: "off", upstream: dot}}}
@@ -177,6 +183,7 @@ scenarios:
     repeats: ${repeats}
     servers: {coredns: {cache: "off", upstream: "${upstream}", forward: expire 1ms}}
     load: {rate: 20}
+    phases: []
 
 analyses:
   - {id: advice, kind: replicas, title: What to run, of: [size-*], with: {qps: "${qps}", p99: "${p99}", headroom: "${headroom}"}}
@@ -199,25 +206,31 @@ figures:
       names repeat. CoreDNS is on the same host, so the latency leaves out the trip to another node that the cache would save.
     scenarios: [local-*]
     metrics: [coredns_queries_per_lookup, lookup_p50_ms]
+  - id: sweep
+    kind: sweep
+    title: One replica of each size
+    caption: Half of the queries are for missing names, and the rest for Services and a few cached outside names.
+    scenarios: [size-*]
   - id: limits
     kind: lines
     title: CPU limits and throttling
-    caption: A replica that has used its quota up stands still for the rest of the 100 ms period. A rate at which over 1% was lost has no p99.
+    caption: A replica that has used its quota up stands still for the rest of the 100 ms period. That shows in the p99 above.
     x: offered_qps
-    metrics: [p99_ms, throttled_periods_percent, server_cpu_cores, loss_percent]
+    metrics: [throttled_periods_percent, server_cpu_cores]
     lines:
       - {title: Limit of 250m, scenarios: [size-250m]}
       - {title: Limit of 500m, scenarios: [size-500m]}
       - {title: "One core, no limit", scenarios: [size-core]}
+  - {id: advice, kind: analysis, title: What to run, scenarios: [advice]}
   - id: scale
     kind: table
     title: Replicas and multisocket
-    caption: All get the same cores, ${cores} if the host has twice as many. On one core neither can add throughput, and the table shows only what they cost.
+    caption: All get the same cores, which are ${cores} or half of the host's if that is fewer. On one core neither can add throughput, and the table shows only what they cost.
     scenarios: [scale-*]
     metrics: [qps, server_cpu_cores, cpu_us_per_answer, server_rss_mb]
   - id: cache
     title: The cache's size
-    caption: Made-up traffic for ${cache_names} outside names with Zipf popularity. The hit rate follows from that, so set your own names' number against the size.
+    caption: Made-up traffic for ${cache_names} outside names with Zipf popularity. The hits follow from those two choices, and your traffic's will differ.
     scenarios: [cache-*]
     metrics: [cache_hit_percent, cpu_us_per_answer]
   - id: forwarding
@@ -230,12 +243,6 @@ figures:
     lines:
       - {title: Busy, scenarios: [forward-udp, forward-tcp, forward-dot]}
       - {title: Expired, scenarios: [expired-udp, expired-tcp, expired-dot]}
-  - id: sweep
-    kind: sweep
-    title: The measurements behind the sizing
-    caption: Half of the queries are for missing names, and the rest for Services and a few cached outside names.
-    scenarios: [size-*]
-  - {id: advice, kind: analysis, title: "For ${qps} queries a second within ${p99}", scenarios: [advice]}
 
 claims:
   - id: ndots-multiplies
@@ -268,4 +275,4 @@ claims:
     metric: p50_ms
     relation: same
     margin: 2ms
-    of: [forward-dot, forward-udp]
+    of: [forward-dot/settled, forward-udp/settled]
