@@ -113,6 +113,15 @@ func newExistingCluster(t *testing.T, h *host, node image.Node) existingCluster 
 	h.seed(t, node.Image)
 	h.docker(t, "network", "create", "theirs")
 	sh(t, h.command("KIND_EXPERIMENTAL_DOCKER_NETWORK=theirs", self(t), "kind", config, c.kubeconfig)...)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(c.kubectl(t, "get", "pods,events", "--all-namespaces", "--output=wide"))
+			t.Log(c.kubectl(t, "logs", "--namespace=kube-system", "--selector=k8s-app in (kube-dns,kube-proxy)", "--prefix", "--ignore-errors"))
+		}
+	})
+	// The built CoreDNS lacks the official one's file capability for port 53.
+	c.kubectl(t, "patch", "--namespace=kube-system", "deployment/coredns", "--patch",
+		`{"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}, "template": {"spec": {"securityContext": {"sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]}}}}}`)
 	for i, name := range theirNodes {
 		other := theirNodes[1-i]
 		address := h.docker(t, "inspect", other, "--format", "{{.NetworkSettings.Networks.theirs.IPAddress}}")
@@ -123,7 +132,10 @@ func newExistingCluster(t *testing.T, h *host, node image.Node) existingCluster 
 	c.kubectl(t, "apply", "--filename", "/policy/rights.yaml")
 	c.kubectl(t, "create", "clusterrolebinding", "dnslab", "--clusterrole", "dnslab", "--user", "theirs")
 	for _, workload := range []string{"daemonset/kube-proxy", "deployment/coredns"} {
-		c.kubectl(t, "rollout", "status", "--namespace=kube-system", "--timeout=2m", workload)
+		argv := c.kubectlCommand("rollout", "status", "--namespace=kube-system", "--timeout=1m", workload)
+		if _, err := command.Run(t.Context(), argv[0], argv[1:]...); err != nil {
+			t.Error(err)
+		}
 	}
 
 	file, err := clientcmd.LoadFromFile(c.kubeconfig)
@@ -210,11 +222,6 @@ func TestExistingCluster(t *testing.T) {
 	servers.seed(t, coreDNS)
 	servers.seedLab(t)
 	c := newExistingCluster(t, net.host(t, "cluster", withEngine), node)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(c.kubectl(t, "get", "pods,events", "--all-namespaces", "--output=wide"))
-		}
-	})
 	privileged := c.kubectlCommand("run", "privileged", "--image=none", "--privileged")
 	if _, err := command.Run(t.Context(), privileged[0], privileged[1:]...); err == nil || !strings.Contains(err.Error(), `violates PodSecurity "restricted`) {
 		t.Fatalf("a privileged pod got: %v", err)
