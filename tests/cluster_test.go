@@ -258,7 +258,7 @@ func TestExistingCluster(t *testing.T) {
 	}
 	up(0, "context: theirs")
 	servers.dnslab(t, 0, "status")
-	tryShell(t, servers.dnslab)
+	t.Run("shell", func(t *testing.T) { tryShell(t, servers.dnslab) })
 
 	// A pod that the cluster replaces gets the agent again.
 	c.kubectl(t, "delete", "pods", "--namespace=dnslab", "--selector=k8s-app=coredns")

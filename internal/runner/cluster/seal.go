@@ -56,7 +56,7 @@ func (r *Runner) leaks(ctx context.Context) bool {
 	if errors.Join(fromErr, toErr) != nil {
 		return false
 	}
-	_, err := r.api.Run(ctx, from, "main", strings.NewReader(""), "timeout", "1", "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.Status.PodIP, metricsPort)
+	_, err := r.api.Run(ctx, from, "main", strings.NewReader(""), "timeout", "2", "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.Status.PodIP, metricsPort)
 	return err == nil
 }
 
