@@ -163,6 +163,8 @@ func TestInterruptedUpAndRestartedEngine(t *testing.T) {
 
 // Plain containers keep the engine's disk small. The home folder, and so every path, has a space and an accent.
 func TestEnginesDiskFills(t *testing.T) {
+	_, err := needImages(t).EnsureCoreDNS(t.Context())
+	must(t, err)
 	n := newNetwork(t)
 	disk := filepath.Join(n.dir, "lab", "docker")
 	smallDisk(t, disk, "1g")
