@@ -167,7 +167,7 @@ func TestEnginesDiskFills(t *testing.T) {
 	must(t, err)
 	n := newNetwork(t)
 	disk := filepath.Join(n.dir, "lab", "docker")
-	smallDisk(t, disk, "1g")
+	ownDisk(t, disk)
 	h := n.host(t, "lab", withEngine)
 	h.seedLab(t)
 	h.Home = filepath.Join(h.Home, "a chéckout")

@@ -125,20 +125,23 @@ func TestLoadAndHostSettingsEndWithDnslab(t *testing.T) {
 	}
 }
 
-// smallDisk mounts a file system of its own on a folder.
-func smallDisk(t *testing.T, dir, size string) {
+// ownDisk mounts a file system on a folder. It takes memory only for what is written.
+func ownDisk(t *testing.T, dir string) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		t.Skip("mounting a small disk needs root")
+		t.Skip("mounting a disk needs root")
 	}
 	must(t, os.MkdirAll(dir, 0o755))
-	sh(t, "mount", "-t", "tmpfs", "-o", "size="+size, "small", dir)
+	sh(t, "mount", "-t", "tmpfs", "-o", "size=16g", "small", dir)
 	t.Cleanup(func() { sh(t, "umount", "--lazy", dir) })
 }
 
-// fillUp takes all the room on a smallDisk, until the function that it returns is called.
+// fillUp shrinks an ownDisk and takes what room is left, until the function that it returns is called.
 func fillUp(t *testing.T, dir string) (free func()) {
 	t.Helper()
+	var disk syscall.Statfs_t
+	must(t, syscall.Statfs(dir, &disk))
+	sh(t, "mount", "-o", fmt.Sprint("remount,size=", (disk.Blocks-disk.Bfree)*uint64(disk.Bsize)+8<<20), dir)
 	ballast, err := os.Create(filepath.Join(dir, "ballast"))
 	must(t, err)
 	defer ballast.Close()
@@ -148,12 +151,15 @@ func fillUp(t *testing.T, dir string) (free func()) {
 	if !errors.Is(err, syscall.ENOSPC) {
 		t.Fatal(err)
 	}
-	return func() { must(t, os.Remove(ballast.Name())) }
+	return func() {
+		must(t, os.Remove(ballast.Name()))
+		sh(t, "mount", "-o", "remount,size=16g", dir)
+	}
 }
 
 func TestFullDiskStopsTheRunAndDamagesNothing(t *testing.T) {
 	disk := t.TempDir()
-	smallDisk(t, disk, "8m")
+	ownDisk(t, disk)
 	dir := filepath.Join(disk, "run")
 	p := start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, repeats: 3, load: {rate: 100}}"))
 	awaitTrial(t, dir, 1)
