@@ -33,7 +33,7 @@ type Timed interface {
 	Fits(length time.Duration) error
 }
 
-// ApplicationPod, as an actor's Pod, is a load pod whose resolv.conf names the server under test.
+// ApplicationPod is, as an actor's Pod, a load pod whose resolv.conf names the server under test.
 const ApplicationPod = "application"
 
 // Spec is an actor that is ready to run.

@@ -88,7 +88,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 	}
 	for _, c := range [][2]string{
 		{"", "the file is empty"},
-		{with("address", "addres"), `3:3: unknown key "addres" in servers: did you mean "address"?`},
+		{with("address", "adddress"), `3:3: unknown key "adddress" in servers: did you mean "address"?`},
 		{with("  docker: ssh://admin@vm-2", "  dockre: ssh://admin@vm-2"), `did you mean "docker"?`},
 		{with("  nodes", "nodes"), "it belongs under load"},
 		{with("  address: 10.0.0.4\n", ""), "servers.address must give"},
