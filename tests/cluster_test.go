@@ -272,6 +272,7 @@ func TestExistingCluster(t *testing.T) {
 	if output := up(0, "context: theirs"); !strings.Contains(output, "does not enforce NetworkPolicy") {
 		t.Error("nothing says that the pods are not sealed")
 	}
+	t.Run("its DNS", func(t *testing.T) { measureClusterDNS(t, c, servers) })
 	if diff := cmp.Diff(dns, c.dns(t)); diff != "" {
 		t.Errorf("the cluster's DNS was changed:\n%s", diff)
 	}

@@ -188,6 +188,14 @@ func testOwnServer(t *testing.T, runner string, inPod []string) {
 		t.Errorf("the search did not end at the cap: %+v", search)
 	}
 
+	// A production server's counters never stand still.
+	theirs.docker(t, "exec", "--detach", "named", "sh", "-c", "until [ -e /tmp/enough ]; do dig @127.0.0.1 www.corp.example; done")
+	o = user.bench(t, 0, "own-server", "--profile", "smoke", "--only", "steady-udp", "--set", "rate=10", "--set", "duration=3s")
+	theirs.docker(t, "exec", "named", "touch", "/tmp/enough")
+	if s := o.scenario(t, "steady-udp"); !s.Valid || !s.Warned(analysis.WarnOtherTraffic) {
+		t.Errorf("with other clients: valid %v, warnings %q", s.Valid, s.Warnings)
+	}
+
 	up(confirm + ", tls_name: another.corp.example")
 	says(user.dnslab(t, 1, "bench", "own-server", "--only", "steady-dot"), "certificate was not accepted")
 	o = user.bench(t, 0, "own-server", "--profile", "smoke", "--only", "steady-udp")
