@@ -38,6 +38,7 @@ func tryShell(t *testing.T, dnslab func(t *testing.T, status int, args ...string
 func TestShell(t *testing.T) { tryShell(t, dnslab) }
 
 func TestAShellHoldsTheLabAndLeavesNoLoadWhenKilled(t *testing.T) {
+	must(t, noLoadRuns(t.Context()))
 	p := start(t, "shell", "--", "sh", "-c", "dnsperf -s $BIND -d $QUERIES -Q 10 -l 120")
 	eventually(t, "the load", loadRuns)
 	if output := dnslab(t, 1, "bench", "bind-coredns", "--profile", "smoke"); !strings.Contains(output, "in use by") {

@@ -152,7 +152,7 @@ func (p *Player) figure(id, metric string) string {
 }
 
 var limits = map[analysis.LimitKind]string{
-	analysis.LimitNone: "nothing", analysis.LimitServerCPU: "the server's CPU", analysis.LimitGeneratorCPU: "the generator's CPU",
+	analysis.LimitNone: "nothing", analysis.LimitGeneratorCPU: "the generator's CPU",
 	analysis.LimitUpstreamCPU: "the upstream's CPU", analysis.LimitSharedCPU: "a shared core", analysis.LimitBusyHost: "a busy host",
 	analysis.LimitWindow: "queries in flight", analysis.LimitSocketBuffers: "socket buffers", analysis.LimitConnections: "a connection limit",
 }
@@ -181,5 +181,10 @@ func (p *Player) table(pair [2]study.Scenario, metrics []string) []string {
 		lines = append(lines, row(study.MetricNamed(metric).Label, func(s analysis.Scenario) string { return p.figure(s.ID, metric) }))
 	}
 	lines[1] = screen.Bold.On(lines[1])
-	return append(lines, row("Limited by", func(s analysis.Scenario) string { return cmp.Or(limits[s.Limit.Kind], string(s.Limit.Kind)) }))
+	return append(lines, row("Limited by", func(s analysis.Scenario) string {
+		if planned, _ := p.Lesson.Plan.Scenario(s.ID); s.Limit.Kind == analysis.LimitServerCPU {
+			return planned.Load.Target + "'s CPU"
+		}
+		return cmp.Or(limits[s.Limit.Kind], string(s.Limit.Kind))
+	}))
 }

@@ -116,10 +116,11 @@ func (r *Room) Output(ctx context.Context, argv []string) (string, error) {
 	return r.pod.Output(ctx, append([]string{"sh", "-c", `timeout 15 "$@" 2>&1; true`, "sh"}, argv...))
 }
 
-// mark is in the environment of all that Enter starts, and sweep ends whatever has it.
+// mark is in the environment of all that Enter starts, and sweep ends whatever has it. The image has
+// no kill but the shell's own.
 const (
 	mark  = "DNSLAB_SHELL=1"
-	sweep = `for i in 1 2 3; do grep -lzsx ` + mark + ` /proc/[0-9]*/environ | cut -d / -f 3 | xargs -r kill -KILL; done 2>/dev/null; true`
+	sweep = `for i in 1 2 3; do kill -KILL $(grep -lzsx ` + mark + ` /proc/[0-9]*/environ | cut -d / -f 3); done 2>/dev/null; true`
 )
 
 // Enter runs a command, or with none a shell, on the user's terminal. It leaves nothing running, since
