@@ -154,7 +154,7 @@ func TestBuiltinsFitTheScreenHoweverTheyTurnOut(t *testing.T) {
 				t.Errorf("it is named %s, and has %.0f s of load", l.Plan.Study, seconds)
 			}
 			var all string
-			for _, factor := range []float64{0.5, 1, 2} {
+			for _, factor := range []float64{0.4, 1, 2} {
 				lab, speed := &fakeLab{behaviours: map[string]resulttest.Behaviour{}}, 20_000.0
 				for _, slot := range l.Played().Trials {
 					speed *= factor
