@@ -22,12 +22,18 @@ func runDifferences(baseline, run *result.Run) []string {
 			warnings = append(warnings, what+": "+strings.Join(changed, "; ")+".")
 		}
 	}
-	a, b := baseline.Host, run.Host
-	// One machine's usable memory moves a little from boot to boot.
-	if math.Abs(share(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
-		a.MemoryBytes = b.MemoryBytes
+	add("The hosts differ, so a ratio compares the machines too", hostDifferences(baseline.Host, run.Host))
+	if apart := baseline.LoadHost != (result.Host{}); apart != (run.LoadHost != result.Host{}) {
+		warnings = append(warnings, "The load was apart from the servers in only one of the runs, so a ratio compares the paths too.")
+	} else {
+		add("The load's hosts differ, so a ratio compares the machines too", hostDifferences(baseline.LoadHost, run.LoadHost))
 	}
-	add("The hosts differ, so a ratio compares the machines too", differences(a, b))
+	if was, is := baseline.Runner, run.Runner; was != is && was != "" && is != "" {
+		add("The runners differ, so a ratio compares their networks too", []string{fmt.Sprintf("it was %s, is %s", was, is)})
+	}
+	if baseline.Own != nil && run.Own != nil {
+		add("Your own server differs", differences(baseline.Own, run.Own))
+	}
 	add("The versions differ", differences(inBoth(baseline.Versions, run.Versions)))
 	add("The images differ", differences(inBoth(baseline.Images, run.Images)))
 	add("The edits to the built-in files differ", differences(baseline.EditedFiles, run.EditedFiles))
@@ -47,6 +53,14 @@ func runDifferences(baseline, run *result.Run) []string {
 		}
 	}
 	return warnings
+}
+
+func hostDifferences(a, b result.Host) []string {
+	// One machine's usable memory moves a little from boot to boot.
+	if math.Abs(share(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
+		a.MemoryBytes = b.MemoryBytes
+	}
+	return differences(a, b)
 }
 
 // inputsOf goes by the files' names, since a CI job's folder changes from run to run.
