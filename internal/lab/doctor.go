@@ -100,7 +100,7 @@ func (l *Lab) Doctor(ctx context.Context) []Check {
 
 func engineChecks(info system.Info) []Check {
 	major, _ := strconv.Atoi(strings.Split(info.ServerVersion, ".")[0])
-	return []Check{
+	checks := []Check{
 		// Before 26, the embedded resolver passes an internal network's queries to the outside (CVE-2024-29018).
 		check(major >= 26, Problem, "Docker Engine "+info.ServerVersion,
 			"The seal needs 26 or later. Upgrade it: dnslab never replaces an engine of yours."),
@@ -109,6 +109,12 @@ func engineChecks(info system.Info) []Check {
 		memoryCheck(uint64(info.MemTotal)),
 		coresCheck(info.NCPU),
 	}
+	// A container would report the CPU time and memory of the whole login session as its server's.
+	if info.CgroupDriver == "none" {
+		checks = append(checks, Check{Problem, "The engine gives its containers no cgroups",
+			"No runner can measure a server's CPU or memory there. A rootless engine needs cgroup v2 and systemd."})
+	}
+	return checks
 }
 
 // kindChecks find the engines that can run plain containers but no Kind node.
@@ -116,7 +122,7 @@ func kindChecks(info system.Info) (checks []Check) {
 	if slices.Contains(info.SecurityOptions, "name=userns") {
 		checks = append(checks, Check{Problem, "The engine remaps user namespaces", "A Kind node is privileged, which that rules out. " + kind.Instead + "."})
 	}
-	if slices.Contains(info.SecurityOptions, "name=rootless") {
+	if slices.Contains(info.SecurityOptions, "name=rootless") && info.CgroupDriver != "none" {
 		checks = append(checks, check(info.CgroupVersion == "2" && info.CPUSet && info.MemoryLimit, Problem,
 			"A rootless engine on cgroup v"+info.CgroupVersion,
 			"Kind needs cgroup v2 with cpu, cpuset, memory and pids delegated: set Delegate=yes for user@.service. "+kind.Instead+"."))

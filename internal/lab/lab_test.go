@@ -36,6 +36,7 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 		"windows containers": func(i *system.Info) { i.OSType = "windows" },
 		"1.0 GB of memory":   func(i *system.Info) { i.MemTotal = gigabyte },
 		"CPU cores: 1":       func(i *system.Info) { i.NCPU = 1 },
+		"no cgroups":         func(i *system.Info) { i.CgroupDriver = "none" },
 		"remaps user":        func(i *system.Info) { i.SecurityOptions = []string{"name=userns"} },
 		"rootless":           func(i *system.Info) { i.SecurityOptions = []string{"name=rootless"} },
 	} {
