@@ -133,7 +133,8 @@ func TestImageNames(t *testing.T) {
 		registry string
 		want     podImage
 	}{
-		{"", podImage{"dnslab/load:1", "dnslab/load:1", core.PullNever}},
+		{"", podImage{"dnslab/load:1", "docker.io/dnslab/load:1", core.PullNever}},
+		{"", podImage{"coredns/coredns:1@sha256:00", "docker.io/coredns/coredns:1@sha256:00", core.PullIfNotPresent}},
 		{"", podImage{pinned, pinned, core.PullIfNotPresent}},
 		{"mine.test:5000/me/", podImage{pinned, "mine.test:5000/me/dnslab-coredns:v1", core.PullIfNotPresent}},
 	} {

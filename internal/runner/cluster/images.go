@@ -44,20 +44,25 @@ func (r *Runner) standingImages(ctx context.Context) (err error) {
 
 func (r *Runner) podImage(local string) podImage {
 	name, _, pinned := strings.Cut(local, "@")
+	// From 1.34 CRI-O refuses a name with no registry, even for an image that it holds.
+	full := local
+	if first, _, _ := strings.Cut(name, "/"); !strings.ContainsAny(first, ".:") {
+		full = "docker.io/" + local
+	}
 	switch {
 	case r.site.Registry != "":
 		// One level, since many registries allow no more below an account.
 		return podImage{local, strings.TrimSuffix(r.site.Registry, "/") + "/dnslab-" + path.Base(name), core.PullIfNotPresent}
 	case pinned:
-		return podImage{local, local, core.PullIfNotPresent}
+		return podImage{local, full, core.PullIfNotPresent}
 	}
 	// Nodes would otherwise look on Docker Hub, where anyone may hold the name.
-	return podImage{local, local, core.PullNever}
+	return podImage{local, full, core.PullNever}
 }
 
 // push puts an image in the user's registry. The docker command does it, since it knows their credentials.
 func (r *Runner) push(ctx context.Context, i podImage) error {
-	if i.Name == i.local || r.pushed[i.Name] {
+	if r.site.Registry == "" || r.pushed[i.Name] {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
