@@ -7,6 +7,10 @@ cd "$(dirname "$0")/.."
 version=$1
 shift
 
+# macOS's tar has other names for these options.
+owner=(--owner=0 --group=0)
+if [[ $(tar --version) == bsdtar* ]]; then owner=(--uid 0 --gid 0); fi
+
 rm -rf dist
 for platform in "$@"; do
 	name=dnslab-$version-${platform/\//-}
@@ -14,10 +18,14 @@ for platform in "$@"; do
 	mkdir -p "dist/$name"
 	GOOS=${platform%/*} GOARCH=${platform#*/} scripts/go.sh build -trimpath -ldflags "-s -w -X main.version=$version" \
 		-o "dist/$name/dnslab" ./cmd/dnslab
-	cp -R LICENSE README.md docs "dist/$name/"
+	cp -R LICENSE README.md docs examples "dist/$name/"
+	# The manual has the user hand these to a cloud, and to a cluster's administrator.
+	mkdir "dist/$name/scripts" "dist/$name/cluster"
+	cp scripts/cloud-init.yaml "dist/$name/scripts/"
+	cp cluster/*.yaml "dist/$name/cluster/"
 	chmod -R u=rwX,go=rX "dist/$name"
 	# Root's tar would give the files to whoever has the builder's number, and macOS's would add its own.
-	COPYFILE_DISABLE=1 tar --owner=0 --group=0 --numeric-owner -C dist -czf "dist/$name.tar.gz" "$name"
+	COPYFILE_DISABLE=1 tar "${owner[@]}" --numeric-owner -C dist -czf "dist/$name.tar.gz" "$name"
 	rm -r "dist/$name"
 done
 
