@@ -21,7 +21,7 @@ about: |
 
 setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
-  - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod on Kind, on the same machine"}
+  - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
   - {what: Each figure, paper: "One run of 120 s", here: "Interleaved trials (${repeats}, or ${close_repeats} where effects are small) of ${duration}, each after ${warmup} of warm-up"}
   - {what: Query timeout, paper: "5 s", here: "5 s; ${stalled_timeout} on the 200-client rung, and 1 s under Flamethrower"}

@@ -18,7 +18,7 @@ about: |
 
 setup:
   - {what: Servers, paper: "Knot Resolver and dnsdist, each held to one core of a Dell R640", here: "Debian 13's builds in containers, each pinned to one core"}
-  - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, on the same machine"}
+  - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, by default on the same machine"}
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
   - {what: Pipelining, paper: "Not stated", here: "One query at a time on each connection"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
