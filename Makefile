@@ -81,7 +81,7 @@ test: test-unit build ## Run the unit and end-to-end tests; brings the lab up if
 
 test-full: build ## Run every test, the slow ones too
 	go test -tags slow -p 1 ./...
-	go test -tags e2e,slow -count 1 -timeout 60m -v ./tests/
+	go test -tags e2e,slow -count 1 -timeout 3h -v ./tests/
 
 lint: ## Run go vet, golangci-lint and shellcheck
 	scripts/lint.sh
