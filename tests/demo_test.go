@@ -78,9 +78,10 @@ func followsTheRecords(t *testing.T, l *lesson.Lesson, run *result.Run, text str
 				t.Errorf("%s: no match for %q. %s", claim.ID, figures, whyNot)
 			}
 			for _, outcome := range step.Outcomes {
-				opening, _, _ := strings.Cut(screen.Clean(outcome.Explain), "{")
-				if strings.Contains(text, opening) != (outcome.When == glance.Direction) {
-					t.Errorf("%s came out %s, which does not fit whether this is shown: %s", claim.ID, glance.Direction, opening)
+				words := regexp.MustCompile(`\{.*?\}`).Split(screen.Clean(outcome.Explain), -1)
+				shown := !slices.ContainsFunc(words, func(part string) bool { return !strings.Contains(text, part) })
+				if shown != (outcome.When == glance.Direction) {
+					t.Errorf("%s came out %s. Is the explanation for %s shown: %v", claim.ID, glance.Direction, outcome.When, shown)
 				}
 			}
 		}
