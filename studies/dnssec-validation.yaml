@@ -59,7 +59,8 @@ parameters:
   loss: 0.5%
   cache_mb: 1024
   server_cores: 1
-  threads: 1
+  # Each sends from one core, and takes its share of the clients.
+  pods: 1
   rates: "Scaled down alike, until the heavy load is at most a quarter of what this host answers from a warm cache"
   scaling: >-
     This profile is scaled down: rates to what the host sustains, the made-up TTLs by as much as the
@@ -82,7 +83,7 @@ profiles:
     ttl_min: 1m
     ttl_max: 24h
     server_cores: 8
-    threads: 4
+    pods: 4
     rates: "The same, or those of your capture"
     scaling: This profile scales nothing down. The results say so if the host cannot offer or answer its rates.
 
@@ -92,6 +93,7 @@ defaults:
   repeats: ${repeats}
   server_cores: ${server_cores}
   cold_start: true
+  pods: ${pods}
   servers:
     # Prefetch is BIND's default, which the article did not change.
     target: {upstream: internet, cache_mb: "${cache_mb}", prefetch: true}
@@ -112,7 +114,6 @@ defaults:
     queries: ${capture}
     duration: ${duration}
     timeout: 2s
-    threads: ${threads}
     replay:
       speed: ${speed}
       max_gap: ${max_gap}

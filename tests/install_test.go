@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,7 +27,8 @@ func clone(t *testing.T) string {
 }
 
 // runsAlone has a dnslab run the smoke profile from an empty folder, with only itself and docker on the PATH.
-func runsAlone(t *testing.T, bin string) {
+// Given the command line of a host, it runs there.
+func runsAlone(t *testing.T, bin string, on ...string) {
 	t.Helper()
 	docker, err := exec.LookPath("docker")
 	must(t, err)
@@ -35,8 +37,9 @@ func runsAlone(t *testing.T, bin string) {
 	must(t, os.Mkdir(empty, 0o755))
 	run := func(args ...string) string {
 		t.Helper()
-		p := &process{Cmd: command.New(t.Context(), "env", append([]string{"PATH=" + bin + ":" + tools, "dnslab"}, args...)...)}
-		p.Dir, p.Stdout, p.Stderr = empty, &p.stdout, &p.stderr
+		argv := slices.Concat(on, []string{"env", "--chdir", empty, "PATH=" + bin + ":" + tools, "dnslab"}, args)
+		p := &process{Cmd: command.New(t.Context(), argv[0], argv[1:]...)}
+		p.Stdout, p.Stderr = &p.stdout, &p.stderr
 		must(t, p.Start())
 		output := p.wait(t, 0)
 		if t.Log(output); strings.ContainsAny(output, "\x1b\r") {
@@ -93,7 +96,10 @@ func TestInstalled(t *testing.T) {
 		for _, arch := range []string{"amd64", "arm64"} {
 			sh(t, "grep", "--quiet", "agents/dnslab-agent-"+arch, folder+"/dnslab")
 		}
-		runsAlone(t, folder)
+		// This one makes its lab from nothing but the images.
+		h := newNetwork(t).host(t, "laptop", withEngine)
+		h.seedLab(t)
+		runsAlone(t, folder, h.command()...)
 	})
 }
 

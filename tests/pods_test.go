@@ -3,6 +3,8 @@
 package tests
 
 import (
+	"encoding/json"
+	"path/filepath"
 	"slices"
 	"testing"
 )
@@ -26,4 +28,20 @@ func TestPodsAreOneGenerator(t *testing.T) {
 			t.Errorf("%s: the merged histogram has %d of %d answers", id, timed, outcome.Measured.Answered)
 		}
 	}
+}
+
+func TestPodsSplitACapturesClients(t *testing.T) {
+	capture := filepath.Join(t.TempDir(), "clients.pcap")
+	dnslab(t, 0, "workload", "synth", "--rate", "300", "--duration", "1s", "--out", capture)
+	var held struct{ Queries int64 }
+	if err := json.Unmarshal([]byte(sh(t, program, "workload", "inspect", capture, "--json")), &held); err != nil {
+		t.Fatal(err)
+	}
+	o := bench(t, 0, studyFile(t, `
+	  - {id: replay, pods: 3, load: {engine: native, queries: "`+capture+`", replay: {}}, expect: {rcodes: [NOERROR, NXDOMAIN, REFUSED]}}`))
+	outcome := o.trial(t, "replay").Outcome
+	if outcome.Together == nil || slices.Min(outcome.Together.Sent) == 0 || outcome.Total.Sent != held.Queries {
+		t.Errorf("of the capture's %d queries the pods sent %d: %+v", held.Queries, outcome.Total.Sent, outcome.Together)
+	}
+	agrees(t, o.scenario(t, "replay"), "bind")
 }

@@ -188,7 +188,7 @@ func resourcesTable(s subject, shown *result.Trial) table {
 		}
 		cores, conntrack := strings.Trim(fmt.Sprint(party.CPUs), "[]"), absent
 		if cores == "" {
-			cores = "not pinned"
+			cores = "on several machines"
 		}
 		if party.CPULimit > 0 {
 			cores += ", capped at " + analysis.Number(party.CPULimit)
