@@ -14,7 +14,7 @@ if ! command -v mmdebstrap >/dev/null; then
 	fi
 	echo "Installing mmdebstrap, as root, to bootstrap the base image." >&2
 	as_root apt-get update -qq || true
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends mmdebstrap debian-archive-keyring
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y --no-install-recommends mmdebstrap debian-archive-keyring
 fi
 
 # Through a file: from a pipe, a failed bootstrap would still be imported.

@@ -46,7 +46,7 @@ users_engine() {
 # Debian 12's Docker 20.10 has no Compose plugin, and cannot start a Kind node where the machine
 # withholds a capability. Debian 13's programs run on it, all but runc.
 unpack_debian_13() {
-	quietly apt-get install -y --no-remove --no-install-recommends mmdebstrap debian-archive-keyring runc iptables ca-certificates
+	quietly apt-get -o DPkg::Lock::Timeout=300 install -y --no-remove --no-install-recommends mmdebstrap debian-archive-keyring runc iptables ca-certificates
 	as_root rm -rf $home/root
 	quietly mmdebstrap --variant=extract --include=docker.io,docker-cli,containerd,docker-compose,docker-buildx trixie $home/root
 	as_root mkdir -p $home/bin /usr/local/lib/docker/cli-plugins
@@ -88,7 +88,7 @@ install() {
 	as_root mkdir -p $home
 	if [ -n "$packages" ]; then
 		# shellcheck disable=SC2086
-		quietly apt-get install -y --no-remove $packages
+		quietly apt-get -o DPkg::Lock::Timeout=300 install -y --no-remove $packages
 	else
 		unpack_debian_13
 	fi

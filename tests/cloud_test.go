@@ -204,7 +204,8 @@ func TestTwoHosts(t *testing.T) {
 			o := user.bench(t, 0, study, "--profile", "smoke")
 			counted := 0
 			for _, planned := range o.run.Plans[0].Scenarios {
-				if slices.ContainsFunc(o.run.Skipped, func(s result.Skip) bool { return s.ID == planned.ID }) {
+				// Any other skip would hide a part that does not work across hosts.
+				if len(planned.Host) > 0 || planned.Load.Engine == "flame" && slices.ContainsFunc(o.run.Skipped, func(s result.Skip) bool { return s.ID == planned.ID }) {
 					continue
 				}
 				s := o.scenario(t, planned.ID)

@@ -128,6 +128,9 @@ func (e Environment) checkOwn(file *document.Document) {
 	if e.Own == nil {
 		return
 	}
+	if e.Own.Address.IsValid() && e.Own.Address == e.Servers.Address {
+		file.Report("own.address", "own.address is also servers.address, where the lab's own servers answer: run the lab's servers on another host")
+	}
 	_, err := e.Own.Authority()
 	if err = errors.Join(e.Own.Validate(), err); err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {

@@ -116,6 +116,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{with("ssh://admin@vm-1", "ssh://vm-1/a;b"), "not an engine"},
 		{with("ssh://admin@vm-1", "unix://docker.sock"), "not an engine"},
 		{"servers: {address: 10.0.0.4}\n", "has no effect"},
+		{"servers: {address: 10.0.1.10}\nload: {context: c, from: [10.0.1.11]}\nown: {address: 10.0.1.10, max_rate: 5}\n", "3:16: own.address is also servers.address"},
 		{"own: {address: 192.0.2.53, max_rate: 0.5}\n", "1:38: own.max_rate must be a whole number"},
 		{"own: {address: 192.0.2.53, maxrate: 500}\n", `did you mean "max_rate"?`},
 		{"own: {address: 192.0.2.53, max_rate: 1k, ca_file: none.pem}\n", "environment file's folder"},

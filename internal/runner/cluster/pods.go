@@ -142,7 +142,7 @@ func (r *Runner) advance(ctx context.Context, v podValues) (core.Pod, error) {
 		}
 	case strings.Contains(why, "ErrImageNeverPull"):
 		return pod, await.Final(obstacle{fmt.Errorf("on the node %s, %s\n%s", pod.Spec.NodeName, why, r.imageAdvice(v))})
-	case strings.Contains(why, "ErrImagePull"), strings.Contains(why, "ImagePullBackOff"):
+	case strings.Contains(why, "ErrImagePull"), strings.Contains(why, "ImagePullBackOff"), strings.Contains(why, "ImageInspectError"):
 		return pod, obstacle{fmt.Errorf("on the node %s, %s\n%s", pod.Spec.NodeName, why, r.imageAdvice(v))}
 	case pod.Spec.NodeName == "":
 		return pod, obstacle{fmt.Errorf("%s\nIt needs a Linux node with 250m of CPU free, and of the architecture %s, as the engine that built its image is", why, v.Arch)}
