@@ -56,7 +56,7 @@ lesson:
           guess: About the same
           explain: |
             A stream has more state to keep, but on a busy connection several messages share one packet
-            and one system call. In this trial the two left no clear difference.
+            and one system call. In this trial there was no clear difference.
 
             BIND gave {qps of udp} over UDP, and {qps of tcp} over TCP.
         - when: lower

@@ -158,7 +158,7 @@ scenarios:
     group: cache
     matrix: {size: "${cache_sizes}"}
     restart: true
-    servers: {coredns: {cache_size: "${size}"}, bind: {names: "${cache_names}"}}
+    servers: {coredns: {cache_entries: "${size}"}, bind: {names: "${cache_names}"}}
     load: {replay: {synthetic: {rate: "${class_rate}", clients: 200}}}
 
   # Forwarding. CoreDNS starts anew with no connection, so that each one it needs is counted.

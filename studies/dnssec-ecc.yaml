@@ -92,7 +92,7 @@ profiles:
     not_recovered: 1s
   # Every scenario of quick, shortened, for the provisional report of a run of all studies.
   first-pass:
-    {speed_duration: 250ms, miss_duration: 500ms, settle: 1s, period: 3s, model_duration: 5s, deployment_duration: 2s, flood_rate: 400,
+    {speed_duration: 250ms, miss_duration: 500ms, settle: 1s, period: 3s, model_duration: 6s, deployment_duration: 2s, flood_rate: 400,
      flood_from: 1s, flood_duration: 500ms, flood_late: 1250ms, flood_to: 1500ms, flood_end: 3s, short_flood_end: 2s, not_recovered: 1s}
   quick: {}
   paper:

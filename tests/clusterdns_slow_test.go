@@ -10,7 +10,7 @@ import (
 
 func TestClusterDNSSmoke(t *testing.T) {
 	o := bench(t, 0, "cluster-dns", "--profile", "smoke")
-	if len(o.Skipped) > 0 || len(o.Claims) == 0 || len(o.Analyses) != 1 || o.Analyses[0].Problem != "" {
+	if len(o.Skipped) > 0 || len(o.Claims) == 0 || len(o.Analyses) != 1 || o.Analyses[0].Headline == "" {
 		t.Errorf("skipped %v, with %d claims and the analyses %+v", o.Skipped, len(o.Claims), o.Analyses)
 	}
 	for _, id := range []string{"class-service", "class-headless", "class-pod", "class-missing", "scale-replicas-2", "scale-sockets-2"} {

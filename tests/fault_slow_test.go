@@ -46,7 +46,7 @@ func TestSlowFaults(t *testing.T) {
 			rule("-I")
 			defer rule("-D")
 			awaitTrial(t, bench.Args[3], 1)
-		}, result.FaultServer, "stopped answering", false},
+		}, result.FaultServer, "stopped answering", true},
 		"the only load pod is deleted": {throughCoreDNS, deletePod("default", "load"), result.FaultLab, "was lost", false},
 		"the load's host sleeps":       {lossy, running(inNode("sh", "-c", stopLoad, fmt.Sprint(nap.Seconds()))...), result.FaultPause, "stood still", false},
 	} {

@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"dnslab/internal/analysis"
+	"dnslab/internal/command"
 	"dnslab/internal/result"
 )
 
@@ -62,6 +65,7 @@ func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 
 	changed := open(t, dir).run
 	changed.Host.Cores++
+	changed.Skipped = []result.Skip{{Study: "test", ID: "a"}}
 	changed.Images["bind"] = "sha256:another"
 	changed.Plans[0].Scenarios[0].Load.Rate++
 	changed.Digests["configuration"] = "another"
@@ -69,10 +73,11 @@ func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 	must(t, changed.Save(dir))
 	write(t, queries, "test-record-2.dnslab.test A\n")
 	mentions(t, dnslab(t, 2, "bench", "--resume", dir), "the host was", "the image of bind", "the plan is not", "the configuration is not",
-		"the environment is not", "queries.txt has changed")
+		"the environment is not", "queries.txt has changed", "a of test was skipped")
 	must(t, stopped.run.Save(dir))
 	write(t, queries, "test-record-1.dnslab.test A\n")
 
+	mentions(t, dnslab(t, 0, "bench", "--resume", dir, "--dry-run"), fmt.Sprint("1 scenario, ", 6-len(stopped.run.Trials), " trial"))
 	p = start(t, "bench", "--resume", dir)
 	awaitTrial(t, dir, len(stopped.run.Trials)+1)
 	must(t, p.Process.Kill())
@@ -80,6 +85,43 @@ func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 	dnslab(t, 0, "bench", "--resume", dir)
 	if whole := wantWhole(t, dir, 6); !whole.run.Trials[0].Started.Equal(stopped.run.Trials[0].Started) {
 		t.Error("the first trial was run again")
+	}
+}
+
+// Plain "bench", with its output in a pipe whose reader Ctrl-C ends too.
+func TestStoppedFirstPassLeavesAProvisionalReport(t *testing.T) {
+	dir, files := t.TempDir(), t.TempDir()
+	// The user's edits shrink the papers' studies.
+	must(t, os.Mkdir(files+"/studies", 0o755))
+	for _, name := range []string{"bind-coredns", "transports", "dnssec-validation", "dnssec-ecc"} {
+		write(t, files+"/studies/"+name+".yaml", "study: "+name+"\nscenarios: [{id: unused}]\n")
+	}
+	write(t, files+"/studies/transports.yaml", `
+study: transports
+source: {title: A paper, authors: Its authors}
+parameters: {duration: 4s}
+profiles: {first-pass: {duration: 1s}}
+scenarios: [{id: a, repeats: 2, load: {rate: 100, warmup: 0s, duration: "${duration}"}}]`)
+	t.Setenv("DNSLAB_FILES", files)
+
+	cmd := command.New(t.Context(), program, "bench", "--out", dir)
+	reader, writer, err := os.Pipe()
+	must(t, err)
+	cmd.Stdout, cmd.Stderr = writer, writer
+	must(t, errors.Join(cmd.Start(), writer.Close()))
+	for lines := bufio.NewScanner(reader); lines.Scan() && !strings.Contains(lines.Text(), "Every scenario has run once"); {
+		t.Log(lines.Text())
+	}
+	must(t, errors.Join(reader.Close(), os.Remove(dir+"/summary.json"), cmd.Process.Signal(os.Interrupt)))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
+		t.Fatalf("it ended with %v", err)
+	}
+	if s := open(t, dir).scenario(t, "a"); s.Profile != "first-pass" || !s.Warned(analysis.WarnProvisional) || s.Sent > 200 {
+		t.Errorf("after the first pass: profile %s, %d sent, warnings %q", s.Profile, s.Sent, s.Warnings)
+	}
+	dnslab(t, 0, "bench", "--resume", dir)
+	if s := wantWhole(t, dir, 2).scenario(t, "a"); s.Profile != "quick" || s.Warned(analysis.WarnProvisional) {
+		t.Errorf("at the end: profile %s, warnings %q", s.Profile, s.Warnings)
 	}
 }
 

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -16,6 +19,7 @@ import (
 
 	"dnslab/internal/lab"
 	"dnslab/internal/monitor"
+	"dnslab/internal/progress"
 	"dnslab/internal/report"
 	"dnslab/internal/result"
 	"dnslab/internal/run"
@@ -57,7 +61,13 @@ func benchCommand() *cobra.Command {
 			}
 			if f.dryRun {
 				for _, plan := range plans {
+					if f.resume != "" {
+						plan.Trials = slices.DeleteFunc(plan.Trials, func(slot study.Slot) bool { return earlier.Completed(plan.Study, slot) })
+					}
 					plan.Describe(cmd.OutOrStdout())
+				}
+				if f.resume == "" {
+					(&benchView{progress: progress.New(cmd.OutOrStdout()), bench: &run.Bench{Run: &result.Run{Plans: plans}, FirstPass: f.firstPass}}).forecast()
 				}
 				return nil
 			}
@@ -134,6 +144,8 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 }
 
 func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *result.Run) error {
+	// Ctrl-C also ends a "tee" that reads the output, and the report must still be written.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := cmd.Context()
 	link, err := l.Link(ctx)
 	if err != nil {

@@ -35,9 +35,9 @@ func (v *benchView) changes(changes []string) {
 // forecast comes first of all, since building images and trying configurations take minutes.
 func (v *benchView) forecast() {
 	if f := v.bench.Forecast(); len(v.bench.Run.Plans) > 1 {
-		v.progress.Say("%d studies, which take %s.", len(v.bench.Run.Plans), study.Roughly(f.Duration))
+		v.progress.Say("%d studies, which take about %s.", len(v.bench.Run.Plans), study.Roughly(f.Duration))
 		if f.FirstPass > 0 {
-			v.progress.Say("A first pass runs every scenario once, for a provisional report after %s.", study.Roughly(f.FirstPass))
+			v.progress.Say("A first pass runs every scenario once, for a provisional report after about %s.", study.Roughly(f.FirstPass))
 		}
 	}
 }
@@ -48,7 +48,7 @@ func (v *benchView) open() {
 	}
 	f := v.bench.Forecast()
 	v.total = f.Trials
-	v.progress.Say("Trials: %d, which take %s. Ctrl-C stops, and keeps what was measured.", v.total, study.Roughly(f.Duration))
+	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, study.Roughly(f.Duration))
 }
 
 func (v *benchView) start(plan *study.Plan, slot study.Slot, left time.Duration) {

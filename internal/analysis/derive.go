@@ -25,6 +25,8 @@ type Analysis struct {
 	Of []string `json:"of"`
 	// Problem says why there is no result.
 	Problem string `json:"problem,omitempty"`
+	// Headline is the answer in one sentence, where the kind gives one.
+	Headline string `json:"headline,omitempty"`
 	// Repeats counts the rounds that gave a value.
 	Repeats int               `json:"repeats"`
 	Metrics map[string]Series `json:"metrics"`
@@ -85,6 +87,7 @@ func (e evidence) derive(planned study.Analysis) (a Analysis, ran bool) {
 		return a, true
 	}
 	a.Label, a.Plots, a.Tables, a.Notes, a.Detail = found.Label, found.Plots, found.Tables, append(a.Notes, found.Notes...), found.Detail
+	a.Headline = found.Headline
 	for _, id := range a.Of {
 		// What is worked out from a model's figures is no more measured than they are.
 		a.Label = cmp.Or(a.Label, e.analyses[id].Label)

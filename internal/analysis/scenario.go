@@ -21,6 +21,8 @@ type Scenario struct {
 	Study string `json:"study"`
 	ID    string `json:"id"`
 	Title string `json:"title,omitempty"`
+	// Profile is that of its plan. Under smoke and first-pass the trials are too short to quote.
+	Profile string `json:"profile"`
 	// NoLoad is set where actors did all the work, so that there is no rate, loss or latency.
 	NoLoad bool `json:"no_load,omitempty"`
 	// IsAnalysis is set for an analysis, which has only Repeats and Metrics.
@@ -183,9 +185,12 @@ func summarizeScenario(plan *study.Plan, planned study.Scenario, trials []*resul
 		findings[i] = examine(planned, *t, cmp.Or(plan.WattsPerCore, defaultWattsPerCore))
 		findings[i].Record, findings[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
-	s := Scenario{Study: plan.Study, ID: planned.ID, Title: planned.Title, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == study.NoEngine}
+	s := Scenario{Study: plan.Study, ID: planned.ID, Title: planned.Title, Profile: plan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == study.NoEngine}
 	head := s
 	s.gather(findings)
+	if plan.Profile == study.FirstPassProfile {
+		s.warn(Warning{Kind: WarnProvisional, Text: Provisional})
+	}
 	for name := range planned.Servers {
 		s.Received[name] += 0
 	}

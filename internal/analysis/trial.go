@@ -104,7 +104,11 @@ func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Findi
 	e.choose(0)
 	e.read()
 	if reason := e.whyInvalid(); reason != "" {
-		_, failed := e.failedServer()
+		name, failed := e.failedServer()
+		if name == "" && t.Fault == result.FaultServer {
+			// It runs, but answers no more.
+			failed = t.Servers[planned.Load.Target]
+		}
 		return Finding{Round: t.Round, Reason: sentence(reason), Fault: t.Fault, Log: failed.Log}
 	}
 	f := e.finding()

@@ -38,7 +38,11 @@ const (
 	WarnUncounted        WarningKind = "uncounted"
 	WarnEngine           WarningKind = "engine"
 	WarnSetup            WarningKind = "setup"
+	WarnProvisional      WarningKind = "provisional"
 )
+
+// Provisional goes with every figure of a first pass.
+const Provisional = "Provisional: one shortened trial, which trials of full length replace."
 
 // Warning is a doubt that travels with a result.
 type Warning struct {

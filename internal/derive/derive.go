@@ -62,6 +62,8 @@ type Result struct {
 	Label  string
 	Plots  []plot.Plot
 	Tables []plot.Table
+	// Headline is the answer in one sentence, for an analysis that the user asked a question of.
+	Headline string
 	// Notes are sentences that a reader needs beside the figures.
 	Notes []string
 	// Detail is for later analyses and for summary.json, such as a model's parameters.

@@ -90,6 +90,8 @@ func (p *Player) explain(step Step, claim study.Claim, guessed *Outcome) []strin
 	pair, metric := p.Lesson.pair(claim), study.MetricNamed(claim.Metric)
 	size := glance.Direction
 	switch ratio := glance.Figure / glance.Base; {
+	case glance.Direction == analysis.Same && glance.Expected:
+		size = "about the same, within " + glance.Margin
 	case glance.Direction == analysis.Same:
 		size = "too close to call, within " + glance.Margin
 	case glance.Figure <= 0 || glance.Base <= 0:
@@ -106,7 +108,7 @@ func (p *Player) explain(step Step, claim study.Claim, guessed *Outcome) []strin
 
 	happened := &step.Outcomes[slices.IndexFunc(step.Outcomes, func(o Outcome) bool { return o.When == glance.Direction })]
 	guess, remark := reveal(guessed, happened), "A surprise. The lesson expected: "
-	if glance.Direction == analysis.Same {
+	if glance.Direction == analysis.Same && !glance.Expected {
 		// A small difference may be real, so it refutes nobody.
 		if remark = "This neither shows nor rules out what the lesson expected: "; guessed != nil && guessed != happened {
 			guess = screen.Item("Your guess stays open: ", guessed.Guess)

@@ -243,7 +243,7 @@ func listings(s subject, shown *result.Trial) []fact {
 			if p.Exit != "" {
 				head += " (" + p.Exit + ")"
 			}
-			if i == first || p.Exit != "" {
+			if i == first || p.Exit != "" || t.Fault == result.FaultServer {
 				all = append(all, fact{head, strings.Join(p.Log, "\n")})
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"dnslab/internal/analysis"
 	"dnslab/internal/study"
 )
 
@@ -71,6 +72,9 @@ func newFigure(studyName string, wanted study.Figure, subjects []subject, files 
 	f := draw(wanted, shown)
 	f.Title, f.Caption = cmp.Or(wanted.Title, wanted.ID), cmp.Or(wanted.Caption, f.Caption)
 	f.Key, f.Notes = strings.TrimSpace(f.Key), append(f.Notes, notesOf(shown, append([]string{wanted.X}, wanted.Metrics...))...)
+	if slices.ContainsFunc(subjects, func(s subject) bool { return s.Warned(analysis.WarnProvisional) }) {
+		f.Notes = append(f.Notes, analysis.Provisional)
+	}
 	if len(f.Panels) > 0 {
 		f.Path = "figures/" + files.take(studyName, wanted.ID) + ".svg"
 	} else if len(f.Tables) == 0 {

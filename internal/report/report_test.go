@@ -162,6 +162,17 @@ func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 	}
 }
 
+func TestAFirstPassIsMarkedInEveryFormat(t *testing.T) {
+	t.Parallel()
+	run := builtin(t, "smoke")
+	run.Plans[0].Profile = study.FirstPassProfile
+	for name, text := range rendered(t, run) {
+		if name != "claims.csv" && !strings.Contains(text, "Provisional") {
+			t.Errorf("%s is not marked", name)
+		}
+	}
+}
+
 func eachTrial(change func(*result.Trial)) func(*result.Run) {
 	return func(run *result.Run) {
 		for i := range run.Trials {

@@ -54,7 +54,7 @@ func Row(s analysis.Scenario) string {
 		percent(s.LossPercent), percent(s.Value("upstream_percent")), limit)
 }
 
-// Results writes what kind of run it was, each study's table of scenarios, and the scoreboard.
+// Results writes what kind of run it was, each study's table of scenarios, the scoreboard and any analysis's answer.
 func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) error {
 	var lines []string
 	say := func(text string) {
@@ -98,7 +98,21 @@ func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) 
 		}
 		summary.Claims = nil
 	}
-	return Scoreboard(w, summary, width)
+	if err := Scoreboard(w, summary, width); err != nil {
+		return err
+	}
+	lines = nil
+	for _, a := range summary.Analyses {
+		if a.Headline != "" {
+			lines = append(lines, "")
+			say(a.Headline + " The report shows how that was found.")
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
+	return err
 }
 
 // Failure is the summary's Failure, made safe to print: it may quote a server's log.

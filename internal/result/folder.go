@@ -58,7 +58,7 @@ func NewFolder(root string, now time.Time) (string, error) {
 }
 
 // Changes names each version and image of a run that is not what it was in an earlier one, and a new host,
-// plan or configuration.
+// plan, configuration or choice of scenarios.
 func (r *Run) Changes(earlier *Run) (changes []string) {
 	differ := func(kind string, then, now map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(then)) {
@@ -85,6 +85,16 @@ func (r *Run) Changes(earlier *Run) (changes []string) {
 	for _, name := range slices.Sorted(maps.Keys(earlier.Digests)) {
 		if r.Digests[name] != earlier.Digests[name] {
 			changes = append(changes, fmt.Sprintf("the %s is not the one that it started with", name))
+		}
+	}
+	for _, s := range r.Skipped {
+		if !earlier.Skips(s.Study, s.ID) {
+			changes = append(changes, fmt.Sprintf("%s of %s is now skipped: %s", s.ID, s.Study, s.Reason))
+		}
+	}
+	for _, s := range earlier.Skipped {
+		if !r.Skips(s.Study, s.ID) {
+			changes = append(changes, fmt.Sprintf("%s of %s was skipped, and now is not: %s", s.ID, s.Study, s.Reason))
 		}
 	}
 	if !earlier.Host.like(r.Host) {

@@ -3,6 +3,7 @@ package result
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"dnslab/internal/load"
@@ -48,6 +49,18 @@ type Run struct {
 	files map[scenarioKey][]string
 	// lastFile is the highest number among those files, of which a user may have deleted some.
 	lastFile int
+}
+
+// Skips reports whether a scenario is one that cannot run.
+func (r *Run) Skips(studyName, id string) bool {
+	return slices.ContainsFunc(r.Skipped, func(s Skip) bool { return s.Study == studyName && s.ID == id })
+}
+
+// Completed reports whether Trials holds a slot's trial, run to its end.
+func (r *Run) Completed(studyName string, slot study.Slot) bool {
+	return slices.ContainsFunc(r.Trials, func(t Trial) bool {
+		return t.Study == studyName && t.Scenario == slot.Scenario && t.Round == slot.Round && t.Error == ""
+	})
 }
 
 // Host describes the machine that the servers ran on, which under Docker Desktop is its virtual machine.

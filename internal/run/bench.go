@@ -43,9 +43,10 @@ type Bench struct {
 	// dir is the folder of the trials under way.
 	dir     string
 	queries map[queriesKey]queries
+	inputs  stamps
 	// captureRates holds the mean rate of each capture that has been read.
 	captureRates map[unit.File]float64
-	// completed holds the trials that the run had before this command.
+	// completed holds the trials that the run had before this command, and is false for those that failed.
 	completed map[trialKey]bool
 	// own is nil unless a scenario goes to the user's own server.
 	own *outside
@@ -91,7 +92,7 @@ func (b *Bench) Prepare(ctx context.Context) error {
 	for _, t := range b.Run.Trials {
 		b.completed[trialKey{t.Study, study.Slot{Scenario: t.Scenario, Round: t.Round}}] = t.Error == ""
 	}
-	b.Run.Trials = nil
+	b.Run.Trials, b.inputs = nil, stamps{}
 	if b.Run.Scales == nil {
 		b.Run.Scales = map[string]result.Scale{}
 	}
@@ -178,7 +179,7 @@ func (b *Bench) rehearse(ctx context.Context, studyName string, s study.Scenario
 // that an earlier command completed.
 func (b *Bench) Slots(plan *study.Plan) []study.Slot {
 	return slices.DeleteFunc(slices.Clone(plan.Trials), func(slot study.Slot) bool {
-		return b.completed[trialKey{plan.Study, slot}] || slices.ContainsFunc(b.Run.Skipped, func(s result.Skip) bool { return s.Study == plan.Study && s.ID == slot.Scenario })
+		return b.completed[trialKey{plan.Study, slot}] || b.Run.Skips(plan.Study, slot.Scenario)
 	})
 }
 

@@ -29,6 +29,9 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 		if attempt > 1 {
 			b.Link.Progress.Say("  Trying it again: attempt %d of %d.", attempt, attempts)
 		}
+		if err := b.inputs.check(plan); err != nil {
+			return err
+		}
 		if t = b.trial(ctx, plan, slot); ctx.Err() != nil && t.Error != "" {
 			return ctx.Err()
 		}
@@ -45,6 +48,10 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 		if err := b.repair(ctx, plan); err != nil {
 			return fmt.Errorf("the lab broke, and could not be repaired: %w\n%q repairs it", err, command.Self("up"))
 		}
+	}
+	// A continued run meets its earlier failures one after another, so they say nothing of the lab.
+	if _, before := b.completed[trialKey{plan.Study, slot}]; before {
+		return nil
 	}
 	// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.
 	if b.failures++; t.Fault == result.FaultServer {

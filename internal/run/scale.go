@@ -59,9 +59,13 @@ func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
 	if err := generator.Prime(ctx, spec); err != nil {
 		return err
 	}
-	outcome, err := generator.Run(ctx, spec, observer{func() {}, func(load.Interval) {}})
-	if err != nil {
+	var outcome load.Outcome
+	err = b.guard(ctx, st, &result.Trial{Servers: map[string]result.Party{}}, func() (err error) {
+		outcome, err = generator.Run(ctx, spec, observer{func() {}, func(load.Interval) {}})
 		return err
+	})
+	if err != nil {
+		return fmt.Errorf("measuring what the host sustains: %w", err)
 	}
 	if scale.CapacityQPS = outcome.Measured.QPS(); scale.CapacityQPS == 0 {
 		return fmt.Errorf("measuring what the host sustains: %s gave no answer", s.Load.Target)

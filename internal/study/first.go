@@ -1,15 +1,12 @@
 package study
 
-import (
-	"context"
-	"slices"
-)
+import "context"
 
 // FirstPassProfile is the profile with which a built-in study shortens each scenario, where a round
 // of full length would keep a provisional report waiting.
 const FirstPassProfile = "first-pass"
 
-// FirstPass returns the first round of that profile, for each of the plans' built-in studies that has it.
+// FirstPass returns the plan of that profile, which has one round, for each of the plans' built-in studies that has it.
 func FirstPass(ctx context.Context, plans []Plan, options Options) (short []Plan, _ error) {
 	options.Profile = FirstPassProfile
 	for _, plan := range plans {
@@ -22,10 +19,6 @@ func FirstPass(ctx context.Context, plans []Plan, options Options) (short []Plan
 		}
 		if plan, err = s.PlanContext(ctx, options); err != nil {
 			return nil, err
-		}
-		plan.Trials = slices.DeleteFunc(plan.Trials, func(slot Slot) bool { return slot.Round > 1 })
-		for i := range plan.Scenarios {
-			plan.Scenarios[i].Repeats = 1
 		}
 		short = append(short, plan)
 	}

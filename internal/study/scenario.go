@@ -89,6 +89,10 @@ func (p *planner) addScenario(n, own *node) []string {
 	}
 	schema := property(fileSchema(), "scenarios").Items
 	p.Decode(n, schema, "a scenario", &file)
+	// Shortened trials must never add up to a verdict.
+	if p.options.Profile == FirstPassProfile {
+		file.Repeats = min(file.Repeats, 1)
+	}
 	// A value that was left out would make the checks that depend on it report what is not wrong.
 	sound := func(path ...string) bool {
 		part, quiet := n.Get(path...), document.Decoder{}

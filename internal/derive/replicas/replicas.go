@@ -63,7 +63,10 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)", "p99 there, ms", "Next rate", "Replicas needed", "Cores in all", "The count is"}}
 	var best *advice
 	for _, z := range sizes {
-		a := z.advise(s, z.points)
+		a := z.advise(s)
+		if a.count > a.Replicas && a.next.rate == 0 {
+			notes = append(notes, fmt.Sprintf("The size with %s held its highest rate, so its count is only an upper bound: measure higher rates.", a.each()))
+		}
 		table.Rows = append(table.Rows, a.row(s))
 		if a.count > 0 && (best == nil || cmp.Or(cmp.Compare(a.cores(), best.cores()), cmp.Compare(a.count, best.count)) < 0) {
 			best = &a
@@ -73,7 +76,8 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	demand := fmt.Sprintf("For %s queries/s with a p99 within %s", unit.Number(float64(s.QPS)), s.P99)
 	if best == nil {
 		r.Tables = []plot.Table{table}
-		r.Notes = append(notes, demand+" there is no advice: no size held even its lowest rate. Measure lower rates, or on a quieter host.")
+		r.Headline = demand + " there is no advice: no size held even its lowest rate. Measure lower rates, or on a quieter host."
+		r.Notes = append(notes, r.Headline)
 		return r, nil
 	}
 	if !best.measured() {
@@ -87,11 +91,9 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	}, table}
 	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate free. Add one replica to outlast the loss of one. "+
 		"A size's true limit lies between the rate that held and the next, so more rates give a closer count.", s.Headroom))
-	for round, points := range best.rounds {
-		if a := best.advise(s, points); a.count > 0 && len(points) == len(best.points) {
-			r.Rounds[round] = map[string]float64{"replicas": float64(a.count), "reserved_cores": a.cores()}
-		}
-	}
+	r.Headline = fmt.Sprintf("%s, run %d × CoreDNS with %s (%s).", demand, best.count, best.each(), best.basis())
+	// The advice is one choice from all rounds, and so has no interval.
+	r.Rounds[1] = map[string]float64{"replicas": float64(best.count), "reserved_cores": best.cores()}
 	return r, nil
 }
 
@@ -106,13 +108,12 @@ type size struct {
 	cpus     int
 	// points rise by rate. Each is the middle round by p99, or of two the worse.
 	points []point
-	rounds map[int][]point
 }
 
 func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 	bySettings := map[string]*size{}
 	for _, input := range of {
-		z := &size{rounds: map[int][]point{}}
+		z := &size{}
 		if input.Target != "coredns" || json.Unmarshal(input.Servers["coredns"], z) != nil {
 			return nil, nil, fmt.Errorf("%s is not a load on CoreDNS: set its load.target to coredns", input.ID)
 		}
@@ -140,9 +141,6 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 			bySettings[key], sizes = z, append(sizes, z)
 		}
 		z = bySettings[key]
-		for round, p := range trials {
-			z.rounds[round] = append(z.rounds[round], p)
-		}
 		ranked := slices.SortedFunc(maps.Values(trials), func(a, b point) int { return cmp.Compare(a.p99MS, b.p99MS) })
 		z.points = append(z.points, ranked[len(ranked)/2])
 	}
@@ -150,9 +148,7 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 		return nil, nil, errors.New("every input had more replicas or sockets than cores: raise server_cores, on a host that has them")
 	}
 	for _, z := range sizes {
-		for _, points := range append(slices.Collect(maps.Values(z.rounds)), z.points) {
-			slices.SortFunc(points, func(a, b point) int { return cmp.Compare(a.rate, b.rate) })
-		}
+		slices.SortFunc(z.points, func(a, b point) int { return cmp.Compare(a.rate, b.rate) })
 	}
 	return sizes, notes, nil
 }
@@ -187,9 +183,9 @@ type advice struct {
 	count      int
 }
 
-func (z *size) advise(s *Settings, points []point) advice {
+func (z *size) advise(s *Settings) advice {
 	a := advice{size: z}
-	for _, p := range points {
+	for _, p := range z.points {
 		if p.p99MS > s.limitMS() {
 			a.next = p
 			break
@@ -218,7 +214,7 @@ func (a advice) basis() string {
 func (a advice) row(s *Settings) []string {
 	next := "none was tried"
 	if math.IsInf(a.next.p99MS, 0) {
-		next = unit.Number(a.next.rate) + ": over 1% not answered"
+		next = unit.Number(a.next.rate) + ": over 1% not sent or not answered"
 	} else if a.next.p99MS > s.limitMS() {
 		next = fmt.Sprintf("%s: p99 of %s ms", unit.Number(a.next.rate), unit.Number(a.next.p99MS))
 	}

@@ -44,8 +44,18 @@ func TestAdvice(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if got := fmt.Sprint(r.Tables[0].Rows[0]); !strings.HasPrefix(got, c.want) || strings.HasSuffix(got, "modelled]") != (r.Label == "modelled") || r.Rounds[1]["replicas"] == 0 {
+		if got := fmt.Sprint(r.Tables[0].Rows[0]); !strings.HasPrefix(got, c.want) || strings.HasSuffix(got, "modelled]") != (r.Label == "modelled") ||
+			len(r.Rounds) != 1 || fmt.Sprint(r.Rounds[1]["replicas"]) != r.Tables[0].Rows[0][0] || !strings.Contains(r.Headline, "run "+r.Tables[0].Rows[0][0]+" ") {
 			t.Errorf("%s: got %s labelled %q with %v, want %s", name, got, r.Label, r.Rounds, c.want)
+		}
+	}
+}
+
+func TestASizeThatNeverFailedIsAnUpperBound(t *testing.T) {
+	for p99, want := range map[float64]bool{2: true, 50: false} {
+		r, err := Kind{}.Derive([]byte(`{"qps":50000}`), []derive.Input{at(`{}`, 5000, 1), at(`{}`, 10_000, p99)})
+		if err != nil || strings.Contains(fmt.Sprint(r.Notes), "upper bound") != want {
+			t.Errorf("with a p99 of %v ms at the highest rate: %q, %v", p99, r.Notes, err)
 		}
 	}
 }

@@ -30,7 +30,7 @@ func TestCorefile(t *testing.T) {
 	for settings, want := range map[string]string{
 		``: "dnslab.test:53 { prometheus :9153 errors bufsize 1232 cache 900 { denial 9984 30 } forward . 10.0.0.1:53 { policy random } }" + cluster,
 		`{"cache":"off","upstream":"tcp","sockets":2}`: "dnslab.test:53 { prometheus :9153 errors bufsize 1232 multisocket 2 forward . 10.0.0.1:53 { force_tcp policy random } }" + cluster,
-		`{"layout":"kubeadm","cache":"kubeadm","cache_size":2048}`: kubeadm + "pods insecure fallthrough in-addr.arpa ip6.arpa ttl 30 } loadbalance " +
+		`{"layout":"kubeadm","cache":"kubeadm","cache_entries":2048}`: kubeadm + "pods insecure fallthrough in-addr.arpa ip6.arpa ttl 30 } loadbalance " +
 			"cache 30 { disable success cluster.local disable denial cluster.local success 2048 } forward . 10.0.0.1:53 { max_concurrent 1000 } }",
 		`{"layout":"kubeadm","cache":"off","autopath":true}`: kubeadm + "pods verified fallthrough in-addr.arpa ip6.arpa ttl 30 } autopath @kubernetes loadbalance " +
 			"forward . 10.0.0.1:53 { max_concurrent 1000 } }",
@@ -69,7 +69,7 @@ func TestListsAskForTheServicesThatAreMade(t *testing.T) {
 
 func TestSettingsWithoutEffectAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
-		`{"autopath":true}`: "layout: kubeadm", `{"cache":"off","cache_size":2048}`: "remove one", `{"cpu_limit":0.001}`: "250m is 0.25", `{"headless_services":1}`: "set services",
+		`{"autopath":true}`: "layout: kubeadm", `{"cache":"off","cache_entries":2048}`: "remove one", `{"cpu_limit":0.001}`: "250m is 0.25", `{"headless_services":1}`: "set services",
 	} {
 		if _, err := (Server{}).Render([]byte(settings), server.Env{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)

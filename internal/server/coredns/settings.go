@@ -9,11 +9,11 @@ import (
 
 // Settings are the keys under servers.coredns in a study.
 type Settings struct {
-	Layout    string `json:"layout,omitempty" jsonschema:"enum=openshift,enum=kubeadm" jsonschema_description:"A block for the test zone and one for the cluster's names, which is the default, or kubeadm's one block for every name."`
-	Upstream  string `json:"upstream" jsonschema:"enum=udp,enum=tcp,enum=dot" jsonschema_description:"How CoreDNS reaches BIND: as the query came, always over TCP, or over DoT with the certificate verified."`
-	Cache     string `json:"cache" jsonschema:"enum=openshift,enum=kubeadm,enum=off" jsonschema_description:"OpenShift's cache of 900 s, kubeadm's of 30 s that leaves the cluster's names out, or none."`
-	CacheSize int    `json:"cache_size,omitempty" jsonschema:"minimum=1024,maximum=10000000" jsonschema_description:"How many positive answers the cache holds, rounded down to a multiple of 256. Default: 9984."`
-	Autopath  bool   `json:"autopath,omitempty" jsonschema_description:"Follow a pod's search path in the server. It needs the layout kubeadm."`
+	Layout       string `json:"layout,omitempty" jsonschema:"enum=openshift,enum=kubeadm" jsonschema_description:"A block for the test zone and one for the cluster's names, which is the default, or kubeadm's one block for every name."`
+	Upstream     string `json:"upstream" jsonschema:"enum=udp,enum=tcp,enum=dot" jsonschema_description:"How CoreDNS reaches BIND: as the query came, always over TCP, or over DoT with the certificate verified."`
+	Cache        string `json:"cache" jsonschema:"enum=openshift,enum=kubeadm,enum=off" jsonschema_description:"OpenShift's cache of 900 s, kubeadm's of 30 s that leaves the cluster's names out, or none."`
+	CacheEntries int    `json:"cache_entries,omitempty" jsonschema:"minimum=1024,maximum=10000000" jsonschema_description:"How many positive answers the cache holds, rounded down to a multiple of 256. Default: 9984."`
+	Autopath     bool   `json:"autopath,omitempty" jsonschema_description:"Follow a pod's search path in the server. It needs the layout kubeadm."`
 
 	Replicas int     `json:"replicas,omitempty" jsonschema:"minimum=1,maximum=16" jsonschema_description:"Pods behind the cluster's DNS Service. They share server_cores. Default: 1."`
 	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"Each replica's CPU limit in cores, over Kubernetes' period of 100 ms. Default: none."`
@@ -36,8 +36,8 @@ func (s *Settings) Validate() error {
 	switch {
 	case s.Autopath && s.Layout != "kubeadm":
 		return errors.New("autopath follows the search path within one block of the Corefile: set layout: kubeadm")
-	case s.CacheSize > 0 && s.Cache == "off":
-		return errors.New("cache_size is of no use with the cache off: remove one")
+	case s.CacheEntries > 0 && s.Cache == "off":
+		return errors.New("cache_entries is of no use with the cache off: remove one")
 	case s.CPULimit > 0 && s.CPULimit < 0.05:
 		return errors.New("cpu_limit is in cores, and under 0.05 CoreDNS could not even be read: 250m is 0.25")
 	case s.HeadlessServices > 0 && s.Services == 0:

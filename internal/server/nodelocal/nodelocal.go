@@ -21,12 +21,12 @@ type Server struct{}
 
 // Settings are the keys under servers.node-local in a study.
 type Settings struct {
-	CacheSize int    `json:"cache_size" jsonschema:"minimum=1024,maximum=10000000" jsonschema_description:"How many answers the cache holds, and as many denials."`
-	Plugins   string `json:"plugins,omitempty" jsonschema_description:"Your own Corefile lines."`
+	CacheEntries int    `json:"cache_entries" jsonschema:"minimum=1024,maximum=10000000" jsonschema_description:"How many answers the cache holds, and as many denials."`
+	Plugins      string `json:"plugins,omitempty" jsonschema_description:"Your own Corefile lines."`
 }
 
 // Settings implements server.Server.
-func (Server) Settings() any { return &Settings{CacheSize: 9984} }
+func (Server) Settings() any { return &Settings{CacheEntries: 9984} }
 
 // Ports implements server.Server.
 func (Server) Ports() map[load.Transport]int { return coredns.Server{}.Ports() }
