@@ -59,7 +59,9 @@ func newReader(t *testing.T) reader {
 	r.write("Makefile", r.makefile)
 	r.write("bin/dnslab", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n")
 	r.write("names.txt", "example.com A\nexample.org AAAA\n")
-	r.write("mine.yaml", "study: mine\nscenarios: [{id: a}]\n")
+	for _, name := range []string{"mine.yaml", "study.yaml"} {
+		r.write(name, "study: mine\nscenarios: [{id: a}]\n")
+	}
 	r.run("workload", "synth", "--rate", "300", "--duration", "20s", "--out", "office.pcap")
 	r.check(os.Link(r.dir+"/office.pcap", r.dir+"/my.pcap"))
 	return r

@@ -37,7 +37,7 @@ func inRound(round int, edit func(*result.Trial)) func(*result.Trial) {
 func TestFixedFields(t *testing.T) {
 	contains(t, marshal(t, analysis.Summarize(&result.Run{})), `{"format":1,"scenarios":[],"skipped":[],"analyses":[],"claims":[]`)
 	contains(t, marshal(t, summarized(resulttest.Behaviour{Cached: 1}, 6, forwarded("a"))),
-		`"study":"test","id":"a","valid":true,"warnings":["`, `"repeats":6`, `"sent":960000,"answered":960000,"lost":0`,
+		`"study":"test","id":"a","profile":"quick","valid":true,"warnings":["`, `"repeats":6`, `"sent":960000,"answered":960000,"lost":0`,
 		`"received":{"bind":0,"coredns":960000}`, `"measured":{"intended":720000,"sent":720000`,
 		`"qps":{"median":40000,"low":40000,"high":40000}`, `"latency_ms":{"p50":2.`)
 }
