@@ -23,6 +23,9 @@ const (
 	NotMeasurable Verdict = "not-measurable"
 )
 
+// SyntheticCaveat goes with a claim that rests on made-up traffic.
+const SyntheticCaveat = "The verdict follows from how the synthetic workload was built, and may not hold for real traffic."
+
 // Decided reports whether the measurements settled the claim.
 func (v Verdict) Decided() bool { return v == Reproduced || v == Partly || v == Differs }
 
@@ -66,7 +69,7 @@ func (e evidence) judge(claim study.Claim) Claim {
 		e.judgeOne(&c)
 	}
 	if c.Synthetic {
-		c.Caveats = append(c.Caveats, "The verdict follows from how the synthetic workload was built, and may not hold for real traffic.")
+		c.Caveats = append(c.Caveats, SyntheticCaveat)
 	}
 	return c
 }

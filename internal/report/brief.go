@@ -15,14 +15,15 @@ func briefScoreboard(w io.Writer, summary analysis.Summary, width int) error {
 	var out strings.Builder
 	out.WriteString("\nScoreboard\n")
 	marked := false
+	fits := func(s string) bool { return len([]rune(s)) < max(width, 40) }
 	for i, c := range summary.Claims {
 		if i == 0 || c.Study != summary.Claims[i-1].Study {
 			own := slices.DeleteFunc(slices.Clone(summary.Claims), func(other analysis.Claim) bool { return other.Study != c.Study })
-			fmt.Fprintf(&out, "\n%s: %s\n", oneLine(c.Study), tallied(own))
+			fmt.Fprintf(&out, "\n%s\n", strings.Join(wrap(oneLine(c.Study)+": "+tallied(own), fits), "\n"))
 		}
 		mark := ""
 		if len(c.Caveats) > 0 || c.Synthetic {
-			mark, marked = " *", true
+			mark, marked = "*", true
 		}
 		margin := string(c.Verdict)
 		for _, part := range wrap(c.Text+mark, func(s string) bool { return len([]rune(s)) < max(width, 40)-indent }) {
@@ -34,7 +35,7 @@ func briefScoreboard(w io.Writer, summary analysis.Summary, width int) error {
 	if marked {
 		closing += " A * marks a caveat or a synthetic workload: read it there before quoting that verdict."
 	}
-	lines := wrap(closing, func(s string) bool { return len([]rune(s)) < max(width, 40) })
+	lines := wrap(closing, fits)
 	_, err := fmt.Fprintf(w, "%s\n%s\n", out.String(), strings.Join(lines, "\n"))
 	return err
 }

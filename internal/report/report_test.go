@@ -162,6 +162,21 @@ func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 	}
 }
 
+func TestTheScoreboardGivesEveryCaveat(t *testing.T) {
+	t.Parallel()
+	run := builtin(t, "quick")
+	files, caveats := rendered(t, run), 0
+	for _, c := range analysis.Summarize(run).Claims {
+		for _, caveat := range c.Caveats {
+			wantIn(t, files, "scoreboard.md", strings.Fields(caveat)[0], caveat[len(caveat)-15:])
+			caveats++
+		}
+	}
+	if caveats == 0 {
+		t.Error("the run has no caveat")
+	}
+}
+
 func TestAFirstPassIsMarkedInEveryFormat(t *testing.T) {
 	t.Parallel()
 	run := builtin(t, "smoke")

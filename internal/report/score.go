@@ -45,6 +45,15 @@ func (s score) Unfolded() bool {
 
 const fewParts = 3
 
+// Remarks is what a row cannot be quoted without: its caveats, and why it departs from the paper.
+func (s score) Remarks() string {
+	remarks := slices.DeleteFunc(slices.Clone(s.Caveats), func(caveat string) bool { return caveat == analysis.SyntheticCaveat })
+	if s.Why != "" && (s.Verdict == analysis.Differs || s.Verdict == analysis.Partly || s.Verdict == analysis.NotMeasurable) {
+		remarks = slices.Insert(remarks, 0, s.Why)
+	}
+	return strings.Join(remarks, " ")
+}
+
 func (s score) hasRuler() bool { return s.Ruler != nil || slices.ContainsFunc(s.Each, score.hasRuler) }
 
 // partsHeld counts the parts by verdict.
