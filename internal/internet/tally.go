@@ -18,6 +18,7 @@ type Counters struct {
 	SignedResponses int64 `json:"signed_responses"`
 	Signatures      int64 `json:"signatures"`
 	ResponseBytes   int64 `json:"response_bytes"`
+	Truncated       int64 `json:"truncated"`
 	// SignerCPUSeconds is of the two servers that sign as they answer.
 	SignerCPUSeconds float64 `json:"signer_cpu_seconds"`
 }
@@ -86,6 +87,9 @@ func (t *tally) countResponse(response *dns.Msg, size int) {
 	t.totals.SignedResponses += min(signatures, 1)
 	t.totals.Signatures += signatures
 	t.totals.ResponseBytes += int64(size)
+	if response.Truncated {
+		t.totals.Truncated++
+	}
 }
 
 func (t *tally) counters() Counters {

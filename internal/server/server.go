@@ -118,6 +118,12 @@ const (
 	UpstreamConnections = "upstream_connections_"
 	// ConnectionsOpen is a level, not a total.
 	ConnectionsOpen = "connections_open"
+	// RateLimited counts the queries that a rate limit dropped, truncated or failed. OverQuota counts
+	// those that were refused or dropped because too many were in progress. Truncated counts responses
+	// sent with TC set, a rate limit's among them. A server that keeps no such count leaves the key out.
+	RateLimited = "rate_limited"
+	OverQuota   = "over_quota"
+	Truncated   = "truncated"
 	// Verifications counts a resolver's calls into its crypto library to verify a DNSSEC signature.
 	Verifications = "verifications"
 	// Responses, SignedResponses, Signatures and ResponseBytes are of what an authority has sent:

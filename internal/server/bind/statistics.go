@@ -29,17 +29,29 @@ func ReadStatistics(ctx context.Context, get server.Get) (Statistics, error) {
 	return stats, nil
 }
 
+// Resolver adds up one of the resolver's counters over the views.
+func (s Statistics) Resolver(name string) (total float64) {
+	for _, view := range s.Views {
+		total += view.Resolver.Stats[name]
+	}
+	return total
+}
+
 // Counters returns those that named has in any role.
 func (s Statistics) Counters() server.Counters {
 	// BIND counts DoT and DoH as TCP.
 	queries, stream := s.Opcodes["QUERY"], s.NSStats["ReqTCP"]
 	counters := server.Counters{
-		server.Queries:    queries,
-		server.QueriesUDP: queries - stream,
-		server.QueriesTCP: stream,
-		server.Responses:  s.NSStats["Response"],
-		"rate_limited":    s.NSStats["RateDropped"] + s.NSStats["RateSlipped"],
+		server.Queries:     queries,
+		server.QueriesUDP:  queries - stream,
+		server.QueriesTCP:  stream,
+		server.Responses:   s.NSStats["Response"],
+		server.RateLimited: s.NSStats["RateDropped"] + s.NSStats["RateSlipped"],
+		server.Truncated:   s.NSStats["TruncatedResp"],
 	}
+	// The limits recursive-clients, fetches-per-zone, fetches-per-server and clients-per-query.
+	counters[server.OverQuota] = s.NSStats["RecLimitDropped"] + s.Resolver("ZoneQuota") + s.Resolver("ServerQuota") +
+		s.Resolver("ClientQuota")
 	for rcode, count := range s.Rcodes {
 		if count > 0 {
 			counters["rcode_"+rcode] = count

@@ -68,13 +68,12 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	if err != nil {
 		return nil, err
 	}
-	c, upstream := stats.Counters(), stats.Views["_default"].Resolver.Stats
+	c := stats.Counters()
 	// BIND's own CacheHits counts look-ups inside the cache, several for a query.
 	c[server.CacheHits] = c[server.Queries] - stats.NSStats["QryRecursion"]
-	c[server.Forwarded] = upstream["Queryv4"]
-	c["rate_limited"] += upstream["ZoneQuota"]
+	c[server.Forwarded] = stats.Resolver("Queryv4")
 	// This is no count of verifications: it takes in unsigned answers, and one may verify four signatures.
-	c["validation_attempts"] = upstream["ValAttempt"]
+	c["validation_attempts"] = stats.Resolver("ValAttempt")
 	// That key is an authority's.
 	delete(c, server.Responses)
 	return c, resolver.AddVerifications(ctx, get, c)

@@ -70,6 +70,8 @@ func (Server) Counters(ctx context.Context, get func(context.Context, string) ([
 			counters["rcode_"+s.Labels["rcode"]] += s.Value
 		case "coredns_cache_hits_total":
 			counters[server.CacheHits] += s.Value
+		case "coredns_forward_max_concurrent_rejects_total":
+			counters[server.OverQuota] += s.Value
 		case "coredns_proxy_request_duration_seconds":
 			counters[server.Forwarded] += s.Value
 		case "coredns_proxy_conn_cache_misses_total":

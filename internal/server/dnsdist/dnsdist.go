@@ -60,6 +60,8 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Key:            values.Key,
 		Followed:       true,
 		Traced:         values.Trace,
+		// A load pod is one client.
+		ConnectionLimit: server.LastNumber(values.Config, "setMaxTCPConnectionsPerClient"),
 	}, err
 }
 
@@ -97,6 +99,8 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 		"frontend_queries": server.Queries, "cache_hits": server.CacheHits, "server_queries": server.Forwarded,
 		"frontend_tlsnewsessions": server.Handshakes, "frontend_tlsresumptions": server.Resumptions,
 		"frontend_tcpcurrentconnections": server.ConnectionsOpen, "frontend_tcpclienttimeouts": "idle_timeouts",
+		// It limits rates by rules and dynamic blocks, and does not count which rule dropped a query.
+		"rule_drop": server.RateLimited, "rule_truncated": server.RateLimited, "dyn_blocked": server.RateLimited,
 	}); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package haproxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/csv"
 	"encoding/json"
@@ -53,6 +54,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Dir, Backend string
 		Cores        int
 	}{values, agent.Dir, fmt.Sprintf("%s:%d", env.Addresses["dnsdist"], dnsdist.PlainDoHPort), env.Cores}, "compose/haproxy/haproxy.cfg")
+	process, frontEnd := server.LastNumber(values.Global, "maxconn"), server.LastNumber(values.Config, "maxconn")
 	return server.Config{
 		Files:          files,
 		Command:        []string{"haproxy", "-db", "-f", agent.Dir + "/haproxy.cfg"},
@@ -60,6 +62,8 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		ReadyZone:      resolver.ReadyZone,
 		Key:            values.Key,
 		Followed:       true,
+		// The global maxconn is for the process, and that of the defaults for each front end.
+		ConnectionLimit: cmp.Or(min(process, frontEnd), process, frontEnd),
 	}, err
 }
 

@@ -58,11 +58,13 @@ func TestCountersHaveTheSharedKeys(t *testing.T) {
 	got, err := Server{}.Counters(t.Context(), func(context.Context, string) ([]byte, error) {
 		return json.Marshal(internet.Counters{
 			Queries: 1, QueriesUDP: 2, QueriesTCP: 3, Responses: 4, SignedResponses: 5, Signatures: 6, ResponseBytes: 7, SignerCPUSeconds: 8,
+			Truncated: 9,
 		})
 	})
 	want := server.Counters{
 		server.Queries: 1, server.QueriesUDP: 2, server.QueriesTCP: 3, server.Responses: 4,
 		server.SignedResponses: 5, server.Signatures: 6, server.ResponseBytes: 7, server.SignerCPUSeconds: 8,
+		server.Truncated: 9,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)

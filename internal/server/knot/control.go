@@ -1,10 +1,15 @@
 package knot
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"net/url"
 	"strconv"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/server"
 )
 
 // knotc's protocol is a row of units, each a byte for its type and then its fields. A field is a
@@ -17,22 +22,30 @@ const (
 	fieldCommand = 16
 	fieldFlags   = 17
 	fieldError   = 18
-	fieldSection = 19
 	fieldItem    = 20
 	fieldID      = 21
 	fieldData    = 26
 )
 
-// statsRequest is "knotc --force stats mod-stats", which lists counters that are zero as well.
-var statsRequest = string([]byte{unitData}) + field(fieldCommand, "stats") + field(fieldFlags, "F") +
-	field(fieldSection, "mod-stats") + string([]byte{unitBlock, unitEnd})
+// control is "knotc --force COMMAND". Forced, statistics list the counters that are zero as well.
+func control(ctx context.Context, get server.Get, command string) ([]byte, error) {
+	request := string([]byte{unitData}) + field(fieldCommand, command) + field(fieldFlags, "F") +
+		string([]byte{unitBlock, unitEnd})
+	// knotd 3.4 closes the socket only 5 s later, so the reply's last unit must end the read.
+	exchange := url.Values{"send": {request}, "until": {string([]byte{unitBlock})}}
+	return get(ctx, "unix://"+agent.Dir+"/knot.sock?"+exchange.Encode())
+}
 
 func field(kind byte, text string) string {
 	return string(binary.BigEndian.AppendUint16([]byte{kind}, uint16(len(text)))) + text
 }
 
-// readStats returns the counters in a reply, as ITEM.ID.
-func readStats(reply []byte) (map[string]float64, error) {
+// readStats returns the counters that a command lists, as ITEM.ID. Those of several zones are added up.
+func readStats(ctx context.Context, get server.Get, command string) (map[string]float64, error) {
+	reply, err := control(ctx, get, command)
+	if err != nil {
+		return nil, err
+	}
 	stats := map[string]float64{}
 	var item, id string
 	for len(reply) > 0 {
@@ -54,8 +67,8 @@ func readStats(reply []byte) (map[string]float64, error) {
 		case fieldID:
 			id = text
 		case fieldData:
-			if value, err := strconv.ParseFloat(text, 64); err == nil {
-				stats[item+"."+id] = value
+			if value, err := strconv.ParseUint(text, 10, 64); err == nil {
+				stats[item+"."+id] += float64(value)
 			}
 		}
 	}

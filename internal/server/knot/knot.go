@@ -4,7 +4,6 @@ package knot
 import (
 	"context"
 	"encoding/json"
-	"net/url"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -60,23 +59,22 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Files: files,
 		Data:  map[string][]byte{"test.zone": env.Zone.Text},
 		// A killed knotd leaves its PID file, and the next refuses to start if any process has that number.
-		Command:        []string{"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf"},
-		VersionCommand: []string{"knotd", "--version"},
-		ReadyZone:      env.Zone.Origin,
-		Key:            values.Key,
-		Followed:       true,
+		Command:         []string{"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf"},
+		VersionCommand:  []string{"knotd", "--version"},
+		ReadyZone:       env.Zone.Origin,
+		Key:             values.Key,
+		Followed:        true,
+		ConnectionLimit: server.LastNumber(values.Config, "tcp-max-clients"),
 	}, err
 }
 
 // Counters implements server.Server.
 func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
-	// knotd 3.4 closes the socket only 5 s later, so the reply's last unit must end the read.
-	exchange := url.Values{"send": {statsRequest}, "until": {string([]byte{unitBlock})}}
-	reply, err := get(ctx, "unix://"+agent.Dir+"/knot.sock?"+exchange.Encode())
+	own, err := readStats(ctx, get, "stats")
 	if err != nil {
 		return nil, err
 	}
-	own, err := readStats(reply)
+	ofZones, err := readStats(ctx, get, "zone-stats")
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +82,12 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	if err := c.Rename(own, map[string]string{
 		"request-protocol.udp4": server.QueriesUDP, "request-protocol.tcp4": server.QueriesTCP,
 		"request-protocol.tls4": server.QueriesDoT, "request-protocol.quic4": server.QueriesDoQ,
+		"flag-presence.TC": server.Truncated,
 	}); err != nil {
 		return nil, err
 	}
+	// These are mod-rrl's, which may be loaded for the server or for a zone.
+	c[server.RateLimited] = own["slipped."] + own["dropped."] + ofZones["slipped."] + ofZones["dropped."]
 	c[server.QueriesTCP] += c[server.QueriesDoT]
 	c[server.Queries] = c[server.QueriesUDP] + c[server.QueriesTCP] + c[server.QueriesDoQ]
 	return c, nil

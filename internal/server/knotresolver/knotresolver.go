@@ -69,7 +69,7 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	if err := c.Rename(own, map[string]string{
 		"request_udp": server.QueriesUDP, "request_tcp": server.QueriesTCP, "request_dot": server.QueriesDoT, "request_doh": server.QueriesDoH,
 		"answer_cached": server.CacheHits, "worker_ipv4": server.Forwarded,
-		"answer_servfail": "rcode_SERVFAIL", "answer_nxdomain": "rcode_NXDOMAIN",
+		"answer_servfail": "rcode_SERVFAIL", "answer_nxdomain": "rcode_NXDOMAIN", "answer_tc": server.Truncated,
 	}); err != nil {
 		return nil, err
 	}

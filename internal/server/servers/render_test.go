@@ -67,6 +67,27 @@ func TestSettingsReachTheConfiguration(t *testing.T) {
 	}
 }
 
+func TestConnectionLimitFollowsTheUsersLines(t *testing.T) {
+	for _, c := range []struct {
+		name, settings string
+		want           int
+	}{
+		{"bind", `{"tcp_clients":7}`, 7},
+		{"unbound", ``, 1000},
+		{"unbound", `{"options":"incoming-num-tcp: 5\nincoming-num-tcp: 7\n# incoming-num-tcp: 9"}`, 7},
+		{"unbound", `{"config":"server: incoming-num-tcp: 7"}`, 7},
+		{"knot", ``, 0},
+		{"knot", `{"config":"server:\n  tcp-max-clients: 7"}`, 7},
+		{"dnsdist", `{"config":"setMaxTCPConnectionsPerClient(7)\n-- setMaxTCPConnectionsPerClient(9)"}`, 7},
+		{"haproxy", `{"global":"maxconn 7"}`, 7},
+		{"haproxy", `{"global":"maxconn 9","config":"maxconn 7"}`, 7},
+	} {
+		if config, _ := render(t, c.name, c.settings); config.ConnectionLimit != c.want {
+			t.Errorf("%s %s: the limit is %d, want %d", c.name, c.settings, config.ConnectionLimit, c.want)
+		}
+	}
+}
+
 func TestResolversKnowOnlyTheLabsRoot(t *testing.T) {
 	for _, name := range resolvers {
 		for settings, want := range map[string]struct {

@@ -2,6 +2,7 @@
 package unbound
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"strconv"
@@ -52,7 +53,9 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	}, "compose/unbound/unbound.conf")
 	config.Command = []string{"unbound", "-d", "-p", "-c", agent.Dir + "/unbound.conf"}
 	config.VersionCommand = []string{"unbound", "-V"}
-	config.ConnectionLimit = values.TCPClients
+	// A later line overrides the lab's. It is for each thread.
+	handlers := server.LastNumber(values.Options+"\n"+values.Config, "incoming-num-tcp")
+	config.ConnectionLimit = cmp.Or(handlers*env.Cores, values.TCPClients)
 	return config, err
 }
 
@@ -76,7 +79,10 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	if err := c.Rename(own, map[string]string{
 		"total.num.queries": server.Queries, "num.query.tcp": server.QueriesTCP, "num.query.tls": server.QueriesDoT, "num.query.https": server.QueriesDoH,
 		"total.num.cachehits": server.CacheHits, "num.query.udpout": server.Forwarded, "num.query.tcpout": server.Forwarded,
-		"total.tcpusage": server.ConnectionsOpen, "num.valops": "valops", "num.query.ratelimited": "rate_limited",
+		"total.tcpusage": server.ConnectionsOpen, "num.valops": "valops",
+		"num.query.ratelimited": server.RateLimited, "total.num.queries_ip_ratelimited": server.RateLimited,
+		"total.requestlist.exceeded": server.OverQuota, "total.requestlist.overwritten": server.OverQuota,
+		"total.num.queries_wait_limit": server.OverQuota, "total.num.queries_replyaddr_limit": server.OverQuota,
 		// Queries on resumed sessions, not handshakes.
 		"num.query.tls.resume": "queries_resumed",
 	}); err != nil {
