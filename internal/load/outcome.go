@@ -9,6 +9,9 @@ type Tally struct {
 	Sent     int64 `json:"sent"`
 	// Answered counts answers that came within the timeout, whatever their response code.
 	Answered int64 `json:"answered"`
+	// Arrived counts the answers that came within Seconds, whenever their queries left. Only the
+	// measurement and the phases have it: an interval counts Answered that way.
+	Arrived *int64 `json:"arrived,omitempty"`
 	// Lost counts queries that timed out.
 	Lost int64 `json:"lost"`
 	// Aborted counts queries whose connection ended before the answer came.
@@ -21,14 +24,6 @@ type Tally struct {
 	Opened int64 `json:"opened,omitempty"`
 	// MeanLatencyMS is zero where it is unknown.
 	MeanLatencyMS float64 `json:"mean_latency_ms,omitempty"`
-}
-
-// QPS is the rate of answers.
-func (t Tally) QPS() float64 {
-	if t.Seconds <= 0 {
-		return 0
-	}
-	return float64(t.Answered) / t.Seconds
 }
 
 // Interval is about one second of a load. Events count in the interval in which they are seen,
@@ -50,6 +45,8 @@ type Connections struct {
 	Resumed        int64 `json:"resumed,omitempty"`
 	// Unready counts the long-lived connections that had yet to bring an answer when the warm-up ended.
 	Unready int64 `json:"unready,omitempty"`
+	// StreamLimit is the server's limit on a connection's open requests, if it held queries back.
+	StreamLimit int `json:"stream_limit,omitempty"`
 	// Handshake holds the time from dialling until a query could be sent.
 	Handshake Histogram `json:"handshake_us,omitempty"`
 	// TLS names the negotiated version and key exchange, where the engine can tell.

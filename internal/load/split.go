@@ -90,6 +90,9 @@ func Combine(outcomes ...Outcome) Outcome {
 func (t Tally) beside(u Tally) Tally {
 	sum := t.Plus(u)
 	sum.Seconds = max(t.Seconds, u.Seconds)
+	if t.Arrived != nil || u.Arrived != nil {
+		sum.Arrived = new(t.Arrivals() + u.Arrivals())
+	}
 	return sum
 }
 
@@ -97,6 +100,6 @@ func (c Connections) plus(d Connections) Connections {
 	return Connections{
 		Opened: c.Opened + d.Opened, Peak: c.Peak + d.Peak, Failed: c.Failed + d.Failed,
 		ClosedByServer: c.ClosedByServer + d.ClosedByServer, Resumed: c.Resumed + d.Resumed, Unready: c.Unready + d.Unready,
-		Handshake: Merge(c.Handshake, d.Handshake), TLS: cmp.Or(c.TLS, d.TLS),
+		Handshake: Merge(c.Handshake, d.Handshake), TLS: cmp.Or(c.TLS, d.TLS), StreamLimit: max(c.StreamLimit, d.StreamLimit),
 	}
 }

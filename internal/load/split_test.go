@@ -39,7 +39,7 @@ func TestCombine(t *testing.T) {
 	outcome := func(n int64, t Tally, mean float64, most int) Outcome {
 		return Outcome{
 			Total: t, Measured: t, Intervals: []Interval{{1, true, t}}, Phases: map[string]Tally{"first": t},
-			Connections: Connections{n, n, n, n, n, n, t.Latency, "TLS 1.3"}, Burst: Burst{mean, most}, Pipeline: Depth{float64(most), most},
+			Connections: Connections{n, n, n, n, n, n, 0, t.Latency, "TLS 1.3"}, Burst: Burst{mean, most}, Pipeline: Depth{float64(most), most},
 			Window: int(n), Truncated: n, Ignored: n, Warnings: []string{"Once."},
 		}
 	}

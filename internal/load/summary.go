@@ -65,6 +65,10 @@ func Summarize(shape Shape, o Outcome) Summary {
 	if unsent := m.Intended - m.Sent; unsent > 1 && unsent*100 > m.Intended {
 		warn("The offered rate was missed: %d of %d queries were sent. The wait of the others is in no percentile.", m.Sent, m.Intended)
 	}
+	if o.Backlogged(shape) {
+		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived, so latency is mostly the wait in it.",
+			float64(m.Sent)/m.Seconds, s.QPS)
+	}
 	if opened := o.Connections.Opened; opened < int64(shape.Connections) && shape.Replay == nil && shape.Transport != UDP {
 		warn("Only %d of %d connections were opened.", opened, shape.Connections)
 	}

@@ -71,7 +71,8 @@ func commandLine(spec load.Spec) ([]string, error) {
 	argv := []string{program, "-f", family, "-s", address.String(), "-p", port, "-m", string(spec.Transport), "-d", spec.Queries,
 		"-T", strconv.Itoa(spec.Threads), "-c", strconv.Itoa(spec.Connections), "-q", strconv.Itoa(spec.InFlight),
 		"-l", seconds(spec.Warmup + spec.Duration), "-t", seconds(spec.Timeout),
-		"-S", "1", "-O", "latency-histogram", "-O", "verbose-interval-stats", "-O", "suppress=timeout,unexpected"}
+		// It lumps all since its last report with the answers that come after the end, so reports must be frequent.
+		"-S", "0.1", "-O", "latency-histogram", "-O", "verbose-interval-stats", "-O", "suppress=timeout,unexpected"}
 	if spec.Rate > 0 {
 		// Left to itself dnsperf spins between queries, for a time that differs from run to run.
 		argv = append(argv, "-Q", strconv.Itoa(int(spec.Rate)), "-O", "qps-threshold-wait=1")

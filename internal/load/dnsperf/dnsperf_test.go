@@ -120,7 +120,7 @@ func TestCommandLine(t *testing.T) {
 		args, warning string
 	}{
 		{load.Spec{Shape: load.Shape{Transport: load.TCP, Threads: 4, Connections: 200, InFlight: 1000, Warmup: second}},
-			"-f inet -s 127.0.0.1 -p 53 -m tcp -d q -T 4 -c 200 -q 1000 -l 4 -t 5 -S 1 -O latency-histogram -O verbose-interval-stats", ""},
+			"-f inet -s 127.0.0.1 -p 53 -m tcp -d q -T 4 -c 200 -q 1000 -l 4 -t 5 -S 0.1 -O latency-histogram -O verbose-interval-stats", ""},
 		{load.Spec{Shape: load.Shape{Transport: load.UDP, Rate: 2000, Timeout: 2 * second}}, "-q 4501 ", ""},
 		{load.Spec{Shape: load.Shape{Transport: load.UDP, Rate: 2000}}, "-Q 2000 -O qps-threshold-wait=1", ""},
 		{load.Spec{Shape: load.Shape{Transport: load.UDP, Rate: 50000}}, "-q 65536 ", "at most 65536 queries in flight"},

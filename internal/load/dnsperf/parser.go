@@ -53,7 +53,7 @@ func (p *parser) line(line string) {
 		}
 		p.attempts += attempts
 		p.connected += connected
-		if !p.isFinal && p.ledger.Seen().Seconds < p.ledger.Shape.Warmup.Std().Seconds()+0.5 {
+		if !p.isFinal && p.ledger.Seen().Seconds < p.ledger.Shape.Warmup.Std().Seconds()+0.05 {
 			p.connectedInWarmup = p.connected
 		}
 	case label == "HTTP/2 return codes":

@@ -19,36 +19,62 @@ type Ledger struct {
 	Observer load.Observer
 
 	intervals []load.Interval
-	seen      load.Tally
+	// open holds the reports that are in no interval yet.
+	open *load.Interval
+	seen load.Tally
+	// arrived counts the answers that came after the warm-up and before the sending ended.
+	arrived int64
+	lastQPS float64
 }
 
-// Seen is the sum of the intervals so far. Its Seconds is where the last one ended.
+// Seen is the sum of the reports so far. Its Seconds is where the last one ended.
 func (l *Ledger) Seen() load.Tally { return l.seen }
 
 // Planned is the time, in seconds, for which the program is to send.
 func (l *Ledger) Planned() float64 { return (l.Shape.Warmup + l.Shape.Duration).Std().Seconds() }
 
-// Add books what happened between the last report and the given second, and tells the observer.
-func (l *Ledger) Add(end float64, t load.Tally) {
+// Add books what happened between the last report and the given second. Reports are gathered into
+// intervals of about a second, of which it tells the observer.
+func (l *Ledger) Add(reported float64, t load.Tally) {
 	start := l.seen.Seconds
-	end = max(start, min(end, l.Planned()))
+	end := max(start, min(reported, l.Planned()))
 	t.Seconds, t.Intended = end-start, t.Sent
 	if l.Shape.Rate > 0 {
 		t.Intended = int64(math.Round(float64(l.Shape.Rate)*end)) - l.seen.Intended
 	}
 	// Reports come a little before or after the whole second, so the middle decides.
-	interval := load.Interval{EndSeconds: end, Warmup: (start+end)/2 < l.Shape.Warmup.Std().Seconds(), Tally: t}
-	l.intervals = append(l.intervals, interval)
+	report := load.Interval{EndSeconds: end, Warmup: (start+end)/2 < l.Shape.Warmup.Std().Seconds(), Tally: t}
+	if !report.Warmup && report.Seconds > 0 {
+		// Answers of unlike delays come slower after the end than before it, which Spilled cannot know.
+		asBefore := min(t.Answered, int64(l.lastQPS*report.Seconds))
+		l.arrived += max(asBefore, t.Answered-report.Spilled(reported-end))
+	}
+	l.lastQPS = t.QPS()
 	l.seen = l.seen.Plus(t)
 	l.seen.Seconds = end
-	l.Observer.Interval(interval)
+	if l.open != nil {
+		report.Tally = l.open.Plus(t)
+	}
+	l.open = &report
+	if end+t.Seconds/2 >= math.Round(end-report.Seconds)+1 {
+		l.endInterval()
+	}
 }
 
-// Close takes the program's totals and the second at which it stopped sending. What no interval has
+func (l *Ledger) endInterval() {
+	if l.open != nil {
+		l.intervals = append(l.intervals, *l.open)
+		l.Observer.Interval(*l.open)
+		l.open = nil
+	}
+}
+
+// Close takes the program's totals and the second at which its last answer came. What no interval has
 // reported becomes the last one, and queries whose fate is unknown count as aborted.
 func (l *Ledger) Close(end float64, total load.Tally) load.Outcome {
 	total.Aborted = max(0, total.Sent-total.Answered-total.Lost)
 	l.Add(end, total.Minus(l.seen))
+	l.endInterval()
 	total.Seconds, total.Intended = l.seen.Seconds, l.seen.Intended
 
 	var intervals []load.Interval
@@ -59,7 +85,9 @@ func (l *Ledger) Close(end float64, total load.Tally) load.Outcome {
 		}
 		intervals = append(intervals, interval)
 	}
-	return load.Outcome{Total: total, Measured: l.measured(total, intervals), Intervals: intervals}
+	m := l.measured(total, intervals)
+	m = m.WithArrivals(l.arrived, total.Seconds-m.Seconds, total.Latency)
+	return load.Outcome{Total: total, Measured: m, Intervals: intervals}
 }
 
 // measured tallies the queries that were sent after the warm-up. Those in flight at its end belong to

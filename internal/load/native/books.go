@@ -41,6 +41,8 @@ type counter struct {
 	load.Tally
 	latencies histogram
 	latencyMS float64
+	// arrived counts answers by when they came.
+	arrived int64
 	// rcodes leaves out NOERROR, which is the rest of the answers.
 	rcodes map[int]int64
 }
@@ -119,6 +121,14 @@ func (r *run) counters(due time.Duration) []*counter {
 		}
 	}
 	return r.concerned
+}
+
+func (r *run) countArrival(now time.Duration) {
+	if now < r.end {
+		for _, c := range r.counters(now) {
+			c.arrived++
+		}
+	}
 }
 
 func (r *run) intend(due time.Duration) {
@@ -235,6 +245,7 @@ func (r *run) closeBooks(now time.Duration) {
 	o, warmup := &r.outcome, min(r.spec.Warmup.Std(), r.end)
 	o.Measured = r.measured.tally(r.end - warmup)
 	o.Total = r.warmup.tally(warmup).Plus(o.Measured)
+	o.Measured = o.Measured.WithArrivals(r.measured.arrived, warmup.Seconds(), o.Total.Latency)
 	o.Connections.Handshake = r.handshakes.buckets()
 	if r.bursts > 0 {
 		o.Burst.Mean = float64(o.Total.Sent) / float64(r.bursts)
@@ -246,7 +257,8 @@ func (r *run) closeBooks(now time.Duration) {
 		o.Phases = map[string]load.Tally{}
 	}
 	for i, p := range r.spec.Phases {
-		o.Phases[p.Name] = r.phases[i].tally(min(p.To.Std(), r.end) - p.From.Std())
+		phase := r.phases[i].tally(min(p.To.Std(), r.end) - p.From.Std())
+		o.Phases[p.Name] = phase.WithArrivals(r.phases[i].arrived, p.From.Std().Seconds(), o.Total.Latency)
 	}
 	if s := r.spec; s.Warmup > 0 && s.Transport != load.UDP && s.Replay == nil && s.QueriesPerConnection == 0 && s.IdleTimeout == 0 {
 		o.Connections.Unready = int64(s.Connections - r.warmed)

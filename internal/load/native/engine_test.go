@@ -201,7 +201,7 @@ func TestSteadyLoad(t *testing.T) {
 			}))
 			equal(t, "total", countsOf(o.Total), allAnswered(60))
 			equal(t, "measured", countsOf(o.Measured), allAnswered(50))
-			equal(t, "rate", o.Measured.QPS(), 100)
+			equal(t, "seconds", o.Measured.Seconds, 0.5)
 			equal(t, "rcodes", fmt.Sprint(o.Measured.Rcodes), "map[BADVERS:10 NOERROR:30 NXDOMAIN:10]")
 			equal(t, "first interval is warm-up", o.Intervals[0].Warmup && !o.Intervals[1].Warmup, true)
 			equal(t, "seen by the server", server.Seen().ByTransport[transport], 60)

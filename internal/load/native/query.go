@@ -122,6 +122,7 @@ func (r *run) settle(q *query, reply []byte, now time.Duration) {
 	for _, c := range r.counters(q.due) {
 		c.answer(latency, code)
 	}
+	r.countArrival(now)
 	if !q.slot.used && now <= r.spec.Warmup.Std() {
 		q.slot.used = true
 		r.warmed++

@@ -1,0 +1,101 @@
+package load
+
+import "math"
+
+// Arrivals counts the answers that arrived within the tally's time, whenever their queries left.
+func (t Tally) Arrivals() int64 {
+	if t.Arrived != nil {
+		return *t.Arrived
+	}
+	return t.Answered
+}
+
+// QPS is the rate at which answers arrived.
+func (t Tally) QPS() float64 {
+	if t.Seconds <= 0 {
+		return 0
+	}
+	return float64(t.Arrivals()) / t.Seconds
+}
+
+// WithArrivals sets Arrived for a tally that begins at the given second of a load with these latencies.
+//
+// No answer can arrive before the shortest round trip has passed. Where the warm-up does not cover
+// that, the wait is filled at the rate of the rest, or a distant server would read as a slow one.
+func (t Tally) WithArrivals(arrived int64, fromSeconds float64, all Histogram) Tally {
+	var missed float64
+	switch wait := all.shortestSeconds() - fromSeconds; {
+	case wait <= 0:
+	case wait < t.Seconds:
+		missed = float64(arrived) * wait / (t.Seconds - wait)
+	case t.Seconds > 0:
+		missed = float64(t.Answered) - t.Latency.spilling(all.shortestSeconds(), t.Seconds)
+	}
+	arrived += max(0, min(int64(math.Round(missed)), t.Answered-arrived))
+	// What was left over from before may be worked off on top of the load, and is no part of its rate.
+	t.Arrived = new(min(arrived, max(t.Sent, t.Intended)))
+	return t
+}
+
+// Spilled estimates how many of an interval's answers came after its end, where it also holds those of
+// a final wait of at most that many seconds. They come at an even pace, and only slow ones can be late.
+func (i Interval) Spilled(waitSeconds float64) int64 {
+	spilled := float64(i.Answered)
+	if n := len(i.Latency); n > 0 && i.Seconds > 0 {
+		waitSeconds = min(waitSeconds, float64(i.Latency[n-1].HighUS)/1e6)
+		spilled = i.Latency.spilling(0, i.Seconds)
+	}
+	if waitSeconds <= 0 {
+		return 0
+	}
+	return int64(math.Round(min(spilled, float64(i.Answered)*waitSeconds/(i.Seconds+waitSeconds))))
+}
+
+func (h Histogram) shortestSeconds() float64 {
+	if len(h) == 0 {
+		return 0
+	}
+	return float64(h[0].LowUS) / 1e6
+}
+
+// spilling is how many answers pass the end of a stretch over which their queries left evenly, not
+// counting a delay that they all have.
+func (h Histogram) spilling(delaySeconds, seconds float64) (n float64) {
+	for _, b := range h {
+		n += float64(b.Count) * min(1, (float64(b.LowUS)/1e6-delaySeconds)/seconds)
+	}
+	return n
+}
+
+// Backlogged reports whether queries were still piling up at the end, as they do when they are offered
+// faster than they are answered. A fixed delay, steady loss and a stall that has passed are no backlog.
+func (o Outcome) Backlogged(shape Shape) bool {
+	const share, blinkSeconds, earlierShare = 0.01, 0.02, 0.7
+	m := o.Measured
+	if shape.Rate == 0 && shape.Replay == nil || m.Seconds <= 0 {
+		return false
+	}
+	// The few queries that are under way at any moment prove nothing.
+	many := func(n, of int64) bool {
+		return float64(n) > max(2, share*float64(of), blinkSeconds*float64(m.Sent)/m.Seconds)
+	}
+	sent, arrived, passed := m.Sent, m.Arrivals(), 0.0
+	for _, i := range o.Intervals {
+		if i.Warmup {
+			continue
+		}
+		passed += i.Seconds
+		if passed <= earlierShare*m.Seconds {
+			sent, arrived = sent-i.Sent, arrived-i.Answered
+		}
+	}
+	fallsBehind := many(sent-arrived, sent)
+
+	// Once the wait has grown to the timeout, the backlog shows as loss.
+	timeoutMS := 1000 * shape.WithDefaults().Timeout.Std().Seconds()
+	quickMS, _ := o.Total.Latency.QuantileMS(0.1, 0)
+	slowMS, _ := o.Total.Latency.QuantileMS(0.9, 0)
+	outgrewTimeout := many(m.Lost, m.Sent) && quickMS < timeoutMS/2 && slowMS > timeoutMS*3/4
+
+	return fallsBehind && (many(m.Answered-m.Arrivals(), m.Answered) || outgrewTimeout)
+}
