@@ -43,7 +43,7 @@ parameters:
   # A cache is in its steady state once the longest TTL has passed.
   ttl_min: 1s
   ttl_max: 2s
-  settle: 2s
+  settle: ${ttl_max}
   period: 5s
   model_duration: 12s
   variant_repeats: 3
@@ -59,13 +59,13 @@ parameters:
   name_repeats: 1
   flood_from: 2s
   flood_duration: 3s
-  flood_late: 4s
-  flood_to: 5s
+  # The start of its last part, counted back from its end.
+  flood_late: -1s
   # Long enough for a resolver to work off its backlog, which is no collapse.
   flood_end: 18s
   # For floods whose recovery no claim is about.
   short_flood_end: 8s
-  # The time after the flood, less its last second.
+  # A resolver that takes longer than this "does not recover". If less is watched, the claim stays open.
   not_recovered: 12s
 
 profiles:
@@ -85,15 +85,14 @@ profiles:
     name_repeats: 0
     flood_from: 1s
     flood_duration: 500ms
-    flood_late: 1250ms
-    flood_to: 1500ms
+    flood_late: -250ms
     flood_end: 3s
     short_flood_end: 2s
     not_recovered: 1s
   # Every scenario of quick, shortened, for the provisional report of a run of all studies.
   first-pass:
     {speed_duration: 250ms, miss_duration: 500ms, settle: 1s, period: 3s, model_duration: 6s, deployment_duration: 2s, flood_rate: 400,
-     flood_from: 1s, flood_duration: 500ms, flood_late: 1250ms, flood_to: 1500ms, flood_end: 3s, short_flood_end: 2s, not_recovered: 1s}
+     flood_from: 1s, flood_duration: 500ms, flood_late: -250ms, flood_end: 3s, short_flood_end: 2s, not_recovered: 1s}
   quick: {}
   paper:
     repeats: 6
@@ -104,7 +103,6 @@ profiles:
     zones: 10000
     ttl_min: 5s
     ttl_max: 60s
-    settle: 60s
     period: 150s
     model_duration: 360s
     variant_repeats: 6
@@ -113,8 +111,7 @@ profiles:
     name_repeats: 6
     flood_from: 30s
     flood_duration: 60s
-    flood_late: 60s
-    flood_to: 90s
+    flood_late: -30s
     flood_end: 210s
     short_flood_end: 120s
     not_recovered: 119s
@@ -234,10 +231,10 @@ scenarios:
         timeout: 3s
         expect: {<<: *overload, rcodes: [NXDOMAIN]}
     phases:
-      - {name: before, to: "${flood_from}"}
-      - {name: during, from: "${flood_from}", to: "${flood_to}"}
-      - {name: late, from: "${flood_late}", to: "${flood_to}"}
-      - {name: after, from: "${flood_to}"}
+      - {name: before, to: flood.start}
+      - {name: during, from: flood.start, to: flood.end}
+      - {name: late, from: "${flood_late}", to: flood.end}
+      - {name: after, from: flood.end}
   - <<: *flooded
     id: nsec3-${resolver}
     title: ${resolver}, pre-signed
@@ -498,7 +495,7 @@ claims:
     all:
       - {text: Unbound, of: [nsec3-unbound/late, nsec3-unbound/before]}
       - {text: BIND, of: [nsec3-bind-resolver/late, nsec3-bind-resolver/before]}
-    note: The end of the flood is set against the time before it. The margin is a verification for every tenth name.
+    note: The end of the flood is set against the time before it. The margin is 80 verifications a second.
   - id: white-lies-starve
     text: Under an online-signed zone they keep costing, and slow other clients' misses
     published: both resolvers

@@ -24,7 +24,7 @@ setup:
   - {what: Traffic, paper: "A European telco's capture of February 2022, replayed by DNS Shotgun", here: "${clients} made-up clients with Zipf popularity (exponent ${zipf}), or your capture, replayed by the native engine"}
   - {what: Rates, paper: "9,000 and 135,000 QPS", here: "${rates}"}
   - {what: Each figure, paper: Ten runs of ten minutes, here: "Interleaved trials (${repeats}) of ${duration}"}
-  - {what: First and last period, paper: A minute each, here: "Up to ${first_until}, and from ${last_from}"}
+  - {what: First and last period, paper: A minute each, here: "Up to ${first_until}, and from ${last_from}, where a minus counts back from the end"}
   - {what: Query timeout, paper: 2 s, here: 2 s}
 
 # The values here are the quick profile's.
@@ -39,7 +39,8 @@ parameters:
   repeats: 6
   duration: 15s
   first_until: 3s
-  last_from: 12s
+  # Counted back from the end.
+  last_from: -3s
   # The heavy load. The light one keeps one of its clients in this many.
   rate: 135k
   one_in: 15
@@ -67,15 +68,15 @@ parameters:
     runs are shorter, and popularity is steeper so that the cache warms in that time.
 
 profiles:
-  smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: 2s, zones: 200, share: 10%, rates: Scaled down to a tenth of what this host answers from a warm cache}
+  smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: -1s, zones: 200, share: 10%, rates: Scaled down to a tenth of what this host answers from a warm cache}
   # Every scenario of quick, shortened, for the provisional report of a run of all studies.
-  first-pass: {duration: 3s, first_until: 1s, last_from: 2s}
+  first-pass: {duration: 3s, first_until: 1s, last_from: -1s}
   quick: {}
   paper:
     repeats: 10
     duration: 10m
     first_until: 1m
-    last_from: 9m
+    last_from: -1m
     share: 0%
     clients: 150000
     zipf: 1.1

@@ -55,12 +55,6 @@ type fileDefaults struct {
 	Sweep       *fileSweep                 `json:"sweep" jsonschema_description:"One scenario, named ID@RATE, for each offered rate."`
 }
 
-type filePhase struct {
-	Name identifier     `json:"name" jsonschema:"required"`
-	From *unit.Duration `json:"from" jsonschema_description:"Counted from the load's start, warm-up included. Default: the end of the warm-up."`
-	To   *unit.Duration `json:"to" jsonschema_description:"Default: the load's end."`
-}
-
 type fileScale struct {
 	Scenario string     `json:"scenario" jsonschema:"required" jsonschema_description:"The scenario whose server is measured."`
 	Share    unit.Share `json:"share" jsonschema_description:"How much of the capacity the fastest replay may ask for. Default: slow nothing, and only report."`

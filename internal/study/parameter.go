@@ -26,7 +26,7 @@ func (p *planner) parameters() scope {
 	declared, profiles := p.section(root.Get("parameters"), "parameters"), p.section(root.Get("profiles"), "profiles")
 	values := scope{}
 	for i, key := range declared.Keys {
-		values[key.Text] = p.fill(declared.Items[i], nil)
+		values[key.Text] = p.plain(declared.Items[i])
 	}
 	for i, profile := range profiles.Keys {
 		if !document.SafeID.MatchString(profile.Text) {
@@ -40,7 +40,7 @@ func (p *planner) parameters() scope {
 			if values[key.Text] == nil {
 				p.Add(key, "%q is not under parameters, so a profile cannot set it: %s", key.Text, document.Suggest(key.Text, declared.Names()))
 			} else if profile.Text == p.options.Profile {
-				values[key.Text] = p.fill(overrides.Items[j], nil)
+				values[key.Text] = p.plain(overrides.Items[j])
 			}
 		}
 	}
@@ -61,7 +61,26 @@ func (p *planner) parameters() scope {
 		}
 		values[name] = value
 	}
+	// In the file's order, and last, so that one that follows another gets the value that the user set.
+	earlier := scope{}
+	for _, name := range declared.Names() {
+		if n := values[name]; follows(n) && n.Origin == "" {
+			values[name] = p.fill(n, earlier)
+		}
+		earlier[name] = values[name]
+	}
 	return values
+}
+
+// follows reports whether a parameter's value is that of another.
+func follows(n *node) bool { return n.Text != "" && reference.FindString(n.Text) == n.Text }
+
+// plain fills in a parameter's value, unless it follows another.
+func (p *planner) plain(n *node) *node {
+	if follows(n) {
+		return n
+	}
+	return p.fill(n, nil)
 }
 
 // relocate marks a value as coming from outside the file.
@@ -110,7 +129,7 @@ func (p *planner) fill(n *node, values scope) *node {
 		case !closed:
 			p.Add(n, "a ${ is never closed: add }, or write $${ for the text itself")
 		case values == nil:
-			p.Add(n, "a parameter cannot use %s: give it a plain value", found)
+			p.Add(n, "a parameter cannot use %s: give it a plain value, or an earlier parameter alone", found)
 		case value == nil:
 			p.Add(n, "unknown parameter %s: %s", found, document.Suggest(name, slices.Sorted(maps.Keys(values))))
 		case value.Kind == document.Broken || !p.spend(n, value.Weight()):

@@ -68,28 +68,6 @@ func (p *planner) addActors(s *Scenario, given map[string]json.RawMessage, n *no
 	}
 }
 
-func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
-	entries, seen := n.Get("phases").Elements(), map[string]*node{}
-	if len(entries) != len(phases) {
-		p.incomplete = true
-		return
-	}
-	for i, file := range phases {
-		at, end := entries[i], s.end()
-		phase := load.Phase{Name: string(file.Name), From: *cmp.Or(file.From, &s.Load.Warmup), To: *cmp.Or(file.To, &end)}
-		p.checkUnique(seen, file.Name, at.Near("name"))
-		switch {
-		case phase.Name == "":
-			p.incomplete = true
-		case phase.To > end && end > 0:
-			p.Add(at.Near("to"), "the phase %s ends at %s, after the load, which ends at %s with its warm-up", phase.Name, phase.To, end)
-		case phase.From >= phase.To:
-			p.Add(at.Near("from"), "the phase %s goes from %s to %s: it must end after it starts", phase.Name, phase.From, phase.To)
-		}
-		s.Phases = append(s.Phases, phase)
-	}
-}
-
 // addLoads reads the further loads one by one, since each has defaults.
 func (p *planner) addLoads(s *Scenario, scenario *node) {
 	loads := scenario.Get("loads")
@@ -100,9 +78,6 @@ func (p *planner) addLoads(s *Scenario, scenario *node) {
 		}
 		if !document.SafeID.MatchString(name) || len(name) > document.MaxIDLength {
 			p.Add(key, "%q cannot name a load: use up to %d letters, digits, dots, dashes and underscores", name, document.MaxIDLength)
-		}
-		if slices.ContainsFunc(s.Phases, func(phase load.Phase) bool { return strings.EqualFold(phase.Name, name) }) {
-			p.Add(key, "%s names both a load and a phase: rename one of them", name)
 		}
 		l := Further{
 			Load:   Load{Engine: nativeEngine, Target: s.Load.Target, Shape: load.Shape{Transport: load.UDP, Timeout: s.Load.Timeout}},

@@ -91,7 +91,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{two + "profiles: {papre: {}}\n", `did you mean the profile "paper"?`},
 		{two + "profiles: {smoke: {x: 1}}\n", `"x" is not under parameters`},
 		{two + "parameters: {d: 1s}\nprofiles: {paper: {d: 60}}\ndefaults: {load: {duration: '${d}'}}\n", `4:23: duration: "60" is not a duration: write it with a unit, as in 3s or 500ms (under paper)`},
-		{two + "parameters: {a: 1, b: '${a}'}\ntitle: ${b}\n", "a parameter cannot use ${a}"},
+		{two + "parameters: {a: 1, b: 'x${a}'}\ntitle: ${b}\n", "a parameter cannot use ${a}"},
 		{two + "parameters: {name: x}\ntitle: ${nane}\n", `did you mean "name"?`},
 		{two + "parameters: {l: [1]}\ntitle: a ${l}\n", "cannot stand inside text"},
 		{two + "title: ${open\n", "never closed"},

@@ -120,8 +120,8 @@ func (p *planner) addScenario(n, own *node) []string {
 	}
 	p.addActors(&s, file.Actors, n)
 	if sound("load") {
-		p.addPhases(&s, file.Phases, n)
 		p.addLoads(&s, n)
+		p.addPhases(&s, file.Phases, n)
 		if s.Own() {
 			p.checkOwn(s, n, own)
 		}
