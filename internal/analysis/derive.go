@@ -114,6 +114,12 @@ func (s Summary) Input(plan *study.Plan, id string) (derive.Input, bool) {
 	return input, ok
 }
 
+// generatorShort includes a rate that was missed with the server's CPU to spare and no window in the way.
+func (f Finding) generatorShort() bool {
+	missed := slices.ContainsFunc(f.Warnings, func(w Warning) bool { return w.Kind == WarnRateMissed })
+	return f.Limit.Kind == LimitGeneratorCPU || f.Limit.Kind == LimitSharedCPU || missed && f.Limit.Kind == LimitUnknown
+}
+
 // input also returns the scenario that it comes from.
 func (e evidence) input(s Scenario) (derive.Input, study.Scenario) {
 	origin, _ := e.plan.Scenario(study.Whole(s.ID))
@@ -124,7 +130,10 @@ func (e evidence) input(s Scenario) (derive.Input, study.Scenario) {
 	input := derive.Input{ID: s.ID, Title: s.Title, Target: origin.Load.Target, Servers: origin.Servers, Detail: earlier.Detail}
 	for _, f := range findings {
 		if f.Valid {
-			input.Trials = append(input.Trials, derive.Trial{Round: f.Round, Values: f.Values, Slots: f.Slots, Traces: f.traces, Actors: f.actors})
+			input.Trials = append(input.Trials, derive.Trial{
+				Round: f.Round, Values: f.Values, Slots: f.Slots, Traces: f.traces, Actors: f.actors,
+				Held: f.Limit.Kind == LimitNone, GeneratorShort: f.generatorShort(),
+			})
 		}
 	}
 	return input, origin

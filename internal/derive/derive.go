@@ -38,6 +38,8 @@ type Trial struct {
 	Round int
 	// Values holds its metrics.
 	Values map[string]float64
+	// Held is set if a rate was offered and answered. GeneratorShort is set if the generator could not offer it.
+	Held, GeneratorShort bool
 	// Slots are the stretches of about a second between a trial's samples, within the measured time.
 	Slots []Slot
 	// Traces holds each traced server's, and Actors each actor's record.

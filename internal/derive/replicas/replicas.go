@@ -60,12 +60,12 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	if err != nil {
 		return derive.Result{}, err
 	}
-	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)", "p99 there, ms", "Next rate", "Replicas needed", "Cores in all", "The count is"}}
+	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)", "p99 there, ms", "Next rate", "Replicas, with a spare", "Cores in all", "The count is"}}
 	var best *advice
 	for _, z := range sizes {
 		a := z.advise(s)
 		if a.count > a.Replicas && a.next.rate == 0 {
-			notes = append(notes, fmt.Sprintf("The size with %s held its highest rate, so its count is only an upper bound: measure higher rates.", a.each()))
+			notes = append(notes, fmt.Sprintf("The size with %s held the highest rate that was offered, so its count is only an upper bound: measure higher rates.", a.each()))
 		}
 		table.Rows = append(table.Rows, a.row(s))
 		if a.count > 0 && (best == nil || cmp.Or(cmp.Compare(a.cores(), best.cores()), cmp.Compare(a.count, best.count)) < 0) {
@@ -87,13 +87,14 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	}
 	r.Tables = []plot.Table{{
 		Title: demand + ", run this", Columns: []string{"Replicas", "Each", "Queries/s each", "Memory each, MB", "The count is"},
-		Rows: [][]string{{fmt.Sprint(best.count), best.each(), unit.Number(float64(s.QPS) / float64(best.count)), unit.Number(best.held.rssMB / float64(best.Replicas)), best.basis()}},
+		Rows: [][]string{{fmt.Sprint(best.total()), best.each(), unit.Number(float64(s.QPS) / float64(best.total())), unit.Number(best.held.rssMB / float64(best.Replicas)), best.basis()}},
 	}, table}
-	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate free. Add one replica to outlast the loss of one. "+
+	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate free, even after the loss of one replica. "+
 		"A size's true limit lies between the rate that held and the next, so more rates give a closer count.", s.Headroom))
-	r.Headline = fmt.Sprintf("%s, run %d × CoreDNS with %s (%s).", demand, best.count, best.each(), best.basis())
+	r.Headline = fmt.Sprintf("%s, run %d × CoreDNS with %s, of which one is spare (%s).",
+		demand, best.total(), best.each(), best.basis())
 	// The advice is one choice from all rounds, and so has no interval.
-	r.Rounds[1] = map[string]float64{"replicas": float64(best.count), "reserved_cores": best.cores()}
+	r.Rounds[1] = map[string]float64{"replicas": float64(best.total()), "reserved_cores": best.cores()}
 	return r, nil
 }
 
@@ -125,12 +126,20 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 				return nil, nil, fmt.Errorf("%s has no offered rate: give it a rate or a sweep", input.ID)
 			}
 			p := point{v["offered_qps"], v["p99_ms"], v["server_rss_mb"]}
-			if p.p99MS == 0 || v["qps"] < 0.99*p.rate || v["failed_percent"] > 1 {
-				p.p99MS = math.Inf(1)
-			}
-			if trials[t.Round] = p; v["server_cpu_percent"] > 0 {
+			if v["server_cpu_percent"] > 0 {
 				z.cpus = int(math.Round(100 * v["server_cpu_cores"] / v["server_cpu_percent"]))
 			}
+			if t.GeneratorShort {
+				continue
+			}
+			if p.p99MS == 0 || !t.Held || v["failed_percent"] > 1 {
+				p.p99MS = math.Inf(1)
+			}
+			trials[t.Round] = p
+		}
+		if len(trials) == 0 {
+			notes = append(notes, input.ID+" is left out: the generator could not offer its rate, which says nothing of CoreDNS.")
+			continue
 		}
 		if z.cpus < z.Replicas*max(1, z.Sockets) {
 			notes = append(notes, fmt.Sprintf("%s is left out: it had more replicas or sockets than cores, or its cores are not known.", input.ID))
@@ -145,7 +154,8 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 		z.points = append(z.points, ranked[len(ranked)/2])
 	}
 	if sizes == nil {
-		return nil, nil, errors.New("every input had more replicas or sockets than cores: raise server_cores, on a host that has them")
+		return nil, nil, errors.New("every input had more replicas or sockets than cores, or a generator that fell short: " +
+			"lower the rates, or raise server_cores on a host that has them")
 	}
 	for _, z := range sizes {
 		slices.SortFunc(z.points, func(a, b point) int { return cmp.Compare(a.rate, b.rate) })
@@ -199,7 +209,10 @@ func (z *size) advise(s *Settings) advice {
 	return a
 }
 
-func (a advice) cores() float64 { return float64(a.count) * a.coresEach() }
+// total has a spare replica, since one is down during every update and after a node fails.
+func (a advice) total() int { return a.count + 1 }
+
+func (a advice) cores() float64 { return float64(a.total()) * a.coresEach() }
 
 // measured reports whether these very replicas carried the demand.
 func (a advice) measured() bool { return a.count == a.Replicas }
@@ -214,12 +227,12 @@ func (a advice) basis() string {
 func (a advice) row(s *Settings) []string {
 	next := "none was tried"
 	if math.IsInf(a.next.p99MS, 0) {
-		next = unit.Number(a.next.rate) + ": over 1% not sent or not answered"
+		next = unit.Number(a.next.rate) + ": over 1% not answered in time"
 	} else if a.next.p99MS > s.limitMS() {
 		next = fmt.Sprintf("%s: p99 of %s ms", unit.Number(a.next.rate), unit.Number(a.next.p99MS))
 	}
 	if a.count == 0 {
 		return []string{a.title(), "–", "–", next, "–", "–", "–"}
 	}
-	return []string{a.title(), unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.count), unit.Number(a.cores()), a.basis()}
+	return []string{a.title(), unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()), unit.Number(a.cores()), a.basis()}
 }

@@ -17,7 +17,7 @@ func at(settings string, rate float64, p99s ...float64) derive.Input {
 		if p99 > 0 {
 			values["p99_ms"] = p99
 		}
-		input.Trials = append(input.Trials, derive.Trial{Round: i + 1, Values: values})
+		input.Trials = append(input.Trials, derive.Trial{Round: i + 1, Values: values, Held: true})
 	}
 	return input
 }
@@ -25,20 +25,23 @@ func at(settings string, rate float64, p99s ...float64) derive.Input {
 func TestAdvice(t *testing.T) {
 	const quarter, whole = `{"cpu_limit":0.25}`, `{}`
 	starved := at(whole, 20_000, 1)
-	starved.Trials[0].Values["qps"] = 15_000
+	starved.Trials[0].Held = false
+	unsent := at(whole, 5000, 0)
+	unsent.Trials[0].Held, unsent.Trials[0].GeneratorShort = false, true
 	for name, c := range map[string]struct {
 		demand string
 		of     []derive.Input
 		want   string
 	}{
-		"one replica carried it":                    {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2)}, "[1 no CPU limit, 1 CPU to itself 7,000 50 measured]"},
-		"headroom needs a second":                   {`{"qps":7100}`, []derive.Input{at(whole, 10_000, 2)}, "[2 no CPU limit, 1 CPU to itself 3,550 50 modelled]"},
-		"least CPU wins":                            {`{"qps":4000,"headroom":0}`, []derive.Input{at(whole, 10_000, 2), at(quarter, 4000, 60), at(quarter, 2000, 1)}, "[2 a CPU limit of 250m 2,000 50 modelled]"},
-		"one slow round is outvoted":                {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2, 90, 3)}, "[1 no"},
-		"of two rounds the worse counts":            {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1, 1), at(whole, 10_000, 2, 0)}, "[2 no"},
-		"a rate above one that failed is no proof":  {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), at(whole, 5000, 50), at(whole, 10_000, 2)}, "[10 no"},
-		"a rate that was not answered did not hold": {`{"qps":14000}`, []derive.Input{at(whole, 10_000, 1), starved}, "[2 no"},
-		"replicas on one core are left out":         {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1), at(`{"replicas":2}`, 50_000, 1)}, "[2 no CPU limit, 1 CPU"},
+		"one carried it, and one is spare":          {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2)}, "[2 no CPU limit, 1 CPU to itself 3,500 50 measured]"},
+		"headroom needs a second":                   {`{"qps":7100}`, []derive.Input{at(whole, 10_000, 2)}, "[3 no CPU limit, 1 CPU to itself 2,367 50 modelled]"},
+		"least CPU wins":                            {`{"qps":4000,"headroom":0}`, []derive.Input{at(whole, 10_000, 2), at(quarter, 4000, 60), at(quarter, 2000, 1)}, "[3 a CPU limit of 250m 1,333 50 modelled]"},
+		"one slow round is outvoted":                {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2, 90, 3)}, "[2 no"},
+		"of two rounds the worse counts":            {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1, 1), at(whole, 10_000, 2, 0)}, "[3 no"},
+		"a rate above one that failed is no proof":  {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), at(whole, 5000, 50), at(whole, 10_000, 2)}, "[11 no"},
+		"a rate that was not answered did not hold": {`{"qps":14000}`, []derive.Input{at(whole, 10_000, 1), starved}, "[3 no"},
+		"a generator that fell short fails nothing": {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), unsent, at(whole, 10_000, 2)}, "[2 no"},
+		"replicas on one core are left out":         {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1), at(`{"replicas":2}`, 50_000, 1)}, "[3 no CPU limit, 1 CPU"},
 	} {
 		r, err := Kind{}.Derive([]byte(c.demand), c.of)
 		if err != nil {
