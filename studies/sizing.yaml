@@ -3,15 +3,15 @@ study: sizing
 title: What a query, a handshake and a connection cost ${server}
 
 about: |
-  These are the costs that "dnslab size" works from, for one server on one core with a warm cache.
+  These are the costs that "dnslab size" works from, for one server on one core.
 
   A half-idle server wakes for nearly every query, and a busy one shares each wake-up among many. So
   queries are measured at several rates below saturation, with the random arrivals of many clients.
 
 parameters:
   server: dnsdist
-  # The certificate's key, ecdsa or rsa. It decides what a handshake costs.
-  key: ecdsa
+  # The certificate's key, rsa or ecdsa. It decides what a handshake costs, and RSA is the dearer.
+  key: rsa
   resume: false
   # What the server speaks: all of it, what has connections, and what is cheap enough for high rates.
   transports: [udp, tcp, dot, doh]
@@ -20,6 +20,7 @@ parameters:
   rates: [1k, 4k]
   fast_rates: [10k, 20k]
   handshake_rate: 200
+  miss_rate: 1k
   connections: 200
   idle: [500, 2000]
   idle_for: 4s
@@ -64,6 +65,13 @@ scenarios:
     matrix: {transport: "${connected}"}
     # Few clients, so that each has a session to resume before the warm-up ends.
     load: {transport: "${transport}", rate: "${handshake_rate}", arrivals: poisson, connections: 20, queries_per_connection: 1, resume: "${resume}"}
+  # The server behind denies each new name, which is the least work that a miss can be.
+  - id: miss-${transport}
+    title: ${transport}
+    matrix: {transport: "${transports}"}
+    restart: true
+    load: {transport: "${transport}", rate: "${miss_rate}", arrivals: poisson, connections: 20, random_label: true}
+    expect: {rcodes: [NXDOMAIN]}
   # A process seldom gives memory back, so each trial has a new one.
   - id: idle-${transport}-${held}
     title: ${transport}, ${held} idle
@@ -75,4 +83,5 @@ scenarios:
 figures:
   - {id: queries, title: What a query costs, scenarios: [query-*], metrics: [cpu_us_per_answer, server_cpu_percent, p99_ms]}
   - {id: handshakes, title: What a connection with one query costs, scenarios: [handshake-*], metrics: [cpu_us_per_answer, handshake_p50_ms]}
+  - {id: misses, title: What a name that no cache has costs, scenarios: [miss-*], metrics: [cpu_us_per_answer]}
   - {id: memory, kind: table, title: What idle connections take, scenarios: [idle-*], metrics: [server_connections, rss_growth_mb, kernel_growth_mb]}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,13 +23,15 @@ type sizeFlags struct {
 	demand           sizing.Demand
 	server, mix, out string
 	confirm, json    bool
-	duration         unit.Duration
+	duration, idle   unit.Duration
 	repeats          int
 }
 
 func sizeCommand() *cobra.Command {
 	f := sizeFlags{
-		demand:   sizing.Demand{Lifetime: unit.Duration(30 * time.Second), P99: unit.Duration(50 * time.Millisecond), Headroom: 0.3},
+		demand: sizing.Demand{
+			Lifetime: unit.Duration(30 * time.Second), P99: unit.Duration(50 * time.Millisecond), Headroom: 0.3, Misses: 0.1,
+		},
 		duration: unit.Duration(5 * time.Second),
 	}
 	cmd := &cobra.Command{
@@ -38,8 +41,11 @@ func sizeCommand() *cobra.Command {
 handshake and a connection. DIR is a run of the study sizing or transports, and is results/latest
 unless given. Only --confirm needs the lab.
 
-The exit status is 1 if no number of cores meets the p99 limit, or if the mixed trial's CPU is not
-within 25% of the prediction.`,
+Cores and memory are ranges: provide the top of each. Connections are closed after the server's stock
+idle timeout, unless --idle-timeout gives another.
+
+The exit status is 1 if no number of cores meets the p99 limit, or if the mixed trial does not confirm
+the answer: it must hold its rate and the p99 limit, leave the headroom free, and match the prediction.`,
 		Example: `  dnslab bench sizing --set server=bind-resolver
   dnslab size --qps 50k --mix udp=60%,dot=40% --clients 100000 --lifetime 30s --p99 20ms
   dnslab size results/latest --server dnsdist --qps 20k --mix dot --clients 5000 --confirm`,
@@ -51,12 +57,15 @@ within 25% of the prediction.`,
 	flags.StringVar(&f.server, "server", "", "the server's `NAME`, where the run measured several")
 	flags.Var(&f.demand.QPS, "qps", "queries a second at the peak, as in 50k")
 	flags.StringVar(&f.mix, "mix", "", "each transport's share of the queries and clients, as in udp=60%,dot=40%")
-	flags.IntVar(&f.demand.Clients, "clients", 0, "clients at the peak; each holds one connection, unless it uses UDP")
+	flags.IntVar(&f.demand.Clients, "clients", 0, "clients at the peak; each holds up to one connection, unless it uses UDP")
 	flags.Var(&f.demand.Lifetime, "lifetime", "how long a connection lasts; 0s is for ever")
+	flags.Var(&f.idle, "idle-timeout", "when the server closes a quiet connection; 0s is never (default: its stock timeout)")
+	flags.Lookup("idle-timeout").DefValue = ""
+	flags.Var(&f.demand.Misses, "misses", "the share of queries that the server's cache does not have")
 	flags.Var(&f.demand.P99, "p99", "the limit on the 99th percentile of latency, without the network")
 	flags.Var(&f.demand.Headroom, "headroom", "the share of CPU, memory and connections to keep free")
 	flags.BoolVar(&f.json, "json", false, "print the answer as JSON")
-	flags.BoolVar(&f.confirm, "confirm", false, "run a mixed trial on the lab, and set its CPU beside the prediction")
+	flags.BoolVar(&f.confirm, "confirm", false, "run a mixed trial on the lab, and hold it against the answer")
 	flags.Var(&f.duration, "duration", "how long each mixed trial measures")
 	flags.IntVar(&f.repeats, "repeats", 3, "how many mixed trials to run")
 	flags.StringVar(&f.out, "out", "", "the mixed trials' `folder` (default DIR/confirmations/TIME)")
@@ -88,8 +97,7 @@ func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
 		err = errors.Join(err, fmt.Errorf("no number of cores gives a p99 of %s: raise --p99, or measure on a quieter machine", f.demand.P99))
 	}
 	if c := answer.Confirmation; c != nil && !c.Confirmed {
-		err = errors.Join(err, fmt.Errorf("the prediction is %+.0f%% from the mixed trial, beyond %.0f%%: measure the costs again on this machine while it is quiet",
-			c.ErrorPercent, 100*sizing.Tolerance))
+		err = errors.Join(err, fmt.Errorf("the mixed trial does not confirm the answer:\n  %s", strings.Join(c.Problems, "\n  ")))
 	}
 	return err
 }
@@ -97,6 +105,9 @@ func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
 func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer, run *result.Run, err error) {
 	if f.demand.Mix, err = sizing.ParseMix(f.mix); err != nil {
 		return answer, nil, fmt.Errorf("--mix: %w", err)
+	}
+	if cmd.Flags().Changed("idle-timeout") {
+		f.demand.IdleTimeout = &f.idle
 	}
 	err = f.demand.Validate()
 	for _, name := range []string{"duration", "repeats", "out"} {

@@ -1,116 +1,21 @@
 package sizing
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
-	"time"
+	"strings"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
 	"dnslab/internal/result"
-	"dnslab/internal/study"
-	"dnslab/internal/unit"
 )
 
-const (
-	// Tolerance is how far the predicted CPU may be from the measured, as a share of the measured.
-	Tolerance = 0.25
-	// generatorRoom is the most of one core that a mixed trial asks of the generator, which may share it.
-	generatorRoom = 0.6
-	// trialConnections is the most for each transport. Their first handshakes fit in trialWarmup.
-	trialConnections = 300
-	trialWarmup      = unit.Duration(3 * time.Second)
-	trialStudy       = "sizing-confirmation"
-	trialScenario    = "mixed"
-)
-
-// Trial is a mixed load on one core, with a prediction made before it runs.
-type Trial struct {
-	// Scale is the share of the demand's queries and handshakes that it sends.
-	Scale          float64 `json:"scale"`
-	Flows          []Flow  `json:"transports"`
-	PredictedCores float64 `json:"predicted_cores"`
-	// PredictedP99MS is nil where it falls among lost queries.
-	PredictedP99MS *float64   `json:"predicted_p99_ms"`
-	Plan           study.Plan `json:"-"`
-}
-
-// Trial gives one core's share of the demand, or less if the generator could not send that. Fewer
-// connections, with shorter lives, keep the rate of handshakes.
-func (a Answer) Trial(duration unit.Duration, repeats int, seed uint64) Trial {
-	fs, factor := a.perCore.times(1), 1.0
-	for fs.generatorCores() > generatorRoom && factor > 1e-9 {
-		factor *= 0.95
-		fs = a.perCore.times(factor)
-	}
-	s := study.Scenario{ID: trialScenario, Title: "The mixed load", Repeats: repeats, ServerCores: 1, Servers: a.Costs.Settings, Expect: a.Costs.expect}
-	for i := range fs {
-		l := fs[i].load(a.Costs)
-		if i == 0 {
-			l.Warmup, l.Duration = trialWarmup, duration
-			s.Load = l
-			continue
-		}
-		if s.Loads == nil {
-			s.Loads = map[string]study.Further{}
-		}
-		// A further load has no warm-up of its own, so it lasts through the first one's.
-		l.Duration = trialWarmup + duration
-		s.Loads[string(l.Transport)] = study.Further{Load: l, Expect: s.Expect}
-	}
-	s.Phases = []load.Phase{{Name: "steady", From: trialWarmup, To: trialWarmup + duration}}
-
-	t := Trial{Scale: factor / float64(a.CPU.Cores), Flows: fs, PredictedCores: fs.utilisation(0.99)}
-	if ms, _ := fs.p99(t.PredictedCores); !math.IsInf(ms, 0) {
-		t.PredictedP99MS = &ms
-	}
-	t.Plan = study.Plan{
-		Study: trialStudy, Profile: "quick", Title: "A mixed trial of " + a.Costs.Server, Seed: seed, Scenarios: []study.Scenario{s},
-		About: fmt.Sprintf("The sizing predicted that this load takes %.0f%% of one core.", 100*t.PredictedCores),
-	}
-	for round := 1; round <= repeats; round++ {
-		t.Plan.Trials = append(t.Plan.Trials, study.Slot{Scenario: s.ID, Round: round})
-	}
-	return t
-}
-
-func (fs flows) generatorCores() (cores float64) {
-	u := fs.utilisation(1)
-	for _, f := range fs {
-		cores += f.QPS * f.cost.between(u, func(i int) float64 { return f.cost.Queries[i].generatorUS }) / 1e6
-		if f.HandshakesPerSecond > 0 {
-			cores += f.HandshakesPerSecond * f.cost.Handshake.generatorUS / 1e6
-		}
-	}
-	return cores
-}
-
-// load also lowers the flow's connections to those that it opens.
-func (f *Flow) load(c Costs) study.Load {
-	l := study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Shape: load.Shape{
-		Transport: f.Transport, Rate: unit.Rate(f.QPS), Arrivals: "poisson", Timeout: unit.Duration(2 * time.Second),
-		Connections: f.cost.busiest().Connections, EDNSSize: c.sent.EDNSSize, DNSSEC: c.sent.DNSSEC,
-	}}
-	if f.Transport == load.UDP {
-		return l
-	}
-	// A connection is opened by its first query, and all must have had one early in the warm-up.
-	f.Connections = max(1, math.Floor(min(f.Connections, trialConnections, f.QPS)))
-	l.Connections = int(f.Connections)
-	if f.HandshakesPerSecond == 0 {
-		return l
-	}
-	l.Resume = f.cost.Handshake.Resumed
-	if f.HandshakesPerSecond >= f.QPS {
-		l.QueriesPerConnection = 1
-	} else {
-		seconds := min(max(f.Connections/f.HandshakesPerSecond, 0.001), load.MaxDuration.Seconds())
-		l.Lifetime = unit.Duration(time.Duration(seconds * float64(time.Second)).Round(time.Millisecond))
-	}
-	return l
-}
+// Tolerance is how far the model may be from a trial. Every range is at least that wide.
+const Tolerance = 0.25
 
 // Confirmation sets a trial's prediction beside what was measured.
 type Confirmation struct {
@@ -120,57 +25,104 @@ type Confirmation struct {
 	// MeasuredCores is the median of RoundsCores.
 	MeasuredCores float64   `json:"measured_cores"`
 	RoundsCores   []float64 `json:"measured_cores_by_round"`
-	// ErrorPercent is how far the prediction is above the measurement, and Confirmed whether that is within Tolerance.
-	ErrorPercent float64 `json:"error_percent"`
-	Confirmed    bool    `json:"confirmed"`
-	// The rest are of all transports together, but for the p99, which is the slowest's.
+	// ErrorPercent and MemoryErrorPercent are how far the predictions are above the measurements.
+	ErrorPercent       float64 `json:"error_percent"`
+	MemoryErrorPercent float64 `json:"memory_error_percent"`
+	// Confirmed is set if there are no Problems.
+	Confirmed bool     `json:"confirmed"`
+	Problems  []string `json:"problems"`
+	// The rest are medians of the trials, for all transports together. The p99 is the slowest's.
 	MeasuredQPS                 float64  `json:"measured_qps"`
 	MeasuredHandshakesPerSecond float64  `json:"measured_handshakes_per_second"`
 	MeasuredP99MS               *float64 `json:"measured_p99_ms"`
+	MeasuredMB                  float64  `json:"measured_mb"`
 }
 
-// Compare reads the trial's run. It fails if the load was not the one that the prediction is for.
+// Compare reads the trial's run. It fails if that has no valid measurement.
 func (t Trial) Compare(run *result.Run) (*Confirmation, error) {
 	summary := analysis.Summarize(run)
-	s, _ := summary.Scenario(trialStudy, trialScenario)
-	percent := s.Metrics["server_cpu_percent"]
 	if err := summary.Failure(); err != nil {
 		return nil, err
-	} else if percent.Median == nil || *percent.Median == 0 {
-		return nil, errors.New("the mixed trial has no figure for the server's CPU: see its report")
 	}
-	c := &Confirmation{Trial: t, MeasuredCores: *percent.Median / 100, MeasuredP99MS: new(0.0)}
-	for _, p := range percent.Rounds {
+	part := func(names ...string) measured {
+		s, _ := summary.Scenario(trialStudy, strings.Join(append([]string{trialScenario}, names...), "/"))
+		return measured{figures: s}
+	}
+	whole := part()
+	c := &Confirmation{Trial: t, MeasuredCores: whole.median("server_cpu_percent") / 100, Problems: []string{}}
+	if c.MeasuredCores == 0 || whole.median("server_rss_mb") == 0 {
+		return nil, errors.New("the mixed trial has no figure for the server's CPU or memory: see its report")
+	}
+	for _, p := range whole.figures.Metrics["server_cpu_percent"].Rounds {
 		c.RoundsCores = append(c.RoundsCores, *p.Value/100)
 	}
-	completed := slices.DeleteFunc(slices.Clone(run.Trials), func(t result.Trial) bool { return t.Error != "" })
-	for i, f := range t.Flows {
-		var sum load.Tally
-		for _, trial := range completed {
-			outcome := trial.Loads[string(f.Transport)].Outcome
-			if i == 0 {
-				outcome = trial.Outcome
-			}
-			steady := outcome.Phases["steady"]
-			sum.Intended, sum.Answered, sum.Opened = sum.Intended+steady.Intended, sum.Answered+steady.Answered, sum.Opened+steady.Opened
-			sum.Latency = load.Merge(sum.Latency, steady.Latency)
-		}
-		if float64(sum.Answered) < 0.95*float64(sum.Intended) {
-			return nil, fmt.Errorf("only %d of the mixed trial's %d queries over %s were answered, so it confirms nothing: its report says what limited it",
-				sum.Answered, sum.Intended, f.Transport)
-		}
-		seconds := float64(len(completed)) * t.Plan.Scenarios[0].Load.Duration.Std().Seconds()
-		c.MeasuredQPS += float64(sum.Answered) / seconds
+	c.MeasuredMB = whole.median("server_rss_mb") + max(0, whole.median("kernel_growth_mb"))
+
+	loads := map[string]measured{string(t.Flows[0].Transport): part(trialPhase)}
+	for name := range t.Plan.Scenarios[0].Loads {
+		loads[name] = part(name, trialPhase)
+	}
+	for _, name := range slices.Sorted(maps.Keys(loads)) {
+		c.require(loads[name].held(), "The load %s did not hold its rate. %s", name, loads[name].figures.Limit.Text)
+	}
+	var slowest float64
+	for _, f := range t.Flows {
+		l := loads[string(f.Transport)]
+		c.MeasuredQPS += l.median("qps")
+		slowest = max(slowest, *cmp.Or(l.figures.Metrics["p99_ms"].Median, new(math.Inf(1))))
 		if f.Transport != load.UDP {
-			c.MeasuredHandshakesPerSecond += float64(sum.Opened) / seconds
-		}
-		if ms, ok := sum.Latency.QuantileMS(0.99, sum.Intended-sum.Answered); !ok && sum.Intended > 0 {
-			c.MeasuredP99MS = nil
-		} else if c.MeasuredP99MS != nil {
-			*c.MeasuredP99MS = max(*c.MeasuredP99MS, ms)
+			c.MeasuredHandshakesPerSecond += l.median("connections_per_second")
 		}
 	}
-	c.ErrorPercent = 100 * (t.PredictedCores/c.MeasuredCores - 1)
-	c.Confirmed = math.Abs(c.ErrorPercent) <= 100*Tolerance
+	c.MeasuredP99MS = finite(slowest)
+	c.judge()
 	return c, nil
+}
+
+func (c *Confirmation) require(ok bool, format string, args ...any) {
+	if !ok {
+		c.Problems = append(c.Problems, fmt.Sprintf(format, args...))
+	}
+}
+
+// judge holds the measurements against the predictions, and against the demand.
+func (c *Confirmation) judge() {
+	n, d := analysis.Number, c.demand
+	c.ErrorPercent = 100 * (c.PredictedCores/c.MeasuredCores - 1)
+	c.require(math.Abs(c.ErrorPercent) <= 100*Tolerance,
+		"The predicted CPU is %+.0f%% from the measured, beyond %.0f%%: measure the costs again on this machine while it is quiet.",
+		c.ErrorPercent, 100*Tolerance)
+
+	// The trial may carry less than a core's share of the demand.
+	busy := c.utilisation * c.MeasuredCores / c.PredictedCores
+	c.require(busy <= d.ceiling(), "At the measured cost each core would be %.0f%% busy, which spends the headroom of %s.",
+		100*busy, d.Headroom)
+
+	switch ms := c.MeasuredP99MS; {
+	case ms == nil:
+		c.require(false, "The p99 falls among lost queries.")
+	case *ms > d.limitMS():
+		c.require(false, "The p99 was %s ms, above the limit of %s.", n(*ms), d.P99)
+	case busy < 1:
+		full := *ms * (1 - c.MeasuredCores) / (1 - busy)
+		c.require(full <= d.limitMS(), "The p99 of %s ms would be %s ms with a core's whole share, above the limit of %s.",
+			n(*ms), n(full), d.P99)
+	}
+
+	c.MemoryErrorPercent = 100 * (c.PredictedMB/c.MeasuredMB - 1)
+	c.require(c.MeasuredMB <= c.PredictedMB*(1+Tolerance),
+		"The server took %s MB where %s MB were predicted, which spends the memory's headroom.", n(c.MeasuredMB), n(c.PredictedMB))
+
+	var handshakes float64
+	for _, f := range c.Flows {
+		handshakes += f.HandshakesPerSecond
+	}
+	// Servers check their timeouts only so often, and a count of random events varies by its square root.
+	seconds := c.Plan.Scenarios[0].Load.Duration.Std().Seconds()
+	slack := handshakes/3 + 3*math.Sqrt(handshakes*seconds+1)/seconds + c.MeasuredQPS*tailShare
+	c.require(math.Abs(c.MeasuredHandshakesPerSecond-handshakes) <= slack,
+		"The trial had %s handshakes a second where %s were sized for, so its connections did not behave as the model's.",
+		n(c.MeasuredHandshakesPerSecond), n(handshakes))
+
+	c.Confirmed = len(c.Problems) == 0
 }

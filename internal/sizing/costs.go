@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/derive/slope"
 	"dnslab/internal/load"
 	"dnslab/internal/result"
 	"dnslab/internal/server/servers"
@@ -45,6 +46,10 @@ type Cost struct {
 	Queries    []Point     `json:"queries"`
 	Handshake  *Handshake  `json:"handshake,omitempty"`
 	Connection *Connection `json:"connection,omitempty"`
+	// MissHits is how many cache hits cost as much as a query that the server has to pass on.
+	MissHits *float64 `json:"miss_in_hits,omitempty"`
+	// Uncertainty is the factor by which its CPU may be off, either way.
+	Uncertainty float64 `json:"uncertainty"`
 }
 
 // Point is one rate over lasting connections.
@@ -53,11 +58,13 @@ type Point struct {
 	// Utilisation is the share of its core that the server used.
 	Utilisation float64 `json:"utilisation"`
 	CPUUS       float64 `json:"cpu_us"`
-	// P99MS is nil where it falls among lost queries, or the engine keeps no percentiles.
+	// P99MS is nil where the rate did not hold, or the engine keeps no percentiles.
 	P99MS       *float64 `json:"p99_ms"`
 	Connections int      `json:"connections"`
 
 	generatorUS float64
+	// few is set where too few trials lie behind it to outvote a bad one.
+	few bool
 }
 
 // Handshake is what it costs to open and close a connection, beyond its queries.
@@ -108,6 +115,7 @@ const (
 	unused role = iota
 	ofQueries
 	ofHandshakes
+	ofMisses
 	ofConnections
 )
 
@@ -117,13 +125,17 @@ func (m measured) role() role {
 	l := m.Load
 	switch {
 	case m.figures.Repeats == 0, m.ServerCores != 1, m.ColdStart, m.RTT+m.UpstreamRTT != 0, m.Search != nil, len(m.Loads)+len(m.Actors)+len(m.Host) > 0,
-		l.Replay != nil, l.RandomLabel, l.List != "", l.ReconnectAt != 0, l.Lifetime != 0, l.IdleTimeout != 0:
+		l.Replay != nil, l.List != "", l.ReconnectAt != 0, l.Lifetime != 0, l.IdleTimeout != 0:
 		return unused
 	case l.HoldIdle:
 		if m.Restart && m.median("server_connections") > 0 && m.median("rss_growth_mb") > 0 {
 			return ofConnections
 		}
-	case l.Rate == 0, m.figures.Warned(analysis.WarnRateMissed), m.median("answers_per_cpu_second") == 0:
+	case l.Rate == 0, !m.offered(), m.median("answers_per_cpu_second") == 0:
+	case l.RandomLabel:
+		if l.QueriesPerConnection == 0 {
+			return ofMisses
+		}
 	case l.QueriesPerConnection == 0:
 		return ofQueries
 	case l.QueriesPerConnection == 1 && l.Transport != load.UDP:
@@ -201,18 +213,32 @@ func costsOf(run *result.Run, name string, all []measured) Costs {
 		for _, m := range with(ofQueries) {
 			us := m.microseconds("answers_per_cpu_second")
 			cost.Queries = append(cost.Queries, Point{
-				QPS: m.median("qps"), Utilisation: m.median("qps") * us / 1e6, CPUUS: us, P99MS: m.figures.Metrics["p99_ms"].Median,
+				QPS: m.median("qps"), Utilisation: m.median("qps") * us / 1e6, CPUUS: us, P99MS: m.p99(), few: m.few(),
 				Connections: max(1, m.Load.Connections), generatorUS: m.microseconds("answers_per_generator_cpu_second"),
 			})
 			c.sent, c.expect = m.Load, m.Expect
 			c.BaseMB = cmp.Or(c.BaseMB, m.median("server_rss_mb"))
-			few, noisy = few || m.figures.Repeats < 3, noisy || m.figures.Warned(analysis.WarnNoisyHost)
+			few, noisy = few || m.few(), noisy || m.figures.Warned(analysis.WarnNoisyHost)
 			short, missed = short || m.Load.Duration.Std().Seconds() < 3, missed || m.figures.Warned(analysis.WarnCacheMissed)
 		}
 		if len(cost.Queries) == 0 {
 			continue
 		}
 		slices.SortFunc(cost.Queries, func(a, b Point) int { return cmp.Compare(a.Utilisation, b.Utilisation) })
+		for i := len(cost.Queries) - 2; i >= 0; i-- {
+			// A busier core is no quicker, so whatever made this one slower was a pause.
+			p, next := &cost.Queries[i], cost.Queries[i+1].P99MS
+			if p.few && next != nil && (p.P99MS == nil || *p.P99MS > *next) {
+				p.P99MS = next
+			}
+		}
+		for _, m := range with(ofMisses) {
+			us := m.microseconds("answers_per_cpu_second")
+			cost.MissHits = new(us / cost.queryUS(m.median("qps")*us/1e6))
+		}
+		for _, m := range slices.Concat(with(ofQueries), with(ofHandshakes), with(ofMisses)) {
+			cost.Uncertainty = max(cost.Uncertainty, m.uncertainty())
+		}
 		if ms := with(ofHandshakes); len(ms) > 0 {
 			// The dearest, where a run has them both with resumption and without.
 			cost.Handshake = cost.handshakeOf(run, slices.MinFunc(ms, func(a, b measured) int {
@@ -229,14 +255,14 @@ func costsOf(run *result.Run, name string, all []measured) Costs {
 			break
 		}
 	}
-	if name == "unbound" {
+	if slope.ReservedKB(name) > 0 {
 		c.Reserved = firstTrial(run, all[0]).Servers[name].ConnectionLimit
 	}
 	if missed {
 		c.Doubts = append(c.Doubts, "Some queries missed the cache while the costs were measured, which makes them dearer than hits: see that run's report.")
 	}
 	if few || short {
-		c.Doubts = append(c.Doubts, "Some costs rest on fewer than 3 trials, or on trials under 3 s. For steadier ones, run "+command(name)+".")
+		c.Doubts = append(c.Doubts, "Some costs rest on fewer than 3 trials, or on trials under 3 s. For a closer answer, run "+command(name)+".")
 	}
 	if noisy {
 		c.Doubts = append(c.Doubts, "The host was noisy while the costs were measured: see that run's report.")
@@ -307,5 +333,16 @@ func (c *Cost) between(utilisation float64, figure func(i int) float64) float64 
 func (c *Cost) queryUS(utilisation float64) float64 {
 	return c.between(utilisation, func(i int) float64 { return c.Queries[i].CPUUS })
 }
+
+// usualMissHits stands in where the run has no misses. It is about the most that the lab's servers pay.
+const usualMissHits = 4
+
+// missUS is what a miss adds to a query's cost. The hit is not taken off, which errs a little high.
+func (c *Cost) missUS(utilisation float64) float64 {
+	return *cmp.Or(c.MissHits, new(float64(usualMissHits))) * c.queryUS(utilisation)
+}
+
+// cached reports whether the server has a cache to miss. HAProxy passes every query on.
+func (c Costs) cached() bool { return len(c.Settings) > 1 && c.Server != "haproxy" }
 
 func (c *Cost) busiest() Point { return c.Queries[len(c.Queries)-1] }

@@ -20,16 +20,23 @@ const (
 	maxHeadroom = 0.95
 )
 
+// negligibleShare of the queries may need a handshake without the run having to know its cost.
+const negligibleShare = 1e-9
+
 // Demand is what a server must carry at its peak.
 type Demand struct {
 	QPS unit.Rate `json:"qps"`
 	// Mix holds each transport's share, of the queries and of the clients alike.
 	Mix map[load.Transport]unit.Share `json:"mix"`
-	// Clients each hold one connection, unless they use UDP.
+	// Clients each hold at most one connection, unless they use UDP.
 	Clients int `json:"clients"`
 	// Lifetime is how long a connection lasts. Zero is for ever.
 	Lifetime unit.Duration `json:"lifetime"`
-	P99      unit.Duration `json:"p99"`
+	// IdleTimeout is when the server closes a quiet connection. Nil is its stock timeout, and zero is never.
+	IdleTimeout *unit.Duration `json:"idle_timeout"`
+	// Misses is the share of the queries that a cache does not have.
+	Misses unit.Share    `json:"misses"`
+	P99    unit.Duration `json:"p99"`
 	// Headroom is the share of the CPU, the memory and the connection limit that is to stay free.
 	Headroom unit.Share `json:"headroom"`
 }
@@ -91,6 +98,11 @@ type Flow struct {
 	QPS                 float64        `json:"qps"`
 	Connections         float64        `json:"connections"`
 	HandshakesPerSecond float64        `json:"handshakes_per_second"`
+	// OpenConnections is how many of Connections, one for each client, are open at a time.
+	OpenConnections float64 `json:"open_connections"`
+	MissesPerSecond float64 `json:"misses_per_second"`
+	// Idle is nil over UDP.
+	Idle *Idle `json:"idle,omitempty"`
 
 	cost *Cost
 }
@@ -110,11 +122,18 @@ func (c Costs) flows(d Demand) (flows, error) {
 		f := Flow{Transport: t, QPS: share * float64(d.QPS), cost: c.Transports[t]}
 		if t != load.UDP {
 			f.Connections = max(1, math.Round(share*float64(d.Clients)))
-			if d.Lifetime > 0 {
-				// A client connects only when it has something to ask.
-				f.HandshakesPerSecond = min(f.QPS, f.Connections/d.Lifetime.Std().Seconds())
+			var err error
+			f.Idle, err = d.idle(c.Server, t)
+			if err != nil {
+				return nil, err
+			}
+			closed := closedShare(f.QPS/f.Connections, f.Idle.Timeout, d.Lifetime)
+			f.OpenConnections = f.Connections * (1 - closed)
+			if closed > negligibleShare {
+				f.HandshakesPerSecond = f.QPS * closed
 			}
 		}
+		f.MissesPerSecond = f.QPS * float64(d.Misses)
 		switch {
 		case f.cost == nil:
 			missing = append(missing, "a query over "+string(t))

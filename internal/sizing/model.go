@@ -17,12 +17,17 @@ func (fs flows) times(factor float64) flows {
 	for i := range scaled {
 		scaled[i].QPS *= factor
 		scaled[i].HandshakesPerSecond *= factor
+		scaled[i].MissesPerSecond *= factor
 	}
 	return scaled
 }
 
 func (f Flow) queryCores(utilisation float64) float64 {
 	return f.QPS * f.cost.queryUS(utilisation) / 1e6
+}
+
+func (f Flow) missCores(utilisation float64) float64 {
+	return f.MissesPerSecond * f.cost.missUS(utilisation) / 1e6
 }
 
 func (f Flow) handshakeCores() float64 {
@@ -35,9 +40,17 @@ func (f Flow) handshakeCores() float64 {
 // work is the CPU that the flows take on cores that are so busy, in cores.
 func (fs flows) work(utilisation float64) (cores float64) {
 	for _, f := range fs {
-		cores += f.queryCores(utilisation) + f.handshakeCores()
+		cores += f.queryCores(utilisation) + f.missCores(utilisation) + f.handshakeCores()
 	}
 	return cores
+}
+
+// uncertainty is the factor by which that may be off, either way.
+func (fs flows) uncertainty(utilisation float64) (factor float64) {
+	for i, f := range fs {
+		factor += f.cost.Uncertainty * fs[i:i+1].work(utilisation) / fs.work(utilisation)
+	}
+	return factor
 }
 
 // utilisation is that of one core that carries the flows, and is at most ceiling. A query's cost

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/load"
-	"dnslab/internal/probe"
 )
 
 // Answer is what a demand needs. Each Modelled holds the reasons why its figures go beyond what was
@@ -21,15 +19,25 @@ type Answer struct {
 	Parts       []Part      `json:"transports"`
 	Warnings    []string    `json:"warnings"`
 	Costs       Costs       `json:"costs"`
+	// LongerIdle is nil unless a longer idle timeout would save cores.
+	LongerIdle *LongerIdle `json:"with_longer_idle_timeout,omitempty"`
 	// Confirmation is set by the caller, once it has run a Trial.
 	Confirmation *Confirmation `json:"confirmation,omitempty"`
 
 	perCore flows
 }
 
+// Range holds the least that may do, and what to provide.
+type Range struct {
+	Low  int `json:"low"`
+	High int `json:"high"`
+}
+
 // CPU is the cores to provide, and how many of them are busy at the peak.
 type CPU struct {
+	// Cores is the top of Range.
 	Cores       int     `json:"cores"`
+	Range       Range   `json:"cores_range"`
 	BusyCores   float64 `json:"busy_cores"`
 	Utilisation float64 `json:"utilisation"`
 	// DecidedBy is "headroom" or "p99".
@@ -46,16 +54,7 @@ type Latency struct {
 	Modelled []string `json:"modelled"`
 }
 
-// Memory is the megabytes to provide, and the parts of what is in use at the peak.
-type Memory struct {
-	MB        float64  `json:"mb"`
-	BaseMB    float64  `json:"base_mb"`
-	ProcessMB float64  `json:"process_mb"`
-	KernelMB  float64  `json:"kernel_mb"`
-	Modelled  []string `json:"modelled"`
-}
-
-// Connections is how many are open at the peak, and the limits to set for all cores together.
+// Connections is how many can be open at the peak, and the limits to set for all cores together.
 type Connections struct {
 	Open      int `json:"open"`
 	Limit     int `json:"limit"`
@@ -71,6 +70,7 @@ type Part struct {
 	Flow
 	QueryCPUUS     float64 `json:"query_cpu_us"`
 	QueryCores     float64 `json:"query_cores"`
+	MissCores      float64 `json:"miss_cores"`
 	HandshakeCores float64 `json:"handshake_cores"`
 	MemoryMB       float64 `json:"memory_mb"`
 }
@@ -92,6 +92,17 @@ func (c Costs) Size(d Demand) (Answer, error) {
 	if err := d.Validate(); err != nil {
 		return Answer{}, err
 	}
+	if !c.cached() {
+		d.Misses = 0
+	}
+	a, err := c.size(d)
+	if err == nil && d.Connected() {
+		a.LongerIdle = a.longerIdle()
+	}
+	return a, err
+}
+
+func (c Costs) size(d Demand) (Answer, error) {
 	all, err := c.flows(d)
 	if err != nil {
 		return Answer{}, err
@@ -103,46 +114,55 @@ func (c Costs) Size(d Demand) (Answer, error) {
 		a.Latency.Modelled = []string{"The p99 is that of a measured core that was as busy, and so rests on the same assumptions as the cores."}
 	}
 	a.addUp(all)
-	if len(c.Settings) > 1 {
-		a.Warnings = append(a.Warnings, "The cache was warm and small. Cache misses, the cache's own memory and the servers behind this one are not counted.")
-	}
+	a.addMemory()
 	return a, nil
 }
 
-// chooseCores takes the fewest that keep the headroom, and more until the p99 limit is met.
-func (a *Answer) chooseCores(all flows) {
-	// A core that is never idle has no p99.
-	ceiling, limitMS := min(1-float64(a.Demand.Headroom), 0.99), 1000*a.Demand.P99.Std().Seconds()
-	try := func(ceiling float64) (met bool) {
-		cores := math.Ceil(all.work(ceiling) / ceiling)
-		a.perCore = all.times(1 / cores)
-		u := a.perCore.utilisation(ceiling)
-		ms, measured := a.perCore.p99(u)
-		a.CPU = CPU{Cores: int(cores), BusyCores: u * cores, Utilisation: u, DecidedBy: "headroom", Modelled: []string{}}
-		a.Latency = Latency{Met: ms <= limitMS, Modelled: []string{}}
-		if !math.IsInf(ms, 0) {
-			a.Latency.P99MS = &ms
+// fewestCores keep the headroom, and then meet the p99 limit. If none meet it, they only keep the headroom.
+func (fs flows) fewestCores(d Demand) (cores, forHeadroom int, met bool) {
+	at := func(ceiling float64) int { return int(math.Ceil(fs.work(ceiling) / ceiling)) }
+	for u := d.ceiling(); u > 0.005; u -= 0.01 {
+		perCore := fs.times(1 / float64(at(u)))
+		if ms, _ := perCore.p99(perCore.utilisation(u)); ms <= d.limitMS() {
+			return at(u), at(d.ceiling()), true
 		}
-		if !measured {
-			a.Latency.Modelled = []string{"The p99 is a queueing model's, for handshakes or for a core that is busier than any measured."}
-		}
-		return a.Latency.Met
 	}
-	if try(ceiling) {
+	return at(d.ceiling()), at(d.ceiling()), false
+}
+
+// ceiling is the busiest that a core may be. One that is never idle has no p99.
+func (d Demand) ceiling() float64 { return min(1-float64(d.Headroom), 0.99) }
+
+func (d Demand) limitMS() float64 { return 1000 * d.P99.Std().Seconds() }
+
+// chooseCores sizes for costs at both ends of their uncertainty, and describes the larger answer at the measured costs.
+func (a *Answer) chooseCores(all flows) {
+	d, factor := a.Demand, all.uncertainty(a.Demand.ceiling())
+	low, _, _ := all.times(1 / factor).fewestCores(d)
+	high, forHeadroom, met := all.times(factor).fewestCores(d)
+	a.perCore = all.times(1 / float64(high))
+	u := a.perCore.utilisation(d.ceiling())
+	a.CPU = CPU{
+		Cores: high, Range: Range{min(low, high), high}, BusyCores: u * float64(high), Utilisation: u,
+		DecidedBy: "headroom", Modelled: []string{},
+	}
+	ms, measured := a.perCore.p99(u)
+	a.Latency = Latency{P99MS: finite(ms), Met: met || ms <= d.limitMS(), Modelled: []string{}}
+	if !measured {
+		a.Latency.Modelled = []string{"The p99 is a queueing model's, for handshakes or for a core that is busier than any measured."}
+	}
+	if high == forHeadroom {
 		return
 	}
-	why := "1% of the queries or more were lost on a core about that busy"
-	if ms := a.Latency.P99MS; ms != nil {
-		why = "the p99 would be " + analysis.Number(*ms) + " ms"
+	fewer := all.times(factor / float64(forHeadroom))
+	u = fewer.utilisation(d.ceiling())
+	why := "the rate did not hold on a core about that busy"
+	if ms, _ := fewer.p99(u); !math.IsInf(ms, 0) {
+		why = "the p99 would be " + analysis.Number(ms) + " ms"
 	}
-	why = fmt.Sprintf("The headroom alone needs %s of the cores, each %.0f%% busy, but %s.", analysis.Number(float64(a.CPU.Cores)), 100*a.CPU.Utilisation, why)
-	for u := ceiling - 0.01; u > 0.005; u -= 0.01 {
-		if try(u) {
-			a.CPU.DecidedBy, a.Warnings = "p99", slices.Insert(a.Warnings, 0, why)
-			return
-		}
-	}
-	try(ceiling)
+	a.CPU.DecidedBy = "p99"
+	a.Warnings = slices.Insert(a.Warnings, 0, fmt.Sprintf("The headroom alone needs %s of the cores, each up to %.0f%% busy, but %s.",
+		analysis.Number(float64(forHeadroom)), 100*u, why))
 }
 
 func (a *Answer) labelCPU() {
@@ -159,58 +179,31 @@ func (a *Answer) labelCPU() {
 		if top := f.cost.busiest(); f.Connections/float64(a.CPU.Cores) > float64(top.Connections) {
 			say("A query over %s was measured among %s connections, and is taken to cost the same among more.", f.Transport, analysis.Number(float64(top.Connections)))
 		}
+		if f.MissesPerSecond > 0 && f.cost.MissHits == nil {
+			say("The run has no misses over %s, so each is taken to cost as much as %d hits.", f.Transport, usualMissHits)
+		}
 		if h := f.cost.Handshake; f.HandshakesPerSecond > 0 && f.HandshakesPerSecond > h.PerSecond {
 			say("A handshake over %s was measured at %s a second, and is taken to cost the same at more.", f.Transport, analysis.Number(h.PerSecond))
 		}
 	}
 }
 
-// addUp works out the memory, the connections and each transport's part.
+// addUp works out the connections and each transport's part.
 func (a *Answer) addUp(all flows) {
-	// Some servers run a process for each core. For the others this errs on the safe side.
-	m := Memory{BaseMB: a.Costs.BaseMB * float64(a.CPU.Cores), Modelled: []string{}}
-	if a.CPU.Cores > 1 {
-		m.Modelled = append(m.Modelled, "Each core is taken to have a process of its own.")
-	}
 	var open, reconnectCPUSeconds float64
-	var uncharged, resumed bool
+	var resumed bool
 	for _, f := range all {
 		u := a.CPU.Utilisation
-		p := Part{Flow: f, QueryCPUUS: f.cost.queryUS(u), QueryCores: f.queryCores(u), HandshakeCores: f.handshakeCores()}
-		if each := f.cost.Connection; f.Connections > 0 {
-			process, kernel := f.Connections*each.ProcessKB/1000, 0.0
-			if each.KernelKB != nil {
-				kernel = f.Connections * *each.KernelKB / 1000
-			} else {
-				a.Warnings = append(a.Warnings, fmt.Sprintf("The run has no figure for the kernel's memory over %s, so that is left out.", f.Transport))
-			}
-			if f.Transport != load.DoQ && f.Transport != load.DoH3 && probe.LacksTCPSocket(1000*kernel/f.Connections) {
-				kernel, uncharged = kernel+f.Connections*probe.TCPSocketKB/1000, true
-			}
-			if f.Connections > each.Held {
-				m.Modelled = append(m.Modelled, fmt.Sprintf("Memory over %s was measured up to %s connections, and is taken to go on in a straight line.",
-					f.Transport, analysis.Number(each.Held)))
-			}
-			if h := f.cost.Handshake; h != nil {
-				reconnectCPUSeconds, resumed = reconnectCPUSeconds+f.Connections*h.CPUUS/1e6, resumed || h.Resumed
-			}
-			p.MemoryMB, m.ProcessMB, m.KernelMB, open = process+kernel, m.ProcessMB+process, m.KernelMB+kernel, open+f.Connections
+		a.Parts = append(a.Parts, Part{
+			Flow: f, QueryCPUUS: f.cost.queryUS(u), QueryCores: f.queryCores(u),
+			MissCores: f.missCores(u), HandshakeCores: f.handshakeCores(),
+		})
+		open += f.Connections
+		if h := f.cost.Handshake; h != nil {
+			reconnectCPUSeconds, resumed = reconnectCPUSeconds+f.Connections*h.CPUUS/1e6, resumed || h.Resumed
 		}
-		a.Parts = append(a.Parts, p)
 	}
-	// The small step back keeps a rounding error from becoming one more.
-	provide := func(used float64) float64 { return math.Ceil(used/(1-float64(a.Demand.Headroom)) - 1e-6) }
-	limit := int(provide(open))
-	if uncharged {
-		m.Modelled = append(m.Modelled, fmt.Sprintf("The host did not charge TCP sockets themselves to the server, so %g kB is added for each.", probe.TCPSocketKB))
-	}
-	if room := a.Costs.Reserved; room > 0 && limit > room*a.CPU.Cores {
-		m.BaseMB = a.Costs.BaseMB * float64(limit) / float64(room)
-		m.Modelled = append(m.Modelled, fmt.Sprintf("The server takes memory for its connection limit as it starts. That was measured for %s, and is taken to grow in proportion.",
-			analysis.Number(float64(room))))
-	}
-	m.MB = provide(m.BaseMB + m.ProcessMB + m.KernelMB)
-	a.Memory = m
+	limit := int(a.Demand.provide(open))
 	if open == 0 {
 		return
 	}

@@ -10,7 +10,6 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
 	"dnslab/internal/sizing/sizingtest"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
@@ -77,13 +76,18 @@ func TestAMeasuredLoadGetsItsOwnCPUBack(t *testing.T) {
 }
 
 func TestALargeSite(t *testing.T) {
-	a := size(t, demand(t, 200_000, "udp=60%,dot=40%", 150_000, 30*time.Second))
-	// 120,000 queries of 20 µs, 80,000 of 30 µs, and 2,000 handshakes of 1 ms.
-	near(t, "the busy cores", a.CPU.BusyCores, 2.4+2.4+2)
-	near(t, "the cores", float64(a.CPU.Cores), 10)
-	near(t, "the memory", a.Memory.MB, (10*40+60_000*0.024)/0.7)
+	d := demand(t, 200_000, "udp=60%,dot=40%", 150_000, 30*time.Second)
+	d.IdleTimeout = new(unit.Duration(0))
+	a := size(t, d)
+	// 120,000 queries of 20 µs, 80,000 of 31.7 µs, and 2,000 handshakes of 1 ms.
+	near(t, "the busy cores", a.CPU.BusyCores, 2.4+2.53+2)
+	if a.CPU.Range != (Range{8, 13}) || a.CPU.Cores != 13 {
+		t.Errorf("9.7 cores, give or take a quarter, are %+v", a.CPU)
+	}
+	near(t, "the memory", a.Memory.MB, ((13*40+60_000*0.024)*1.25+80)/0.7)
+	near(t, "the least memory", float64(a.Memory.Range.Low), (8*40+58_500*0.024)/1.25/0.7)
 	near(t, "the kernel's memory", a.Memory.KernelMB, 240)
-	near(t, "the reconnection", *a.Connections.ReconnectSeconds, 60/3.2)
+	near(t, "the reconnection", *a.Connections.ReconnectSeconds, 60/6.07)
 	if c := a.Connections; c.Open != 60_000 || c.Limit != 85_715 || c.OpenFiles <= c.Limit {
 		t.Errorf("connections: %+v", c)
 	}
@@ -122,7 +126,7 @@ func TestStaysBelowALoadThatLostQueries(t *testing.T) {
 		t.Fatal(err)
 	}
 	a, err := c.Size(demand(t, 95_000, "udp", 0, 0))
-	if err != nil || a.CPU.Cores != 10 || !a.Latency.Met || !strings.Contains(a.Warnings[0], "needs 3 of the cores, each 63% busy, but 1% of the queries or more were lost") {
+	if err != nil || a.CPU.Range != (Range{8, 12}) || !a.Latency.Met || !strings.Contains(a.Warnings[0], "but the rate did not hold") {
 		t.Errorf("10,000 a core held and 20,000 did not, but got %+v, %v", a.CPU, err)
 	}
 }
@@ -165,46 +169,6 @@ func TestMissingCostsNameACommandThatWorks(t *testing.T) {
 	}
 }
 
-func TestTrial(t *testing.T) {
-	a := size(t, demand(t, 200_000, "udp=60%,dot=30%,doh=10%", 150_000, 30*time.Second))
-	trial := a.Trial(unit.Duration(4*time.Second), 3, 1)
-	s := trial.Plan.Scenarios[0]
-	dot := s.Loads["dot"]
-	if err := dot.Validate(); err != nil || len(s.Loads) != 2 || s.Load.Transport != load.UDP || len(trial.Plan.Trials) != 3 {
-		t.Fatalf("%+v: %v", s, err)
-	}
-	if err := trial.Plan.Adopt(); err != nil {
-		t.Error(err)
-	}
-	near(t, "the rate over DoT", float64(dot.Rate), trial.Scale*60_000)
-	near(t, "its handshakes", float64(dot.Connections)/dot.Lifetime.Std().Seconds(), trial.Scale*1500)
-	if got := flows(trial.Flows).generatorCores(); got > generatorRoom || trial.Scale > 1/float64(a.CPU.Cores) {
-		t.Errorf("a scale of %v takes %v of the generator's core", trial.Scale, got)
-	}
-
-	// run makes up the trial, on a server that takes so many times the prediction.
-	run := func(times float64, answered int64) *result.Run {
-		steady := map[string]load.Tally{"steady": {Intended: 100, Sent: 100, Answered: answered}}
-		return resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{s.ID: {
-			QPS: 1e6, ServerCPU: times * trial.PredictedCores * 1e6 / float64(s.Load.Rate),
-			Edit: func(t *result.Trial) {
-				t.Outcome.Phases = steady
-				further := result.Load{Spec: t.Spec, Outcome: t.Outcome}
-				t.Loads = map[string]result.Load{"dot": further, "doh": further}
-			},
-		}}}.Run(trial.Plan)
-	}
-	for times, confirmed := range map[float64]bool{0.75: false, 0.85: true, 1.3: true, 1.4: false} {
-		c, err := trial.Compare(run(times, 100))
-		if err != nil || c.Confirmed != confirmed {
-			t.Fatalf("at %v times the prediction: %+v, %v", times, c, err)
-		}
-		near(t, "the measured CPU", c.MeasuredCores, times*trial.PredictedCores)
-	}
-	_, err := trial.Compare(run(1, 60))
-	fails(t, err, "confirms nothing")
-}
-
 // edited sizes a demand over DoT from a server's run, with each trial's record of that server changed.
 func edited(t *testing.T, name string, d Demand, edit func(server string, p *result.Party)) Answer {
 	t.Helper()
@@ -234,8 +198,8 @@ func says(t *testing.T, sentences []string, want string) {
 }
 
 func TestUnboundsBaseGrowsWithItsConnectionLimit(t *testing.T) {
-	for name, baseMB := range map[string]float64{"unbound": 20 * sizingtest.BaseMB, "bind-resolver": sizingtest.BaseMB} {
-		a := edited(t, name, demand(t, 1000, "dot", 70_000, 0), func(_ string, p *result.Party) { p.ConnectionLimit = 5000 })
+	for name, baseMB := range map[string]float64{"unbound": sizingtest.BaseMB + 99_000*0.031, "bind-resolver": sizingtest.BaseMB} {
+		a := edited(t, name, demand(t, 100, "dot", 70_000, 0), func(_ string, p *result.Party) { p.ConnectionLimit = 1000 })
 		near(t, name+"'s base for a limit of 100,000", a.Memory.BaseMB, baseMB)
 	}
 }

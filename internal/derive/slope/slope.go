@@ -24,6 +24,15 @@ const (
 	kernel  = "kernel_growth_mb"
 )
 
+// ReservedKB is what a server takes, as it starts, for each connection that its limit allows.
+// No growth during a trial shows it.
+func ReservedKB(server string) float64 {
+	if server == "unbound" {
+		return 31
+	}
+	return 0
+}
+
 // Kind implements derive.Kind.
 type Kind struct{}
 
@@ -71,6 +80,12 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	maps.DeleteFunc(byRound, func(_ int, trials []map[string]float64) bool { return len(trials) < len(of) })
 
 	r := derive.Result{Rounds: map[int]map[string]float64{}}
+	reservedMB := map[string]float64{}
+	if kb := ReservedKB(of[0].Target); kb > 0 && strings.HasSuffix(s.X, "connections") && slices.Contains(s.Y, process) {
+		reservedMB[process] = kb / 1000
+		r.Notes = append(r.Notes, fmt.Sprintf("The slope includes the %g kB that %s takes, as it starts, for each "+
+			"connection that it allows. The points show only what it took later.", kb, of[0].Target))
+	}
 	drawing := plot.Plot{Title: "Each trial, and a line through all", X: plot.Axis{Label: label(s.X)}, Y: plot.Axis{Label: label(strings.Join(s.Y, ", "))}}
 	for colour, y := range s.Y {
 		var all points
@@ -85,6 +100,7 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 			}
 			// Least squares is linear, so the lines of the parts add up to the line of their sum.
 			intercept, slope := stat.LinearRegression(p.x, p.y, nil, false)
+			slope += reservedMB[y]
 			r.Rounds[round]["slope"] += slope
 			r.Rounds[round]["intercept"] += intercept
 			if name := perConnection[y]; name != "" && strings.HasSuffix(s.X, "connections") {

@@ -99,3 +99,15 @@ func TestSaysWhenSocketsAreNotCharged(t *testing.T) {
 		}
 	}
 }
+
+func TestUnboundsSlopeIncludesWhatItReserves(t *testing.T) {
+	of := []derive.Input{held(500, 1), held(1000, 1)}
+	of[0].Target, of[1].Target = "unbound", "unbound"
+	r, err := Kind{}.Derive(nil, of)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantValues(t, r.Rounds[1], map[string]float64{
+		"slope": 0.055, "intercept": 5, "process_kb_per_connection": 51, "kernel_kb_per_connection": 4, "kb_per_connection": 55,
+	})
+}

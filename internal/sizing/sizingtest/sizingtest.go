@@ -15,6 +15,7 @@ const (
 	ProcessKB   = 20
 	KernelKB    = 4
 	HandshakeUS = 1000
+	MissHits    = 2
 )
 
 // QueryUS is by transport.
@@ -32,6 +33,14 @@ func Run(plan study.Plan) *result.Run {
 		switch {
 		case s.Load.HoldIdle:
 			b.Edit = func(t *result.Trial) { hold(t, s.Load.Target, s.Load.Connections) }
+		case s.Load.RandomLabel:
+			// At 1,000 a second the core is as busy as with 2,000 hits, which have this discount.
+			b.ServerCPU, b.Cached = MissHits*0.92*us, 0
+			b.Edit = func(t *result.Trial) {
+				for _, tally := range []*load.Tally{&t.Outcome.Total, &t.Outcome.Measured} {
+					tally.Rcodes = map[string]int64{"NXDOMAIN": tally.Answered}
+				}
+			}
 		case s.Load.QueriesPerConnection == 1:
 			// At 200 a second the core is a fifth busy, where a query has this discount.
 			b.ServerCPU, b.GeneratorCPU = 0.78*us+HandshakeUS, HandshakeUS

@@ -1,0 +1,128 @@
+package sizing
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"dnslab/internal/load"
+	"dnslab/internal/unit"
+)
+
+// idleRule is how a server closes quiet connections over one transport.
+type idleRule struct {
+	// stock is the timeout that it ships with, and most the longest that it takes.
+	stock, most time.Duration
+	// setting is the line that changes it, with a verb for the seconds.
+	setting string
+}
+
+// never stands for no timeout, as it does in the lab's servers.
+const never = 65535 * time.Second
+
+func idleRuleOf(server string, t load.Transport) idleRule {
+	switch {
+	case server == "bind" || server == "bind-resolver":
+		return idleRule{30 * time.Second, 2 * time.Minute, "tcp-idle-timeout %d0;"}
+	case server == "unbound":
+		return idleRule{30 * time.Second, never, "tcp-idle-timeout: %d000"}
+	case server == "knot-resolver":
+		return idleRule{10 * time.Second, never, "net.tcp_in_idle(%d * sec)"}
+	case server == "knot" && t == load.DoQ:
+		return idleRule{4 * time.Second, never, "quic-idle-close-timeout: %d"}
+	case server == "knot" || server == "internet":
+		return idleRule{10 * time.Second, never, "tcp-idle-timeout: %d"}
+	case server == "dnsdist" && t == load.DoH:
+		return idleRule{30 * time.Second, never, "idleTimeout = %d, in addDOHLocal"}
+	case server == "dnsdist":
+		return idleRule{2 * time.Second, never, "setTCPRecvTimeout(%d)"}
+	case server == "haproxy" && t == load.DoH3:
+		return idleRule{30 * time.Second, never, "tune.quic.frontend.max-idle-timeout %ds"}
+	case server == "haproxy":
+		// HAProxy has none of its own. This is the one in Debian's haproxy.cfg.
+		return idleRule{50 * time.Second, never, "timeout client %ds"}
+	case server == "coredns" || server == "node-local":
+		return idleRule{10 * time.Second, never, "idle %ds, in the plugin timeouts"}
+	}
+	return idleRule{}
+}
+
+// Idle is a server's timeout for quiet connections.
+type Idle struct {
+	Timeout unit.Duration `json:"timeout"`
+	Stock   bool          `json:"stock"`
+	// Setting gives that timeout in the server's own configuration.
+	Setting string `json:"setting"`
+}
+
+func (r idleRule) with(timeout time.Duration) *Idle {
+	return &Idle{unit.Duration(timeout), timeout == r.stock, fmt.Sprintf(r.setting, wholeSeconds(timeout))}
+}
+
+func wholeSeconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }
+
+// idle is the timeout that the demand asks for, or else the stock one.
+func (d Demand) idle(server string, t load.Transport) (*Idle, error) {
+	rule := idleRuleOf(server, t)
+	if d.IdleTimeout == nil {
+		return rule.with(rule.stock), nil
+	}
+	timeout := min(d.IdleTimeout.Std(), never)
+	if timeout == 0 {
+		timeout = never
+	}
+	if timeout > rule.most {
+		return nil, fmt.Errorf("%s keeps no idle connection for more than %s: lower --idle-timeout", server, rule.most)
+	}
+	return rule.with(timeout), nil
+}
+
+// closedShare is the share of queries that find their client's connection closed, which is also the
+// share of clients that have none at any moment. Each client asks at random, so many times a second.
+// A gap closes the connection if it outlasts the idle timeout, or if a lifetime ends within it.
+func closedShare(perSecond float64, idle, lifetime unit.Duration) float64 {
+	if lifetime == 0 {
+		return math.Exp(-perSecond * idle.Std().Seconds())
+	}
+	gaps := perSecond * min(idle, lifetime).Std().Seconds()
+	outlast := math.Exp(-gaps)
+	return min(1, outlast+(-math.Expm1(-gaps)-gaps*outlast)/(perSecond*lifetime.Std().Seconds()))
+}
+
+// LongerIdle is the answer with an idle timeout that hardly ever closes a connection.
+type LongerIdle struct {
+	Timeout unit.Duration `json:"timeout"`
+	// Settings give it in the server's own configuration.
+	Settings []string `json:"settings"`
+	Cores    Range    `json:"cores_range"`
+}
+
+// longerIdle is nil unless a longer timeout saves a core.
+func (a Answer) longerIdle() *LongerIdle {
+	var longest time.Duration
+	for _, p := range a.Parts {
+		if p.Idle == nil {
+			continue
+		}
+		// One gap in a hundred is longer than this.
+		seconds := min(math.Log(100)*p.Connections/p.QPS, idleRuleOf(a.Costs.Server, p.Transport).most.Seconds())
+		if life := a.Demand.Lifetime; life > 0 {
+			seconds = min(seconds, life.Std().Seconds())
+		}
+		longest = max(longest, time.Duration(math.Ceil(seconds))*time.Second)
+	}
+	d := a.Demand
+	d.IdleTimeout = new(unit.Duration(longest))
+	other, err := a.Costs.size(d)
+	if err != nil || other.CPU.Cores >= a.CPU.Cores || !other.Latency.Met {
+		return nil
+	}
+	longer := &LongerIdle{Timeout: *d.IdleTimeout, Cores: other.CPU.Range}
+	for _, p := range other.Parts {
+		if p.Idle != nil && !slices.Contains(longer.Settings, p.Idle.Setting) {
+			longer.Settings = append(longer.Settings, p.Idle.Setting)
+		}
+	}
+	return longer
+}
