@@ -17,6 +17,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/analysis"
 	"dnslab/internal/lab"
 	"dnslab/internal/monitor"
 	"dnslab/internal/progress"
@@ -36,10 +37,12 @@ type benchFlags struct {
 	// changedInputs names the files that differ from those of the run in --from.
 	changedInputs []string
 	firstPass     []study.Plan
+	// becomesLatest has results/latest point at the run, once that has measured something.
+	becomesLatest bool
 }
 
 func benchCommand() *cobra.Command {
-	var f benchFlags
+	f := benchFlags{becomesLatest: true}
 	cmd := &cobra.Command{
 		Use:   "bench [STUDY|FILE]...",
 		Short: "Run studies on the lab and write their report",
@@ -72,7 +75,11 @@ func benchCommand() *cobra.Command {
 				return nil
 			}
 			if f.resume != "" {
-				f.out = f.resume
+				// Another run may move results/latest, while this one goes on or before it is resumed again.
+				f.out, err = filepath.EvalSymlinks(f.resume)
+				if err != nil {
+					return badInput(err)
+				}
 				record := *earlier
 				record.Finished, record.Versions = time.Time{}, map[string]string{"dnslab": version}
 				return withLab(true, func(cmd *cobra.Command, l *lab.Lab) error { return f.bench(cmd, l, &record, earlier) })(cmd, args)
@@ -112,7 +119,7 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 		if earlier, err = result.Open(stored); err != nil {
 			return nil, nil, err
 		}
-		if err := earlier.CheckPlans(stored); err != nil {
+		if earlier.Plans, err = result.PlansToRun(stored); err != nil {
 			return nil, nil, err
 		}
 		for _, plan := range earlier.Plans {
@@ -154,7 +161,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	view := &benchView{progress: l.Progress}
 	b := &run.Bench{
 		Link: link, Feed: monitor.New(link.State.Prometheus), Run: record, HostSettings: f.hostSettings,
-		OnStart: view.start, OnInterval: view.interval, OnTrial: view.trial,
+		OnStart: view.start, OnInterval: view.interval,
 		OnStudy: func() error {
 			stored, err := result.OpenProvisional(f.out)
 			if err != nil {
@@ -165,6 +172,10 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	}
 	view.bench, b.FirstPass, b.OnFirstPass = b, f.firstPass, func() {
 		l.Progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.", filepath.Join(f.out, "report.html"))
+	}
+	b.OnTrial = func(t result.Trial) {
+		view.trial(t)
+		f.followLatest(b, t)
 	}
 	defer tidyUp(ctx, b)
 
@@ -192,6 +203,22 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	err = b.Execute(ctx, f.out)
 	l.Progress.Say("")
 	return f.conclude(cmd, err)
+}
+
+// followLatest moves results/latest at the first valid trial. The run does not depend on that link.
+func (f *benchFlags) followLatest(b *run.Bench, t result.Trial) {
+	if !f.becomesLatest {
+		return
+	}
+	own, err := b.SoFar(t)
+	measured := func(s analysis.Scenario) bool { return s.Repeats > 0 }
+	if err != nil || !slices.ContainsFunc(analysis.Summarize(own).Scenarios, measured) {
+		return
+	}
+	f.becomesLatest = false
+	if err := result.PointLatest(result.Root, f.out); err != nil {
+		b.Link.Progress.Say("Note: %v.", err)
+	}
 }
 
 // conclude reports on what was stored, and if the run was cut short, says why and how to go on.

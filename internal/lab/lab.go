@@ -24,6 +24,7 @@ import (
 	"dnslab/internal/runner"
 	"dnslab/internal/runner/kind"
 	"dnslab/internal/tunnel"
+	"dnslab/internal/xdg"
 )
 
 // The names of the lab's parts in an engine. The Compose services are dnslab-SERVICE-1.
@@ -57,15 +58,11 @@ type Lab struct {
 
 // New returns the lab, whether or not it is up.
 func New(agents fs.FS, p *progress.Printer) (*Lab, error) {
-	dir := os.Getenv("XDG_STATE_HOME")
-	if dir == "" {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			return nil, fmt.Errorf("finding a place for the lab's state: %w: set HOME or XDG_STATE_HOME", err)
-		}
-		dir = filepath.Join(home, ".local", "state")
+	dir, err := xdg.State(Name)
+	if err != nil {
+		return nil, err
 	}
-	l := &Lab{Dir: filepath.Join(dir, Name), Agents: agents, Progress: p}
+	l := &Lab{Dir: dir, Agents: agents, Progress: p}
 	return l, l.recallEnvironment()
 }
 

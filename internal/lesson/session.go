@@ -55,6 +55,9 @@ func (s *Session) Measure(ctx context.Context, scenario string, each func(load.I
 		if s.dir, err = result.NewFolder(filepath.Join(result.Root, "lessons"), s.Bench.Run.Started); err != nil {
 			return t, err
 		}
+		if err := result.PointLatest(filepath.Dir(s.dir), s.dir); err != nil {
+			return t, err
+		}
 	}
 	s.Bench.OnInterval = each
 	slot, left := study.Slot{Scenario: scenario, Round: 1}, s.Bench.Slots(s.plan())

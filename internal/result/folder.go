@@ -29,7 +29,7 @@ func CheckFree(dir string) error {
 	return nil
 }
 
-// NewFolder makes root/TIME, and points root/latest at it.
+// NewFolder makes root/TIME.
 func NewFolder(root string, now time.Time) (string, error) {
 	name := now.Format("2006-01-02T150405")
 	taken := func(path string) bool {
@@ -42,17 +42,9 @@ func NewFolder(root string, now time.Time) (string, error) {
 		}
 		name = fmt.Sprint(now.Format("2006-01-02T150405"), "-", n)
 	}
-	dir, latest := filepath.Join(root, name), filepath.Join(root, "latest")
+	dir := filepath.Join(root, name)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", fmt.Errorf("making the run's folder: %w: name another with OUT= or --out", err)
-	}
-	if _, err := os.Readlink(latest); err == nil {
-		if err := os.Remove(latest); err != nil {
-			return "", err
-		}
-	}
-	if err := os.Symlink(name, latest); err != nil {
-		return "", fmt.Errorf("pointing %s at the run: %w: move it away, or name a folder with OUT= or --out", latest, err)
 	}
 	return dir, nil
 }

@@ -1,7 +1,9 @@
 package result
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,6 +12,9 @@ import (
 	"runtime/metrics"
 	"slices"
 	"time"
+
+	"dnslab/internal/secret"
+	"dnslab/internal/study"
 )
 
 const (
@@ -92,25 +97,39 @@ func refuseLinks(dir string) error {
 	return nil
 }
 
-// CheckPlans says why the plans that Open read from dir cannot be run again as they are stored.
-func (r *Run) CheckPlans(dir string) error {
+// PlansToRun reads the plans of the run in dir with their secrets, or says why they cannot be run again.
+func PlansToRun(dir string) (plans []study.Plan, err error) {
 	path := filepath.Join(dir, "run.json")
-	var stored struct{ Plans any }
+	stored := storedPlans{Plans: []byte("null")}
 	if err := readJSON(path, &stored); err != nil {
-		return err
+		return nil, err
 	}
-	if lost := Dropped("plans", stored.Plans, r.Plans); len(lost) > 0 {
-		return fmt.Errorf("%s has %s, which this dnslab would ignore: use the version that wrote it, or a later one", path, lost[0])
+	data, err := stored.withSecrets()
+	if err != nil {
+		return nil, fmt.Errorf("reading the secrets of %s: %w", path, err)
 	}
-	if len(r.Plans) == 0 {
-		return fmt.Errorf("%s holds no plan", path)
+	var fields any
+	if err := cmp.Or(decode(path, data, &plans), decode(path, data, &fields)); err != nil {
+		return nil, err
 	}
-	for _, plan := range r.Plans {
-		if err := plan.Check(); err != nil {
-			return fmt.Errorf("%s holds a plan that no study file gives: %w", path, err)
+	if lost := Dropped("plans", fields, plans); len(lost) > 0 {
+		return nil, fmt.Errorf("%s has %s, which this dnslab would ignore: use the version that wrote it, or a later one",
+			path, lost[0])
+	}
+	if len(plans) == 0 {
+		return nil, fmt.Errorf("%s holds no plan", path)
+	}
+	for _, plan := range plans {
+		err := plan.Check()
+		if errors.Is(err, study.ErrRedacted) {
+			return nil, fmt.Errorf("%s: %w.\nOnly the account that made the run has it, and only while the plan is unedited. "+
+				"Run the study file again, or write each secret in place of %s in a copy of the folder's run.json",
+				path, err, secret.Mark)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s holds a plan that no study file gives: %w", path, err)
 		}
 	}
-	return nil
+	return plans, nil
 }
 
 // Dropped returns the path of each field in stored, which is decoded JSON, that was lost in reading

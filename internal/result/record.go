@@ -8,6 +8,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/probe"
+	"dnslab/internal/secret"
 	"dnslab/internal/server"
 	"dnslab/internal/study"
 )
@@ -49,6 +50,8 @@ type Run struct {
 	files map[scenarioKey][]string
 	// lastFile is the highest number among those files, of which a user may have deleted some.
 	lastFile int
+	// secrets holds those that its records have shown so far.
+	secrets secret.Known
 }
 
 // Skips reports whether a scenario is one that cannot run.

@@ -11,11 +11,30 @@ import (
 	"strings"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"dnslab/internal/secret"
 )
 
-// Save writes run.json.
+// Save writes run.json. Like every record, it is stored without its secrets.
 func (r *Run) Save(dir string) error {
-	return writeJSON(filepath.Join(dir, "run.json"), r, "  ")
+	path := filepath.Join(dir, "run.json")
+	record, err := r.encode()
+	if err != nil {
+		return fmt.Errorf("encoding %s: %w", path, err)
+	}
+	if err := r.keepPrivately(record); err != nil {
+		return fmt.Errorf("keeping the secrets out of %s: %w", path, err)
+	}
+	return WriteFile(path, append(record, '\n'))
+}
+
+// encode returns run.json, and learns the secrets that trials may quote.
+func (r *Run) encode() ([]byte, error) {
+	if r.secrets == nil {
+		r.secrets = secret.Known{}
+	}
+	record, err := json.MarshalIndent(r, "", "  ")
+	return r.secrets.Hide(record), err
 }
 
 type scenarioKey struct{ study, id string }
@@ -23,7 +42,15 @@ type scenarioKey struct{ study, id string }
 // Add stores a trial.
 func (r *Run) Add(dir string, t Trial) error {
 	name := fmt.Sprintf("%06d.json", r.lastFile+1)
-	if err := writeJSON(filepath.Join(dir, "trials", name), t, ""); err != nil {
+	path := filepath.Join(dir, "trials", name)
+	record, err := json.Marshal(t)
+	if err == nil && r.secrets == nil {
+		_, err = r.encode()
+	}
+	if err != nil {
+		return fmt.Errorf("encoding %s: %w", path, err)
+	}
+	if err := WriteFile(path, append(r.secrets.Hide(record), '\n')); err != nil {
 		return err
 	}
 	r.note(name, t)
@@ -44,7 +71,7 @@ func (r *Run) TrialsOf(dir, study, scenario string) ([]Trial, error) {
 	files := r.files[scenarioKey{study, scenario}]
 	trials := make([]Trial, len(files))
 	for i, file := range files {
-		if err := readJSON(filepath.Join(dir, "trials", file), &trials[i]); err != nil {
+		if err := r.read(filepath.Join(dir, "trials", file), &trials[i]); err != nil {
 			return nil, err
 		}
 	}
@@ -66,8 +93,8 @@ func open(dir string) (*Run, error) {
 	if err := refuseLinks(dir); err != nil {
 		return nil, err
 	}
-	var r Run
-	if err := readJSON(path, &r); err != nil {
+	r := Run{secrets: secret.Known{}}
+	if err := r.read(path, &r); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(filepath.Join(dir, "trials"))
@@ -78,7 +105,7 @@ func open(dir string) (*Run, error) {
 		// Hidden files are unfinished writes, or what macOS adds to a copied folder.
 		if name := entry.Name(); filepath.Ext(name) == ".json" && name[0] != '.' {
 			var t Trial
-			if err := readJSON(filepath.Join(dir, "trials", name), &t); err != nil {
+			if err := r.read(filepath.Join(dir, "trials", name), &t); err != nil {
 				return nil, err
 			}
 			r.Trials = append(r.Trials, t)
@@ -88,26 +115,28 @@ func open(dir string) (*Run, error) {
 	return &r, nil
 }
 
+// read reads one of the run's records. One that was stored with secrets, or edited, is shown without them too.
+func (r *Run) read(path string, into any) error {
+	data, err := readFile(path)
+	if err != nil {
+		return err
+	}
+	return decode(path, r.secrets.Hide(data), into)
+}
+
 func readJSON(path string, into any) error {
 	data, err := readFile(path)
 	if err != nil {
 		return err
 	}
+	return decode(path, data, into)
+}
+
+func decode(path string, data []byte, into any) error {
 	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	return nil
-}
-
-func writeJSON(path string, value any, indent string) error {
-	data, err := json.Marshal(value)
-	if indent != "" {
-		data, err = json.MarshalIndent(value, "", indent)
-	}
-	if err != nil {
-		return fmt.Errorf("encoding %s: %w", path, err)
-	}
-	return WriteFile(path, append(data, '\n'))
 }
 
 // WriteFile writes a file of a run's folder whole or not at all.

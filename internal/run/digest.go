@@ -9,6 +9,7 @@ import (
 
 	"dnslab"
 	"dnslab/internal/environment"
+	"dnslab/internal/secret"
 )
 
 // digest notes what a continued run must share with its first part, and what no version shows: run.json
@@ -16,7 +17,10 @@ import (
 func (b *Bench) digest(e environment.Environment) (err error) {
 	plan, configuration := sha256.New(), sha256.New()
 	for _, p := range b.Run.Plans {
-		err = errors.Join(err, json.NewEncoder(plan).Encode([]any{p.Study, p.Seed, p.Scenarios}))
+		text, encodeErr := json.Marshal([]any{p.Study, p.Seed, p.Scenarios})
+		err = errors.Join(err, encodeErr)
+		// A digest of the secrets would let a reader of the run test guesses at them.
+		fmt.Fprintf(plan, "%s\n", secret.Known{}.Hide(text))
 	}
 	for _, folder := range []string{"compose", "kind"} {
 		err = errors.Join(err, fs.WalkDir(dnslab.Files, folder, func(path string, entry fs.DirEntry, err error) error {

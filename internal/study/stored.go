@@ -1,6 +1,7 @@
 package study
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,9 +15,13 @@ import (
 	"dnslab/internal/actor/actors"
 	"dnslab/internal/document"
 	"dnslab/internal/load/engines"
+	"dnslab/internal/secret"
 	"dnslab/internal/server/servers"
 	"dnslab/internal/unit"
 )
+
+// ErrRedacted means that a scenario cannot run as it is stored.
+var ErrRedacted = errors.New("it needs a key or a password, which a run's folder does not hold")
 
 // Check holds a stored plan, which anyone may have written, to the rules and limits of a study file.
 // It covers what is run. What is only reported needs none: a report takes any plan.
@@ -75,8 +80,12 @@ func (s Scenario) check() error {
 		return errors.New("that cannot be an id")
 	}
 	var values map[string]any
-	if text, err := json.Marshal(s); err != nil || json.Unmarshal(text, &values) != nil {
+	text, err := json.Marshal(s)
+	if err != nil || json.Unmarshal(text, &values) != nil {
 		return errors.New("its settings are damaged")
+	}
+	if bytes.Contains(text, []byte(secret.Mark)) {
+		return ErrRedacted
 	}
 	delete(values, "sweep_of")
 	if err := checkStored("", values, property(fileSchema(), "scenarios").Items); err != nil {
