@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/miekg/dns"
@@ -176,6 +177,9 @@ func (l *Link) restart(ctx context.Context, name string, p *Party, config server
 		}
 		return err
 	})
+	if err != nil && status.DiskFull {
+		return fmt.Errorf("starting %s in %s: %w", name, p.Name(), syscall.ENOSPC)
+	}
 	if err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%s %w (%w). Its last lines:\n    %s", name, ErrRejected, err, strings.Join(status.Log, "\n    "))
 	}

@@ -8,7 +8,6 @@ import (
 	"maps"
 	"net"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -58,14 +57,6 @@ func TestDiagnosisNamesTheFirstCause(t *testing.T) {
 		c.edit(&s)
 		if fault, err := diagnose([]*vitals{s.server, s.pod}, s.own, s.engine); fault != c.fault || !strings.Contains(fmt.Sprint(err), c.cause) {
 			t.Errorf("got %q, %v; want %q, by %q", fault, err, c.fault, c.cause)
-		}
-	}
-}
-
-func TestFullDiskIsKnownByItsWords(t *testing.T) {
-	for err, want := range map[error]bool{syscall.ENOSPC: true, syscall.EDQUOT: true, errors.New("named: No space left on device"): true, io.EOF: false, nil: false} {
-		if DiskFull(err) != want {
-			t.Errorf("%v: want %v", err, want)
 		}
 	}
 }

@@ -2,9 +2,7 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 
 	"dnslab/internal/command"
@@ -43,7 +41,7 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 			return ctx.Err()
 		}
 		if t.Fault == result.FaultDisk {
-			return errors.New(t.Error)
+			return fmt.Errorf("%w for a trial: %s", syscall.ENOSPC, t.Error)
 		}
 		if err := b.repair(ctx, plan); err != nil {
 			return fmt.Errorf("the lab broke, and could not be repaired: %w\n%q repairs it", err, command.Self("up"))
@@ -67,14 +65,4 @@ func (b *Bench) repair(ctx context.Context, plan *study.Plan) error {
 		return err
 	}
 	return b.Link.Keep(ctx, needs(plan))
-}
-
-// DiskFull reports whether an error comes from a full disk or quota. From an engine, an agent or a
-// server it comes as text.
-func DiskFull(err error) bool {
-	if err == nil {
-		return false
-	}
-	text := strings.ToLower(err.Error())
-	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
 }
