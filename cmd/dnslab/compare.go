@@ -17,7 +17,7 @@ import (
 	"dnslab/internal/unit"
 )
 
-const driftNote = "Ratios are of geometric means over the trials, with 95% intervals. Those cover the noise within each run,\n" +
+const driftNote = "Figures are geometric means over the trials. The 95% intervals of their ratios cover the noise within each run,\n" +
 	"not drift between the runs. To be sure of a small change, make both sides scenarios of one study."
 
 // comparedRun is one later run in the output.
@@ -25,6 +25,8 @@ type comparedRun struct {
 	Dir string `json:"dir"`
 	analysis.Comparison
 	Regressions []string `json:"regressions"`
+	// Undecided lists what the intervals are too wide for.
+	Undecided []string `json:"undecided"`
 }
 
 func compareCommand() *cobra.Command {
@@ -56,12 +58,15 @@ func compareCommand() *cobra.Command {
 				}
 			}
 			var compared []comparedRun
-			var regressions, unrelated []string
+			var regressions, undecided, unrelated []string
 			for i, run := range runs[1:] {
 				c := comparedRun{Dir: dirs[i+1], Comparison: analysis.Compare(runs[0], run, metrics...)}
-				c.Regressions = c.Comparison.Regressions(float64(tolerance))
+				c.Regressions, c.Undecided = c.Comparison.Regressions(float64(tolerance))
 				for _, r := range c.Regressions {
 					regressions = append(regressions, c.Dir+": "+r)
+				}
+				for _, u := range c.Undecided {
+					undecided = append(undecided, c.Dir+": "+u)
 				}
 				if len(c.Scenarios) == 0 {
 					unrelated = append(unrelated, c.Dir)
@@ -73,18 +78,22 @@ func compareCommand() *cobra.Command {
 			}
 			switch gated := cmd.Flags().Changed(gate); {
 			case gated && len(regressions) > 0:
-				return fmt.Errorf("the check for regressions beyond %s failed:\n  %s", tolerance, strings.Join(regressions, "\n  "))
+				return fmt.Errorf("the check for regressions beyond %s failed: %w", tolerance, analysis.Gate(regressions, nil))
+			case gated && len(undecided) > 0:
+				return fmt.Errorf("the check for regressions beyond %s cannot tell: %w\n"+
+					"Run more repeats, name the metrics that matter with --metric, or widen the tolerance", tolerance, analysis.Gate(nil, undecided))
 			case len(unrelated) > 0:
 				return badInput(fmt.Errorf("%s has no scenario in common with %s: compare runs of one study", dirs[0], strings.Join(unrelated, " or ")))
 			case gated:
-				fmt.Fprintf(cmd.ErrOrStderr(), "No significant regression beyond %s%s.\n", tolerance, unchecked(compared))
+				fmt.Fprintf(cmd.ErrOrStderr(), "No significant regression beyond %s.\n", tolerance)
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringSliceVar(&metrics, "metric", nil, "compare only these metrics (default: throughput, capacity, answers per CPU-second and latency)")
-	cmd.Flags().Var(&tolerance, gate, "exit 1 if a metric is significantly worse and by more than this, a trial is invalid, or nothing could be compared")
+	cmd.Flags().Var(&tolerance, gate, "exit 1 if a metric is worse by more than this, a scenario is missing or invalid, "+
+		"or loss or the response codes changed; exit 3 if the intervals are too wide to tell")
 	flag := cmd.Flags().Lookup(gate)
 	flag.NoOptDefVal, flag.DefValue = tolerance.String(), ""
 	return cmd
@@ -101,25 +110,6 @@ func checkComparedMetrics(metrics []string) error {
 		}
 	}
 	return nil
-}
-
-// unchecked says what a passing check did not cover.
-func unchecked(runs []comparedRun) string {
-	var scenarios, figures int
-	for _, c := range runs {
-		scenarios += len(c.OnlyBaseline)
-		for _, s := range c.Scenarios {
-			for _, change := range s.Changes {
-				if change.Direction == analysis.NotCompared {
-					figures++
-				}
-			}
-		}
-	}
-	if scenarios+figures == 0 {
-		return ""
-	}
-	return fmt.Sprintf(", but not all was checked (scenarios missing: %d; figures not compared: %d)", scenarios, figures)
 }
 
 func printComparisons(w io.Writer, baseline string, runs []comparedRun, tolerance unit.Share, asJSON bool) error {

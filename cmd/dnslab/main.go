@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/analysis"
 	"dnslab/internal/printable"
 )
 
@@ -75,6 +76,8 @@ func execute() int {
 	fmt.Fprintln(root.ErrOrStderr(), "dnslab:", err)
 	if errors.As(err, new(inputError)) {
 		return 2
+	} else if errors.As(err, new(analysis.CannotTell)) {
+		return 3
 	}
 	return 1
 }

@@ -21,8 +21,8 @@ func reportCommand() *cobra.Command {
 		Long: `Rebuild report.html, report.md, scoreboard.md, summary.json, the CSV files and the figures from a run's stored
 trials, and print its results. DIR is results/latest unless given. Docker is not needed.
 
-As with bench, the exit status is 1 if a trial was invalid or a threshold was broken. The files are
-written all the same.`,
+As with bench, the exit status is 1 if a trial was invalid or a threshold was broken, and 3 if a
+threshold could not be checked. The files are written all the same.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := filepath.Join(result.Root, "latest")
@@ -50,5 +50,5 @@ func writeReport(out io.Writer, dir string, run *result.Run) error {
 		return err
 	}
 	fmt.Fprintf(out, "\nReport: %s\n", filepath.Join(dir, "report.html"))
-	return report.Failure(summary)
+	return summary.Failure()
 }

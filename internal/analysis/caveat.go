@@ -35,6 +35,8 @@ func caveatsOf(s Scenario, metric string) []string {
 	add(s.Limit.Kind == LimitUpstreamCPU, "was limited by the CPU of a server behind the one under test")
 	add(isLatency(metric) && s.Warned(WarnQueueLatency) && share(s.Measured.Lost, s.Measured.Sent) >= droppedShare,
 		"lost queries, which held places in its window until they timed out, so the rest met a shorter queue")
+	add(s.Limit.Kind == LimitBacklog, "had a growing backlog, so its latency depends on how long it ran")
+	add(s.Limit.Kind == LimitRateLimit || s.Limit.Kind == LimitQuota, "had queries that a server's own limit turned away")
 	add(s.Warned(WarnRateMissed), "missed its offered rate")
 	add(s.Warned(WarnSearchRange), "has a capacity outside the range that was searched")
 	add(metric == "mean_ms" && s.Measured.Lost > 0, "lost queries, which a mean leaves out")

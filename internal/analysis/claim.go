@@ -126,6 +126,10 @@ func (e evidence) judgeOne(c *Claim) {
 			return
 		}
 		why, s := e.absence(id), e.scenarios[id]
+		if distorted := s.Absent[c.Metric]; distorted != "" {
+			c.Verdict, c.Why = NotMeasurable, fmt.Sprintf("%s has no %s, since %s", id, c.Metric, distorted)
+			return
+		}
 		switch _, yielded := s.Metrics[c.Metric]; {
 		case why != "" || yielded:
 		case s.IsAnalysis:
@@ -205,6 +209,10 @@ func judgeStep(c study.Claim, a, b Scenario) Step {
 		s.why = "The metric was zero in some rounds, or below it, so there is no ratio: give a margin in the metric's unit, or state the claim with above or below."
 	default:
 		s.Verdict, s.why, s.needed = settle(values, r.decide)
+	}
+	// A bare 0.05 is easily taken for 5%.
+	if c.MarginValue > 0 && !strings.Contains(s.why, "margin of") {
+		s.why += fmt.Sprintf(" The margin is %s%s.", Number(r.margin), r.unit)
 	}
 	// A lower bound settles only that its side is the higher one.
 	alike := s.Verdict == Reproduced && r.relation == "same"

@@ -43,6 +43,8 @@ type SharedScenario struct {
 	Run      Side     `json:"run"`
 	Changes  []Change `json:"changes"`
 	Warnings []string `json:"warnings"`
+
+	fates []fate
 }
 
 // Side is how a scenario went in one of the two runs.
@@ -56,7 +58,7 @@ type Side struct {
 // Change is one metric in both runs.
 type Change struct {
 	Metric string `json:"metric"`
-	// Baseline and Run are the figures that each run's own summary gives.
+	// Baseline and Run are the geometric means of the trials, or where there is no ratio, each run's own figure.
 	Baseline *float64 `json:"baseline"`
 	Run      *float64 `json:"run"`
 	// Ratio is the run's geometric mean over the baseline's, with Welch's interval.
@@ -66,6 +68,8 @@ type Change struct {
 	Label string `json:"label,omitempty"`
 	// Note says why there is no ratio or no interval.
 	Note string `json:"note,omitempty"`
+
+	higherIsBetter bool
 }
 
 // Compare sets a run against a baseline. Their trials were not interleaved, so its intervals cover
@@ -99,12 +103,16 @@ func Compare(baseline, run *result.Run, metrics ...string) Comparison {
 	return c
 }
 
-// addDerived adds a part or an analysis, if both runs have it and it has any of the metrics.
+// addDerived adds a part or an analysis. An analysis that has none of the metrics is of no account.
 func (c *Comparison) addDerived(a Scenario, after Summary, metrics []string) {
-	if b, ok := after.Scenario(a.Study, a.ID); ok {
-		if shared := compareScenario(a, b, metrics); len(shared.Changes) > 0 {
-			c.Scenarios = append(c.Scenarios, shared)
-		}
+	b, ok := after.Scenario(a.Study, a.ID)
+	shared := compareScenario(a, b, metrics)
+	switch {
+	case a.IsAnalysis && len(shared.Changes) == 0:
+	case !ok:
+		c.OnlyBaseline = append(c.OnlyBaseline, a.Study+"/"+a.ID)
+	default:
+		c.Scenarios = append(c.Scenarios, shared)
 	}
 }
 
@@ -125,6 +133,7 @@ func planOf(run *result.Run, name string) (study.Plan, bool) {
 func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	side := func(s Scenario) Side { return Side{s.Valid, s.Repeats, s.LossPercent, s.Limit.Kind} }
 	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Change{}, Warnings: []string{}}
+	shared.fates = fatesOf(a, b)
 	if len(metrics) == 0 {
 		unwanted := "mean_ms"
 		if len(a.Histogram) == 0 || len(b.Histogram) == 0 {
@@ -133,7 +142,7 @@ func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 		metrics = slices.DeleteFunc(slices.Clone(ComparedMetrics), func(m string) bool { return m == unwanted })
 	}
 	for _, metric := range metrics {
-		if len(a.Metrics[metric].Rounds)+len(b.Metrics[metric].Rounds) > 0 {
+		if len(a.Metrics[metric].Rounds)+len(b.Metrics[metric].Rounds) > 0 || a.Absent[metric]+b.Absent[metric] != "" {
 			shared.Changes = append(shared.Changes, changeOf(a, b, metric))
 		}
 	}
@@ -154,7 +163,7 @@ func changeOf(a, b Scenario, metric string) Change {
 	c := Change{Metric: metric, Baseline: a.Value(metric), Run: b.Value(metric), Direction: NotCompared}
 	labelBefore, labelAfter := a.Metrics[metric].Label, b.Metrics[metric].Label
 	c.Label = cmp.Or(labelAfter, labelBefore)
-	higherIsBetter := study.MetricNamed(metric).HigherIsBetter
+	c.higherIsBetter = study.MetricNamed(metric).HigherIsBetter
 	// Values off the scale have no logarithm: a percentile among lost queries, or a zero.
 	onScale := func(s Scenario) (values []float64, above, below int) {
 		all, above := s.Metrics[metric].values()
@@ -165,16 +174,23 @@ func changeOf(a, b Scenario, metric string) Change {
 	after, aboveAfter, belowAfter := onScale(b)
 	nBefore, nAfter := len(a.Metrics[metric].Rounds), len(b.Metrics[metric].Rounds)
 	enough := min(nBefore, nAfter) >= stats.MeanSamples
+	zero := func(s Scenario) bool {
+		return !slices.ContainsFunc(s.Metrics[metric].Rounds, func(p Point) bool { return p.Value == nil || *p.Value != 0 })
+	}
 	direct := func(rose bool) {
-		if c.Direction = Worse; rose == higherIsBetter {
+		if c.Direction = Worse; rose == c.higherIsBetter {
 			c.Direction = Better
 		}
 	}
 	switch {
+	case a.Absent[metric]+b.Absent[metric] != "":
+		c.Note = "the engine distorts it"
 	case min(nBefore, nAfter) == 0:
 		c.Note = "only one run has it"
 	case (labelBefore == modelled) != (labelAfter == modelled):
 		c.Label, c.Note = "", "modelled in one run, and measured in the other"
+	case zero(a) && zero(b):
+		c.Direction, c.Note = NotSignificant, "zero in both runs"
 	case len(before) < nBefore || len(after) < nAfter:
 		if c.Note = "zero in some trials"; aboveBefore+aboveAfter > 0 {
 			c.Note = "among lost queries in some trials"
@@ -189,6 +205,7 @@ func changeOf(a, b Scenario, metric string) Change {
 		}
 	default:
 		c.Ratio = effectOf(stats.Welch(stats.Logs(after), stats.Logs(before)).Exp())
+		c.Baseline, c.Run = new(stats.Mean(stats.Logs(before)).Exp().Center), new(stats.Mean(stats.Logs(after)).Exp().Center)
 		if !enough {
 			c.Note = fmt.Sprintf("needs %d valid repeats in each run", stats.MeanSamples)
 		} else if c.Direction = NotSignificant; c.Ratio.Excludes(1) {
@@ -196,31 +213,4 @@ func changeOf(a, b Scenario, metric string) Change {
 		}
 	}
 	return c
-}
-
-// Regressions says why the run may not pass: each metric that is significantly worse, and by more
-// than the tolerance; each scenario with an invalid trial; or that nothing could be compared.
-func (c Comparison) Regressions(tolerance float64) []string {
-	problems := []string{}
-	compared := false
-	for _, s := range c.Scenarios {
-		name := s.Study + "/" + s.ID
-		if !s.Run.Valid {
-			problems = append(problems, name+" has invalid trials")
-		}
-		for _, change := range s.Changes {
-			compared = compared || change.Direction != NotCompared
-			switch ratio := change.Ratio.Value; {
-			case change.Direction != Worse:
-			case ratio == nil:
-				problems = append(problems, fmt.Sprintf("%s: %s is %s", name, change.Metric, change.Note))
-			case max(*ratio-1, 1-*ratio) > tolerance:
-				problems = append(problems, fmt.Sprintf("%s: %s is %s of the baseline's", name, change.Metric, change.Ratio.Times()))
-			}
-		}
-	}
-	if !compared {
-		problems = append(problems, fmt.Sprintf("nothing could be compared: both runs need a scenario and metric in common, with %d valid repeats", stats.MeanSamples))
-	}
-	return problems
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
 )
 
 // LimitKind names what kept a result from being higher. The values are stable.
@@ -24,6 +23,14 @@ const (
 	LimitWindow        LimitKind = "window"
 	LimitSocketBuffers LimitKind = "socket-buffers"
 	LimitConnections   LimitKind = "connection-limit"
+	// LimitBacklog is a rate above what was answered, with the rest waiting in a queue that grew.
+	LimitBacklog LimitKind = "backlog"
+	// LimitRateLimit and LimitQuota are a server's own limits, on a client's rate and on queries in progress.
+	LimitRateLimit LimitKind = "rate-limit"
+	LimitQuota     LimitKind = "query-limit"
+	LimitFrozen    LimitKind = "frozen"
+	// LimitErrors is a rate that was answered, but in part with errors that no counter explains.
+	LimitErrors LimitKind = "errors"
 	// LimitRateCap is the max_rate of a server outside the lab.
 	LimitRateCap LimitKind = "rate-cap"
 	// LimitSearch is the loss or latency limit that a capacity search was given.
@@ -57,51 +64,88 @@ const (
 
 const theGenerator = "the generator"
 
-// limit tries causes before their symptoms: a saturated server also fills windows and buffers.
+// limit names a growing backlog in place of what made it, unless that casts doubt on the figure.
 func (e *examination) limit() Limit {
+	limit := e.cause()
+	if e.noLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || !e.backlogged() {
+		return limit
+	}
+	backlog := fmt.Sprintf("growing backlog: %s queries/s were sent and %s answers/s arrived in time, so latency is mostly the wait in it. ",
+		Number(float64(e.measured.Sent)/e.measured.Seconds), Number(e.measured.QPS()))
+	if !slices.Contains([]LimitKind{LimitServerCPU, LimitUnknown, LimitWindow, LimitSocketBuffers, LimitErrors}, limit.Kind) {
+		return Limit{limit.Kind, "There was a " + backlog + limit.Text}
+	}
+	if limit.Kind == LimitServerCPU {
+		backlog += "The server was out of CPU. "
+	}
+	return Limit{LimitBacklog, "Limited by a " + backlog + e.cpuEvidence()}
+}
+
+func (e *examination) backlogged() bool {
+	o := e.Outcome
+	if e.phase != "" {
+		o = load.Outcome{Total: e.measured, Measured: e.measured, Intervals: e.intervals()}
+	}
+	return o.Backlogged(e.shape)
+}
+
+// answeredWell reports whether nearly every query that was called for got an answer about its name.
+func (e *examination) answeredWell() bool {
+	m := e.measured
+	return share(m.Answered-m.Errors(), m.Intended) >= heldShare
+}
+
+// cause tries causes before their symptoms: a saturated server also fills windows and buffers.
+func (e *examination) cause() Limit {
+	busiest, drops, refused := e.outOfCPU(), e.dropEvidence(), e.connectionEvidence()
+	frozen, rateLimited, overQuota, failed := e.frozenEvidence(), e.rateLimitEvidence(), e.quotaEvidence(), e.errorEvidence()
 	say := func(kind LimitKind, format string, args ...any) Limit {
 		text := fmt.Sprintf(format, args...)
+		for _, symptom := range []string{rateLimited, overQuota, drops, refused, failed} {
+			if kind != LimitNone && !strings.Contains(text, symptom) {
+				text += " Also, " + symptom + "."
+			}
+		}
 		if e.unsaturatedByChurn(kind) {
 			text += " Under this churn the server was not saturated: read answers per server CPU-second."
 		}
 		return Limit{kind, text + " " + e.cpuEvidence()}
 	}
-	if e.noLoad() {
-		return say(LimitNone, "There was no load to limit: the actors did all the work.")
-	}
-	busiest, drops, refused := e.outOfCPU(), e.dropEvidence(), e.connectionEvidence()
-	symptoms := ""
-	for _, symptom := range []string{drops, refused} {
-		if symptom != "" {
-			symptoms += " Also, " + symptom + "."
-		}
-	}
+	serverFull := busiest == e.target && !e.servers[e.target].CPU.crowdedOut()
 	switch {
+	case e.noLoad():
+		return say(LimitNone, "There was no load to limit: the actors did all the work.")
 	case e.Search != nil && !e.Search.AtCeiling:
-		return say(LimitSearch, "Limited by the search's own bounds on loss and latency: %s.%s", e.searchEvidence(), symptoms)
+		return say(LimitSearch, "Limited by the search's own bounds on loss and latency: %s.", e.searchEvidence())
 	case e.shape.HoldIdle && refused == "":
 		return say(LimitNone, heldIdle)
+	case rateLimited != "":
+		return say(LimitRateLimit, "Limited by rate limiting: %s.", rateLimited)
+	case frozen != "":
+		return say(LimitFrozen, "Limited by a frozen server: %s.", frozen)
+	case overQuota != "" && !serverFull:
+		return say(LimitQuota, "Limited by a quota: %s.", overQuota)
 	// Before CPU, since an engine may spin between paced sends.
-	case e.paced() && share(e.measured.Answered, e.measured.Intended) >= heldShare:
+	case e.paced() && e.answeredWell() && !e.backlogged():
 		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.offeredQPS()))
 	case e.heldBack():
-		return say(LimitRateCap, "Limited by max_rate, so this is not the server's capacity.%s", symptoms)
+		return say(LimitRateCap, "Limited by max_rate, so this is not the server's capacity.")
 	case busiest == e.target && e.sharesCoresWithGenerator():
-		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.%s", e.target, symptoms)
-	// Other work fills the cores of a server that idles behind its connection limit, but is not what holds it back.
-	case busiest == e.target && e.servers[e.target].CPU.crowdedOut() && refused != "" && e.servers[e.target].CPU.Percent < 100*saturatedRoom:
+		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.", e.target)
+	case serverFull:
+		return say(LimitServerCPU, "Limited by the server's CPU.")
+	// Other work may fill the cores of a server that idles behind its limit, and an engine may spin on
+	// connections that are not ready.
+	case refused != "" && (busiest != e.target || e.servers[e.target].CPU.Percent < 100*saturatedRoom):
 		return say(LimitConnections, "Limited by a connection limit: %s.", refused)
-	case busiest == e.target && e.servers[e.target].CPU.crowdedOut():
-		return say(LimitBusyHost, "Limited by other work on the server's cores, so this is not its capacity.%s", symptoms)
+	case e.paced() && share(e.measured.Answered, e.measured.Intended) >= heldShare && failed != "" && (busiest == "" || busiest == e.target):
+		return say(LimitErrors, "Limited by errors: the offered %s queries/s were answered, but %s.", Number(e.offeredQPS()), failed)
 	case busiest == e.target:
-		return say(LimitServerCPU, "Limited by the server's CPU.%s", symptoms)
-	// Before the generator's CPU, since an engine may spin on connections that are not ready.
-	case refused != "":
-		return say(LimitConnections, "Limited by a connection limit: %s.", refused)
+		return say(LimitBusyHost, "Limited by other work on the server's cores, so this is not its capacity.")
 	case busiest == theGenerator:
-		return say(LimitGeneratorCPU, "Limited by the generator's CPU, so the server can do more than this.%s", symptoms)
+		return say(LimitGeneratorCPU, "Limited by the generator's CPU, so the server can do more than this.")
 	case busiest != "":
-		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.%s", busiest, symptoms)
+		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.", busiest)
 	case drops != "":
 		return say(LimitSocketBuffers, "Limited by socket buffers: %s.", drops)
 	case e.planned.Own():
@@ -114,7 +158,7 @@ func (e *examination) limit() Limit {
 	case e.windowHeldBack():
 		return say(LimitWindow, "Limited by the window of %s in flight, with CPU to spare on both sides: raise in_flight.", count(e.Outcome.Window))
 	case e.paced() && !e.missedRate():
-		return say(LimitUnknown, "The limit is unknown: %s of the queries went unanswered with no full CPU or buffer, as under a rate limiter.",
+		return say(LimitUnknown, "The limit is unknown: %s of the queries went unanswered with no full CPU or buffer, and no counter of the server's says why.",
 			percent(1-share(e.measured.Answered, e.measured.Intended)))
 	default:
 		return say(LimitUnknown, "The limit is unknown: no CPU, window or buffer was full, though a single thread may have been.")
@@ -137,164 +181,6 @@ func (e *examination) offeredQPS() float64 { return float64(e.measured.Intended)
 
 func (e *examination) missedRate() bool {
 	return e.paced() && share(e.measured.Sent, e.measured.Intended) < heldShare
-}
-
-// outOfCPU names the party that ran out of CPU, if any did.
-func (e *examination) outOfCPU() string {
-	if c := e.servers[e.target].CPU; c != nil && c.headroom() <= exhaustedRoom {
-		return e.target
-	}
-	type party struct {
-		name string
-		cpu  *CPU
-		on   result.Party
-	}
-	var parties []party
-	for _, name := range e.serverNames() {
-		parties = append(parties, party{name, e.servers[name].CPU, e.Servers[name]})
-	}
-	// A generator that sent all it should and read every answer kept up, however busy it looks.
-	if !e.paced() || e.missedRate() || e.generator.UDPDrops > 0 {
-		parties = append(parties, party{theGenerator, e.generator.CPU, e.Generator})
-	}
-	parties = slices.DeleteFunc(parties, func(p party) bool { return p.cpu == nil || p.cpu.headroom() > saturatedRoom })
-	if len(parties) == 0 {
-		return ""
-	}
-	return slices.MinFunc(parties, func(a, b party) int {
-		// Parties on the same cores run out together: name the one that took the most.
-		if overlap(a.on, b.on) && !a.cpu.throttled() && !b.cpu.throttled() {
-			return cmp.Compare(b.cpu.UsedCores, a.cpu.UsedCores)
-		}
-		return cmp.Compare(a.cpu.headroom(), b.cpu.headroom())
-	}).name
-}
-
-func overlap(a, b result.Party) bool {
-	return a.Machine == b.Machine && slices.ContainsFunc(a.CPUs, func(core int) bool { return slices.Contains(b.CPUs, core) })
-}
-
-func (e *examination) sharesCoresWithGenerator() bool {
-	return overlap(e.Servers[e.target], e.Generator) && e.servers[e.target].CPU.IdlePercent <= 100*saturatedRoom
-}
-
-// inFlight is the mean number of outstanding queries, by Little's law. A lost query keeps its
-// place in the window for the whole timeout.
-func (e *examination) inFlight() float64 {
-	m := e.measured
-	return (float64(m.Answered)*meanLatencyMS(m)/1000 + float64(m.Lost)*e.shape.Timeout.Std().Seconds()) / m.Seconds
-}
-
-// windowFull is lenient, since a place stays empty while the sender wakes, which counts in a small window.
-func (e *examination) windowFull() bool {
-	return e.Outcome.Window > 0 && (meanLatencyMS(e.measured) == 0 || e.inFlight()+2 >= float64(e.Outcome.Window)/2)
-}
-
-func (e *examination) windowHeldBack() bool {
-	if !e.paced() {
-		return e.windowFull()
-	}
-	// One stall is enough to fill a window that is nearly empty on average.
-	var slowestSeconds float64
-	if h := e.measured.Latency; e.measured.Lost > 0 {
-		slowestSeconds = e.shape.Timeout.Std().Seconds()
-	} else if len(h) > 0 {
-		slowestSeconds = float64(h[len(h)-1].HighUS) / 1e6
-	}
-	return e.missedRate() && e.Outcome.Window > 0 && (e.windowFull() || e.offeredQPS()*slowestSeconds >= float64(e.Outcome.Window))
-}
-
-func (e *examination) cpuEvidence() string {
-	var parts []string
-	add := func(name string, c *CPU) {
-		if c == nil {
-			return
-		}
-		cores := plural(int(c.Cores), "core")
-		text := fmt.Sprintf("%s used %.0f%% of %s (%.0f%% idle", name, c.Percent, cores, c.IdlePercent)
-		if c.LimitCores > 0 && c.LimitCores < c.Cores {
-			text = fmt.Sprintf("%s used %.0f%% of its cap of %s cores (%.0f%% idle", name, 100*c.UsedCores/c.LimitCores, Number(c.LimitCores), c.IdlePercent)
-		}
-		if c.ThrottledPercent >= 1 {
-			text += fmt.Sprintf(", throttled %.0f%% of the time", c.ThrottledPercent)
-		}
-		parts = append(parts, text+")")
-	}
-	add(e.target, e.servers[e.target].CPU)
-	add(theGenerator, e.generator.CPU)
-	for _, name := range e.serverNames() {
-		if name != e.target {
-			add(name, e.servers[name].CPU)
-		}
-	}
-	if e.planned.Own() {
-		parts = append(parts, "the server's was not seen")
-	}
-	if len(parts) == 0 {
-		return "CPU use was not sampled."
-	}
-	return "CPU: " + strings.Join(parts, ", ") + "."
-}
-
-func (e *examination) dropEvidence() string {
-	var places []string
-	var dropped int64
-	add := func(name string, r Resources) {
-		if r.UDPDrops > 0 {
-			places = append(places, count(r.UDPDrops)+" datagrams at "+name)
-			dropped += r.UDPDrops
-		}
-	}
-	for _, name := range e.serverNames() {
-		add(name, e.servers[name])
-	}
-	add(theGenerator, e.generator)
-	// Each lost query blocks a place in the window until it times out, so even a few can stall a load.
-	blocked := float64(min(dropped, e.measured.Lost)) * e.shape.Timeout.Std().Seconds() / e.measured.Seconds
-	if share(dropped, e.total.Sent) < droppedShare && share(blocked, float64(e.Outcome.Window)) < 0.5 {
-		return ""
-	}
-	return fmt.Sprintf("full receive buffers dropped %s, %s of the queries sent", strings.Join(places, " and "), percent(share(dropped, e.total.Sent)))
-}
-
-// connectionEvidence is empty unless the server turned connections away.
-func (e *examination) connectionEvidence() string {
-	if !slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, e.shape.Transport) {
-		return ""
-	}
-	party, used := e.Servers[e.target], e.servers[e.target]
-	// The kernel counts connections that wait in the listen queue as established too.
-	established, listed := used.Sockets["established"]
-	if limit := party.ConnectionLimit; limit > 0 && e.shape.Connections > limit && (!listed || established >= limit*9/10 || used.ListenDrops > 0) {
-		text := fmt.Sprintf("%s accepts %s connections and %s were asked for", e.target, count(limit), count(e.shape.Connections))
-		if listed {
-			text += fmt.Sprintf(" (%s established, %s dropped at the listen queue)", count(established), count(used.ListenDrops))
-		}
-		return text
-	}
-	// Drops during the warm-up are only the rush of connecting, which the kernel retries.
-	if first, last, ok := e.span(party); ok && last.ListenDrops > first.ListenDrops {
-		return fmt.Sprintf("the listen queue of %s dropped %s connection attempts while measuring", e.target, count(last.ListenDrops-first.ListenDrops))
-	}
-	return ""
-}
-
-func (e *examination) searchEvidence() string {
-	text := Number(e.Search.CapacityQPS) + " queries/s held"
-	if e.Search.CapacityQPS == 0 {
-		text = "no rate held"
-	}
-	var lowest float64
-	var why string
-	for _, step := range e.Search.Steps {
-		if !step.Held && step.Rate > e.Search.CapacityQPS && (lowest == 0 || step.Rate <= lowest) {
-			lowest, why = step.Rate, step.Why
-		}
-	}
-	if lowest > 0 {
-		text += fmt.Sprintf(", and %s queries/s failed (%s)", Number(lowest), strings.TrimSuffix(why, "."))
-	}
-	return text
 }
 
 // commonLimit is the limit of most trials, in the words of the middle one by throughput.

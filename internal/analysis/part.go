@@ -59,7 +59,7 @@ func (l sending) during(w window) []load.Interval {
 // from their intervals, of which one that the window cuts counts in proportion.
 func (e *examination) allLoads() load.Tally {
 	own := share(e.seconds(), e.measured.Seconds)
-	sent, answered := own*float64(e.measured.Sent), own*float64(e.measured.Answered)
+	sent, answered := own*float64(e.measured.Sent), own*float64(e.measured.Arrivals())
 	for n, l := range e.loads {
 		if n == e.own {
 			continue

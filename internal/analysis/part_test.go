@@ -185,10 +185,11 @@ func TestCompareCoversPartsAndScales(t *testing.T) {
 	}).Run(plan)
 	baseline.Scales, run.Scales = map[string]result.Scale{"s": {Factor: 0.1}}, map[string]result.Scale{"s": {Factor: 0.08}}
 	c := analysis.Compare(baseline, run, "qps", "kwh_per_day")
-	if got := c.Regressions(0.05); len(c.Scenarios) != 6 || len(got) != 2 {
+	got, _ := c.Regressions(0.05)
+	if len(c.Scenarios) != 6 || len(got) != 2 {
 		t.Fatalf("%d compared, with the regressions %q", len(c.Scenarios), got)
 	}
-	contains(t, marshal(t, c.Regressions(0.05)), "s/a/during: qps is 0.50×")
+	contains(t, marshal(t, got), "s/a/during: qps is 0.50×")
 	contains(t, marshal(t, c), "s was 10%, is 8%", `"modelled"`)
 }
 

@@ -48,7 +48,9 @@ type Scenario struct {
 	LossPercent *float64         `json:"loss_percent"`
 	// Metrics holds those that any valid trial yields.
 	Metrics map[string]Series `json:"metrics"`
-	Limit   Limit             `json:"limit"`
+	// Absent says, by metric, why a figure is left out: the engine would have distorted it.
+	Absent map[string]string `json:"absent,omitempty"`
+	Limit  Limit             `json:"limit"`
 
 	Generator Resources            `json:"generator"`
 	Servers   map[string]Resources `json:"servers"`
@@ -68,6 +70,7 @@ type Scenario struct {
 	Histogram  load.Histogram `json:"-"`
 	Unanswered int64          `json:"-"`
 	Noise      Noise          `json:"-"`
+	p90        *float64
 }
 
 // Counts are totals over trials. Lost includes queries whose connection ended first.
@@ -145,10 +148,7 @@ func (s Scenario) Value(metric string) *float64 {
 	case "p99_ms":
 		return s.LatencyMS.P99
 	case "p90_ms":
-		if ms, ok := s.Histogram.QuantileMS(0.90, s.Unanswered); ok {
-			return &ms
-		}
-		return nil
+		return s.p90
 	case "loss_percent":
 		return s.LossPercent
 	}
@@ -215,6 +215,7 @@ func summarizeScenario(plan *study.Plan, planned study.Scenario, trials []*resul
 // gather works out a scenario or a part from what each trial shows of it.
 func (s *Scenario) gather(findings []Finding) {
 	s.Trials, s.Warnings, s.WarningKinds, s.Invalid = findings, []string{}, []WarningKind{}, []Finding{}
+	s.Absent = withhold(findings)
 	s.Received, s.Rcodes, s.Servers = map[string]int64{}, map[string]int64{}, map[string]Resources{}
 	var (
 		valid             []Finding
@@ -256,9 +257,8 @@ func (s *Scenario) gather(findings []Finding) {
 	s.warn(mergeWarnings(warnings)...)
 	if len(valid) > 0 && !s.NoLoad {
 		s.Connection = commonConnection(valid)
-		s.Histogram, s.Unanswered = load.Merge(histograms...), s.Measured.Lost
-		loss := lossShare(load.Tally{Sent: s.Measured.Sent, Lost: s.Measured.Lost})
-		s.LossPercent, s.LatencyMS = new(100*loss), latencyOf(s.Histogram, s.Measured, loss)
+		s.pool(load.Merge(histograms...))
+		s.warnOfAbsent()
 		s.warnOfFigures()
 	}
 	if s.Repeats > 0 && s.Repeats < stats.MedianSamples {
@@ -307,26 +307,36 @@ func seriesOf(valid []Finding) map[string]Series {
 	return all
 }
 
-func latencyOf(h load.Histogram, measured Counts, loss float64) Latency {
-	switch {
-	case measured.Sent == 0 && measured.Answered == 0:
-		return Latency{Note: "There are no percentiles: no query was sent in the measured time."}
-	case len(h) == 0 && measured.Answered > 0:
-		return Latency{Note: "There are no percentiles: the engine kept no latency histogram."}
+// pool works out the figures that are of all the trials' queries together.
+func (s *Scenario) pool(h load.Histogram) {
+	m, l := s.Measured, &s.LatencyMS
+	loss := lossShare(load.Tally{Sent: m.Sent, Lost: m.Lost})
+	if s.Absent["loss_percent"] == "" {
+		s.LossPercent = new(100 * loss)
 	}
-	var l Latency
 	var lost []string
-	for i, field := range []**float64{&l.P50, &l.P95, &l.P99} {
-		if ms, ok := h.QuantileMS(percentiles[i].quantile, measured.Lost); ok {
+	for i, field := range []**float64{&l.P50, &l.P95, &l.P99, &s.p90} {
+		p := percentiles[i]
+		ms, ok := h.QuantileMS(p.quantile, m.Lost)
+		switch {
+		case s.Absent[p.metric] != "" || len(h) == 0 && m.Answered > 0:
+		case ok:
 			*field = &ms
-		} else {
-			lost = append(lost, percentiles[i].name)
+		case field != &s.p90:
+			lost = append(lost, p.name)
 		}
 	}
-	if len(lost) > 0 {
+	switch distorted := absentLatency(s.Absent); {
+	case distorted != "":
+		l.Note, h = "Latencies are left out, since "+distorted, nil
+	case m.Sent == 0 && m.Answered == 0:
+		l.Note = "There are no percentiles: no query was sent in the measured time."
+	case len(h) == 0 && m.Answered > 0:
+		l.Note = "There are no percentiles: the engine kept no latency histogram."
+	case len(lost) > 0:
 		l.Note = fmt.Sprintf("Latency has no %s: that falls among the %s of queries that were lost.", strings.Join(lost, " or "), percent(loss))
 	}
-	return l
+	s.Histogram, s.Unanswered = h, m.Lost
 }
 
 const unsteady = "The host was noisy, or the server unsteady: "
@@ -337,7 +347,7 @@ func (s *Scenario) warnOfFigures() {
 	if s.Measured.Sent == 0 || slices.ContainsFunc(s.Trials, func(f Finding) bool { return f.idle }) {
 		return
 	}
-	if s.LatencyMS.Note != "" {
+	if s.LatencyMS.Note != "" && absentLatency(s.Absent) == "" {
 		s.warn(Warning{Kind: WarnNoPercentile, Text: s.LatencyMS.Note})
 	}
 	qps, _ := s.Metrics["qps"].values()

@@ -3,10 +3,8 @@
 package analysis
 
 import (
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"dnslab/internal/result"
 	"dnslab/internal/study"
@@ -134,10 +132,10 @@ func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
 	return Analysis{}, false
 }
 
-// Failure says why the command must exit 1: a trial was invalid, or a threshold was broken.
+// Failure says why the command must not exit 0: a trial was invalid, or a threshold did not hold.
 // A claim that differs is a result, and no failure.
 func (s Summary) Failure() error {
-	var problems []string
+	var problems, doubts []string
 	for _, sc := range s.Scenarios {
 		if i := slices.IndexFunc(sc.Invalid, Finding.spoils); i >= 0 {
 			first := sc.Invalid[i]
@@ -148,15 +146,11 @@ func (s Summary) Failure() error {
 	for _, t := range s.Thresholds {
 		if t.Status == Broken {
 			problems = append(problems, fmt.Sprintf("%s/%s broke a threshold. %s", t.Study, t.Scenario, t.Text))
+		} else if t.Status == NotChecked && !t.excused {
+			doubts = append(doubts, fmt.Sprintf("%s/%s has a threshold on %s that was not checked. %s", t.Study, t.Scenario, t.Metric, t.Text))
 		}
 	}
-	switch len(problems) {
-	case 0:
-		return nil
-	case 1:
-		return errors.New(problems[0])
-	}
-	return fmt.Errorf("%d checks failed:\n  %s", len(problems), strings.Join(problems, "\n  "))
+	return Gate(problems, doubts)
 }
 
 // evidence is what one study's claims and thresholds are judged from.

@@ -115,7 +115,7 @@ func TestThresholds(t *testing.T) {
 		plan := planOf(1, 3, "a")
 		plan.Thresholds = []study.Threshold{c.threshold}
 		summary := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": {Loss: 0.02}}}.Run(plan))
-		if got := summary.Thresholds[0]; got.Status != c.want || (summary.Failure() != nil) != (c.want == analysis.Broken) {
+		if got := summary.Thresholds[0]; got.Status != c.want || (summary.Failure() != nil) != (c.want != analysis.Held) {
 			t.Errorf("got %+v with failure %v, want %s", got, summary.Failure(), c.want)
 		}
 		contains(t, summary.Thresholds[0].Text, c.text)

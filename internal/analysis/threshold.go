@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"slices"
 
 	"dnslab/internal/study"
 )
@@ -9,13 +10,16 @@ import (
 // Status is the outcome of a threshold.
 type Status string
 
-// The outcomes. A scenario that ran but gave no figure breaks its threshold.
+// The outcomes. A scenario that ran but gave no figure, or not the one that was meant, breaks its threshold.
 const (
 	Held   Status = "held"
 	Broken Status = "broken"
 	// NotChecked means that the scenario has no trial.
 	NotChecked Status = "not-checked"
 )
+
+// offeredShare of its rate must be sent for a scenario to be the one that a threshold was set for.
+const offeredShare = 0.95
 
 // Threshold is a study's threshold, checked against Scenario.Value.
 type Threshold struct {
@@ -24,29 +28,37 @@ type Threshold struct {
 	Status Status   `json:"status"`
 	Value  *float64 `json:"value"`
 	Text   string   `json:"text"`
+
+	// excused is set for one that is not checked because the user chose other scenarios that it covers.
+	excused bool
 }
 
 func (e evidence) check(threshold study.Threshold) Threshold {
 	t := Threshold{Study: e.plan.Study, Threshold: threshold, Status: Broken}
 	if why := e.absence(t.Scenario); why != "" {
-		t.Status, t.Text = NotChecked, why
+		t.Status, t.Text, t.excused = NotChecked, why, e.excuses(threshold)
 		return t
 	}
 	s, label := e.scenarios[t.Scenario], study.MetricNamed(t.Metric).Label
-	if t.Value = s.Value(t.Metric); t.Value == nil {
+	t.Value = s.Value(t.Metric)
+	if t.Value == nil {
 		why := "its trials do not yield it"
-		if _, yielded := s.Metrics[t.Metric]; yielded {
+		_, amongLost := s.Metrics[t.Metric]
+		switch {
+		case amongLost:
 			why = "it falls among lost queries"
 			// That is above any latency, so it can break only a maximum.
-			if t.Max == nil {
+			if t.Max == nil && e.unsound(s) == "" {
 				t.Status = Held
 			}
-		} else if s.IsAnalysis {
+		case s.IsAnalysis:
 			why = "the analysis does not give it"
-		} else if s.Repeats == 0 {
+		case s.Repeats == 0:
 			why = "no trial was valid"
+		case s.Absent[t.Metric] != "":
+			why = s.Absent[t.Metric]
 		}
-		t.Text = fmt.Sprintf("%s has no value: %s.", label, why)
+		t.Text = sentence(label + " has no value: " + why)
 		return t
 	}
 	var bounds string
@@ -57,6 +69,8 @@ func (e evidence) check(threshold study.Threshold) Threshold {
 		bounds = ", above the maximum of " + Number(*t.Max)
 	case t.Max != nil && s.Metrics[t.Metric].Label == lowerBound:
 		bounds = ", which does not show that it is within the maximum of " + Number(*t.Max)
+	case e.unsound(s) != "":
+		bounds = ", but " + e.unsound(s)
 	default:
 		t.Status = Held
 		if t.Min != nil {
@@ -71,4 +85,33 @@ func (e evidence) check(threshold study.Threshold) Threshold {
 	}
 	t.Text = fmt.Sprintf("%s is %s%s.", label, quantity(t.Metric, *t.Value), bounds)
 	return t
+}
+
+// unsound says why a scenario, or an input of an analysis, is not the experiment that was asked for.
+func (e evidence) unsound(s Scenario) string {
+	for _, id := range e.inputs(s.ID) {
+		if why := e.absence(id); why != "" && !slices.Contains(e.plan.LeftOut, study.Whole(id)) {
+			return "its input " + id + " has no trial"
+		}
+	}
+	m := s.Measured
+	if sent := share(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
+		return fmt.Sprintf("only %s of the intended queries were sent", percent(sent))
+	}
+	planned, _ := e.plan.Scenario(s.ID)
+	meant := planned.Load.RandomLabel || planned.Expect.Stated(planned.Load)
+	if m.Answered > 0 && s.Rcodes["NXDOMAIN"] == m.Answered && !meant {
+		return "no query matched a name: if NXDOMAIN is meant, list it in expect.rcodes"
+	}
+	return ""
+}
+
+// excuses reports whether the profile or --only left a threshold's scenario out, while the same bounds
+// are checked on another. One line of a study, with a pattern, makes such a set.
+func (e evidence) excuses(t study.Threshold) bool {
+	same := func(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
+	_, skipped := e.skipped[study.Whole(t.Scenario)]
+	return !skipped && !e.scheduled(study.Whole(t.Scenario)) && slices.ContainsFunc(e.plan.Thresholds, func(other study.Threshold) bool {
+		return other.Metric == t.Metric && same(other.Min, t.Min) && same(other.Max, t.Max) && e.absence(other.Scenario) == ""
+	})
 }

@@ -44,8 +44,10 @@ type Finding struct {
 
 	total, measured load.Tally
 	idle            bool
-	connection      *Connection
-	exported        server.Counters
+	// distorted says why the engine gets a metric wrong.
+	distorted  map[string]string
+	connection *Connection
+	exported   server.Counters
 	// parts follows study.Scenario.Parts.
 	parts  []Finding
 	traces map[string]json.RawMessage
@@ -61,6 +63,8 @@ type sending struct {
 	result.Load
 	name   string
 	expect study.Expect
+	// stated is false where any mix of response codes is accepted that is not mostly errors.
+	stated bool
 }
 
 // examination is one load over one stretch of a trial, with what is worked out once and used by every rule.
@@ -97,9 +101,13 @@ func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Findi
 		t.Spec.Shape = planned.Load.Shape
 	}
 	e := examination{Trial: t, planned: planned, target: cmp.Or(planned.Load.Target, "the server"), wattsPerCore: wattsPerCore, whole: true}
-	e.loads = []sending{{Load: result.Load{Spec: t.Spec, Outcome: t.Outcome}, expect: planned.Expect}}
+	add := func(l result.Load, name string, planned study.Load, expect study.Expect) {
+		l.Outcome = l.Outcome.Upgraded(l.Spec.Shape)
+		e.loads = append(e.loads, sending{l, name, expect, expect.Stated(planned)})
+	}
+	add(result.Load{Spec: t.Spec, Outcome: t.Outcome}, "", planned.Load, planned.Expect)
 	for _, name := range slices.Sorted(maps.Keys(planned.Loads)) {
-		e.loads = append(e.loads, sending{t.Loads[name], name, planned.Loads[name].Expect})
+		add(t.Loads[name], name, planned.Loads[name].Load, planned.Loads[name].Expect)
 	}
 	e.choose(0)
 	e.read()
@@ -161,6 +169,7 @@ func (e *examination) finding() Finding {
 	f := Finding{
 		Round: e.Round, Valid: true, Limit: e.limit(), Generator: e.generator, Servers: e.servers, Slots: e.slots(), Intervals: e.intervals(),
 		total: e.total, measured: e.measured, idle: e.shape.HoldIdle, connection: e.connection(), exported: e.exported(),
+		distorted: e.distorted(),
 	}
 	if !e.whole {
 		f.total = e.measured
@@ -202,20 +211,11 @@ func (e *examination) addActors(f *Finding) error {
 
 func (e *examination) serverNames() []string { return slices.Sorted(maps.Keys(e.Servers)) }
 
-// lastServer finds the end of the path: the server behind the target that the fewest queries
-// reached, or with none behind it, the target.
+// lastServer is the end of the path, which with nothing behind the target is the target.
 func (e *examination) lastServer() (name string, received float64, ok bool) {
-	names := e.serverNames()
-	if len(names) > 1 {
-		names = slices.DeleteFunc(names, func(n string) bool { return n == e.target })
+	for _, name = range e.planned.Path() {
+		received, ok = e.Servers[name].Counters[server.Queries]
 	}
-	if len(names) == 0 {
-		return "", 0, false
-	}
-	name = slices.MinFunc(names, func(a, b string) int {
-		return cmp.Compare(e.Servers[a].Counters[server.Queries], e.Servers[b].Counters[server.Queries])
-	})
-	received, ok = e.Servers[name].Counters[server.Queries]
 	return name, received, ok
 }
 

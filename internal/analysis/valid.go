@@ -69,11 +69,18 @@ func (l sending) whyInvalid(target string) string {
 	case total.Answered == 0:
 		return fmt.Sprintf("No answers came to %s queries: check that %s is running and may answer them", count(total.Sent), target)
 	// Idle connections send their only query at the start.
-	case measured.Answered == 0 && !l.Spec.HoldIdle:
+	// Behind a backlog the server does answer, but too late.
+	case measured.Answered == 0 && !l.Spec.HoldIdle && !l.Outcome.Backlogged(l.Spec.Shape):
 		return fmt.Sprintf("No answers came after the warm-up: %s stopped answering", target)
 	}
 	if measured.Seconds <= 0 {
 		return "The engine reported no measured time, so there is no rate"
+	}
+	for _, t := range []load.Tally{total, measured} {
+		if failed := share(t.Errors(), t.Answered); !l.stated && failed > max(0.5, float64(l.expect.Servfail)) {
+			return fmt.Sprintf("Most answers were errors: %s among %s. Check that %s serves the names in the queries, or list the codes in expect.rcodes",
+				strings.Join(t.ErrorCodes(), ", "), count(t.Answered), target)
+		}
 	}
 	// Real clients also ask what no resolver answers, such as zone transfers.
 	captured := l.Spec.Replay != nil && l.Spec.Replay.Synthetic == nil

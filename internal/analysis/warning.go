@@ -36,6 +36,7 @@ const (
 	WarnRateCapped       WarningKind = "rate-capped"
 	WarnOtherTraffic     WarningKind = "other-traffic"
 	WarnUncounted        WarningKind = "uncounted"
+	WarnDistorted        WarningKind = "distorted"
 	WarnEngine           WarningKind = "engine"
 	WarnSetup            WarningKind = "setup"
 	WarnProvisional      WarningKind = "provisional"
@@ -252,7 +253,7 @@ func (e *examination) connectionsOpened() int64 {
 		opened = min(opened, int64(limit))
 	}
 	// Connections that come and go are seldom all open at once.
-	if e.shape.Lifetime > 0 || e.shape.QueriesPerConnection > 0 || e.shape.IdleTimeout > 0 || e.Spec.Engine == "flamethrower" {
+	if e.shape.Lifetime > 0 || e.shape.QueriesPerConnection > 0 || e.shape.IdleTimeout > 0 || e.Spec.Engine == "flame" {
 		return opened
 	}
 	if peak := e.Outcome.Connections.Peak; peak > 0 {

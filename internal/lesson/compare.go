@@ -157,6 +157,8 @@ var limits = map[analysis.LimitKind]string{
 	analysis.LimitNone: "nothing", analysis.LimitGeneratorCPU: "the generator's CPU",
 	analysis.LimitUpstreamCPU: "the upstream's CPU", analysis.LimitSharedCPU: "a shared core", analysis.LimitBusyHost: "a busy host",
 	analysis.LimitWindow: "queries in flight", analysis.LimitSocketBuffers: "socket buffers", analysis.LimitConnections: "a connection limit",
+	analysis.LimitBacklog: "a growing backlog", analysis.LimitRateLimit: "rate limiting", analysis.LimitQuota: "a limit on queries",
+	analysis.LimitFrozen: "a frozen server",
 }
 
 // table has a column for each scenario, which stays empty until its trial has ended.

@@ -1,6 +1,32 @@
 package load
 
-import "maps"
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Errors counts the answers that say nothing of the name, such as SERVFAIL and REFUSED.
+func (t Tally) Errors() (n int64) {
+	for rcode, count := range t.Rcodes {
+		if isError(rcode) {
+			n += count
+		}
+	}
+	return n
+}
+
+// ErrorCodes lists those answers, as in "12 REFUSED".
+func (t Tally) ErrorCodes() (list []string) {
+	for _, rcode := range slices.Sorted(maps.Keys(t.Rcodes)) {
+		if isError(rcode) && t.Rcodes[rcode] > 0 {
+			list = append(list, fmt.Sprintf("%d %s", t.Rcodes[rcode], rcode))
+		}
+	}
+	return list
+}
+
+func isError(rcode string) bool { return rcode != "NOERROR" && rcode != "NXDOMAIN" }
 
 // Unanswered is the number of queries that percentiles rank as the slowest.
 func (t Tally) Unanswered() int64 { return t.Lost + t.Aborted }

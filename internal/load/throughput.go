@@ -99,3 +99,27 @@ func (o Outcome) Backlogged(shape Shape) bool {
 
 	return fallsBehind && (many(m.Answered-m.Arrivals(), m.Answered) || outgrewTimeout)
 }
+
+// Upgraded gives an outcome that was stored without Arrived the throughput that its intervals show, where
+// that is a backlog's. Its last interval of sending also holds answers that came later.
+func (o Outcome) Upgraded(shape Shape) Outcome {
+	if o.Measured.Arrived != nil {
+		return o
+	}
+	var arrived int64
+	for n, i := range o.Intervals {
+		switch {
+		case i.Warmup || i.EndSeconds > o.Total.Seconds+0.001:
+		case n == len(o.Intervals)-1:
+			arrived += i.Answered - i.Spilled(MaxTimeout.Seconds())
+		default:
+			arrived += i.Answered
+		}
+	}
+	upgraded := o
+	upgraded.Measured = o.Measured.WithArrivals(arrived, o.Total.Seconds-o.Measured.Seconds, o.Total.Latency)
+	if len(o.Intervals) > 0 && len(o.Total.Latency) > 0 && upgraded.Backlogged(shape) {
+		return upgraded
+	}
+	return o
+}

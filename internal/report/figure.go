@@ -152,6 +152,8 @@ func notDrawn(subjects []subject, needsHistogram bool) string {
 			lacking = append(lacking, s.label()+" ("+s.missing+")")
 		case needsHistogram && s.NoLoad:
 			lacking = append(lacking, s.label()+" (no load)")
+		case needsHistogram && len(s.Absent) > 0:
+			lacking = append(lacking, "what the engine distorts of "+s.label())
 		case needsHistogram && len(s.Histogram) == 0:
 			lacking = append(lacking, "percentiles of "+s.label()+" (the engine kept no histogram)")
 		}

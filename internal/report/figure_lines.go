@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg/draw"
 
+	"dnslab/internal/analysis"
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
 	drawing "dnslab/internal/plot"
@@ -154,7 +155,7 @@ func percentilesFigure(_ study.Figure, subjects []subject) figure {
 	ch := chart{title: "Latency by percentile", xLabel: "percentile of the queries sent", yLabel: "ms", logY: true, xTicks: nines}
 	f := figure{
 		Table: table{Head: []string{"Scenario", "p50 ms", "p90 ms", "p99 ms", "p99.9 ms", "Loss"}},
-		Empty: "There are no percentiles: the engine kept no latency histogram.",
+		Empty: "There are no percentiles: the engine kept no latency histogram, or would distort it.",
 	}
 	for style, s := range subjects {
 		if len(s.Histogram) == 0 {
@@ -239,8 +240,11 @@ func sweepFigure(_ study.Figure, subjects []subject) figure {
 		ch.logY = metric.Unit == "ms" && ch.isWide()
 		f.Panels = append(f.Panels, ch.panels()...)
 	}
-	// Latency at a rate that was never offered would flatter the server.
+	// Latency at a rate that was never offered, or behind a queue that still grew, would flatter the server.
 	for _, s := range subjects {
+		if s.Limit.Kind == analysis.LimitBacklog {
+			f.Key += fmt.Sprintf(" The rate of %s did not hold: a backlog grew.", s.ID)
+		}
 		if m := s.Measured; m.Intended > 0 && float64(m.Sent) < 0.99*float64(m.Intended) {
 			f.Key += fmt.Sprintf(" Only %s of the offered load was sent in %s.", percent(new(100*float64(m.Sent)/float64(m.Intended))), s.ID)
 		}

@@ -247,7 +247,7 @@ func TestTextStaysText(t *testing.T) {
 		if !regexp.MustCompile(`^(figures/[a-z0-9-]+\.svg|\w+\.\w+)$`).MatchString(name) {
 			t.Errorf("a file is named %q", name)
 		}
-		if name != "summary.json" && strings.ContainsAny(text+terminal.String()+Failure(summary).Error(), "\x1b\x00\u202e") {
+		if name != "summary.json" && strings.ContainsAny(text+terminal.String(), "\x1b\x00\u202e") {
 			t.Errorf("%s or the terminal has a control character", name)
 		}
 	}

@@ -127,7 +127,7 @@ func thresholdTable(studyName string, summary analysis.Summary) table {
 	t := table{Head: []string{"Scenario", "Threshold", "Outcome"}}
 	for _, threshold := range summary.Thresholds {
 		status := cell{Text: string(threshold.Status)}
-		if threshold.Status == analysis.Broken {
+		if threshold.Status != analysis.Held {
 			status.Class = "bad"
 		}
 		if threshold.Study == studyName {
@@ -175,6 +175,7 @@ type warningGroup struct {
 
 // warningHeads are in order of weight.
 var warningHeads = []warningGroup{
+	{kind: analysis.WarnDistorted, Head: "Figures that the engine would distort are left out"},
 	{kind: analysis.WarnGeneratorBound, Head: "The generator was the limit"},
 	{kind: analysis.WarnUnsaturated, Head: "The server was not saturated under churn"},
 	{kind: analysis.WarnCache, Head: "A cache answered"},

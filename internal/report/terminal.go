@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -113,14 +112,6 @@ func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) 
 	}
 	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
 	return err
-}
-
-// Failure is the summary's Failure, made safe to print: it may quote a server's log.
-func Failure(summary analysis.Summary) error {
-	if err := summary.Failure(); err != nil {
-		return errors.New(printable.String(err.Error()))
-	}
-	return nil
 }
 
 // Scoreboard writes each claim with its verdict, then the thresholds, wrapped to a width. A width

@@ -111,6 +111,8 @@ var limitWords = map[analysis.LimitKind]string{
 	analysis.LimitSocketBuffers: "buffers",
 	analysis.LimitConnections:   "connections",
 	analysis.LimitRateCap:       "rate cap",
+	analysis.LimitRateLimit:     "rate limit",
+	analysis.LimitQuota:         "query limit",
 }
 
 func limitWord(s analysis.Scenario) string {
@@ -129,7 +131,10 @@ func understated(s analysis.Scenario) bool {
 		return true
 	}
 	return s.Warned(analysis.WarnGeneratorBound) || s.Warned(analysis.WarnUnsaturated) ||
-		slices.Contains([]analysis.LimitKind{analysis.LimitWindow, analysis.LimitBusyHost, analysis.LimitUpstreamCPU, analysis.LimitRateCap}, s.Limit.Kind)
+		slices.Contains([]analysis.LimitKind{
+			analysis.LimitWindow, analysis.LimitBusyHost, analysis.LimitUpstreamCPU, analysis.LimitRateCap, analysis.LimitRateLimit,
+			analysis.LimitQuota, analysis.LimitErrors,
+		}, s.Limit.Kind)
 }
 
 // verdict is a verdict with a sign, so that colour is never the only cue.

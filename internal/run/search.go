@@ -16,29 +16,42 @@ const confirmations = 6
 
 // search finds the highest rate that holds. Short loads double the rate until one fails, then halve
 // the gap; a long load must confirm the outcome, and the rate steps down until one does.
-func search(s study.Search, rcodes []string, try func(rate float64, confirm bool) (load.Tally, error)) (*result.Search, error) {
+func search(s study.Search, rcodes []string, try func(rate float64, confirm bool) (load.Spec, load.Outcome, error)) (*result.Search, error) {
 	found := &result.Search{}
 	var failure error
+	// The user's own queries may draw some errors at any rate. The first load shows their share.
+	var usualErrors float64
 	holds := func(rate float64, confirm bool) bool {
 		// A pause of the host can fail one short load. A near miss gets a second.
 		for range 2 {
 			if failure != nil {
 				return false
 			}
-			var measured load.Tally
-			if measured, failure = try(rate, confirm); failure != nil {
+			var spec load.Spec
+			var outcome load.Outcome
+			spec, outcome, failure = try(rate, confirm)
+			if failure != nil {
 				return false
 			}
-			why := broken(s, rcodes, measured)
+			measured := outcome.Measured
+			if found.Steps == nil {
+				usualErrors = min(0.5, float64(measured.Errors())/float64(max(1, measured.Answered)))
+			}
+			why := broken(s, rcodes, usualErrors, measured)
+			if outcome.Backlogged(spec.Shape) {
+				why = fmt.Sprintf("a backlog grew, with %.0f answers a second", measured.QPS())
+			}
 			found.Steps = append(found.Steps, result.Step{Rate: rate, Confirm: confirm, Held: why == "", Why: why})
-			if why == "" || confirm || float64(measured.Answered) < 0.95*float64(measured.Intended) {
+			if why == "" || confirm || float64(min(measured.Answered, measured.Arrivals())) < 0.9*float64(measured.Intended) {
 				return why == ""
 			}
 		}
 		return false
 	}
 
-	floor, ceiling, precision := math.Round(float64(s.From)), math.Round(float64(s.To)), float64(s.Precision)
+	// A rate of 0 would be a closed loop.
+	floor, precision := max(1, math.Round(float64(s.From))), float64(s.Precision)
+	ceiling := max(floor, math.Round(float64(s.To)))
 	low, high := 0.0, floor
 	for low < ceiling && holds(high, false) {
 		low, high = high, min(2*high, ceiling)
@@ -63,8 +76,11 @@ func search(s study.Search, rcodes []string, try func(rate float64, confirm bool
 }
 
 // broken names the limit that a load broke, or returns nothing.
-func broken(s study.Search, rcodes []string, t load.Tally) string {
+func broken(s study.Search, rcodes []string, usualErrors float64, t load.Tally) string {
 	good := t.Answered
+	if len(rcodes) == 0 {
+		good -= max(0, t.Errors()-int64(usualErrors*float64(t.Answered)))
+	}
 	for rcode, count := range t.Rcodes {
 		if len(rcodes) > 0 && !slices.Contains(rcodes, rcode) {
 			good -= count

@@ -20,6 +20,43 @@ func served(rate, capacity float64) load.Tally {
 		Rcodes: map[string]int64{"NOERROR": answered}, Latency: load.Histogram{{LowUS: 1000, HighUS: 1000, Count: answered}}}
 }
 
+func sent(t load.Tally) (load.Spec, load.Outcome, error) {
+	t.Seconds = 1
+	return load.Spec{Shape: load.Shape{Rate: unit.Rate(t.Intended)}}, load.Outcome{Total: t, Measured: t}, nil
+}
+
+func TestSearchHoldsNoRateThatTheServerDoesNotServe(t *testing.T) {
+	for name, overload := range map[string]func(t *load.Tally, served int64){
+		"a backlog": func(t *load.Tally, served int64) { t.Arrived = &served },
+		"refusals":  func(t *load.Tally, served int64) { t.Rcodes["REFUSED"] += t.Sent - served },
+	} {
+		found, err := search(limits, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
+			tally := served(rate, rate)
+			// One name in ten is refused at any rate.
+			tally.Rcodes["REFUSED"] = tally.Sent / 10
+			overload(&tally, min(tally.Sent, 7000))
+			return sent(tally)
+		})
+		if err != nil || found.CapacityQPS < 6650 || found.CapacityQPS > 7200 {
+			t.Errorf("%s: %+v, %v", name, found, err)
+		}
+	}
+}
+
+func TestSearchFromUnderOneQueryASecondEnds(t *testing.T) {
+	s := limits
+	s.From, s.To = 0.4, 2
+	found, err := search(s, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
+		if rate == 0 {
+			t.Fatal("the search sent a closed loop")
+		}
+		return sent(served(rate, 7000))
+	})
+	if err != nil || found.CapacityQPS != 2 || !found.AtCeiling {
+		t.Errorf("%+v, %v", found, err)
+	}
+}
+
 func TestSearch(t *testing.T) {
 	for name, c := range map[string]struct {
 		short, long, low, high float64
@@ -32,11 +69,11 @@ func TestSearch(t *testing.T) {
 		"the floor fails":           {50, 50, 0, 0, false},
 		"nothing is confirmed":      {7000, 50, 0, 0, false},
 	} {
-		found, err := search(limits, nil, func(rate float64, confirm bool) (load.Tally, error) {
+		found, err := search(limits, nil, func(rate float64, confirm bool) (load.Spec, load.Outcome, error) {
 			if confirm {
-				return served(rate, c.long), nil
+				return sent(served(rate, c.long))
 			}
-			return served(rate, c.short), nil
+			return sent(served(rate, c.short))
 		})
 		if err != nil || found.CapacityQPS < c.low || found.CapacityQPS > c.high || found.AtCeiling != c.atCeiling {
 			t.Errorf("%s: %+v, %v", name, found, err)
@@ -49,11 +86,11 @@ func TestSearch(t *testing.T) {
 
 func TestSearchSurvivesOnePause(t *testing.T) {
 	loads := 0
-	found, _ := search(limits, nil, func(rate float64, _ bool) (load.Tally, error) {
+	found, _ := search(limits, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
 		if loads++; loads == 3 {
-			return served(rate, 0.97*rate), nil
+			return sent(served(rate, 0.97*rate))
 		}
-		return served(rate, 7000), nil
+		return sent(served(rate, 7000))
 	})
 	if found.CapacityQPS < 6650 {
 		t.Errorf("%+v", found)
@@ -62,11 +99,11 @@ func TestSearchSurvivesOnePause(t *testing.T) {
 
 func TestSearchStopsAtAnError(t *testing.T) {
 	loads, died := 0, errors.New("died")
-	found, err := search(limits, nil, func(rate float64, _ bool) (load.Tally, error) {
+	found, err := search(limits, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
 		if loads++; loads == 3 {
-			return load.Tally{}, died
+			return load.Spec{}, load.Outcome{}, died
 		}
-		return served(rate, 7000), nil
+		return sent(served(rate, 7000))
 	})
 	if !errors.Is(err, died) || loads != 3 || found.CapacityQPS != 0 {
 		t.Errorf("%d loads, %+v, %v", loads, found, err)
@@ -82,7 +119,7 @@ func TestBroken(t *testing.T) {
 	} {
 		tally := served(1000, 1000)
 		edit(&tally)
-		if got := broken(limits, []string{"NOERROR"}, tally); !strings.Contains(got, want) {
+		if got := broken(limits, []string{"NOERROR"}, 0, tally); !strings.Contains(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

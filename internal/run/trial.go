@@ -102,7 +102,7 @@ func (b *Bench) offer(ctx context.Context, st *stage, s study.Scenario, t *resul
 	if s.Search == nil {
 		return measure(ctx, st, st.spec, t)
 	}
-	t.Search, err = search(*s.Search, s.Expect.Rcodes, func(rate float64, confirm bool) (load.Tally, error) {
+	t.Search, err = search(*s.Search, s.Expect.Rcodes, func(rate float64, confirm bool) (load.Spec, load.Outcome, error) {
 		if st.spec.RandomLabel {
 			st.spec.Seed = vary(st.spec.Seed, "step")
 		}
@@ -115,7 +115,7 @@ func (b *Bench) offer(ctx context.Context, st *stage, s study.Scenario, t *resul
 		if t.Outcome.Withheld > 0 && !slices.Contains(t.Warnings, cappedStep) {
 			t.Warnings = append(t.Warnings, cappedStep)
 		}
-		return t.Outcome.Measured, err
+		return spec, t.Outcome, err
 	})
 	return err
 }

@@ -15,7 +15,10 @@ import (
 	"dnslab/internal/server/servers"
 )
 
-const nativeEngine = "native"
+const (
+	nativeEngine = "native"
+	maxPods      = 48
+)
 
 // settleLoad fills in the defaults that depend on other keys, and checks the load's queries.
 func (p *planner) settleLoad(l *Load, expect *Expect, n *node) {
@@ -28,9 +31,11 @@ func (p *planner) settleLoad(l *Load, expect *Expect, n *node) {
 	} else if expect.Rcodes == nil && l.Queries == "" {
 		expect.Rcodes = []string{"NOERROR"}
 	}
-	expect.Rcodes = nilIfEmpty(expect.Rcodes)
 	p.checkQueries(l, n)
 }
+
+// Path returns the server under test, then those behind it. It is empty for the user's own.
+func (s Scenario) Path() []string { return servers.Path(s.Load.Target, s.Servers) }
 
 func (l Load) replaysCapture() bool { return l.Replay != nil && l.Replay.Synthetic == nil }
 
@@ -66,7 +71,7 @@ func (s Scenario) checkEngine(engine string) error {
 	return nil
 }
 
-// checkLoad also chooses the engine where the file does not, the same for every point of a sweep.
+// checkLoad also chooses the engine where the file does not.
 func (p *planner) checkLoad(points []Scenario, n *node) {
 	l, at := points[0].Load, n.Near("load")
 	if l.Engine != NoEngine && !p.checkTarget(l, at) {
@@ -84,18 +89,19 @@ func (p *planner) checkLoad(points []Scenario, n *node) {
 		p.addLoadProblems(at, err)
 		return
 	}
-	engine := cmp.Or(l.Engine, "dnsperf")
-	check := func(s Scenario) error { return s.checkEngine(engine) }
-	err := refusal(check)
-	if err != nil && l.Engine == "" {
-		engine = nativeEngine
-		err = refusal(check)
-	}
+	// One engine for all, so that scenarios which a claim compares differ in nothing else.
+	engine := cmp.Or(l.Engine, nativeEngine)
+	err := refusal(func(s Scenario) error { return s.checkEngine(engine) })
 	if err != nil && (p.options.Engine == "" || engine == NoEngine) {
 		p.addLoadProblems(at, err)
 	}
 	for i := range points {
-		points[i].Load.Engine = engine
+		s := &points[i]
+		s.Load.Engine = engine
+		// The native engine has one thread, and takes more cores through more pods.
+		if l.Engine+p.options.Engine == "" && l.Threads > 1 && s.Pods == 0 && !s.Own() {
+			s.Pods, s.Load.Threads = min(l.Threads, maxPods), 0
+		}
 	}
 }
 

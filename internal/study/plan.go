@@ -176,8 +176,8 @@ type Further struct {
 
 // Expect is what a scenario counts as normal.
 type Expect struct {
-	// Rcodes are the expected response codes. Any other makes a trial invalid. Empty accepts all.
-	Rcodes []string `json:"rcodes,omitempty"`
+	// Rcodes are the expected response codes. Any other makes a trial invalid. An empty list accepts all.
+	Rcodes []string `json:"rcodes,omitzero"`
 	// Loss is the share of queries that may go unanswered without a warning.
 	Loss unit.Share `json:"loss"`
 	// Servfail is the share of answers that may be SERVFAIL though Rcodes lacks it, as under intended overload.
@@ -185,6 +185,10 @@ type Expect struct {
 	// Cached says that answers from the cache of the server under test are intended, and need no warning.
 	Cached bool `json:"cached,omitempty"`
 }
+
+// Stated reports whether the response codes of a load are settled. They are not with the user's own
+// queries and no list, and a trial is then invalid only if most answers are errors.
+func (e Expect) Stated(l Load) bool { return e.Rcodes != nil || l.Queries == "" }
 
 // Search looks for the highest rate that holds both limits.
 type Search struct {

@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []Scenario{{
 		ID: "a", Repeats: 6, ServerCores: 1, Expect: Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 		Servers: map[string]json.RawMessage{"bind": usual},
-		Load:    Load{Engine: "dnsperf", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
+		Load:    Load{Engine: "native", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
 	}})
 	for profile, trials := range map[string]int{"smoke": 1, "quick": 6, "paper": 6} {
 		equal(t, profile, len(mustPlan(t, minimal, Options{Profile: profile}).Trials), trials)
@@ -129,7 +129,7 @@ defaults:
   servers:
     bind: {query_log: null, tcp_clients: 1_000}
     coredns: {cache: off}
-  load: {rate: 5k, threads: 2}
+  load: {rate: 5k, threads: 2, engine: dnsperf}
 scenarios:
   - id: a
     cold_start: yes
@@ -146,7 +146,7 @@ scenarios:
 	a, b := plan.Scenarios[0], plan.Scenarios[1]
 	equal(t, "a", a.Load.Shape, load.Shape{Transport: load.DoT, Rate: 5000, Connections: 10, Threads: 2, Duration: 3 * second, Timeout: second})
 	equal(t, "b", b.Load.Shape, load.Shape{Transport: load.TCP, Connections: 10, Threads: 2, Warmup: second, Duration: 3 * second, Timeout: second})
-	equal(t, "any code", a.Expect.Rcodes, nil)
+	equal(t, "any code", a.Expect.Rcodes, []string{})
 	equal(t, "servers of a", len(a.Servers), 1)
 	equal(t, "servers of b", b.describeServers(), "coredns cache=off > bind image=bind9:9.20 query_log=null tcp_clients=1000")
 }
@@ -165,7 +165,7 @@ scenarios:
 `, Options{})
 	equal(t, "ids", ids(subjects(plan.Scenarios)), []string{"udp-isc-bind-9.18", "udp-isc-bind-9.20", "tcp-isc-bind-9.18", "tcp-isc-bind-9.20", "shape-1", "shape-2"})
 	equal(t, "image", plan.Scenarios[3].describeServers(), "bind image=isc/bind:9.20")
-	equal(t, "threads", plan.Scenarios[5].Load.Threads, 2)
+	equal(t, "threads, which the native engine takes as pods", plan.Scenarios[5].Pods, 2)
 }
 
 const shapes = `
@@ -218,7 +218,7 @@ func TestOnly(t *testing.T) {
 
 func TestEngineChoice(t *testing.T) {
 	const text = minimal + "  - id: churn\n    load: {transport: tcp, queries_per_connection: 1}\n"
-	for override, want := range map[string][]string{"": {"dnsperf", "native"}, "native": {"native", "native"}} {
+	for override, want := range map[string][]string{"": {"native", "native"}, "native": {"native", "native"}} {
 		chosen := mustPlan(t, text, Options{Engine: override}).Scenarios
 		equal(t, "engines", []string{chosen[0].Load.Engine, chosen[1].Load.Engine}, want)
 	}

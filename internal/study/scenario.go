@@ -191,6 +191,9 @@ func (p *planner) checkSearch(s *Search, n *node) {
 	if s.From <= 0 || s.To <= s.From {
 		p.Add(n.Near("from"), "a search goes from a rate above 0 to a higher one, not from %s to %s", s.From, s.To)
 	}
+	if s.To > 0 && s.To < 1 {
+		p.Add(n.Near("to"), "to: %s is below the lowest rate that a search tries, which is 1 query a second", s.To)
+	}
 	if s.To > load.MaxRate {
 		p.Add(n.Near("to"), "to: %s is above the limit of %d queries a second", s.To, load.MaxRate)
 	}

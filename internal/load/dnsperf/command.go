@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"net/http"
 	"net/netip"
 	"strconv"
 
@@ -44,9 +43,6 @@ func fit(s load.Shape) (load.Shape, []string) {
 		warnings = append(warnings, fmt.Sprintf("dnsperf keeps at most %d queries in flight, not the %d that this load may need, so a long stall would hold queries back: raise threads or shorten the timeout.",
 			limit, s.InFlight))
 		s.InFlight = limit
-	}
-	if s.Transport == load.DoH && s.Method != http.MethodGet {
-		warnings = append(warnings, "dnsperf's DoH POST requests can wait up to 40 ms in its own socket, which shows as latency: use the method GET, or the native engine.")
 	}
 	return s, warnings
 }

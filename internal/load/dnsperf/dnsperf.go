@@ -127,7 +127,8 @@ func (p *parser) conclude(stderr string, exit error) (load.Outcome, error) {
 	if early := p.connectedInWarmup; shape.Warmup > 0 && early < min(p.connected, int64(shape.Connections)) && total.Answered > 0 {
 		warn("Only %d of %d connections were set up in the warm-up, so the measurement includes handshakes: lengthen the warm-up.", early, shape.Connections)
 	}
-	if outcome.Ignored = max(0, p.httpOK-total.Answered); outcome.Ignored > 0 {
+	outcome.Ignored = max(0, p.httpOK-total.Answered)
+	if outcome.Ignored > 0 {
 		warn("dnsperf counts as lost %d DoH responses that did arrive. They were late, or came together with another, which it cannot handle: check with the native engine.", outcome.Ignored)
 	}
 	if p.refusals != "" {

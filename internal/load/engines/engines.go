@@ -14,3 +14,11 @@ var All = map[string]load.Engine{
 	"flame":   flame.Engine{},
 	"native":  native.Engine{},
 }
+
+// Distortion says what the named engine got wrong about a load.
+func Distortion(spec load.Spec, o load.Outcome, path load.Path) load.Distortion {
+	if engine, ok := All[spec.Engine].(load.Distorter); ok {
+		return engine.Distortion(spec.Shape, o, path)
+	}
+	return load.Distortion{}
+}

@@ -26,6 +26,17 @@ func (Engine) Check(s load.Shape) error {
 	return err
 }
 
+// Distortion implements load.Distorter.
+func (Engine) Distortion(s load.Shape, _ load.Outcome, path load.Path) load.Distortion {
+	if s.Transport == load.UDP {
+		return external.Truncation("Flamethrower", path.TruncatedShare)
+	}
+	return load.Distortion{
+		Latency: "Flamethrower sends each batch at once on a new connection, so its latency is mostly its own queue",
+		BelowMS: math.Inf(1),
+	}
+}
+
 var versionLine = regexp.MustCompile(`(?m)^Flamethrower ((\d+)\.(\d+)\S*)`)
 
 // Version implements load.Engine.

@@ -134,7 +134,7 @@ func (p plan) distortions() []string {
 	if p.Transport == load.UDP {
 		return warnings
 	}
-	warnings = append(warnings, fmt.Sprintf("Flamethrower opens a new connection for every batch of %d queries, and sends the batch at once, so its latency is mostly queueing.", p.batch))
+	warnings = append(warnings, fmt.Sprintf("Flamethrower opens a new connection for every batch of %d queries, and sends the batch at once.", p.batch))
 	switch {
 	case p.batchEachSecond():
 		warnings = append(warnings, "Flamethrower keeps the rate by sending each second's queries in one burst.")

@@ -1,0 +1,197 @@
+package analysis_test
+
+import (
+	"encoding/json"
+	"errors"
+	"testing"
+	"time"
+
+	"dnslab/internal/analysis"
+	"dnslab/internal/load"
+	"dnslab/internal/probe"
+	"dnslab/internal/result"
+	"dnslab/internal/result/resulttest"
+	"dnslab/internal/server"
+	"dnslab/internal/study"
+	"dnslab/internal/unit"
+)
+
+func atRate(rate unit.Rate, edits ...func(*study.Scenario)) study.Scenario {
+	return shaped(func(s *study.Scenario) {
+		s.Load.Rate, s.Load.InFlight = rate, 0
+		for _, edit := range edits {
+			edit(s)
+		}
+	})
+}
+
+func ownQueries(s *study.Scenario) { s.Load.Queries, s.Expect.Rcodes = "mine.txt", nil }
+
+// answering gives a share of the answers another code.
+func answering(rcode string, share float64) func(*result.Trial) {
+	return func(t *result.Trial) {
+		for _, tally := range []load.Tally{t.Outcome.Total, t.Outcome.Measured} {
+			tally.Rcodes[rcode] = int64(share * float64(tally.Answered))
+			tally.Rcodes["NOERROR"] -= tally.Rcodes[rcode]
+		}
+	}
+}
+
+func counting(counter string, share float64) func(*result.Trial) {
+	return editBIND(func(p *result.Party) { p.Counters[counter] = share * p.Counters[server.Queries] })
+}
+
+func TestMostlyErrorsAreInvalidUnlessExpected(t *testing.T) {
+	for _, c := range []struct {
+		rcode  string
+		share  float64
+		expect []string
+		valid  bool
+	}{
+		{"REFUSED", 1, nil, false}, {"SERVFAIL", 0.6, nil, false}, {"REFUSED", 0.2, nil, true}, {"NXDOMAIN", 1, nil, true},
+		{"REFUSED", 1, []string{"REFUSED"}, true}, {"SERVFAIL", 1, []string{}, true},
+	} {
+		s := atRate(4000, ownQueries)
+		s.Expect.Rcodes = c.expect
+		f := analysis.Examine(s, resulttest.Behaviour{Edit: answering(c.rcode, c.share)}.Trial(s))
+		if f.Valid != c.valid {
+			t.Errorf("%+v: %q", c, f.Reason)
+		}
+	}
+}
+
+func TestADiagnosisAgreesWithTheServer(t *testing.T) {
+	// stored is a backlog as format 1 first stored it: the last interval holds all that came later.
+	stored := func(t *result.Trial) {
+		last := &t.Outcome.Intervals[3]
+		for i := range 3 {
+			t.Outcome.Intervals[i].Answered /= 2
+			last.Answered += t.Outcome.Intervals[i].Answered
+		}
+		last.Latency = load.Histogram{{LowUS: 4e6, HighUS: 4e6, Count: last.Answered}}
+	}
+	stands := func(t *result.Trial) {
+		t.Outcome.Intervals[2].Answered = 0
+		editBIND(func(p *result.Party) { eachSample(p, func(s *probe.Sample) { s.CPUSeconds = 1 }) })(t)
+	}
+	paused := func(t *result.Trial) {
+		t.Actors = map[string]json.RawMessage{"pause": []byte(`{"from_seconds":2,"to_seconds":3.5}`)}
+	}
+	for evidence, c := range map[string]struct {
+		edit  func(*result.Trial)
+		limit analysis.LimitKind
+		qps   float64
+	}{
+		"rate limiting of bind dropped or truncated 8,000": {counting(server.RateLimited, 0.5), analysis.LimitRateLimit, 4000},
+		"share one address":                    {counting(server.RateLimited, 0.5), analysis.LimitRateLimit, 4000},
+		"bind turned away 3,200":               {counting(server.OverQuota, 0.2), analysis.LimitQuota, 4000},
+		"25% of the answers were errors (3000": {answering("REFUSED", 0.25), analysis.LimitErrors, 4000},
+		"stopped bind for 1.5 s":               {paused, analysis.LimitFrozen, 4000},
+		"answered nothing and used no CPU":     {stands, analysis.LimitFrozen, 4000},
+		"2,000 answers/s arrived":              {stored, analysis.LimitBacklog, 2000},
+		"3,000 answers/s arrived": {func(t *result.Trial) { t.Outcome.Measured.Arrived = new(int64(9000)) },
+			analysis.LimitBacklog, 3000},
+	} {
+		s := atRate(4000, ownQueries)
+		f := analysis.Examine(s, resulttest.Behaviour{Edit: c.edit}.Trial(s))
+		if f.Limit.Kind != c.limit || f.Values["qps"] != c.qps {
+			t.Errorf("%s: %v a second, %+v", evidence, f.Values["qps"], f.Limit)
+		}
+		contains(t, f.Limit.Text, evidence)
+	}
+}
+
+func TestADistortedFigureIsAbsent(t *testing.T) {
+	over := func(transport load.Transport, engine string) func(*study.Scenario) {
+		return func(s *study.Scenario) { s.Load.Transport, s.Load.Engine, s.Load.Connections = transport, engine, 1 }
+	}
+	distant := func(s *study.Scenario) { s.RTT = unit.Duration(20 * time.Millisecond) }
+	for name, c := range map[string]struct {
+		scenario      study.Scenario
+		truth         resulttest.Behaviour
+		qps, p50      bool
+		reasonMention string
+	}{
+		"truncation":             {atRate(200), resulttest.Behaviour{Edit: inRound(2, counting(server.Truncated, 1))}, false, false, "truncated"},
+		"truncation, asked anew": {atRate(200, over(load.UDP, "native")), resulttest.Behaviour{Edit: counting(server.Truncated, 1)}, true, true, ""},
+		"a DoH POST":             {atRate(100, over(load.DoH, "dnsperf")), resulttest.Behaviour{LatencyMS: 24}, true, false, "POST"},
+		"a closed loop of POSTs": {shaped(over(load.DoH, "dnsperf")), resulttest.Behaviour{QPS: 2000}, false, false, "closed loop"},
+		"the gap":                {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 5}, true, false, "acknowledges late"},
+		"far below the gap":      {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 0.3}, true, true, ""},
+		"far above the gap":      {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 300}, true, true, ""},
+		"a distant server":       {atRate(2000, over(load.TCP, "dnsperf"), distant), resulttest.Behaviour{LatencyMS: 36}, true, false, "holds a query back"},
+	} {
+		plan := resulttest.Plan(1, 3, c.scenario)
+		plan.Claims = []study.Claim{{Metric: "p50_ms", Relation: "below", Limit: 1e4, Of: []string{"a"}}}
+		plan.Thresholds = []study.Threshold{{Scenario: "a", Metric: "p50_ms", Max: new(1e4)}}
+		summary := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": c.truth}}.Run(plan))
+		s := summary.Scenarios[0]
+		_, byRound := s.Metrics["p50_ms"]
+		for what, shown := range map[string]bool{
+			"p50": s.LatencyMS.P50 != nil, "rounds": byRound, "histogram": s.Histogram != nil, "no warning": !s.Warned(analysis.WarnDistorted),
+			"verdict": summary.Claims[0].Verdict != analysis.NotMeasurable, "threshold": summary.Failure() == nil,
+		} {
+			if shown != c.p50 {
+				t.Errorf("%s: %s is %v", name, what, shown)
+			}
+		}
+		if (s.QPS.Median != nil) != c.qps || (s.LossPercent != nil) != c.qps {
+			t.Errorf("%s: %s", name, marshal(t, s))
+		}
+		contains(t, summary.Claims[0].Why, c.reasonMention)
+	}
+}
+
+func TestAThresholdNeedsItsExperiment(t *testing.T) {
+	on := func(ids ...string) (all []study.Threshold) {
+		for _, id := range ids {
+			all = append(all, study.Threshold{Scenario: id, Metric: "loss_percent", Max: new(1.0)})
+		}
+		return all
+	}
+	for name, c := range map[string]struct {
+		thresholds []study.Threshold
+		truth      resulttest.Behaviour
+		status     int
+		text       string
+	}{
+		"as meant":                 {on("a"), resulttest.Behaviour{}, 0, "not above 1"},
+		"starved":                  {on("a"), resulttest.Behaviour{QPS: 200}, 1, "only 5% of the intended"},
+		"no name matched":          {on("a"), resulttest.Behaviour{Edit: answering("NXDOMAIN", 1)}, 1, "no query matched"},
+		"skipped":                  {on("b", "a"), resulttest.Behaviour{}, 3, "no Flamethrower"},
+		"left out":                 {on("c"), resulttest.Behaviour{}, 3, "left out"},
+		"left out, beside another": {on("c", "a"), resulttest.Behaviour{}, 0, "left out"},
+	} {
+		plan := resulttest.Plan(1, 1, atRate(4000, ownQueries), resulttest.Scenario("b"))
+		plan.Thresholds = c.thresholds
+		summary := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": c.truth}, Skip: map[string]string{"b": "no Flamethrower"}}.Run(plan))
+		status := 0
+		if err := summary.Failure(); errors.As(err, new(analysis.CannotTell)) {
+			status = 3
+		} else if err != nil {
+			status = 1
+		}
+		if status != c.status {
+			t.Errorf("%s: status %d, %+v", name, status, summary.Thresholds)
+		}
+		contains(t, summary.Thresholds[0].Text, c.text)
+	}
+}
+
+func TestABareMarginIsShownWithItsUnit(t *testing.T) {
+	lab := resulttest.Lab{Noise: 0.01, Scenarios: behaviours{"a": {QPS: 80_000}}}
+	for relation, want := range map[string]string{"higher": "The margin is 0.05 answers/s.", "same": "margin of 0.05 answers/s"} {
+		contains(t, judged(lab, 3, study.Claim{Metric: "qps", Relation: relation, MarginValue: 0.05, Of: []string{"a", "b"}}).Why, want)
+	}
+}
+
+func TestTheLastServerIsTheEndOfThePath(t *testing.T) {
+	s := shaped(func(s *study.Scenario) {
+		s.Load.Target, s.Servers["haproxy"], s.Servers["dnsdist"] = "haproxy", []byte("{}"), []byte("{}")
+	})
+	// The last server need not be the one that is asked least.
+	trial := resulttest.Behaviour{Edit: func(t *result.Trial) { t.Servers["bind"].Counters[server.Queries] *= 3 }}.Trial(s)
+	if got := analysis.Examine(s, trial).Values["upstream_percent"]; got != 300 {
+		t.Errorf("%v%% reached the last server, want 300%%", got)
+	}
+}
