@@ -18,6 +18,7 @@ import (
 
 func loadCommand() *cobra.Command {
 	var flags loadFlags
+	var columns workload.Columns
 	cmd := &cobra.Command{
 		Use:   "load --server ADDR:PORT --queries FILE",
 		Short: "Send load to one server, with no lab",
@@ -35,16 +36,17 @@ loopback needs --allow and --rate. The exit status is 1 when nothing was answere
 			if err != nil {
 				return badInput(err)
 			}
-			return runLoad(cmd, spec, flags.json)
+			return runLoad(cmd, spec, columns, flags.json)
 		},
 	}
 	flags.register(cmd)
+	addColumnFlags(cmd, &columns)
 	return cmd
 }
 
 func engineNames() []string { return slices.Sorted(maps.Keys(engines.All)) }
 
-func runLoad(cmd *cobra.Command, spec load.Spec, asJSON bool) error {
+func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, asJSON bool) error {
 	ctx, source := cmd.Context(), spec.Queries
 	engine, ok := engines.All[spec.Engine]
 	if !ok {
@@ -59,7 +61,7 @@ func runLoad(cmd *cobra.Command, spec load.Spec, asJSON bool) error {
 	}
 	defer os.RemoveAll(dir)
 	spec.Queries = filepath.Join(dir, "queries")
-	queries, err := cleanLoadQueries(ctx, source, spec)
+	queries, err := cleanLoadQueries(ctx, source, columns, spec)
 	if err != nil {
 		return err
 	}
@@ -105,7 +107,7 @@ func runLoad(cmd *cobra.Command, spec load.Spec, asJSON bool) error {
 }
 
 // cleanLoadQueries writes the user's file to spec.Queries, in the form that the engine reads.
-func cleanLoadQueries(ctx context.Context, source string, spec load.Spec) (workload.Report, error) {
+func cleanLoadQueries(ctx context.Context, source string, columns workload.Columns, spec load.Spec) (workload.Report, error) {
 	form := workload.List
 	if spec.Replay != nil && spec.Replay.Synthetic == nil {
 		form = workload.Capture
@@ -116,7 +118,7 @@ func cleanLoadQueries(ctx context.Context, source string, spec load.Spec) (workl
 	if err != nil {
 		return workload.Report{}, fmt.Errorf("writing the cleaned queries: %w", err)
 	}
-	report, err := workload.Clean(ctx, file, source, form)
+	report, err := workload.Options{Columns: columns}.Clean(ctx, file, source, form)
 	if err = errors.Join(err, file.Close()); errors.As(err, new(*workload.InputError)) {
 		return report, badInput(err)
 	}

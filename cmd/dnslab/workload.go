@@ -62,6 +62,7 @@ func convertWorkloadCommand() *cobra.Command {
 	}
 	out.addFlags(cmd)
 	addPortFlag(cmd, &options)
+	addColumnFlags(cmd, &options.Columns)
 	return cmd
 }
 
@@ -111,6 +112,7 @@ func sampleWorkloadCommand() *cobra.Command {
 func synthWorkloadCommand() *cobra.Command {
 	s := workload.DefaultSynth()
 	var out workloadOutput
+	var options workload.Options
 	var names string
 	var types []string
 	cmd := &cobra.Command{
@@ -128,7 +130,7 @@ func synthWorkloadCommand() *cobra.Command {
 			}
 			return out.write(cmd, names, workload.Capture, func(dst io.Writer, form workload.Form) (report workload.Report, err error) {
 				if names != "" {
-					if s.Names, report, err = (workload.Options{}).Names(cmd.Context(), names); err != nil {
+					if s.Names, report, err = options.Names(cmd.Context(), names); err != nil {
 						return report, err
 					}
 					printWorkloadWarnings(cmd, report.Warnings())
@@ -151,6 +153,7 @@ func synthWorkloadCommand() *cobra.Command {
 	flags.StringSliceVar(&types, "types", types, "query types with their `weights`")
 	flags.Var((*unit.Share)(&s.Missing), "missing", "share of queries for names that do not exist")
 	flags.Float64Var(&s.Burst, "burst", s.Burst, "mean `number` of queries that a client sends at once")
+	addColumnFlags(cmd, &options.Columns)
 	out.addFlags(cmd)
 	return cmd
 }

@@ -11,10 +11,10 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/miekg/dns"
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/workload"
+	"dnslab/internal/workload/list"
 )
 
 func inspectWorkloadCommand() *cobra.Command {
@@ -38,13 +38,14 @@ func inspectWorkloadCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	addPortFlag(cmd, &options)
+	addColumnFlags(cmd, &options.Columns)
 	return cmd
 }
 
 func queriesByType(r workload.Report) map[string]int {
 	types := map[string]int{}
 	for t, n := range r.Types {
-		types[dns.Type(t).String()] = n
+		types[list.TypeName(t)] = n
 	}
 	return types
 }
@@ -60,11 +61,13 @@ func printWorkloadJSON(w io.Writer, r workload.Report) error {
 		LongestSilenceS *float64           `json:"longest_silence_s"`
 		Types           map[string]int     `json:"types"`
 		Responses       map[string]int     `json:"responses,omitempty"`
+		OtherPackets    int                `json:"other_packets,omitempty"`
 		Problems        []workload.Problem `json:"problems,omitempty"`
 		Warnings        []string           `json:"warnings"`
 	}{
 		Queries: r.Queries, Skipped: r.Skipped, Form: r.Form, Compression: r.Compression,
-		Types: queriesByType(r), Responses: r.Responses, Problems: r.Problems, Warnings: r.Warnings(),
+		Types: queriesByType(r), Responses: r.Responses, OtherPackets: r.OtherPackets,
+		Problems: r.Problems, Warnings: r.Warnings(),
 	}
 	if r.Form == workload.Capture {
 		out.Clients, out.DurationS, out.LongestSilenceS = &r.Clients, new(r.Duration.Seconds()), new(r.LongestSilence.Seconds())
@@ -97,6 +100,9 @@ func printWorkload(w io.Writer, r workload.Report) error {
 	}
 	if len(r.Responses) > 0 {
 		fmt.Fprintf(table, "Responses\t%s\n", largestCounts(r.Responses))
+	}
+	if r.OtherPackets > 0 {
+		fmt.Fprintf(table, "Other packets\t%d\n", r.OtherPackets)
 	}
 	return table.Flush()
 }

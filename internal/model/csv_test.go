@@ -44,7 +44,7 @@ func TestReadCSVNamesTheCause(t *testing.T) {
 		head + "5,5,1,1,1e99":           "line 3, column Sv: 1e99 is too large",
 		head + "5,5,5,5,1,1":            "line 3 has 6 fields, and the header 5",
 		head + "50,10,50,1,1":           "line 3, column Rs: 50 signed responses are more than all 10",
-		head + "5,5,\"1,1,1":            "line 3: extraneous or missing \"",
+		head + "5,5,\"1,1,1":            "line 3: a quotation mark is not closed",
 		"Q;R;Rs;S;Sv\n1.200;900;1;1;1":  "line 2, column Q: 1.200 can be read in two ways",
 		"Q;R;Rs;S;Sv\n1,5;1.25;1;1;1\n": `line 2, column R: "1.25" is not a number like 1234,5`,
 	} {
@@ -54,12 +54,15 @@ func TestReadCSVNamesTheCause(t *testing.T) {
 	}
 }
 
-type endless struct{}
+type endless string
 
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
+func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestCSVLimits(t *testing.T) {
-	for want, in := range map[string]io.Reader{"limit of 64 MiB": endless{}, "line 1 is longer than the limit of 64 KiB": io.LimitReader(endless{}, 1<<17)} {
+	for want, in := range map[string]io.Reader{
+		"limit of 64 MiB":                         endless("#" + strings.Repeat("x", 1000) + "\n"),
+		"line 1 is over the limit on line length": endless(strings.Repeat("x", 1000)),
+	} {
 		if _, _, err := ReadCSV(in, ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -46,7 +46,7 @@ func (b *Bench) putQueries(ctx context.Context, generator *lab.Party, l study.Lo
 		form = workload.FlameList
 	}
 	if l.Queries != "" {
-		source = []byte(l.Queries)
+		source = fmt.Appendf(nil, "%q %q", l.Queries, l.Columns)
 	}
 	key := queriesKey{generator, fmt.Sprintf("queries-%.4x.%s", sha256.Sum256(source), form)}
 	if q, done := b.queries[key]; done {
@@ -61,7 +61,7 @@ func (b *Bench) putQueries(ctx context.Context, generator *lab.Party, l study.Lo
 		cleaned, sink := io.Pipe()
 		reported := make(chan workload.Report, 1)
 		go func() {
-			report, err := workload.Clean(ctx, sink, string(l.Queries), form)
+			report, err := workload.Options{Columns: l.Columns}.Clean(ctx, sink, string(l.Queries), form)
 			sink.CloseWithError(err)
 			reported <- report
 		}()

@@ -74,11 +74,12 @@ func (p *planner) checkQueries(l *Load, n *node) {
 	if l.Queries == "" || !p.checkFile(l.Queries, at) {
 		return
 	}
+	options := workload.Options{Columns: l.Columns}
 	synthetic := l.Replay != nil && l.Replay.Synthetic != nil
 	if synthetic {
 		l.List = ""
 		// A file that cannot be opened is reported below.
-		if r, err := (workload.Options{}).Open(p.ctx, string(l.Queries)); err == nil {
+		if r, err := options.Open(p.ctx, string(l.Queries)); err == nil {
 			if r.Form() != workload.List {
 				l.Replay.Synthetic, synthetic = nil, false
 			}
@@ -92,8 +93,8 @@ func (p *planner) checkQueries(l *Load, n *node) {
 	if l.Replay != nil && !synthetic {
 		form = workload.Capture
 	}
-	p.checkOnce(string(form)+string(l.Queries), at, func() error {
-		report, err := workload.Clean(p.ctx, io.Discard, string(l.Queries), form)
+	p.checkOnce(fmt.Sprintf("%s %q %q", form, l.Queries, l.Columns), at, func() error {
+		report, err := options.Clean(p.ctx, io.Discard, string(l.Queries), form)
 		if form == workload.Capture {
 			p.study.clients[l.Queries] = report.Clients
 		}

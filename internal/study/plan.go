@@ -7,6 +7,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/workload"
 )
 
 // Plan is one study under one profile, with every parameter, default, matrix and sweep resolved.
@@ -159,6 +160,8 @@ type Load struct {
 	Target string `json:"target"`
 	// Queries is a query list or a capture. Empty asks for each record of the zone under test.
 	Queries unit.File `json:"queries,omitempty"`
+	// Columns say where a table in Queries has its questions.
+	workload.Columns
 	// List names one of the zone's further query lists, to send in place of its records.
 	List string `json:"list,omitempty"`
 }

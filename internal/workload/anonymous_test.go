@@ -38,7 +38,7 @@ func TestACleanedCaptureIdentifiesNoClient(t *testing.T) {
 		t.Errorf("%v: got %q, want it to end in %q", err, cleaned.Bytes(), want)
 	}
 	for end := questionEnd(wire); end < len(wire); end++ {
-		if cut := appendAnonymous(nil, wire[:end]); new(dns.Msg).Unpack(cut) != nil || len(cut) > len(want) {
+		if cut, _ := appendAnonymous(nil, wire[:end]); new(dns.Msg).Unpack(cut) != nil || len(cut) > len(want) {
 			t.Errorf("cut at %d, it became %q", end, cut)
 		}
 	}

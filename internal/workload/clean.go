@@ -13,6 +13,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/workload/capture"
+	"dnslab/internal/workload/list"
 )
 
 // Form is a kind of file.
@@ -28,33 +29,11 @@ const (
 	Capture Form = "capture"
 )
 
-// flameTypes are all that Flamethrower knows, by these names only.
-var flameTypes = map[uint16]string{
-	1: "A", 2: "NS", 5: "CNAME", 6: "SOA", 12: "PTR", 13: "HINFO", 15: "MX", 16: "TXT", 17: "RP", 18: "AFSDB",
-	28: "AAAA", 33: "SRV", 35: "NAPTR", 37: "CERT", 38: "A6", 39: "DNAME", 43: "DS", 99: "SPF", 255: "ANY", 257: "CAA",
-}
-
-// dnsperfTypes are the other common types that dnsperf 2.14 knows by name. It takes any as TYPE65.
-var dnsperfTypes = []uint16{
-	dns.TypeSSHFP, dns.TypeRRSIG, dns.TypeNSEC, dns.TypeDNSKEY, dns.TypeNSEC3, dns.TypeNSEC3PARAM,
-	dns.TypeTLSA, dns.TypeCDS, dns.TypeCDNSKEY, dns.TypeSVCB, dns.TypeHTTPS,
-}
-
-func listedType(t uint16) string {
-	if name, ok := flameTypes[t]; ok {
-		return name
-	}
-	if slices.Contains(dnsperfTypes, t) {
-		return dns.TypeToString[t]
-	}
-	return "TYPE" + strconv.Itoa(int(t))
-}
-
 // FlameUnknown lists the workload's types that make Flamethrower exit.
 func (r Report) FlameUnknown() (types []string) {
 	for t := range r.Types {
-		if flameTypes[t] == "" {
-			types = append(types, dns.Type(t).String())
+		if !list.FlameKnows(t) {
+			types = append(types, list.TypeName(t))
 		}
 	}
 	slices.Sort(types)
@@ -84,7 +63,7 @@ func (r *Reader) copyTo(dst io.Writer, form Form, next func() (Query, error)) (R
 	written, err := write(dst, form, r.Form(), next)
 	report := r.report
 	report.Queries, report.Clients, report.Types = written.Queries, written.Clients, written.Types
-	report.Duration, report.LongestSilence = written.Duration, written.LongestSilence
+	report.Duration, report.LongestSilence, report.dropped = written.Duration, written.LongestSilence, written.dropped
 	for reason, n := range written.Reasons {
 		report.skip(reason, n)
 	}
@@ -109,19 +88,22 @@ func write(dst io.Writer, form, source Form, next func() (Query, error)) (report
 	}
 	for {
 		q, err := next()
-		switch {
-		case errors.Is(err, io.EOF):
+		if errors.Is(err, io.EOF) {
 			return report, out.Flush()
-		case err != nil:
+		} else if err != nil {
 			return report, err
+		}
+		var lost parts
+		wire, lost = appendAnonymous(wire[:0], q.Wire)
+		switch {
 		case form == Capture:
-			wire = appendAnonymous(wire[:0], q.Wire)
+			lost &= identifying
 			err = packets.Write(q.At, q.Client, wire)
-		case be.Uint16(q.Wire[questionEnd(q.Wire)-2:]) != dns.ClassINET:
+		case q.Class() != dns.ClassINET:
 			report.skip(skipClass, 1)
 			continue
-		case form == FlameList && flameTypes[q.Type] == "":
-			report.skip(skipFlame+dns.Type(q.Type).String(), 1)
+		case form == FlameList && !list.FlameKnows(q.Type):
+			report.skip(skipFlame+list.TypeName(q.Type), 1)
 			continue
 		default:
 			name, ok := listedName(q.Name)
@@ -129,12 +111,13 @@ func write(dst io.Writer, form, source Form, next func() (Query, error)) (report
 				report.skip(skipBytes, 1)
 				continue
 			}
-			_, err = out.WriteString(name + " " + listedType(q.Type) + "\n")
+			_, err = out.WriteString(name + " " + list.ListedType(q.Type) + "\n")
 		}
 		if err != nil {
 			return report, err
 		}
 		report.count(q)
+		report.dropped.add(lost)
 	}
 }
 
@@ -148,7 +131,7 @@ func listedName(name string) (string, bool) {
 			continue
 		}
 		c, _ := strconv.Atoi(name[i+1 : i+4])
-		if c <= ' ' || c > '~' || c == '"' || c == '\'' {
+		if c <= ' ' || c > '~' {
 			return "", false
 		}
 		b.Write([]byte{'\\', byte(c)})

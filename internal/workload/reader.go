@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/netip"
 	"time"
 
 	"github.com/miekg/dns"
@@ -16,10 +15,14 @@ import (
 	"dnslab/internal/workload/list"
 )
 
+// Columns are the user's choice of a table's columns.
+type Columns = list.Columns
+
 // Options change how a file is read. The zero value is right for most.
 type Options struct {
 	// Port is the servers' port in a capture. 0 means 53.
-	Port uint16
+	Port    uint16
+	Columns Columns
 	// OnResponse is given each response in a capture, in the file's order. wire is valid during the call only.
 	OnResponse func(wire []byte)
 }
@@ -32,14 +35,17 @@ type Reader struct {
 	report  Report
 	err     error
 
-	list   *list.Reader
-	buffer [512]byte
+	list *list.Reader
+	// question gives the next of a list, once the first has been asked for.
+	question func() (list.Question, error)
+	buffer   [512]byte
 
 	capture *capture.Reader
 	// sorter is nil for a cleaned capture, which is in order already.
 	sorter *sorter
-	// sources numbers addresses in the file's order, and clients numbers those again in time order.
-	sources     map[netip.Addr]uint32
+	routes *routes
+	// upstream says by route which queries are a resolver's own. A cleaned capture has none.
+	upstream    []bool
 	clients     numbering
 	first, last int64
 }
@@ -88,9 +94,14 @@ func (r *Reader) each(visit func(Query)) error {
 
 func (r *Reader) start() (err error) {
 	content := bufio.NewReaderSize(r.in, 64<<10)
-	head, _ := content.Peek(24)
+	head, _ := content.Peek(headBytes)
 	if !capture.Is(head) {
-		r.list = list.NewReader(content)
+		if err = refuseBinary(head); err == nil {
+			r.list, err = list.NewReader(content, r.options.Columns)
+		}
+		if err != nil {
+			return r.blame(cmp.Or(r.in.fatal(), err))
+		}
 		r.report.HeaderLine, r.report.notes = r.list.HeaderLine, r.list.Notes
 		return nil
 	}
@@ -98,7 +109,7 @@ func (r *Reader) start() (err error) {
 	if r.options.Port == 0 || ordered {
 		r.options.Port = 53
 	}
-	r.report.Form, r.sources = Capture, map[netip.Addr]uint32{}
+	r.report.Form, r.routes = Capture, newRoutes()
 	if r.capture, err = capture.NewReader(content, r.options.Port); err != nil {
 		return r.blame(cmp.Or(r.in.fatal(), err))
 	}
@@ -109,6 +120,7 @@ func (r *Reader) start() (err error) {
 	for {
 		rec, err := r.nextCaptured()
 		if errors.Is(err, io.EOF) {
+			r.upstream = r.routes.upstream()
 			return r.sorter.finish()
 		} else if err != nil {
 			return err
@@ -170,22 +182,37 @@ func (r *Reader) Next() (q Query, err error) {
 	return q, nil
 }
 
-func (r *Reader) nextListed() ([]byte, error) {
+func (r *Reader) nextListed() (wire []byte, err error) {
+	if r.question == nil && !r.list.Counted() {
+		r.question = r.nextQuestion
+	} else if r.question == nil {
+		if r.question, err = r.spread(); err != nil {
+			return nil, err
+		}
+	}
+	q, err := r.question()
+	if err != nil {
+		return nil, err
+	}
+	if wire, err = pack(r.buffer[:], q.Name, q.Type); err != nil {
+		return nil, r.blame(fmt.Errorf("%q: %w", q.Name, err))
+	}
+	return wire, nil
+}
+
+// nextQuestion returns the question of the next line that has one.
+func (r *Reader) nextQuestion() (list.Question, error) {
 	for {
 		q, err := r.list.Next()
 		if err == nil {
-			wire, err := pack(r.buffer[:], q.Name, q.Type)
-			if err != nil {
-				return nil, r.blame(fmt.Errorf("%q: %w", q.Name, err))
-			}
-			return wire, nil
+			return q, nil
 		}
 		if problem, ok := errors.AsType[Problem](err); ok {
 			r.report.addProblem(problem)
 		} else if errors.Is(err, io.EOF) || errors.Is(err, r.in.err) {
-			return nil, r.end(err)
+			return q, r.end(err)
 		} else {
-			return nil, r.blame(err)
+			return q, r.blame(err)
 		}
 	}
 }
@@ -207,8 +234,8 @@ func (r *Reader) nextTimed() (q Query, err error) {
 	var rec record
 	if r.sorter == nil {
 		rec, err = r.nextCaptured()
-	} else if rec, err = r.sorter.next(); r.report.Queries%4096 == 0 {
-		err = cmp.Or(err, r.in.ctx.Err())
+	} else {
+		rec, err = r.nextSorted()
 	}
 	if err != nil {
 		return Query{}, err
@@ -217,7 +244,21 @@ func (r *Reader) nextTimed() (q Query, err error) {
 		r.first = rec.time
 	}
 	r.last = max(r.last, rec.time)
-	return Query{At: time.Duration(r.last - r.first), Client: r.clients.of(rec.source), Wire: rec.wire}, nil
+	return Query{At: time.Duration(r.last - r.first), Client: r.clients.of(r.routes.source(rec.route)), Wire: rec.wire}, nil
+}
+
+// nextSorted returns the next query of a client, in order of time.
+func (r *Reader) nextSorted() (record, error) {
+	for {
+		rec, err := r.sorter.next()
+		if (r.report.Queries+r.report.Skipped)%4096 == 0 {
+			err = cmp.Or(err, r.in.ctx.Err())
+		}
+		if err != nil || !r.upstream[rec.route] {
+			return rec, err
+		}
+		r.report.skip(skipUpstream, 1)
+	}
 }
 
 // nextCaptured returns the next query in the file's order.
@@ -229,12 +270,8 @@ func (r *Reader) nextCaptured() (record, error) {
 			return record{}, r.end(err)
 		}
 		if wire := r.accept(m); wire != nil {
-			source, ok := r.sources[m.From]
-			if !ok {
-				source = uint32(len(r.sources))
-				r.sources[m.From] = source
-			}
-			return record{m.Time, source, wire}, nil
+			recursive := wire[2]&1 != 0
+			return record{m.Time, r.routes.add(route{m.From, m.To}, recursive), wire}, nil
 		}
 	}
 }
@@ -244,9 +281,9 @@ func (r *Reader) accept(m capture.Message) []byte {
 	wire, end := m.Wire, questionEnd(m.Wire)
 	response := len(wire) > 2 && wire[2]&0x80 != 0
 	switch {
-	case response && m.FromServer && end > 0:
+	case response && m.FromServer && len(wire) >= headerBytes:
 		r.report.Responses[rcodeName(int(wire[3]&15))]++
-		if r.options.OnResponse != nil {
+		if r.options.OnResponse != nil && end > 0 {
 			r.options.OnResponse(wire)
 		}
 	case !m.ToServer || response && (m.FromServer || end > 0):

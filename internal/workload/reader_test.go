@@ -234,7 +234,7 @@ func TestUnusableFiles(t *testing.T) {
 		`line 2 skipped: "AAA"`:      []byte("# only\na.test AAA\n"),
 		"no DNS queries to port 53":  rawFile(999, host(2).udp(4000, 5300, message("a.test."))),
 		"header is cut off":          rawFile(999)[:10],
-		"neither text nor a pcap":    []byte("\x89PNG\x00\x00"),
+		"this is not text":           []byte("\x89PNG\x00\x00"),
 		"gzip data is damaged":       wrongSum,
 		"save it as CSV":             zipped("a", "b"),
 		"limit on decompressed size": bomb,
@@ -276,7 +276,7 @@ func TestSorterIsStableAcrossRuns(t *testing.T) {
 		check(s.finish())
 		for rec, err := s.next(); !errors.Is(err, io.EOF); rec, err = s.next() {
 			check(err)
-			got = append(got, record{rec.time, rec.source, bytes.Clone(rec.wire)})
+			got = append(got, record{rec.time, rec.route, bytes.Clone(rec.wire)})
 		}
 		slices.SortStableFunc(want, func(a, b record) int { return stdcmp.Compare(a.time, b.time) })
 		if diff := cmp.Diff(want, got, cmp.AllowUnexported(record{})); diff != "" {

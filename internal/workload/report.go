@@ -33,6 +33,8 @@ type Report struct {
 	Duration, LongestSilence time.Duration
 	// Responses counts a capture's responses by their code.
 	Responses map[string]int
+	// OtherPackets counts those of a capture that are neither to nor from the DNS port.
+	OtherPackets int
 
 	// Skipped counts what may have been meant as a query and is not among Queries.
 	// Comments, headers, responses and other traffic are not that.
@@ -47,6 +49,7 @@ type Report struct {
 	HeaderLine int
 
 	badLines int
+	dropped  dropped
 	notes    []string
 }
 
@@ -60,7 +63,10 @@ const (
 	skipFragmented = "an IP fragment is missing"
 	skipGap        = "part of a TCP stream is missing, with one query or more"
 	skipClass      = "a list can hold no class but IN"
-	skipBytes      = "a name holds a space, a quote or a byte outside ASCII, which only the replay of a capture can send"
+	skipBytes      = "a name holds a space or a byte outside ASCII, which only the replay of a capture can send"
+	skipRare       = "a row's count is too small a share of the whole for one query"
+	skipRepeat     = "the same packet again, on another interface"
+	skipUpstream   = "a resolver's own queries to other servers (to keep them, filter the capture by their source)"
 	skipFlame      = "Flamethrower cannot send type "
 )
 
@@ -95,6 +101,14 @@ func (r *Report) addLosses(l capture.Losses) {
 	r.skip(skipCut, l.Cut)
 	r.skip(skipFragmented, l.Fragmented)
 	r.skip(skipGap, l.Gaps)
+	r.skip(skipRepeat, l.Repeats)
+	r.OtherPackets = l.Other
+	if l.Encrypted > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%d packets of encrypted DNS, to port 853, cannot be read", l.Encrypted))
+	}
+	if l.Tunnelled > 0 {
+		r.notes = append(r.notes, fmt.Sprintf("%d packets of a tunnel are not opened: capture inside it", l.Tunnelled))
+	}
 	for link, n := range l.Links {
 		r.skip(fmt.Sprintf("link type %d is not supported (capture on Ethernet, or with -i any)", link), n)
 	}
@@ -124,7 +138,7 @@ func (r Report) warnings(problems int) []string {
 	if r.Shortened > 0 {
 		warnings = append(warnings, fmt.Sprintf("%d kept without EDNS: %s", r.Shortened, skipCut))
 	}
-	return warnings
+	return append(warnings, r.dropped.warnings()...)
 }
 
 func (r Report) whyEmpty(port uint16) error {

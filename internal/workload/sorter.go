@@ -13,9 +13,9 @@ import (
 
 // record is a captured query before it has its place in time.
 type record struct {
-	time   int64
-	source uint32
-	wire   []byte
+	time  int64
+	route uint32
+	wire  []byte
 }
 
 // sorter is a stable merge sort by time that spills to a temporary file.
@@ -39,7 +39,7 @@ type run struct {
 	in     *bufio.Reader
 }
 
-// recordBytes is the size of the time, source and length before each message in the temporary file.
+// recordBytes is the size of the time, route and length before each message in the temporary file.
 const recordBytes = 8 + 4 + 2
 
 func (s *sorter) add(rec record) error {
@@ -76,7 +76,7 @@ func (s *sorter) spill() (err error) {
 	s.sort()
 	out := bufio.NewWriterSize(s.file, 64<<10)
 	for _, rec := range s.held {
-		b := be.AppendUint32(be.AppendUint64(out.AvailableBuffer(), uint64(rec.time)), rec.source)
+		b := be.AppendUint32(be.AppendUint64(out.AvailableBuffer(), uint64(rec.time)), rec.route)
 		_, _ = out.Write(append(be.AppendUint16(b, uint16(len(rec.wire))), rec.wire...)) // Flush has the error.
 	}
 	if err := out.Flush(); err != nil {

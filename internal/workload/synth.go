@@ -2,6 +2,7 @@ package workload
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab/internal/workload/list"
 	"dnslab/internal/zone"
 )
 
@@ -67,13 +69,20 @@ func (o Options) Names(ctx context.Context, path string) ([]string, Report, erro
 	}
 	defer r.Close()
 	var names []string
-	asked := map[string]int{}
+	asked, count := map[string]float64{}, 1.0
+	// A table's rows are taken as they stand, which keeps their order and the rarest of them.
+	r.question = func() (list.Question, error) {
+		q, err := r.nextQuestion()
+		count = float64(q.Count)
+		return q, err
+	}
 	err = r.each(func(q Query) {
-		if asked[q.Name]++; asked[q.Name] == 1 {
+		if _, known := asked[q.Name]; !known {
 			names = append(names, q.Name)
 		}
+		asked[q.Name] += count
 	})
-	slices.SortStableFunc(names, func(a, b string) int { return asked[b] - asked[a] })
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(asked[b], asked[a]) })
 	return names, r.report, err
 }
 

@@ -14,6 +14,8 @@ import (
 	"github.com/miekg/dns"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"dnslab/internal/workload/list"
 )
 
 // The limits on a user's zone. One line of $GENERATE stands for up to 65,536, so size alone is no bound.
@@ -83,7 +85,7 @@ func parse(path string, text []byte, origin string, limit int) (Zone, error) {
 		case !plainName.MatchString(q.name):
 			odd++
 		default:
-			z.Queries = fmt.Appendf(z.Queries, "%s %s\n", strings.TrimSuffix(q.name, "."), dns.Type(q.rrtype))
+			z.Queries = fmt.Appendf(z.Queries, "%s %s\n", strings.TrimSuffix(q.name, "."), list.ListedType(q.rrtype))
 		}
 	}
 	if outside > 0 {

@@ -32,6 +32,7 @@ type datagram struct {
 }
 
 func (r *Reader) fragment(p packet, id uint32, offset int, more bool) {
+	r.used = true
 	key := datagramKey{p.src, p.dst, id, p.protocol}
 	d := r.datagrams[key]
 	// IPv4 has few identifiers, so an old fragment must not join a new datagram.

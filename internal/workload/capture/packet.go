@@ -2,12 +2,18 @@ package capture
 
 import (
 	"net/netip"
+	"slices"
 
 	"github.com/gopacket/gopacket/layers"
 )
 
 // Headers are read in place and not through gopacket's layers: a replay has a microsecond for each
 // packet, and one that the snap length has cut must still be recognised and counted.
+
+const encryptedPort = 853
+
+// tunnelPorts are those of VXLAN, as IANA and as Linux have it, and of Geneve.
+var tunnelPorts = []uint16{4789, 8472, 6081}
 
 // packet is the payload of an IP packet.
 type packet struct {
@@ -36,6 +42,7 @@ func (r *Reader) frame(b []byte) {
 		r.ip(b)
 	default:
 		r.Losses.Links[r.link]++
+		r.used = true
 	}
 }
 
@@ -130,12 +137,25 @@ func (r *Reader) transport(p packet) {
 		}
 		return
 	case layers.IPProtocolUDP, layers.IPProtocolTCP:
+	case layers.IPProtocolGRE, layers.IPProtocolIPv4, layers.IPProtocolIPv6:
+		r.Losses.Tunnelled++
+		return
 	default:
 		return
 	}
 	f := flow{netip.AddrPortFrom(p.src, be.Uint16(b)), netip.AddrPortFrom(p.dst, be.Uint16(b[2:]))}
+	r.used = f.src.Port() == r.port || f.dst.Port() == r.port
+	allInterfaces := r.link == layers.LinkTypeLinuxSLL || r.link == layers.LinkTypeLinuxSLL2
 	switch {
-	case f.src.Port() != r.port && f.dst.Port() != r.port:
+	case !r.used && f.dst.Port() == encryptedPort:
+		r.Losses.Encrypted++
+	case !r.used && p.protocol == layers.IPProtocolUDP && slices.Contains(tunnelPorts, f.dst.Port()):
+		r.Losses.Tunnelled++
+	case !r.used:
+	case p.protocol == layers.IPProtocolUDP && allInterfaces && r.recent.repeats(f, r.now, after(b, 8)):
+		if f.dst.Port() == r.port {
+			r.Losses.Repeats++
+		}
 	case p.protocol == layers.IPProtocolUDP && len(b) >= 8:
 		size := int(be.Uint16(b[4:]))
 		if size >= 8 && size < len(b) {
@@ -153,7 +173,7 @@ func (r *Reader) transport(p packet) {
 
 func (r *Reader) emit(f flow, time int64, wire []byte, cut bool) {
 	r.ready = append(r.ready, Message{
-		Time: time, From: f.src.Addr(), Cut: cut, Wire: wire,
+		Time: time, From: f.src.Addr(), To: f.dst.Addr(), Cut: cut, Wire: wire,
 		ToServer: f.dst.Port() == r.port, FromServer: f.src.Port() == r.port,
 	})
 }

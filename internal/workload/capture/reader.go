@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"net/netip"
 	"slices"
@@ -29,8 +30,8 @@ var be = binary.BigEndian
 // Message is the payload of a datagram, or one message of a TCP stream, to or from the DNS port.
 type Message struct {
 	// Time is in nanoseconds since 1970.
-	Time int64
-	From netip.Addr
+	Time     int64
+	From, To netip.Addr
 	// ToServer and FromServer say which end has the DNS port. Both may.
 	ToServer, FromServer bool
 	// Cut says that the snap length removed the end of Wire.
@@ -48,6 +49,11 @@ type Losses struct {
 	Gaps int
 	// Links counts packets of any kind by link type, for the types that are not understood.
 	Links map[layers.LinkType]int
+	// Repeats counts the datagrams that were seen again on another interface.
+	Repeats int
+	// Other counts the packets that have nothing to do with the DNS port. Among them, Encrypted counts those
+	// to the port of DoT and DoQ, and Tunnelled those of GRE, IP in IP, VXLAN and Geneve.
+	Other, Encrypted, Tunnelled int
 }
 
 // DamageError says that the file cannot be read beyond some packet.
@@ -87,6 +93,9 @@ type Reader struct {
 	heldBytes    int
 	datagrams    map[datagramKey]*datagram
 	streams      map[flow]*stream
+	recent       recent
+	// used says that the present packet is a fragment, or has the DNS port.
+	used bool
 
 	ready []Message
 	taken int
@@ -100,6 +109,7 @@ func NewReader(in *bufio.Reader, port uint16) (*Reader, error) {
 		port:      port,
 		datagrams: map[datagramKey]*datagram{},
 		streams:   map[flow]*stream{},
+		recent:    recent{seed: maphash.MakeSeed()},
 	}
 	var err error
 	if head, _ := in.Peek(4); len(head) == 4 && be.Uint32(head) == ngMagic {
@@ -155,7 +165,11 @@ func (r *Reader) readPacket() error {
 	if full := r.heldBytes > maxHeldBytes; full || r.count%1024 == 0 && r.now-r.sweptAt > int64(patience) {
 		r.sweep(full)
 	}
+	r.used = false
 	r.frame(data)
+	if !r.used {
+		r.Losses.Other++
+	}
 	return nil
 }
 

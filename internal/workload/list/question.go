@@ -19,23 +19,12 @@ type Question struct {
 	// Name is ASCII and ends in a dot. It may hold the escapes of RFC 1035, section 5.1.
 	Name string
 	Type uint16
+	// Count is how often it is asked: once, unless a table says otherwise.
+	Count int64
 }
 
 // international allows the underscores, stars and hyphens that DNS has and host names lack.
 var international = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.StrictDomainName(false), idna.CheckHyphens(false))
-
-// ParseType reads a mnemonic in any case, or the TYPE65 form of RFC 3597.
-func ParseType(text string) (uint16, bool) {
-	text = strings.ToUpper(text)
-	if number, ok := strings.CutPrefix(text, "TYPE"); ok {
-		n, err := strconv.ParseUint(number, 10, 16)
-		return uint16(n), err == nil
-	}
-	t, ok := dns.StringToType[text]
-	return t, ok
-}
-
-func isType(text string) bool { _, ok := ParseType(text); return ok }
 
 func isClass(text string) bool {
 	return slices.Contains([]string{"IN", "CH", "CHAOS", "HS"}, strings.ToUpper(text))
@@ -58,7 +47,7 @@ func parseQuestion(name, class, kind string) (Question, error) {
 	if class != "" && !strings.EqualFold(class, "IN") {
 		return Question{}, fmt.Errorf("class %s cannot be sent from a list, only IN", quote(class))
 	}
-	q := Question{Type: dns.TypeA}
+	q := Question{Type: dns.TypeA, Count: 1}
 	if kind != "" {
 		var ok bool
 		if q.Type, ok = ParseType(kind); !ok {
@@ -107,7 +96,8 @@ func parseName(text string, meant bool) (string, error) {
 		}
 		name += "."
 	}
-	if _, err := dns.PackDomainName(name, make([]byte, 255), 0, nil, false); err != nil || name[0] == '.' && name != "." || len(name) > 254 && !strings.Contains(name, `\`) {
+	size, err := dns.PackDomainName(name, make([]byte, 256), 0, nil, false)
+	if err != nil || size > 255 || name[0] == '.' && name != "." {
 		return "", fmt.Errorf("%s is not a domain name: a label takes 1 to 63 characters, and a name at most 253", quote(text))
 	}
 	return name, nil
@@ -141,6 +131,7 @@ func cutComment(text string) (before, comment string) {
 		switch {
 		case text[i] == '\\':
 			i++
+		case strings.HasPrefix(text[i:], "#N/A"), strings.HasPrefix(text[i:], "#REF!"): // a spreadsheet's broken cell
 		case text[i] == '#' || text[i] == ';' || strings.HasPrefix(text[i:], " //"):
 			return text[:i], text[i+1:]
 		}
@@ -148,25 +139,30 @@ func cutComment(text string) (before, comment string) {
 	return text, ""
 }
 
+// words splits a line, and takes off the quotation marks around each word that are not escaped.
 func words(text string) []string {
 	fields := strings.Fields(text)
 	for i, field := range fields {
-		fields[i] = strings.Trim(field, `"'`)
+		fields[i] = strings.TrimLeft(field, `"'`)
+		if bare := strings.TrimRight(fields[i], `"'`); !strings.HasSuffix(bare, `\`) {
+			fields[i] = bare
+		}
 	}
 	return fields
 }
 
-// parseWords reads "[rank] name [IN] [type]", where the type may also come first.
-func parseWords(text string) (Question, error) {
+// errColumns marks a line that holds more than a question, as the rows of a table do.
+var errColumns = errors.New(`is not a name and a type, as in "example.com A"`)
+
+// parseLine reads "name [IN] [type]", where the type may also come first.
+func parseLine(text string) (Question, error) {
 	text, comment := cutComment(text)
 	fields := words(text)
 	if len(fields) == 1 && isType(strings.TrimSpace(comment)) {
 		return Question{}, errors.New("the type stands in a comment: put only a space before it")
 	}
-	if len(fields) > 1 && isNumber(fields[0]) && (isDotted(fields[1]) || len(fields) > 2 && !isClass(fields[1])) {
-		fields = fields[1:]
-	}
-	if len(fields) == 2 && isType(fields[0]) && !isType(fields[1]) && (isDotted(fields[1]) || fields[0] == strings.ToUpper(fields[0])) {
+	if len(fields) == 2 && isType(fields[0]) && !isType(fields[1]) &&
+		(isDotted(fields[1]) || fields[0] == strings.ToUpper(fields[0]) && !isNumber(fields[1])) {
 		fields[0], fields[1] = fields[1], fields[0]
 	}
 	var class string
@@ -176,11 +172,11 @@ func parseWords(text string) (Question, error) {
 			fields = slices.Delete(fields, i, i+1)
 		}
 	}
-	switch len(fields) {
-	case 1:
+	switch {
+	case len(fields) == 1:
 		return parseQuestion(fields[0], class, "")
-	case 2:
+	case len(fields) == 2 && !isNumber(fields[1]) && !strings.Contains(fields[1], "."):
 		return parseQuestion(fields[0], class, fields[1])
 	}
-	return Question{}, fmt.Errorf("%s is not a name and a type, as in \"example.com A\"", quote(strings.TrimSpace(text)))
+	return Question{}, fmt.Errorf("%s %w", quote(strings.TrimSpace(text)), errColumns)
 }

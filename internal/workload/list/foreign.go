@@ -1,0 +1,49 @@
+package list
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"dnslab/internal/table"
+)
+
+const (
+	useCapture = `, which dnslab does not read: give a capture, or a list with lines such as "example.com A"`
+	address    = `[\da-fA-F]*[.:][\da-fA-F.:]+`
+)
+
+// foreignForms are files that hold queries and are no lists. A log's pattern leaves the start of the line open,
+// since syslog, journald and kubectl each put their own there.
+var foreignForms = []struct {
+	pattern *regexp.Regexp
+	what    string
+}{
+	{regexp.MustCompile(`client (@\S+ )?\S+#\d+.*: query: \S+ \w+ \w+`), "a BIND query log" + useCapture},
+	{regexp.MustCompile(`\b(info|query|reply): ` + address + `(@\d+)? \S*\. \w+ (IN|CH)\b`),
+		"an Unbound query log" + useCapture},
+	{regexp.MustCompile(`"\w+ (IN|CH) \S*\. (udp|tcp) \d+ (true|false) \d+\\?"`), "a CoreDNS query log" + useCapture},
+	{regexp.MustCompile(`\bquery\[[\w=]+\] \S+ from ` + address), "a dnsmasq or Pi-hole query log" + useCapture},
+	{regexp.MustCompile(`\tC\w{8,}\t` + address + `\t\d+\t|"id\.orig_h" ?:`), "a Zeek log" + useCapture},
+	{regexp.MustCompile(`"No\."[,;]"Time"[,;]|\bStandard query (response )?0x[\da-f]{4} `),
+		"Wireshark's packet list, which dnslab does not read: save the capture itself, as pcap or pcapng"},
+	{regexp.MustCompile(`(?m)^\s*(update )?(add|del|delete|require|prohibit)\s.*\n\s*send\s*$`),
+		"a file of dynamic updates, as for dnsperf -u or nsupdate: dnslab sends only queries"},
+	{regexp.MustCompile(`(?m)^\S+[ \t]+\w+[ \t]+` + address + `/\d+\s*($|#)`),
+		"a list with client subnets, as for Flamethrower, which dnslab does not send: remove them, if the server ignores them"},
+}
+
+// refuseForeign names the kind of file that some rows come from, if it is one of foreignForms.
+func refuseForeign(rows ...table.Row) error {
+	var text strings.Builder
+	for _, row := range rows {
+		text.WriteString(row.Text + "\n")
+	}
+	for _, form := range foreignForms {
+		if at := form.pattern.FindStringIndex(text.String()); at != nil {
+			row := rows[strings.Count(text.String()[:at[0]], "\n")]
+			return fmt.Errorf("line %d shows that this is %s", row.Line, form.what)
+		}
+	}
+	return nil
+}
