@@ -13,7 +13,7 @@ import (
 	"dnslab/internal/unit"
 )
 
-const modelNote = "Modelled, not measured. The cores are for the crypto library alone: the resolver needs more for all else."
+const modelNote = "Modelled, not measured. These cores are all busy: add headroom."
 
 func printModels(w io.Writer, answers []need.Answer, asJSON bool) error {
 	if asJSON {
@@ -70,13 +70,14 @@ func printModel(w io.Writer, a need.Answer) {
 		unit.Number(a.OutgoingQPS), deployment, unit.Number(100*a.SignedShare), unit.Number(a.Verifications))
 	for i, c := range a.Cores {
 		if i == 0 {
-			fmt.Fprintln(w, "  algorithm\tverifications/s a core\tcores\toutgoing queries/s that fill one")
+			fmt.Fprintln(w, "  algorithm\tverifications/s a core\tcores verifying\tresolving\tin all\toutgoing queries/s that fill one")
 		}
 		full := "-"
 		if c.FullAtQPS > 0 {
 			full = unit.Number(c.FullAtQPS)
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\n", c.Algorithm, unit.Number(c.PerSecond), unit.Number(c.Cores), full)
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n", c.Algorithm, unit.Number(c.PerSecond),
+			unit.Number(c.VerifyingCores), unit.Number(a.ResolvingCores), unit.Number(c.Cores), full)
 	}
 	for _, warning := range a.Warnings {
 		fmt.Fprintln(w, "Warning:", warning)

@@ -86,7 +86,7 @@ func (k Projection) Derive(settings json.RawMessage, of []derive.Input) (r deriv
 			r.Rounds[t.Round] = map[string]float64{"needed_verifications_per_second": needed, "verification_cores": needed / speed}
 		}
 	}
-	r.Notes = []string{fmt.Sprintf("Projected from %s, which reached %s outgoing queries/s. Only the crypto library's CPU time is counted, and a resolver needs more.",
+	r.Notes = []string{fmt.Sprintf("Projected from %s, which reached %s outgoing queries/s. Only the crypto library's CPU time is counted: \"dnslab model\" adds the rest.",
 		titleOf(in), unit.Number(whole.peak))}
 	return r, nil
 }

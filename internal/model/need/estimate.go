@@ -33,8 +33,11 @@ type Answer struct {
 	Deployment    *float64 `json:"deployment"`
 	SignedShare   float64  `json:"signed_share"`
 	Verifications float64  `json:"verifications_per_second"`
-	Cores         []Cores  `json:"algorithms"`
-	Notes         []string `json:"notes"`
+	// ResolvingCores is for all that the resolver does besides verifying, at ResolvingUS for each outgoing query.
+	ResolvingCores float64  `json:"resolving_cores"`
+	ResolvingUS    float64  `json:"resolving_cpu_us"`
+	Cores          []Cores  `json:"algorithms"`
+	Notes          []string `json:"notes"`
 	// Warnings are reasons to doubt the prediction.
 	Warnings []string `json:"warnings"`
 }
@@ -42,13 +45,19 @@ type Answer struct {
 // Cores is the need with one algorithm.
 type Cores struct {
 	Speed
-	Cores float64 `json:"cores"`
-	// FullAtQPS is the outgoing rate at which verifying fills one core, or zero if there is none.
+	// Cores is for resolving and verifying together.
+	Cores          float64 `json:"cores"`
+	VerifyingCores float64 `json:"verifying_cores"`
+	// FullAtQPS is the outgoing rate at which they fill one core, or zero if there is none.
 	FullAtQPS float64 `json:"one_core_outgoing_qps,omitempty"`
 }
 
 // goodFit is the R² that the dnssec-ecc study asks of the model.
 const goodFit = 0.8
+
+// usualResolvingUS stands in for traffic with no figure for CPU. It is what BIND, the dearer of the two
+// resolvers, takes for each outgoing query in the dnssec-ecc study.
+const usualResolvingUS = 400
 
 // Estimate fits the model to the traffic, and answers the question with it.
 func Estimate(t Traffic, q Question) (Answer, error) {
@@ -79,11 +88,19 @@ func Estimate(t Traffic, q Question) (Answer, error) {
 		return a, fmt.Errorf("%s: verifications do not rise with outgoing queries (a = %s), so the model predicts nothing: measure over a wider range of rates, or try --estimator %s",
 			t.Name, unit.Number(a.A), model.TheilSen)
 	}
+	// The measured CPU holds that traffic's own verifications too. Left in, they cover what a resolver
+	// spends around each call into the library.
+	a.ResolvingUS = cmp.Or(t.CPUUS, usualResolvingUS)
+	a.ResolvingCores = a.OutgoingQPS * a.ResolvingUS / 1e6
+	if t.CPUUS == 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Resolving is taken to cost %d µs for each outgoing query, as it does BIND in the lab.",
+			usualResolvingUS))
+	}
 	for _, s := range q.Speeds {
-		c := Cores{Speed: s, Cores: a.Verifications / s.PerSecond}
-		if full, ok := m.Outgoing(s.PerSecond); ok {
-			c.FullAtQPS = full
-		}
+		c := Cores{Speed: s, VerifyingCores: a.Verifications / s.PerSecond}
+		c.Cores = a.ResolvingCores + c.VerifyingCores
+		whole := m.Composed()
+		c.FullAtQPS = max(0, (1-whole.Intercept/s.PerSecond)/(whole.Slope/s.PerSecond+a.ResolvingUS/1e6))
 		a.Cores = append(a.Cores, c)
 	}
 	r2, known := model.HeldOutR2(t.Slots, q.Estimator)

@@ -1,4 +1,4 @@
-// Package need works out how many cores a resolver's verifying needs, from a run or from an
+// Package need works out how many cores a validating resolver needs, from a run or from an
 // operator's own figures.
 package need
 
@@ -24,7 +24,9 @@ type Traffic struct {
 	Slots []model.Slot
 	// Popularity is nil where it was not measured.
 	Popularity model.Popularity
-	Notes      []string
+	// CPUUS is all of the resolver's CPU for each outgoing query, and zero where that was not measured.
+	CPUUS float64
+	Notes []string
 }
 
 // Speed is how many signatures one core verifies in a second.
@@ -143,9 +145,22 @@ func (r Run) Traffic(id string) (all []Traffic, err error) {
 			continue
 		}
 		popularity, _ := dnssec.PopularityOf(in.Trials...) // Estimate says what is done without it.
-		all = append(all, Traffic{in.ID, dnssec.Slots(in.Trials...), popularity, []string{
+		all = append(all, Traffic{in.ID, dnssec.Slots(in.Trials...), popularity, cpuUS(in), []string{
 			"This model is of the lab's traffic. For your own resolver, give a CSV of its figures.",
 		}})
 	}
 	return all, nil
+}
+
+func cpuUS(in derive.Input) float64 {
+	var each []float64
+	for _, t := range in.Trials {
+		if cores, q := t.Values["server_cpu_cores"], t.Values[model.Variables[model.Q].Metric]; cores > 0 && q > 0 {
+			each = append(each, 1e6*cores/q)
+		}
+	}
+	if each == nil {
+		return 0
+	}
+	return model.Median(each)
 }
