@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/load/engines"
+	"dnslab/internal/load/native"
 	"dnslab/internal/workload"
 )
 
@@ -25,7 +27,8 @@ func loadCommand() *cobra.Command {
 		Long: `Send the questions in a query list or a capture to one server, and report what came back.
 
 Without --rate the load is a closed loop: as fast as answers return. A server that is not on
-loopback needs --allow and --rate. The exit status is 1 when nothing was answered.`,
+loopback needs --allow and --rate. So that random or captured names do not leak, one on loopback
+needs --allow too if it may pass them on. The exit status is 1 when nothing was answered.`,
 		Example: `  dnslab load --server 127.0.0.1:5353 --queries names.txt
   dnslab load --server 127.0.0.1:8853 --queries names.txt --transport dot --ca ca.pem --rate 5k --json
   dnslab load --server 127.0.0.1:5353 --queries office.pcap --replay --speed 10
@@ -36,7 +39,7 @@ loopback needs --allow and --rate. The exit status is 1 when nothing was answere
 			if err != nil {
 				return badInput(err)
 			}
-			return runLoad(cmd, spec, columns, flags.json)
+			return runLoad(cmd, spec, columns, load.Confirms(flags.allow, spec.Server), flags.json)
 		},
 	}
 	flags.register(cmd)
@@ -46,7 +49,7 @@ loopback needs --allow and --rate. The exit status is 1 when nothing was answere
 
 func engineNames() []string { return slices.Sorted(maps.Keys(engines.All)) }
 
-func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, asJSON bool) error {
+func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, allowed, asJSON bool) error {
 	ctx, source := cmd.Context(), spec.Queries
 	engine, ok := engines.All[spec.Engine]
 	if !ok {
@@ -85,7 +88,16 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, asJSO
 	}
 
 	progress := loadProgress{cmd.ErrOrStderr(), asJSON, describeLoad(spec, version, queries)}
-	outcome, err := engine.Run(ctx, spec, progress)
+	var outcome load.Outcome
+	if !allowed && (spec.RandomLabel || queries.Form == workload.Capture) {
+		err = checkForwarding(ctx, spec)
+	}
+	if errors.Is(err, native.ErrMayForward) {
+		return badInput(err)
+	}
+	if err == nil {
+		outcome, err = engine.Run(ctx, spec, progress)
+	}
 	if ctx.Err() != nil {
 		err = errors.New("the load was interrupted, so its figures are partial")
 	}
@@ -104,6 +116,22 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, asJSO
 		return errors.Join(err, result.writeJSON(cmd.OutOrStdout()))
 	}
 	return errors.Join(err, result.writeText(cmd.OutOrStdout(), cmd.ErrOrStderr()))
+}
+
+// checkForwarding keeps random and captured names from a server on loopback that may pass them on.
+func checkForwarding(ctx context.Context, spec load.Spec) error {
+	names, _, err := workload.Options{}.Names(ctx, spec.Queries)
+	if err != nil {
+		return err
+	}
+	// The other engines verify no certificate, so their loads come with no authority to trust.
+	spec.Insecure = spec.Insecure || spec.Engine != "native"
+	err = native.KeepsNames(ctx, spec, names)
+	if errors.Is(err, native.ErrMayForward) {
+		return fmt.Errorf("%w. No load was sent: if the server and all that it asks are yours, add --allow %s",
+			err, netip.MustParseAddrPort(spec.Server).Addr())
+	}
+	return err
 }
 
 // cleanLoadQueries writes the user's file to spec.Queries, in the form that the engine reads.

@@ -51,7 +51,8 @@ func (l *loadFlags) register(cmd *cobra.Command) {
 	f.Var(&s.Duration, "duration", "how long to measure; a replay runs to its end unless this is given")
 	f.Var(&s.Warmup, "warmup", "load before the measurement, on the same connections")
 	f.Var(&s.Timeout, "timeout", "how long a query waits before it is lost")
-	f.StringVar(&l.allow, "allow", "", "repeat the `ADDR` of a server that is not on loopback, to confirm it")
+	f.StringVar(&l.allow, "allow", "",
+		"repeat the `ADDR` of a server that is not on loopback, or that recurses or forwards, to say that it is yours")
 	f.BoolVar(&l.json, "json", false, "print the result as JSON, and no progress")
 
 	f.IntVar(&s.EDNSSize, "edns-size", 0, "advertised UDP size (default: no EDNS)")
@@ -63,10 +64,11 @@ func (l *loadFlags) register(cmd *cobra.Command) {
 	f.StringVar(&s.CAFile, "ca", "", "PEM `FILE` of the authorities to trust (default: the system's)")
 	f.StringVar(&s.ServerName, "tls-name", "", "`NAME` that the certificate must have (default: the address)")
 	f.BoolVar(&s.Insecure, "insecure", false, "do not verify the certificate")
-	f.StringVar(&s.KeyExchange, "key-exchange", "", fmt.Sprint("one of ", load.KeyExchanges, " (default x25519)"))
+	f.StringVar(&s.KeyExchange, "key-exchange", "",
+		fmt.Sprint("one of ", load.KeyExchanges, " (default: x25519, or else a NIST curve)"))
 	f.BoolVar(&s.Resume, "resume", false, "resume TLS sessions")
 	f.StringVar(&s.Method, "method", "", "DoH method: POST (the default) or GET")
-	f.StringVar(&s.Path, "path", "", "DoH path (default "+load.DefaultPath+")")
+	f.StringVar(&s.Path, "path", "", "DoH path or URI template (default "+load.DefaultPath+")")
 
 	f.IntVar(&s.Pipeline, "pipeline", 0, "most queries outstanding on one connection")
 	f.IntVar(&s.QueriesPerConnection, "queries-per-connection", 0, "reconnect after this many queries")
@@ -171,7 +173,12 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 		value := f.Lookup(name).Value.String()
 		require(!f.Changed(name) || value != "0" && value != "0s", "--%s must be more than zero", name)
 	}
-	require(spec.Path == "" || spec.Path[0] == '/', "--path is %q: it must start with a slash, as in %s", spec.Path, load.DefaultPath)
+	path, err := load.ParsePath(spec.Path)
+	require(err == nil, "--path: %w", err)
+	// The other engines take a plain path, and add the parameter themselves.
+	if err == nil && spec.Path != "" && spec.Engine != "native" {
+		spec.Path = path.Expand(nil).RequestURI()
+	}
 	if spec.CAFile != "" {
 		pem, err := os.ReadFile(spec.CAFile)
 		require(err == nil, "reading --ca: %w", err)

@@ -18,7 +18,8 @@ import (
 	"dnslab/internal/unit"
 )
 
-// Each script has a server of its own on loopback, which does as a query's first label says.
+// Each script has a server of its own on loopback, which does as a query's first label says, and
+// forwards the zone forwarded.test.
 // No script names another address: the guard for those is tested as a function, in package load.
 func TestLoad(t *testing.T) {
 	faults := map[string]loadtest.Fault{
@@ -26,10 +27,13 @@ func TestLoad(t *testing.T) {
 		"echo":    {Echo: true},
 		"late":    {Delay: 100 * time.Millisecond},
 		"hangup":  {HangUp: true},
-		"refused": {Rcode: dns.RcodeRefused},
+		"refused": {Rcode: dns.RcodeRefused, HeaderOnly: true},
 	}
 	runScripts(t, "testdata/load", func(env *testscript.Env) error {
 		server, err := loadtest.New(env.WorkDir, loadtest.Options{Fault: func(q loadtest.Query) loadtest.Fault {
+			if dns.IsSubDomain("forwarded.test.", q.Question[0].Name) {
+				return loadtest.Fault{Forwarded: true}
+			}
 			label, _, _ := strings.Cut(q.Question[0].Name, ".")
 			return faults[label]
 		}})

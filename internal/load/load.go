@@ -155,9 +155,9 @@ type Spec struct {
 	// CAFile holds the authorities to trust. Empty is the system's.
 	CAFile   string `json:"ca_file,omitempty"`
 	Insecure bool   `json:"insecure,omitempty"`
-	// KeyExchange is one of KeyExchanges, and is all that the native engine offers. Empty is x25519.
+	// KeyExchange is one of KeyExchanges, and is all that the native engine offers. Empty puts x25519 first.
 	KeyExchange string `json:"key_exchange,omitempty"`
-	// Path is the DoH path. Empty is /dns-query.
+	// Path is the DoH path or URI template. Empty is /dns-query.
 	Path string `json:"path,omitempty"`
 	Seed uint64 `json:"seed,omitempty"`
 	// Phases are tallied apart, in Outcome.Phases. They may overlap. Only the native engine takes them.

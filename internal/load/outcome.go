@@ -100,6 +100,8 @@ type Outcome struct {
 	// Ignored counts replies that answered nothing outstanding: late, repeated or wrong.
 	Ignored  int64     `json:"ignored,omitempty"`
 	Together *Together `json:"together,omitempty"`
+	// Explained is set when Warnings say why connections or queries failed.
+	Explained bool `json:"-"`
 	// Warnings are the engine's known distortions for this load, and what went wrong, as sentences.
 	Warnings []string `json:"warnings,omitempty"`
 }

@@ -18,13 +18,19 @@ type Summary struct {
 	Sent     int64    `json:"sent"`
 	Answered int64    `json:"answered"`
 	// Lost includes Aborted, so that Sent is Answered + Lost.
-	Lost          int64            `json:"lost"`
-	Aborted       int64            `json:"aborted"`
-	QPS           float64          `json:"qps"`
+	Lost    int64   `json:"lost"`
+	Aborted int64   `json:"aborted"`
+	QPS     float64 `json:"qps"`
+	// Errors counts the answers other than NOERROR and NXDOMAIN, and GoodQPS is QPS without them.
+	Errors        int64            `json:"errors"`
+	GoodQPS       float64          `json:"good_qps"`
 	LatencyMS     Percentiles      `json:"latency_ms"`
 	MeanLatencyMS float64          `json:"mean_latency_ms,omitempty"`
 	Rcodes        map[string]int64 `json:"rcodes,omitempty"`
 }
+
+// MostlyErrors reports whether the figures describe a server that turns queries away.
+func (s Summary) MostlyErrors() bool { return 2*s.Errors > s.Answered }
 
 // Percentiles are in milliseconds. One that is unknown is nil.
 type Percentiles struct {
@@ -87,10 +93,15 @@ func Summarize(shape Shape, o Outcome) Summary {
 	var failures []string
 	for _, rcode := range slices.Sorted(maps.Keys(m.Rcodes)) {
 		if rcode != "NOERROR" && rcode != "NXDOMAIN" {
+			s.Errors += m.Rcodes[rcode]
 			failures = append(failures, fmt.Sprintf("%d %s", m.Rcodes[rcode], rcode))
 		}
 	}
-	if len(failures) > 0 {
+	s.GoodQPS = s.QPS * float64(max(0, m.Answered-s.Errors)) / float64(m.Answered)
+	if s.MostlyErrors() {
+		warn("Most answers are errors (%s), so the rate and the latencies are those of turning queries away.",
+			strings.Join(failures, ", "))
+	} else if len(failures) > 0 {
 		warn("The rate and the latencies include answers that are errors: %s.", strings.Join(failures, ", "))
 	}
 
@@ -112,8 +123,18 @@ func whyUnanswered(shape Shape, o Outcome) string {
 	switch {
 	case o.Truncated > 0:
 		return fmt.Sprintf("%d replies were truncated, so check that the server also speaks tcp on that port", o.Truncated)
+	case o.Explained:
+		return "the other warnings give the cause"
 	case o.Ignored > 0:
 		return fmt.Sprintf("%d replies came, but later than the timeout or not as a response to the question", o.Ignored)
+	case o.Total.Answered > 0:
+		return "the server answered in the warm-up only"
+	case o.Connections.ClosedByServer > 0 && shape.Transport == TCP:
+		return "the server closed the connections with no answer, as it does if it expects TLS, is full or bars this client"
+	case o.Connections.ClosedByServer > 0:
+		return "the server took the connections, and closed them with no answer"
+	case o.Connections.TLS != "" && o.Total.Sent > 0:
+		return "the handshake succeeded, but the server gave no reply within the timeout"
 	}
 	return fmt.Sprintf("check that the server is up and speaks %s on that port", shape.Transport)
 }

@@ -2,6 +2,7 @@ package loadtest
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/base64"
@@ -36,8 +37,13 @@ func (s *Server) serve(t load.Transport, addr net.Addr, run func(), parts ...io.
 func (s *Server) tlsFor(protocol string) *tls.Config {
 	config := s.tls.Clone()
 	config.NextProtos = []string{protocol}
+	if s.options.TLS != nil {
+		s.options.TLS(config)
+	}
 	return config
 }
+
+func (s *Server) maxStreams() int { return cmp.Or(s.options.MaxStreams, 1000) }
 
 func (s *Server) listenPlain(address string) (err error) {
 	// A free TCP port may be taken over UDP.
@@ -137,6 +143,7 @@ func (s *Server) listenDoH(address string) error {
 	server := &http.Server{
 		Handler:   http.HandlerFunc(s.serveHTTP),
 		TLSConfig: s.tlsFor("h2"),
+		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: s.maxStreams()},
 		ErrorLog:  log.New(io.Discard, "", 0),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			p := &peer{transport: load.DoH, address: conn.RemoteAddr().String(), hangUp: func() { conn.Close() }}
@@ -217,7 +224,7 @@ func (s *Server) listenQUIC(t load.Transport, protocol, address string, handle f
 		return err
 	}
 	transport := &quic.Transport{Conn: socket}
-	listener, err := transport.Listen(s.tlsFor(protocol), &quic.Config{MaxIncomingStreams: 1000})
+	listener, err := transport.Listen(s.tlsFor(protocol), &quic.Config{MaxIncomingStreams: int64(s.maxStreams())})
 	if err != nil {
 		socket.Close()
 		return err

@@ -51,6 +51,14 @@ type Fault struct {
 	// HangUp closes the connection in place of an answer. Over UDP it drops the query.
 	HangUp bool
 	Rcode  int
+	// HeaderOnly leaves out the question and all records.
+	HeaderOnly bool
+	// Recursive sets RA and clears AA, as a resolver does. Forwarded clears AA only.
+	Recursive, Forwarded bool
+	// Transfer holds the records of each message of a zone transfer, and Gap the time between two.
+	// HTTP carries only the first.
+	Transfer [][]dns.RR
+	Gap      time.Duration
 }
 
 // Options configure a Server. The zero value is a well-behaved server on 127.0.0.1.
@@ -58,6 +66,10 @@ type Options struct {
 	// Fault is asked about every query, by one goroutine at a time. It must not call the Server.
 	Fault func(Query) Fault
 	IPv6  bool
+	// TLS changes the configuration of every encrypted transport.
+	TLS func(*tls.Config)
+	// MaxStreams is the limit on a connection's open requests over DoH, DoQ and DoH3. Zero is 1,000.
+	MaxStreams int
 }
 
 // Seen is what a Server has counted.
@@ -217,6 +229,10 @@ func (s *Server) answer(p *peer, method string, wire []byte, write func([]byte))
 		if fault.Twice && method == "" {
 			write(reply)
 		}
+		for i := 1; i < len(fault.Transfer) && method == "" && p.transport != load.UDP; i++ {
+			time.Sleep(fault.Gap)
+			write(fault.pack(&dns.Msg{MsgHdr: dns.MsgHdr{Id: query.Id, Response: true}, Answer: fault.Transfer[i]}))
+		}
 	}
 	if fault.Delay > 0 {
 		time.AfterFunc(fault.Delay, finish)
@@ -250,10 +266,16 @@ func (f Fault) reply(query *dns.Msg, t load.Transport) []byte {
 	if opt := query.IsEdns0(); opt != nil {
 		reply.SetEdns0(1232, opt.Do())
 	}
+	reply.RecursionAvailable = f.Recursive
+	reply.Authoritative = !f.Recursive && !f.Forwarded && f.Rcode != dns.RcodeRefused
 	question := &reply.Question[0]
 	switch {
 	case f.Echo:
 		reply = query
+	case f.HeaderOnly:
+		reply.Question, reply.Extra, reply.Truncated = nil, nil, f.Truncate && t == load.UDP
+	case f.Transfer != nil:
+		reply.Answer = f.Transfer[0]
 	case f.WrongID:
 		reply.Id ^= 0x8000
 	case f.WrongQuestion:
@@ -266,6 +288,10 @@ func (f Fault) reply(query *dns.Msg, t load.Transport) []byte {
 		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET, Ttl: 60}
 		reply.Answer = []dns.RR{&dns.A{Hdr: header, A: net.IPv4(192, 0, 2, 1)}}
 	}
+	return f.pack(reply)
+}
+
+func (f Fault) pack(reply *dns.Msg) []byte {
 	wire, err := reply.Pack()
 	if err != nil {
 		panic(fmt.Sprintf("loadtest: the fault %+v gives no valid reply: %v", f, err))

@@ -2,6 +2,7 @@ package native
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -67,17 +68,20 @@ func (c *counter) tally(span time.Duration) load.Tally {
 	t.Latency, t.MeanLatencyMS, t.Rcodes = c.latencies.buckets(), c.latencyMS/float64(t.Answered), map[string]int64{}
 	rest := t.Answered
 	for code, n := range c.rcodes {
-		name := cmp.Or(dns.RcodeToString[code], "RCODE"+strconv.Itoa(code))
-		if code == dns.RcodeBadVers {
-			name = "BADVERS" // the library names 16 by its meaning in TSIG
-		}
-		t.Rcodes[name] = n
+		t.Rcodes[rcodeName(code)] = n
 		rest -= n
 	}
 	if rest > 0 {
 		t.Rcodes["NOERROR"] = rest
 	}
 	return t
+}
+
+func rcodeName(code int) string {
+	if code == dns.RcodeBadVers {
+		return "BADVERS" // the library names 16 by its meaning in TSIG
+	}
+	return cmp.Or(dns.RcodeToString[code], "RCODE"+strconv.Itoa(code))
 }
 
 // books is all that a run counts.
@@ -96,6 +100,10 @@ type books struct {
 	depthSum, depthCount int64
 	// droppedHere counts replies for which the generator's own socket buffers had no room.
 	droppedHere int64
+	// suspect explains the last failure to connect, should no connection succeed.
+	suspect                   string
+	connectionLimit           connectionLimit
+	serverStreams, ownStreams streamLimit
 }
 
 func (r *run) openBooks() {
@@ -179,9 +187,48 @@ func (r *run) countHandshake(due, took time.Duration, s security) {
 	r.handshakes.add(took)
 }
 
-func (r *run) countFailure(t load.Transport, err error) {
+func (r *run) countFailure(c *conn, err error, now time.Duration) {
 	r.outcome.Connections.Failed++
-	r.warn(fmt.Sprintf("Could not connect to %s over %s: %s.", r.target.address(t), t, explain(err)))
+	if !ownFault(err) {
+		r.connectionLimit.failed(c, now)
+	}
+	if _, alerted := alertOf(err); c.certificateWanted.Load() && (alerted || errors.Is(err, errTLSHangUp)) {
+		err = errCertificate
+	}
+	t, cause := c.slot.transport, explain(err)
+	narrow := len(r.target.tls.CurvePreferences) == 1
+	if alert, _ := alertOf(err); narrow && (alert == alertHandshakeFailure || errors.Is(err, errTLSHangUp)) {
+		cause += "; the only key exchange on offer was " + r.spec.KeyExchange
+	}
+	r.blame(fmt.Sprintf("Could not connect to %s over %s: %s.", r.target.address(t), t, cause))
+	for failure, sentence := range suspects {
+		if errors.Is(err, failure) {
+			r.suspect = sentence
+		}
+	}
+}
+
+// countEnd notes that a connection is closed.
+func (r *run) countEnd(c *conn) {
+	switch {
+	case c.served:
+		r.connectionLimit.serving--
+	case !c.dropped || c.assigned == 0:
+	case c.certificateWanted.Load():
+		// In TLS 1.3 the server judges a client only after the client's handshake has ended.
+		r.blame("Connections were closed before any answer: " + errCertificate.Error() + ".")
+	default:
+		r.connectionLimit.failed(c, r.now())
+	}
+}
+
+// noteReason passes on why the server ended a connection, if err says. It takes mu itself.
+func (r *run) noteReason(c *conn, err error) {
+	if reasonGiven(err) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.blame(fmt.Sprintf("Connections over %s ended in an error: %s.", c.slot.transport, explain(err)))
+	}
 }
 
 // countDrop notes that the server has ended a connection, unless this side was first.
@@ -190,6 +237,12 @@ func (r *run) countDrop(c *conn) {
 		c.dropped = true
 		r.outcome.Connections.ClosedByServer++
 	}
+}
+
+// blame names a cause of failed connections or queries.
+func (r *run) blame(sentence string) {
+	r.outcome.Explained = true
+	r.warn(sentence)
 }
 
 // warn keeps each sentence once.
@@ -269,6 +322,10 @@ func (r *run) closeBooks(now time.Duration) {
 // addWarnings says what the finished books show to have gone wrong.
 func (r *run) addWarnings() {
 	o := &r.outcome
+	r.nameLimits()
+	if r.suspect != "" && o.Connections.Opened == 0 {
+		r.warn(r.suspect)
+	}
 	if n := o.Connections.Unready; n > 0 && o.Total.Answered > 0 {
 		r.warn(fmt.Sprintf("Only %d of %d connections were open and used in the warm-up, so the measurement includes first handshakes: "+
 			"lengthen the warm-up.", r.warmed, r.spec.Connections))

@@ -52,12 +52,11 @@ func commandLine(spec load.Spec) []string {
 		add("--phase", fmt.Sprintf("%s=%s-%s", p.Name, p.From, p.To))
 	}
 
-	var used []load.Transport
 	if replay := spec.Replay; replay != nil {
 		var mix, ports []string
 		for _, t := range load.Transports {
 			if replay.Mix[t] > 0 {
-				used, mix = append(used, t), append(mix, fmt.Sprintf("%s=%v", t, replay.Mix[t]))
+				mix = append(mix, fmt.Sprintf("%s=%v", t, replay.Mix[t]))
 				if port := spec.Ports[t]; port != 0 {
 					ports = append(ports, fmt.Sprintf("%s=%d", t, port))
 				}
@@ -81,9 +80,7 @@ func commandLine(spec load.Spec) []string {
 		add("--mix", strings.Join(mix, ","))
 		add("--ports", strings.Join(ports, ","))
 	}
-	if used == nil {
-		used = []load.Transport{spec.Transport}
-	}
+	used := transportsOf(spec.Shape)
 	if slices.ContainsFunc(used, load.Transport.Encrypted) {
 		if !spec.Insecure {
 			add("--ca", spec.CAFile)

@@ -3,7 +3,7 @@ package native
 import (
 	"context"
 	"encoding/binary"
-	"errors"
+	"sync/atomic"
 	"time"
 
 	"dnslab/internal/load"
@@ -28,8 +28,8 @@ type link interface {
 // conn is a connection, or a UDP socket, from its first query to its end.
 type conn struct {
 	slot *slot
-	// due is when it was called for.
-	due time.Duration
+	// due is when it was called for, and began when it was dialled.
+	due, began time.Duration
 	// link is nil during the handshake, for which the pending queries wait.
 	link    link
 	pending []uint16
@@ -42,8 +42,15 @@ type conn struct {
 	lifeTimer, idleTimer  *time.Timer
 	// A retired connection takes no more queries, and closes after its last.
 	retired, closed, dropped bool
-	ctx                      context.Context
-	cancel                   context.CancelFunc
+	// served is set by its first answer, and turnedAway by a failure before that.
+	served, turnedAway bool
+	certificateWanted  atomic.Bool
+	// maxStreams is the server's limit on open requests, or zero.
+	maxStreams int
+	// emptyAt is when its stream was last read to the end.
+	emptyAt time.Duration
+	ctx     context.Context
+	cancel  context.CancelFunc
 }
 
 // conns counts a run's connections.
@@ -171,7 +178,6 @@ func (r *run) connect(c *conn, wait time.Duration) {
 		case <-c.ctx.Done():
 		}
 	}
-	began := r.now()
 	l, security, err := r.dialWithinLimit(c)
 
 	r.mu.Lock()
@@ -180,8 +186,9 @@ func (r *run) connect(c *conn, wait time.Duration) {
 	r.dialling--
 	if err != nil {
 		r.sockets--
-		if c.ctx.Err() == nil {
-			r.countFailure(c.slot.transport, err)
+		// Its queries may time out, and so end it, a moment before the dialling does.
+		if c.ctx.Err() == nil || now-c.began > r.spec.Timeout.Std()*9/10 {
+			r.countFailure(c, err, now)
 			c.slot.redialAt = now + redialDelay
 			r.close(c)
 		}
@@ -202,7 +209,7 @@ func (r *run) connect(c *conn, wait time.Duration) {
 	c.link = l
 	if c.slot.transport != load.UDP {
 		r.established++
-		r.countHandshake(c.due, now-began, security)
+		r.countHandshake(c.due, now-c.began, security)
 	}
 	r.startTimers(c, now)
 	r.unflushed = append(r.unflushed, c)
@@ -211,9 +218,9 @@ func (r *run) connect(c *conn, wait time.Duration) {
 
 // serve runs a connection's reader, whose return is the connection's end. It gets a fresh goroutine,
 // since thousands may idle and a handshake leaves a large stack.
-func (r *run) serve(c *conn, read func()) {
+func (r *run) serve(c *conn, read func() error) {
 	r.goroutines.Go(func() {
-		read()
+		r.noteReason(c, read())
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.countDrop(c)
@@ -221,14 +228,24 @@ func (r *run) serve(c *conn, read func()) {
 	})
 }
 
+// caughtUp notes that all of c's stream has been read, and reports whether a handshake or a query still
+// waits for more. It takes mu itself.
+func (r *run) caughtUp(c *conn) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c.emptyAt = r.now()
+	return c.link == nil || c.outstanding > 0
+}
+
 // dialWithinLimit keeps connections that pile up from starving the process of descriptors. It takes mu itself.
 func (r *run) dialWithinLimit(c *conn) (link, security, error) {
 	r.mu.Lock()
+	c.began = r.now()
 	r.sockets++
 	tooMany := r.sockets > r.descriptors
 	r.mu.Unlock()
 	if tooMany {
-		return nil, security{}, errors.New("the generator has reached its limit on open files; raise it with ulimit -n")
+		return nil, security{}, errOpenFiles
 	}
 	ctx, cancel := context.WithTimeout(c.ctx, r.spec.Timeout.Std())
 	defer cancel()
@@ -294,6 +311,7 @@ func (r *run) close(c *conn) {
 	if c.link != nil && c.slot.transport != load.UDP {
 		r.established--
 	}
+	r.countEnd(c)
 	for _, q := range c.ids {
 		if q != nil {
 			r.abort(q)

@@ -5,17 +5,13 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/netip"
 	"net/url"
 	"os"
 	"strconv"
-	"strings"
-	"syscall"
 
 	"dnslab/internal/load"
 )
@@ -23,15 +19,23 @@ import (
 // protocols holds each transport's name in the TLS handshake (ALPN).
 var protocols = map[load.Transport]string{load.DoT: "dot", load.DoH: "h2", load.DoQ: "doq", load.DoH3: "h3"}
 
-// keyExchanges offers one at a time: given a choice, servers differ in what they take, and so in their cost.
-var keyExchanges = map[string][]tls.CurveID{"x25519": {tls.X25519}, "x25519mlkem768": {tls.X25519MLKEM768}, "p256": {tls.CurveP256}, "any": nil}
+// keyExchanges holds the groups on offer. By default only X25519 comes with a key share, so that servers of
+// TLS 1.3 take it, and all do the same work. The others are there because TLS 1.2 also looks in this list for
+// the curve of the server's certificate (RFC 8422, section 5.1).
+var keyExchanges = map[string][]tls.CurveID{
+	"":               {tls.X25519, tls.CurveP256, tls.CurveP384, tls.CurveP521},
+	"x25519":         {tls.X25519},
+	"x25519mlkem768": {tls.X25519MLKEM768},
+	"p256":           {tls.CurveP256},
+	"any":            nil,
+}
 
 // target is where a load goes, and whom it trusts.
 type target struct {
 	server netip.AddrPort
 	ports  map[load.Transport]int
 	tls    *tls.Config
-	path   *url.URL
+	path   load.DoHPath
 }
 
 func newTarget(spec load.Spec) (*target, error) {
@@ -42,15 +46,16 @@ func newTarget(spec load.Spec) (*target, error) {
 	t := &target{server: server, ports: maps.Clone(spec.Ports), tls: &tls.Config{
 		ServerName:         cmp.Or(spec.ServerName, server.Addr().WithZone("").String()),
 		InsecureSkipVerify: true, // verifyOnce takes its place
-		CurvePreferences:   keyExchanges[cmp.Or(spec.KeyExchange, "x25519")],
+		CurvePreferences:   keyExchanges[spec.KeyExchange],
 		// Otherwise the first writes are cut into small records, whatever the batch.
 		DynamicRecordSizingDisabled: true,
 	}}
 	if spec.Replay == nil || len(spec.Replay.Mix) == 0 {
 		delete(t.ports, spec.Transport)
 	}
-	if t.path, err = url.ParseRequestURI(cmp.Or(spec.Path, load.DefaultPath)); err != nil || t.path.Host != "" {
-		return nil, fmt.Errorf("the DoH path %q is not valid: write it as in %s", spec.Path, load.DefaultPath)
+	t.path, err = load.ParsePath(spec.Path)
+	if err != nil {
+		return nil, err
 	}
 	if spec.CAFile != "" {
 		pem, err := os.ReadFile(spec.CAFile)
@@ -72,15 +77,20 @@ func (t *target) address(transport load.Transport) netip.AddrPort {
 	return netip.AddrPortFrom(t.server.Addr().Unmap(), cmp.Or(uint16(t.ports[transport]), t.server.Port()))
 }
 
-func (t *target) url(transport load.Transport) *url.URL {
-	u := *t.path
+// url is where a GET of the query goes, or with no query a POST.
+func (t *target) url(transport load.Transport, query []byte) *url.URL {
+	u := t.path.Expand(query)
 	u.Scheme, u.Host = "https", net.JoinHostPort(t.tls.ServerName, strconv.Itoa(int(t.address(transport).Port())))
-	return &u
+	return u
 }
 
-func (t *target) tlsFor(s *slot) *tls.Config {
+func (t *target) tlsFor(c *conn) *tls.Config {
 	config := t.tls.Clone()
-	config.NextProtos, config.ClientSessionCache = []string{protocols[s.transport]}, s.sessions
+	config.NextProtos, config.ClientSessionCache = []string{protocols[c.slot.transport]}, c.slot.sessions
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		c.certificateWanted.Store(true)
+		return new(tls.Certificate), nil
+	}
 	return config
 }
 
@@ -104,16 +114,24 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 	case load.DoQ, load.DoH3:
 		return r.dialQUIC(ctx, c)
 	}
-	socket, err := dialSocket(ctx, r.target.address(transport))
+	socket, err := dialSocket(ctx, r.target.address(transport), func() bool { return r.caughtUp(c) })
+	if timedOut(err) {
+		err = errNoAccept
+	}
 	if err != nil {
 		return nil, security{}, err
 	}
 	if transport == load.TCP {
 		return &streamLink{run: r, conn: c, stream: socket}, security{}, nil
 	}
-	session := tls.Client(socket, r.target.tlsFor(c.slot))
+	session := tls.Client(socket, r.target.tlsFor(c))
 	if err := session.HandshakeContext(ctx); err != nil {
 		socket.Close()
+		if timedOut(err) {
+			err = errTLSSilence
+		} else if hungUp(err) {
+			err = errTLSHangUp
+		}
 		return nil, security{}, err
 	}
 	if transport == load.DoT {
@@ -125,30 +143,4 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 		socket.Close()
 	}
 	return l, securityOf(session.ConnectionState()), err
-}
-
-// explain words an error without its source port, so that one cause makes one warning.
-func explain(err error) string {
-	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		if invalid, ok := errors.AsType[x509.CertificateInvalidError](e); ok && invalid.Reason == x509.Expired {
-			return "its certificate has expired or is not yet valid"
-		}
-		return fmt.Sprintf("its certificate was not accepted (%v); check the authority and the server name", e.Err)
-	}
-	if e, ok := errors.AsType[net.Error](err); ok && e.Timeout() {
-		return "the handshake did not finish within the timeout; check the port and the transport"
-	}
-	if errors.Is(err, io.EOF) {
-		return "the server hung up during the handshake; check the port and the transport"
-	}
-	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		if errno == syscall.EADDRNOTAVAIL {
-			return "the generator has no free source port or address; under churn, set net.ipv4.tcp_tw_reuse=1 or add generators"
-		}
-		return errno.Error()
-	}
-	if strings.HasSuffix(err.Error(), "tls: handshake failure") { // the library has no type for a peer's alert
-		return "the server refused the handshake; if it lacks the key exchange on offer, try --key-exchange any"
-	}
-	return err.Error()
 }

@@ -50,38 +50,44 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 	if err := cmp.Or(spec.Validate(), e.Check(spec.Shape)); err != nil {
 		return load.Outcome{}, err
 	}
-	command := commandLine(spec)
+	r, err := newRun(spec, observer)
+	if err != nil {
+		return load.Outcome{}, err
+	}
+	defer r.alarm.close()
+	r.source, err = openSource(ctx, r.spec)
+	if err != nil {
+		return load.Outcome{}, err
+	}
+	defer r.source.close()
+	if spec.RandomLabel {
+		r.source = withLabels(r.source, spec)
+	}
+	err = r.execute(ctx)
+	r.outcome.Command = commandLine(spec)
+	return r.outcome, err
+}
+
+// newRun prepares all of a run but its source. The caller closes its alarm.
+func newRun(spec load.Spec, observer load.Observer) (*run, error) {
 	spec.Shape = spec.WithDefaults()
 	descriptors, err := freeDescriptors()
 	if err != nil {
-		return load.Outcome{}, fmt.Errorf("reading the limit on open files: %w", err)
+		return nil, fmt.Errorf("reading the limit on open files: %w", err)
 	}
 	if spec.Connections > descriptors {
-		return load.Outcome{}, fmt.Errorf("%d connections were asked for, but this process may open only %d more files: "+
+		return nil, fmt.Errorf("%d connections were asked for, but this process may open only %d more files: "+
 			"raise the hard limit (ulimit -Hn), or spread them over several generators", spec.Connections, descriptors)
 	}
 	target, err := newTarget(spec)
 	if err != nil {
-		return load.Outcome{}, err
-	}
-	source, err := openSource(ctx, spec)
-	if err != nil {
-		return load.Outcome{}, err
-	}
-	defer source.close()
-	if spec.RandomLabel {
-		source = withLabels(source, spec)
+		return nil, err
 	}
 	alarm, err := newAlarm()
 	if err != nil {
-		return load.Outcome{}, fmt.Errorf("making the pacing timer: %w", err)
+		return nil, fmt.Errorf("making the pacing timer: %w", err)
 	}
-	defer alarm.close()
-
-	r := &run{spec: spec, target: target, source: source, alarm: alarm, observer: observer, descriptors: descriptors}
-	err = r.execute(ctx)
-	r.outcome.Command = command
-	return r.outcome, err
+	return &run{spec: spec, target: target, alarm: alarm, observer: observer, descriptors: descriptors}, nil
 }
 
 // freeDescriptors says how many sockets a load may open. Go's runtime has already raised the soft

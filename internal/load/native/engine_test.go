@@ -284,7 +284,7 @@ func TestWrongPathIsNamed(t *testing.T) {
 		spec.Path = "/resolve"
 		o := send(t, spec)
 		equal(t, "total", countsOf(o.Total), counts{Intended: 5, Sent: 5, Aborted: 5})
-		warned(t, o, "404 for the path /resolve")
+		warned(t, o, "404 Not Found for a POST of the path /resolve")
 	})
 }
 

@@ -146,7 +146,7 @@ func TestWritesKeepTheirOrderBehindAFullBuffer(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	s, err := dialSocket(t.Context(), listener.Addr().(*net.TCPAddr).AddrPort())
+	s, err := dialSocket(t.Context(), listener.Addr().(*net.TCPAddr).AddrPort(), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -3,6 +3,7 @@ package native
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"dnslab/internal/load"
@@ -58,6 +59,15 @@ func spread(seed uint64, client uint32, step float64) float64 {
 func keeps(spec *load.Spec, client uint32) bool {
 	oneIn := max(1, spec.Replay.OneIn)
 	return int(client)%oneIn == int(uniform(spec.Seed, 1)*float64(oneIn)) && int(client)/oneIn%max(1, spec.Parts) == spec.Part
+}
+
+// transportsOf lists the transports that a load uses.
+func transportsOf(shape load.Shape) []load.Transport {
+	if shape.Replay == nil || len(shape.Replay.Mix) == 0 {
+		return []load.Transport{shape.Transport}
+	}
+	unused := func(t load.Transport) bool { return shape.Replay.Mix[t] == 0 }
+	return slices.DeleteFunc(slices.Clone(load.Transports), unused)
 }
 
 // transportOf draws a client's transport from a replay's mix.

@@ -130,7 +130,7 @@ func FuzzReply(f *testing.F) {
 			if !answers(reply, query) {
 				continue
 			}
-			if code := rcode(reply); code < 0 || code > 0xfff || !bytes.Equal(reply[:2], query[:2]) || len(reply) <= headerSize {
+			if code := rcode(reply); code < 0 || code > 0xfff || !bytes.Equal(reply[:2], query[:2]) || len(reply) < headerSize {
 				t.Fatalf("%x passed as an answer to %x, with the code %d (truncated: %t)", reply, query, code, truncated(reply))
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"github.com/miekg/dns"
+
 	"dnslab/internal/load"
 )
 
@@ -17,6 +19,7 @@ type query struct {
 	conn          *conn
 	id            uint16
 	sent          bool
+	transfer      transfer
 	older, newer  *query
 }
 
@@ -84,6 +87,11 @@ func (r *run) abort(q *query) {
 
 func (r *run) expire(now time.Duration) {
 	for q := r.oldest; q != nil && q.deadline <= now; q = r.oldest {
+		if q.transfer.records > 0 {
+			r.blame("Some zone transfers did not reach their closing SOA record within the timeout, and count as lost.")
+		} else {
+			r.connectionLimit.failed(q.conn, now)
+		}
 		if q.sent {
 			for _, c := range r.counters(q.due) {
 				c.Lost++
@@ -104,21 +112,53 @@ func (r *run) receive(c *conn, reply []byte, now time.Duration) {
 	r.settle(q, reply, now)
 }
 
-// settle counts a reply as the answer to q, if it is one. q may be nil.
-func (r *run) settle(q *query, reply []byte, now time.Duration) {
-	if q == nil || !q.sent || now > q.deadline || !answers(reply, q.wire) {
+// settle counts a reply as the answer to q, if it is one. q may be nil. It reports whether the reply is
+// part of a zone transfer that goes on.
+func (r *run) settle(q *query, reply []byte, now time.Duration) (more bool) {
+	if q == nil || !q.sent || now > q.deadline || !answers(reply, q.wire) && !q.transfer.continues(reply) {
 		r.outcome.Ignored++
-		return
+		return false
 	}
-	if q.conn.slot.transport == load.UDP && truncated(reply) {
-		r.outcome.Truncated++
-		r.rateCap.book(now)
-		r.detach(q, true)
-		r.assign(q, q.slot.overTCP(), now)
-		r.flush()
-		return
+	overUDP, whole := q.conn.slot.transport == load.UDP, true
+	if !overUDP {
+		r.connectionLimit.answered(q)
 	}
-	latency, code := now-q.due, rcode(reply)
+	if qtype := transferType(q.wire); qtype != 0 {
+		var err error
+		whole, err = q.transfer.ends(reply, q.wire)
+		if err != nil && !overUDP {
+			r.blame("Some zone transfers had a malformed message, and count as aborted.")
+			r.abort(q)
+			return false
+		}
+		if qtype == dns.TypeIXFR && rcode(reply) == dns.RcodeFormatError {
+			r.warn("IXFR was answered with FORMERR. It needs the client's serial, which a query list cannot give: ask for AXFR.")
+		}
+	}
+	switch {
+	// A transfer that does not fit a datagram is asked for again too (RFC 1995, section 2).
+	case overUDP && (truncated(reply) || !whole):
+		r.askOverTCP(q, now)
+	case whole:
+		r.countAnswer(q, reply, now)
+	}
+	return !whole
+}
+
+func (r *run) askOverTCP(q *query, now time.Duration) {
+	r.outcome.Truncated++
+	r.rateCap.book(now)
+	r.detach(q, true)
+	q.transfer = transfer{}
+	r.assign(q, q.slot.overTCP(), now)
+	r.flush()
+}
+
+func (r *run) countAnswer(q *query, reply []byte, now time.Duration) {
+	if r.heard != nil {
+		r.heard(q.wire, reply)
+	}
+	latency, code := max(0, now-q.due), rcode(reply)
 	for _, c := range r.counters(q.due) {
 		c.answer(latency, code)
 	}

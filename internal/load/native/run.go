@@ -34,9 +34,11 @@ type run struct {
 	alarm       *alarm
 	observer    load.Observer
 	descriptors int
-	start       time.Time
-	ctx         context.Context // ends when the connections are to close
-	goroutines  sync.WaitGroup
+	// heard, if set, is given each answer with its query.
+	heard      func(query, reply []byte)
+	start      time.Time
+	ctx        context.Context // ends when the connections are to close
+	goroutines sync.WaitGroup
 
 	mu  sync.Mutex
 	end time.Duration
@@ -54,6 +56,7 @@ type run struct {
 	conns
 	books
 	queue     standingQueue
+	blind     blindSpell
 	rateCap   rateCap
 	datagrams datagramBuffers
 }
@@ -124,7 +127,7 @@ func (r *run) drive(ctx context.Context) error {
 		r.mu.Unlock()
 
 		if pause > 0 {
-			holdProcessor(pause)
+			r.hold(pause)
 		}
 		// Even when more is due at once, the way back leads through the alarm: the runtime looks at the
 		// sockets only when every goroutine waits.
@@ -240,7 +243,7 @@ func (r *run) advance() {
 	case err == nil:
 	case !errors.Is(err, io.EOF):
 		r.sourceErr = err
-	case r.spec.Replay != nil:
+	case !r.spec.HoldIdle:
 		r.end = min(r.end, r.now())
 	}
 }
@@ -251,40 +254,6 @@ func (r *run) wakeDriver() {
 		r.waiting = false
 		r.alarm.ring()
 	}
-}
-
-// pause says how long a closed loop should leave replies to gather, having just sent refill queries.
-// Waking for every reply costs more than the reply. While most of the window stands in the server's
-// queue, the server stays just as busy if the window is refilled a little later.
-func (r *run) pause(refill int) time.Duration {
-	const shortest, longest = 30 * time.Microsecond, 500 * time.Microsecond
-	pause := min(r.queue.take()/3, longest)
-	// Handshakes, the HTTP and QUIC libraries and other loads need the processor in the meantime.
-	othersNeedIt := r.dialling > 0 || perRequest(r.spec.Transport) || running.Load() > 1
-	if !r.closedLoop() || othersNeedIt || refill > r.outstanding*2/3 || pause < shortest {
-		return 0
-	}
-	return pause
-}
-
-// standingQueue estimates how long every query now waits at the server, as CoDel does (RFC 8289):
-// the least recent latency, above the least of all.
-type standingQueue struct{ least, leastRecent time.Duration }
-
-func (s *standingQueue) observe(latency time.Duration) {
-	if s.leastRecent == 0 || latency < s.leastRecent {
-		s.leastRecent = latency
-	}
-	if s.least == 0 || latency < s.least {
-		s.least = latency
-	}
-}
-
-// take returns the estimate since the last call.
-func (s *standingQueue) take() time.Duration {
-	wait := max(0, s.leastRecent-s.least)
-	s.leastRecent = 0
-	return wait
 }
 
 // ring wakes the driver, now or as soon as it waits.

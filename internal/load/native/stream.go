@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 )
 
@@ -33,23 +35,32 @@ func (l *streamLink) send(batch []*query) (int, error) {
 
 func (l *streamLink) listen() { l.run.serve(l.conn, l.read) }
 
-func (l *streamLink) read() {
+func (l *streamLink) read() error {
 	// Small at first, since thousands of connections may be idle.
 	in := make([]byte, 0, 512)
-	for {
+	var foreign error
+	for first := true; ; first = false {
 		n, err := l.stream.Read(in[len(in):cap(in)])
 		in = in[:len(in)+n]
+		if first {
+			foreign = foreignProtocol(in)
+		}
 		filled := len(in) == cap(in)
 
 		now := l.run.now()
 		l.run.mu.Lock()
+		now = l.run.blind.arrival(l.conn.emptyAt, now)
 		reply, rest, ok := cutFrame(in)
 		for ; ok; reply, rest, ok = cutFrame(rest) {
 			l.run.receive(l.conn, reply, now)
 		}
+		// An answer may happen to begin as another protocol does.
+		if err != nil && !l.conn.served {
+			err = cmp.Or(foreign, err)
+		}
 		l.run.mu.Unlock()
 		if err != nil {
-			return
+			return err
 		}
 		in = append(in[:0], rest...)
 		if filled && cap(in) < 2+65535 {
@@ -67,6 +78,10 @@ type socket struct {
 	raw syscall.RawConn
 	// gather sends all writes through the backlog, so that those of many goroutines share a system call.
 	gather bool
+	// caughtUp is called when all that came has been read, and reports whether more is awaited.
+	caughtUp func() bool
+	// unacknowledged is set from a read until the next write, which carries the ACK.
+	unacknowledged atomic.Bool
 
 	mu       sync.Mutex
 	backlog  []byte
@@ -74,7 +89,7 @@ type socket struct {
 	drained  sync.WaitGroup
 }
 
-func dialSocket(ctx context.Context, address netip.AddrPort) (*socket, error) {
+func dialSocket(ctx context.Context, address netip.AddrPort, caughtUp func() bool) (*socket, error) {
 	// Without keep-alive probes, an idle connection is idle. Go sets TCP_NODELAY by itself.
 	conn, err := (&net.Dialer{KeepAlive: -1}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
 	if err != nil {
@@ -85,13 +100,22 @@ func dialSocket(ctx context.Context, address netip.AddrPort) (*socket, error) {
 		conn.Close()
 		return nil, err
 	}
-	return &socket{Conn: conn, raw: raw}, nil
+	return &socket{Conn: conn, raw: raw, caughtUp: caughtUp}, nil
 }
 
 func (s *socket) Read(p []byte) (n int, err error) {
 	if closed := s.raw.Read(func(fd uintptr) bool {
 		n, err = readNow(fd, p)
-		return !errors.Is(err, syscall.EAGAIN)
+		if !errors.Is(err, syscall.EAGAIN) {
+			s.unacknowledged.Store(true)
+			return true
+		}
+		// Under Nagle's algorithm a server holds its next reply until the last is acknowledged. Left to
+		// the kernel, that would be by the next query or after 40 ms, and latency would be that wait.
+		if s.caughtUp() && s.unacknowledged.Swap(false) {
+			acknowledge(fd)
+		}
+		return false
 	}); closed != nil {
 		return 0, closed
 	}
@@ -107,6 +131,7 @@ func (s *socket) Write(p []byte) (n int, err error) {
 	if !s.draining {
 		if closed := s.raw.Control(func(fd uintptr) {
 			if !s.gather {
+				s.unacknowledged.Store(false)
 				n, err = writeNow(fd, p)
 			}
 		}); closed != nil {

@@ -2,6 +2,7 @@ package native
 
 import (
 	"os"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -51,16 +52,25 @@ func (a *alarm) close() {
 }
 
 // holdProcessor sleeps without handing over to the runtime, whose poller would wake for every packet.
-func holdProcessor(d time.Duration) {
+// It reports whether that kept replies from being read, as it does if there is no other processor.
+func holdProcessor(d time.Duration) bool {
 	spec := unix.NsecToTimespec(int64(d))
 	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&spec)), 0, 0)
+	return runtime.GOMAXPROCS(0) == 1
 }
 
-func readNow(fd uintptr, p []byte) (int, error) { return transfer(unix.SYS_READ, fd, p) }
+// acknowledge sends a delayed ACK now. With an even value the kernel goes on delaying later ones.
+func acknowledge(fd uintptr) {
+	once := int32(2)
+	_, _, _ = unix.RawSyscall6(unix.SYS_SETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_QUICKACK,
+		uintptr(unsafe.Pointer(&once)), unsafe.Sizeof(once), 0)
+}
 
-func writeNow(fd uintptr, p []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, p) }
+func readNow(fd uintptr, p []byte) (int, error) { return readOrWrite(unix.SYS_READ, fd, p) }
 
-func transfer(call, fd uintptr, p []byte) (int, error) {
+func writeNow(fd uintptr, p []byte) (int, error) { return readOrWrite(unix.SYS_WRITE, fd, p) }
+
+func readOrWrite(call, fd uintptr, p []byte) (int, error) {
 	n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
 	if errno != 0 {
 		return 0, errno

@@ -25,7 +25,14 @@ func (a *alarm) set(after time.Duration) { a.timer.Reset(after) }
 
 func (a *alarm) close() { a.timer.Stop() }
 
-func holdProcessor(d time.Duration) { time.Sleep(d) }
+// holdProcessor never keeps replies from being read.
+func holdProcessor(d time.Duration) bool {
+	time.Sleep(d)
+	return false
+}
+
+// acknowledge does nothing: only Linux lets a program send a delayed ACK early.
+func acknowledge(uintptr) {}
 
 func readNow(fd uintptr, p []byte) (int, error) {
 	n, err := syscall.Read(int(fd), p)
@@ -65,12 +72,12 @@ func (l *udpLink) send(batch []*query) (int, error) {
 
 func (l *udpLink) listen() { l.run.serve(l.conn, l.read) }
 
-func (l *udpLink) read() {
+func (l *udpLink) read() error {
 	reply := make([]byte, datagramSize)
 	for {
 		n, err := l.socket.Read(reply)
 		if errors.Is(err, net.ErrClosed) {
-			return
+			return err
 		}
 		now := l.run.now()
 		l.run.mu.Lock()

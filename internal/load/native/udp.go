@@ -24,5 +24,6 @@ func (r *run) dialUDP(c *conn) (link, error) {
 // bounced reports an ICMP error, which a connected socket hands to whichever call comes next.
 // The query that caused it goes on to time out.
 func (l *udpLink) bounced(err error) {
-	l.run.warn("Queries to " + l.run.target.address(load.UDP).String() + " over udp came back undelivered: " + explain(err) + ".")
+	server := l.run.target.address(load.UDP)
+	l.run.blame("Queries to " + server.String() + " over udp came back undelivered: " + explain(err) + ".")
 }

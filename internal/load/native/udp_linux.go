@@ -1,11 +1,13 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"net"
 	"os"
 	"slices"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,11 +28,18 @@ type segmentOption struct {
 	size [8]byte
 }
 
+// arrivalStamp is the control message in which the kernel says when a datagram came.
+type arrivalStamp struct {
+	unix.Cmsghdr
+	unix.Timespec
+}
+
 // datagramBuffers serves all of a run's sockets, under its lock.
 type datagramBuffers struct {
 	in        [maxDatagrams]mmsghdr
 	inVectors [maxDatagrams]unix.Iovec
 	replies   [maxDatagrams][datagramSize]byte
+	stamps    [maxDatagrams]arrivalStamp
 
 	out        [maxDatagrams]mmsghdr
 	outVectors [maxDatagrams]unix.Iovec
@@ -69,7 +78,12 @@ func (r *run) newUDPLink(c *conn, socket *net.UDPConn) (link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.EpollCtl(r.datagrams.epoll, unix.EPOLL_CTL_ADD, l.fd, &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(l.fd)}); err != nil {
+	// A closed loop pauses, and so reads its replies late.
+	if r.closedLoop() {
+		err = unix.SetsockoptInt(l.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+	}
+	event := &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(l.fd)}
+	if err := cmp.Or(err, unix.EpollCtl(r.datagrams.epoll, unix.EPOLL_CTL_ADD, l.fd, event)); err != nil {
 		unix.Close(l.fd)
 		return nil, err
 	}
@@ -98,7 +112,8 @@ func (r *run) startPolling() error {
 	b.epoll, b.links = epoll, map[int32]*udpLink{}
 	for i := range b.in {
 		b.inVectors[i] = unix.Iovec{Base: &b.replies[i][0], Len: datagramSize}
-		b.in[i].Msghdr = unix.Msghdr{Iov: &b.inVectors[i], Iovlen: 1}
+		b.in[i].Msghdr = unix.Msghdr{Iov: &b.inVectors[i], Iovlen: 1, Control: (*byte)(unsafe.Pointer(&b.stamps[i]))}
+		b.in[i].SetControllen(int(unsafe.Sizeof(b.stamps[i])))
 	}
 	r.goroutines.Add(1)
 	context.AfterFunc(r.ctx, func() {
@@ -197,9 +212,15 @@ func (l *udpLink) receive() bool {
 		l.bounced(errno)
 		return true
 	}
-	now := r.now()
+	clock := time.Now()
 	for i, m := range b.in[:n] {
-		r.receive(l.conn, b.replies[i][:m.length], now)
+		arrived := clock.Sub(r.start)
+		if m.Controllen != 0 {
+			// The stamp is of the wall clock, so only its age is of use.
+			arrived -= max(0, time.Duration(clock.UnixNano()-b.stamps[i].Nano()))
+		}
+		b.in[i].SetControllen(int(unsafe.Sizeof(b.stamps[i])))
+		r.receive(l.conn, b.replies[i][:m.length], arrived)
 	}
 	return n == maxDatagrams
 }

@@ -58,9 +58,16 @@ func questionEnd(wire []byte) int {
 
 // answers reports whether reply is a response to query: the same ID, opcode and question (RFC 5452, section 9.1).
 func answers(reply, query []byte) bool {
+	if len(reply) < headerSize || reply[2]&flagQR == 0 || (reply[2]^query[2])&maskOpcode != 0 ||
+		!bytes.Equal(reply[:2], query[:2]) {
+		return false
+	}
+	// A server that turns a query away need not repeat the question, and some leave its count standing.
+	if len(reply) == headerSize || reply[4]|reply[5] == 0 {
+		return rcode(reply) != dns.RcodeSuccess || truncated(reply)
+	}
 	end := questionEnd(query)
-	if len(reply) < end || reply[2]&flagQR == 0 || (reply[2]^query[2])&maskOpcode != 0 ||
-		!bytes.Equal(reply[:2], query[:2]) || !bytes.Equal(reply[4:6], query[4:6]) {
+	if len(reply) < end || !bytes.Equal(reply[4:6], query[4:6]) {
 		return false
 	}
 	if bytes.Equal(reply[headerSize:end], query[headerSize:end]) {

@@ -1,0 +1,70 @@
+package native
+
+import (
+	"net"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"dnslab/internal/load"
+	"dnslab/internal/load/loadtest"
+)
+
+// The server always has one query unanswered, so no new query can carry the ACK for its last reply. It
+// looks for that ACK sooner than the kernel's delay of 40 ms would bring it.
+func TestRepliesAreAcknowledgedWhileMoreAreAwaited(t *testing.T) {
+	t.Parallel()
+	const rounds = 20
+	prompt := make(chan int, 1)
+	address := serveTCP(t, func(_ int, conn *net.TCPConn) {
+		raw, _ := conn.SyscallConn()
+		acknowledged := 0
+		defer func() { prompt <- acknowledged }()
+		var held []byte
+		for n := 0; ; n++ {
+			query, err := readFrame(conn)
+			if err != nil {
+				return
+			}
+			if held != nil {
+				_, _ = conn.Write(appendFrame(nil, asResponse(held)))
+				time.Sleep(25 * time.Millisecond)
+				_ = raw.Control(func(fd uintptr) {
+					// A new connection's first segments are acknowledged at once anyway.
+					if info, _ := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO); n > rounds && info.Unacked == 0 {
+						acknowledged++
+					}
+				})
+			}
+			held = query
+		}
+	})
+	shape := load.Shape{Transport: load.TCP, Rate: 30, Duration: 2 * rounds * second / 30, Timeout: 500 * ms}
+	send(t, load.Spec{Server: address, Shape: shape})
+	within(t, "replies acknowledged before the next query", <-prompt, rounds/2, rounds)
+}
+
+// The generator stands still while the replies come, as it does in a pause.
+func TestAClosedLoopTimesDatagramsByTheirArrival(t *testing.T) {
+	t.Parallel()
+	const stall = time.Second
+	server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
+		return loadtest.Fault{Delay: 200 * time.Millisecond}
+	}})
+	spec := server.Spec(load.Shape{Transport: load.UDP, InFlight: 1, Warmup: 100 * ms, Duration: 50 * ms})
+	o := sendWatched(t, spec, &watcher{each: func(i load.Interval) {
+		if i.Warmup {
+			time.Sleep(stall)
+		}
+	}})
+	equal(t, "total", countsOf(o.Total), allAnswered(1))
+	within(t, "latency", o.Total.MeanLatencyMS, 200, float64(stall.Milliseconds()))
+}
+
+func TestAPauseIsTakenOutOfAStreamsLatency(t *testing.T) {
+	pause := blindSpell{from: 1000, to: 1200}
+	equal(t, "gathered in the pause", pause.arrival(990, 1210), 1110)
+	equal(t, "came after the stream was read again", pause.arrival(1220, 1250), 1250)
+	equal(t, "came long after", pause.arrival(990, 2000), 2000)
+}
