@@ -87,7 +87,7 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, allow
 		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", note)
 	}
 
-	progress := loadProgress{cmd.ErrOrStderr(), asJSON, describeLoad(spec, version, queries)}
+	progress := loadProgress{cmd.ErrOrStderr(), asJSON, describeLoad(spec, version, queries), spec}
 	var outcome load.Outcome
 	if !allowed && (spec.RandomLabel || queries.Form == workload.Capture) {
 		err = checkForwarding(ctx, spec)

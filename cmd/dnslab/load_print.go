@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
+	"dnslab/internal/load/engines"
 	"dnslab/internal/workload"
 )
 
@@ -51,6 +52,7 @@ type loadProgress struct {
 	w       io.Writer
 	quiet   bool
 	heading string
+	spec    load.Spec
 }
 
 func (p loadProgress) Started() {
@@ -63,7 +65,7 @@ func (p loadProgress) Interval(i load.Interval) {
 	if p.quiet || i.Seconds == 0 && i.Sent+i.Answered+i.Unanswered() == 0 {
 		return
 	}
-	latency, note := i.Latency.Percentiles(i.Unanswered()), ""
+	latency, note := distortion(p.spec, load.Outcome{Total: i.Tally, Measured: i.Tally}).Percentiles(i.Tally), ""
 	if i.Warmup {
 		note = "  warm-up"
 	}
@@ -107,9 +109,19 @@ type loadPhase struct {
 	LatencyMS load.Percentiles `json:"latency_ms"`
 }
 
+// distortion takes the quickest answer for the path's delay, of which nothing else is known here. In
+// a closed loop even that one has stood in a queue.
+func distortion(spec load.Spec, o load.Outcome) load.Distortion {
+	var path load.Path
+	if spec.Rate > 0 {
+		path.DelayMS, _ = o.Total.Latency.QuantileMS(0, 0)
+	}
+	return engines.Distortion(spec, o, path)
+}
+
 func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) loadResult {
 	r := loadResult{
-		Summary: load.Summarize(spec.Shape, o), Engine: spec.Engine, Version: version, Server: spec.Server, Transport: loadTransports(spec),
+		Summary: load.Summarize(spec.Shape, o, distortion(spec, o)), Engine: spec.Engine, Version: version, Server: spec.Server, Transport: loadTransports(spec),
 		Connections: o.Connections, HandshakeMS: o.Connections.Handshake.Percentiles(0),
 		Burst: o.Burst, Pipeline: o.Pipeline, Phases: map[string]loadPhase{}, Window: o.Window, Truncated: o.Truncated, Ignored: o.Ignored, Skipped: skipped,
 	}
@@ -148,8 +160,10 @@ func (r loadResult) writeText(stdout, stderr io.Writer) error {
 	row(true, "Answered", "%d", r.Answered)
 	row(true, "Lost", "%d", r.Lost)
 	row(r.Answered > 0, "Response codes", "%s", strings.Join(rcodes, ", "))
-	row(r.Answered > 0 && r.Errors == 0, "Answers a second", "%.1f", r.QPS)
-	row(r.Errors > 0, "Answers a second", "%.1f with the errors, %.1f without", r.QPS, r.GoodQPS)
+	if r.QPS != nil {
+		row(r.Answered > 0 && r.Errors == 0, "Answers a second", "%.1f", *r.QPS)
+		row(r.Errors > 0, "Answers a second", "%.1f with the errors, %.1f without", *r.QPS, *r.GoodQPS)
+	}
 	row(r.Answered > 0, "Latency, ms", "%s", percentiles(r.LatencyMS))
 	row(r.MeanLatencyMS > 0, "Mean of answers, ms", "%.3f", r.MeanLatencyMS)
 	row(r.Transport != string(load.UDP), "Connections", "%d opened, %d failed", c.Opened, c.Failed)

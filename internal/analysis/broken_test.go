@@ -61,7 +61,7 @@ func TestMostlyErrorsAreInvalidUnlessExpected(t *testing.T) {
 }
 
 func TestADiagnosisAgreesWithTheServer(t *testing.T) {
-	// stored is a backlog as format 1 first stored it: the last interval holds all that came later.
+	// stored is a backlog with no count of arrivals: the last interval holds all that came later.
 	stored := func(t *result.Trial) {
 		last := &t.Outcome.Intervals[3]
 		for i := range 3 {
@@ -69,6 +69,7 @@ func TestADiagnosisAgreesWithTheServer(t *testing.T) {
 			last.Answered += t.Outcome.Intervals[i].Answered
 		}
 		last.Latency = load.Histogram{{LowUS: 4e6, HighUS: 4e6, Count: last.Answered}}
+		t.Outcome.Measured.Latency = last.Latency
 	}
 	stands := func(t *result.Trial) {
 		t.Outcome.Intervals[2].Answered = 0
@@ -89,8 +90,8 @@ func TestADiagnosisAgreesWithTheServer(t *testing.T) {
 		"stopped bind for 1.5 s":               {paused, analysis.LimitFrozen, 4000},
 		"answered nothing and used no CPU":     {stands, analysis.LimitFrozen, 4000},
 		"2,000 answers/s arrived":              {stored, analysis.LimitBacklog, 2000},
-		"3,000 answers/s arrived": {func(t *result.Trial) { t.Outcome.Measured.Arrived = new(int64(9000)) },
-			analysis.LimitBacklog, 3000},
+		"1,500 answers/s arrived": {func(t *result.Trial) { stored(t); t.Outcome.Measured.Arrived = new(int64(4500)) },
+			analysis.LimitBacklog, 1500},
 	} {
 		s := atRate(4000, ownQueries)
 		f := analysis.Examine(s, resulttest.Behaviour{Edit: c.edit}.Trial(s))

@@ -112,6 +112,8 @@ func (e *examination) cause() Limit {
 		return Limit{kind, text + " " + e.cpuEvidence()}
 	}
 	serverFull := busiest == e.target && !e.servers[e.target].CPU.crowdedOut()
+	// Other work on its cores does not hold back a server that asks for next to none of them.
+	crowded := busiest == e.target && e.servers[e.target].CPU.Percent >= 100*saturatedRoom
 	switch {
 	case e.noLoad():
 		return say(LimitNone, "There was no load to limit: the actors did all the work.")
@@ -134,17 +136,16 @@ func (e *examination) cause() Limit {
 		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.", e.target)
 	case serverFull:
 		return say(LimitServerCPU, "Limited by the server's CPU.")
-	// Other work may fill the cores of a server that idles behind its limit, and an engine may spin on
-	// connections that are not ready.
-	case refused != "" && (busiest != e.target || e.servers[e.target].CPU.Percent < 100*saturatedRoom):
+	// Before the generator's CPU, since an engine may spin on connections that are not ready.
+	case refused != "" && !crowded:
 		return say(LimitConnections, "Limited by a connection limit: %s.", refused)
 	case e.paced() && share(e.measured.Answered, e.measured.Intended) >= heldShare && failed != "" && (busiest == "" || busiest == e.target):
 		return say(LimitErrors, "Limited by errors: the offered %s queries/s were answered, but %s.", Number(e.offeredQPS()), failed)
-	case busiest == e.target:
+	case crowded || busiest == e.target && !e.windowHeldBack():
 		return say(LimitBusyHost, "Limited by other work on the server's cores, so this is not its capacity.")
 	case busiest == theGenerator:
 		return say(LimitGeneratorCPU, "Limited by the generator's CPU, so the server can do more than this.")
-	case busiest != "":
+	case busiest != "" && busiest != e.target:
 		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.", busiest)
 	case drops != "":
 		return say(LimitSocketBuffers, "Limited by socket buffers: %s.", drops)

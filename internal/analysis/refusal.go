@@ -32,11 +32,8 @@ func (e *examination) rateLimitEvidence() string {
 }
 
 func (e *examination) quotaEvidence() string {
-	quota := "its limit on queries in progress"
-	if e.target == "coredns" || e.target == "node-local" {
-		quota = "max_concurrent"
-	}
-	return e.counterEvidence(server.OverQuota, "by its own count, %s turned away %s of %s queries at "+quota)
+	return e.counterEvidence(server.OverQuota,
+		"by its own count, %s turned away %s of %s queries since too many were in progress (see max_concurrent in CoreDNS, or recursive-clients in BIND)")
 }
 
 // errorEvidence is empty unless a share of the answers were errors.

@@ -33,10 +33,21 @@ func (d Distortion) OfLatency(ms float64) string {
 
 // OfMean is OfLatency for a tally's mean, which also holds every wait that its percentiles show.
 func (d Distortion) OfMean(t Tally) string {
-	for _, q := range []float64{0.5, 0.9, 0.99} {
-		if ms, ok := t.Latency.QuantileMS(q, 0); ok && d.OfLatency(ms) != "" {
+	for _, q := range []float64{0.5, 0.9, 0.95, 0.99} {
+		if ms, ok := t.Latency.QuantileMS(q, t.Unanswered()); ok && d.OfLatency(ms) != "" {
 			return d.OfLatency(ms)
 		}
 	}
 	return d.OfLatency(t.MeanLatencyMS)
+}
+
+// Percentiles returns those of a tally that may be shown.
+func (d Distortion) Percentiles(t Tally) Percentiles {
+	p := t.Latency.Percentiles(t.Unanswered())
+	for _, ms := range []**float64{&p.P50, &p.P95, &p.P99} {
+		if *ms != nil && d.OfLatency(**ms) != "" {
+			*ms = nil
+		}
+	}
+	return p
 }

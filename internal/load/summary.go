@@ -2,8 +2,6 @@ package load
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -18,12 +16,13 @@ type Summary struct {
 	Sent     int64    `json:"sent"`
 	Answered int64    `json:"answered"`
 	// Lost includes Aborted, so that Sent is Answered + Lost.
-	Lost    int64   `json:"lost"`
-	Aborted int64   `json:"aborted"`
-	QPS     float64 `json:"qps"`
+	Lost    int64 `json:"lost"`
+	Aborted int64 `json:"aborted"`
+	// QPS is nil where the engine would distort it.
+	QPS *float64 `json:"qps"`
 	// Errors counts the answers other than NOERROR and NXDOMAIN, and GoodQPS is QPS without them.
 	Errors        int64            `json:"errors"`
-	GoodQPS       float64          `json:"good_qps"`
+	GoodQPS       *float64         `json:"good_qps"`
 	LatencyMS     Percentiles      `json:"latency_ms"`
 	MeanLatencyMS float64          `json:"mean_latency_ms,omitempty"`
 	Rcodes        map[string]int64 `json:"rcodes,omitempty"`
@@ -51,14 +50,20 @@ func (h Histogram) Percentiles(unanswered int64) Percentiles {
 }
 
 // Summarize judges an outcome against the shape that was asked for.
-func Summarize(shape Shape, o Outcome) Summary {
+func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	m := o.Measured
 	s := Summary{
 		Valid: m.Answered > 0, Warnings: append([]string{}, o.Warnings...),
 		Seconds: m.Seconds, Intended: m.Intended, Sent: m.Sent, Answered: m.Answered, Lost: m.Unanswered(), Aborted: m.Aborted,
-		QPS: m.QPS(), LatencyMS: m.Latency.Percentiles(m.Unanswered()), MeanLatencyMS: m.MeanLatencyMS, Rcodes: m.Rcodes,
+		Errors: m.Errors(), LatencyMS: d.Percentiles(m), Rcodes: m.Rcodes,
 	}
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
+	if d.Answers == "" {
+		s.QPS, s.GoodQPS = new(m.QPS()), new(m.QPS()*(1-float64(s.Errors)/float64(max(1, m.Answered))))
+	}
+	if d.OfMean(m) == "" {
+		s.MeanLatencyMS = m.MeanLatencyMS
+	}
 	if o.Withheld > 0 {
 		warn("%d queries were held back, since they would have passed the rate within a second.", o.Withheld)
 	}
@@ -73,7 +78,7 @@ func Summarize(shape Shape, o Outcome) Summary {
 	}
 	if o.Backlogged(shape) {
 		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived, so latency is mostly the wait in it.",
-			float64(m.Sent)/m.Seconds, s.QPS)
+			float64(m.Sent)/m.Seconds, m.QPS())
 	}
 	if opened := o.Connections.Opened; opened < int64(shape.Connections) && shape.Replay == nil && shape.Transport != UDP {
 		warn("Only %d of %d connections were opened.", opened, shape.Connections)
@@ -90,14 +95,7 @@ func Summarize(shape Shape, o Outcome) Summary {
 	if shape.Rate == 0 && shape.Replay == nil && !shape.HoldIdle {
 		s.Warnings = append(s.Warnings, closedLoopWarnings(shape.WithDefaults(), m)...)
 	}
-	var failures []string
-	for _, rcode := range slices.Sorted(maps.Keys(m.Rcodes)) {
-		if rcode != "NOERROR" && rcode != "NXDOMAIN" {
-			s.Errors += m.Rcodes[rcode]
-			failures = append(failures, fmt.Sprintf("%d %s", m.Rcodes[rcode], rcode))
-		}
-	}
-	s.GoodQPS = s.QPS * float64(max(0, m.Answered-s.Errors)) / float64(m.Answered)
+	failures := m.ErrorCodes()
 	if s.MostlyErrors() {
 		warn("Most answers are errors (%s), so the rate and the latencies are those of turning queries away.",
 			strings.Join(failures, ", "))
@@ -106,6 +104,8 @@ func Summarize(shape Shape, o Outcome) Summary {
 	}
 
 	switch p := s.LatencyMS; {
+	case d.OfMean(m) != "":
+		warn("Figures are left out, since %s: use the native engine.", d.OfMean(m))
 	case len(m.Latency) == 0:
 		warn("This engine keeps no histogram, so there are no percentiles.")
 	case p.P50 == nil:

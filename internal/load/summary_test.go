@@ -23,7 +23,7 @@ func TestSummarize(t *testing.T) {
 		"connections":   {Tally{Sent: 1, Answered: 1, Latency: answered(1)}, 4, true, true, "Only 1 of 4"},
 		"refusals":      {Tally{Sent: 1, Answered: 1, Latency: answered(1), Rcodes: map[string]int64{"REFUSED": 1}}, 1, true, true, "1 REFUSED"},
 	} {
-		s := Summarize(Shape{Transport: TCP, Connections: c.connections}, Outcome{Measured: c.measured, Connections: Connections{Opened: 1}})
+		s := Summarize(Shape{Transport: TCP, Connections: c.connections}, Outcome{Measured: c.measured, Connections: Connections{Opened: 1}}, Distortion{})
 		if s.Valid != c.valid || (s.LatencyMS.P95 != nil) != c.withP95 || s.Sent != s.Answered+s.Lost {
 			t.Errorf("%s: %+v", name, s)
 		}
@@ -53,8 +53,19 @@ func TestSummarizeNamesTheCause(t *testing.T) {
 		{paced, Outcome{Ignored: 5}, "5 replies came", true},
 		{paced, Outcome{Truncated: 5}, "also speaks tcp", true},
 	} {
-		if got := strings.Join(Summarize(c.shape, c.outcome).Warnings, " "); strings.Contains(got, c.warning) != c.want {
+		if got := strings.Join(Summarize(c.shape, c.outcome, Distortion{}).Warnings, " "); strings.Contains(got, c.warning) != c.want {
 			t.Errorf("rate %v: %q among the warnings should be %v: %q", c.shape.Rate, c.warning, c.want, got)
 		}
+	}
+}
+
+func TestADistortedFigureIsLeftOut(t *testing.T) {
+	m := Tally{Seconds: 1, Sent: 100, Answered: 100, MeanLatencyMS: 2, Latency: Histogram{{300, 300, 90}, {20_000, 20_000, 10}}}
+	s := Summarize(Shape{Rate: 100}, Outcome{Measured: m}, Distortion{Latency: "it waits", AboveMS: 5, BelowMS: 100})
+	if s.QPS == nil || s.LatencyMS.P50 == nil || s.LatencyMS.P95 != nil || s.MeanLatencyMS != 0 || !strings.Contains(s.Warnings[0], "it waits") {
+		t.Errorf("with a distorted tail: %+v", s)
+	}
+	if s = Summarize(Shape{Rate: 100}, Outcome{Measured: m}, Distortion{Answers: "it miscounts"}); s.QPS != nil || s.LatencyMS.P50 != nil {
+		t.Errorf("with distorted answers: %+v", s)
 	}
 }

@@ -79,17 +79,23 @@ func (o Outcome) Backlogged(shape Shape) bool {
 	many := func(n, of int64) bool {
 		return float64(n) > max(2, share*float64(of), blinkSeconds*float64(m.Sent)/m.Seconds)
 	}
-	sent, arrived, passed := m.Sent, m.Arrivals(), 0.0
+	var earlier Tally
 	for _, i := range o.Intervals {
-		if i.Warmup {
-			continue
-		}
-		passed += i.Seconds
-		if passed <= earlierShare*m.Seconds {
-			sent, arrived = sent-i.Sent, arrived-i.Answered
+		if !i.Warmup && earlier.Seconds+i.Seconds <= earlierShare*m.Seconds {
+			earlier = earlier.Plus(i.Tally)
+		} else if !i.Warmup {
+			break
 		}
 	}
-	fallsBehind := many(sent-arrived, sent)
+	sentLater := m.Sent - earlier.Sent
+	fallsBehind := many(sentLater-(m.Arrivals()-earlier.Answered), sentLater)
+
+	// Answers are owed at the end under any delay, but only a backlog makes the slow ones slower.
+	earlierMS, timed := earlier.Latency.QuantileMS(0.95, 0)
+	overallMS, _ := m.Latency.QuantileMS(0.99, 0)
+	owed := m.Answered - m.Arrivals()
+	owedMS := 1000 * m.Seconds * float64(owed) / float64(m.Sent)
+	piledUp := many(owed, m.Answered) && (!timed || overallMS-earlierMS > owedMS/4)
 
 	// Once the wait has grown to the timeout, the backlog shows as loss.
 	timeoutMS := 1000 * shape.WithDefaults().Timeout.Std().Seconds()
@@ -97,7 +103,7 @@ func (o Outcome) Backlogged(shape Shape) bool {
 	slowMS, _ := o.Total.Latency.QuantileMS(0.9, 0)
 	outgrewTimeout := many(m.Lost, m.Sent) && quickMS < timeoutMS/2 && slowMS > timeoutMS*3/4
 
-	return fallsBehind && (many(m.Answered-m.Arrivals(), m.Answered) || outgrewTimeout)
+	return fallsBehind && (piledUp || outgrewTimeout)
 }
 
 // Upgraded gives an outcome that was stored without Arrived the throughput that its intervals show, where

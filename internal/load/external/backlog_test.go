@@ -55,6 +55,8 @@ func TestThroughputIsWhatArrivedInTheMeasuredTime(t *testing.T) {
 		"a fixed delay, with no warm-up":   {0, 2, 1, fixed(0.5), 1000, false},
 		"a delay longer than the load":     {0, 1, 5, fixed(1.5), 1000, false},
 		"a delay for half of the queries":  {0, 4, 1, everyOther(0.5), 937, false},
+		"a quota on a distant upstream":    {0, 6, 5, func(at float64) float64 { return 1.5 - 1.5*math.Floor(math.Mod(at, 1.5)/1.25) }, 792, false},
+		"a fixed delay, and loss":          {0, 4, 5, func(at float64) float64 { return []float64{0, 0.5, 0.5, 9}[int(at*1000+0.5)%4] }, 687, false},
 		"steady loss":                      {1, 3, 1, everyOther(9), 500, false},
 		"a stall that has passed":          {1, 3, 5, func(at float64) float64 { return max(0, 2-at) }, 1000, false},
 		"one late answer":                  {1, 3, 5, func(at float64) float64 { return 3 * math.Floor(at/3.999) }, 1000, false},
