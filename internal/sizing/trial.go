@@ -217,7 +217,7 @@ func (t *Trial) settings(c Costs) (all map[string]json.RawMessage, limit int) {
 
 // lasting is a load over connections that stay open.
 func (c Costs) lasting(t load.Transport, qps float64, connections int) study.Load {
-	return study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Shape: load.Shape{
+	return study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Columns: c.sent.Columns, Shape: load.Shape{
 		Transport: t, Rate: unit.Rate(qps), Arrivals: "poisson", Timeout: unit.Duration(2 * time.Second),
 		Connections: connections, EDNSSize: c.sent.EDNSSize, DNSSEC: c.sent.DNSSEC,
 	}}

@@ -16,11 +16,8 @@ import (
 // MaxLineBytes is the limit on the length of a line.
 const MaxLineBytes = 64 << 10
 
-var (
-	comment = regexp.MustCompile(`^[\s"]*(#|;|//)`)
-	// A row may start with a spreadsheet's #N/A or #REF!, and a header with the heading #.
-	hashCell = regexp.MustCompile(`^"?#((N/A|NV|[A-Z/0]+[!?])($|[,;|"\t])|"?[,;|] ?"?\pL)`)
-)
+// hashCell matches a row that starts with a spreadsheet's #N/A or #REF!, and a header with the heading #.
+var hashCell = regexp.MustCompile(`^"?#((N/A|NV|[A-Z/0]+[!?])($|[,;|"\t])|"?[,;|] ?"?\pL)`)
 
 // lines reads text, and keeps the lines that were looked at ahead of their turn.
 type lines struct {
@@ -58,7 +55,8 @@ func (l *lines) fill(n int) bool {
 			l.err = fmt.Errorf("line %d has zero bytes, so this is not text: save it as UTF-8", l.count)
 		case more:
 			// Joined files have byte-order marks within, and DOS ends a file with Ctrl-Z.
-			l.ahead = append(l.ahead, Row{Line: l.count, Text: strings.Trim(l.scanner.Text(), "\ufeff\x1a ")})
+			text := strings.Trim(l.scanner.Text(), "\ufeff\x1a\u00a0 ")
+			l.ahead = append(l.ahead, Row{Line: l.count, Text: text})
 		case errors.Is(l.scanner.Err(), bufio.ErrTooLong):
 			l.err = fmt.Errorf("line %d is over the limit on line length, 64 KiB", l.count)
 		case l.scanner.Err() != nil:
@@ -73,11 +71,12 @@ func (l *lines) fill(n int) bool {
 // isEmpty reports whether a line is blank or a comment. Where semicolons part the columns, of which the header has
 // width, one at the start may instead end an empty cell.
 func isEmpty(text string, separator rune, width int) bool {
+	start := strings.TrimLeft(text, "\" \t")
 	switch {
-	case strings.Trim(text, ",;|\" \t\u00a0") == "":
+	case strings.Trim(text, ",;|\" \t") == "":
 		return true
 	case separator == ';' && text[0] == ';':
 		return text[1] == ' ' && (width < 3 || strings.Count(text, ";")+1 != width)
 	}
-	return comment.MatchString(text) && !hashCell.MatchString(text)
+	return start[0] == ';' || strings.HasPrefix(start, "//") || start[0] == '#' && !hashCell.MatchString(text)
 }

@@ -117,8 +117,8 @@ func (r *Reader) Next() (Row, error) {
 			row.Cells, used, row.Err = r.cells()
 		}
 		r.ahead = r.ahead[used:]
-		header := row.Text == r.Header.Text || row.Err == nil && slices.EqualFunc(row.Cells, r.Header.Cells, strings.EqualFold)
-		if !empty && !header {
+		header := row.Err == nil && slices.EqualFunc(row.Cells, r.Header.Cells, strings.EqualFold)
+		if !empty && !header && row.Text != r.Header.Text {
 			return row, nil
 		}
 	}

@@ -63,7 +63,8 @@ func (r *Reader) copyTo(dst io.Writer, form Form, next func() (Query, error)) (R
 	written, err := write(dst, form, r.Form(), next)
 	report := r.report
 	report.Queries, report.Clients, report.Types = written.Queries, written.Clients, written.Types
-	report.Duration, report.LongestSilence, report.dropped = written.Duration, written.LongestSilence, written.dropped
+	report.Duration, report.LongestSilence = written.Duration, written.LongestSilence
+	report.dropped = written.dropped
 	for reason, n := range written.Reasons {
 		report.skip(reason, n)
 	}

@@ -10,7 +10,8 @@ import (
 	"dnslab/internal/workload/list"
 )
 
-// maxCounted is how many queries a table's counts may stand for, unless it has more rows. Engines hold a list in memory.
+// maxCounted is how many queries a table's counts may stand for, unless it has more rows.
+// Engines hold a list in memory.
 const maxCounted = 2_000_000
 
 // spread reads the rest of a table, and returns a function that gives each question as often as its count says.

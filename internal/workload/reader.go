@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"time"
 
 	"github.com/miekg/dns"
@@ -45,8 +46,9 @@ type Reader struct {
 	sorter *sorter
 	routes *routes
 	// upstream says by route which queries are a resolver's own. A cleaned capture has none.
-	upstream    []bool
-	clients     numbering
+	upstream []bool
+	// clients numbers the sources in order of time.
+	clients     map[netip.Addr]uint32
 	first, last int64
 }
 
@@ -109,22 +111,24 @@ func (r *Reader) start() (err error) {
 	if r.options.Port == 0 || ordered {
 		r.options.Port = 53
 	}
-	r.report.Form, r.routes = Capture, newRoutes()
+	r.report.Form, r.clients = Capture, map[netip.Addr]uint32{}
 	if r.capture, err = capture.NewReader(content, r.options.Port); err != nil {
 		return r.blame(cmp.Or(r.in.fatal(), err))
 	}
 	if ordered {
 		return nil
 	}
-	r.sorter = &sorter{runBytes: 8 << 20}
+	r.sorter, r.routes = &sorter{runBytes: 8 << 20}, newRoutes()
 	for {
-		rec, err := r.nextCaptured()
+		m, err := r.nextCaptured()
 		if errors.Is(err, io.EOF) {
 			r.upstream = r.routes.upstream()
 			return r.sorter.finish()
 		} else if err != nil {
 			return err
 		}
+		recursive := m.Wire[2]&1 != 0
+		rec := record{m.Time, r.routes.add(route{m.From, m.To}, recursive), m.Wire}
 		if err := r.sorter.add(rec); err != nil {
 			return err
 		}
@@ -230,48 +234,54 @@ func (r *Reader) end(err error) error {
 	return io.EOF
 }
 
-func (r *Reader) nextTimed() (q Query, err error) {
-	var rec record
+func (r *Reader) nextTimed() (Query, error) {
+	next := r.nextSorted
 	if r.sorter == nil {
-		rec, err = r.nextCaptured()
-	} else {
-		rec, err = r.nextSorted()
+		next = r.nextCaptured
 	}
+	m, err := next()
 	if err != nil {
 		return Query{}, err
 	}
 	if r.report.Queries == 0 {
-		r.first = rec.time
+		r.first = m.Time
 	}
-	r.last = max(r.last, rec.time)
-	return Query{At: time.Duration(r.last - r.first), Client: r.clients.of(r.routes.source(rec.route)), Wire: rec.wire}, nil
+	r.last = max(r.last, m.Time)
+	client, known := r.clients[m.From]
+	if !known {
+		client = uint32(len(r.clients))
+		r.clients[m.From] = client
+	}
+	return Query{At: time.Duration(r.last - r.first), Client: client, Wire: m.Wire}, nil
 }
 
 // nextSorted returns the next query of a client, in order of time.
-func (r *Reader) nextSorted() (record, error) {
+func (r *Reader) nextSorted() (capture.Message, error) {
 	for {
 		rec, err := r.sorter.next()
 		if (r.report.Queries+r.report.Skipped)%4096 == 0 {
 			err = cmp.Or(err, r.in.ctx.Err())
 		}
-		if err != nil || !r.upstream[rec.route] {
-			return rec, err
+		if err != nil {
+			return capture.Message{}, err
+		}
+		if !r.upstream[rec.route] {
+			return capture.Message{Time: rec.time, From: r.routes.all[rec.route].from, Wire: rec.wire}, nil
 		}
 		r.report.skip(skipUpstream, 1)
 	}
 }
 
 // nextCaptured returns the next query in the file's order.
-func (r *Reader) nextCaptured() (record, error) {
+func (r *Reader) nextCaptured() (capture.Message, error) {
 	for {
 		m, err := r.capture.Next()
 		if err != nil {
 			r.report.addLosses(r.capture.Losses)
-			return record{}, r.end(err)
+			return m, r.end(err)
 		}
-		if wire := r.accept(m); wire != nil {
-			recursive := wire[2]&1 != 0
-			return record{m.Time, r.routes.add(route{m.From, m.To}, recursive), wire}, nil
+		if m.Wire = r.accept(m); m.Wire != nil {
+			return m, nil
 		}
 	}
 }

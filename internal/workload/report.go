@@ -142,7 +142,8 @@ func (r Report) warnings(problems int) []string {
 }
 
 func (r Report) whyEmpty(port uint16) error {
-	cause := `no queries: a list has one on each line, as in "example.com A"`
+	cause := `no queries: a list has one on each line, as in "example.com A"; ` +
+		"a table needs a header, or --name-column and --type-column"
 	if r.Form == Capture {
 		cause = fmt.Sprintf(`no DNS queries to port %d: for another port, use "dnslab workload convert --port"; encrypted DNS cannot be read`, port)
 	}

@@ -21,15 +21,11 @@ type routes struct {
 	all     []route
 	servers map[netip.Addr]*server
 	// stubs holds the routes on which recursion is asked for.
-	stubs   map[route]bool
-	sources map[netip.Addr]uint32
+	stubs map[route]bool
 }
 
 func newRoutes() *routes {
-	return &routes{
-		numbers: map[route]uint32{}, servers: map[netip.Addr]*server{},
-		stubs: map[route]bool{}, sources: map[netip.Addr]uint32{},
-	}
+	return &routes{numbers: map[route]uint32{}, servers: map[netip.Addr]*server{}, stubs: map[route]bool{}}
 }
 
 // add notes a query, and returns the number of its route.
@@ -49,15 +45,6 @@ func (r *routes) add(way route, recursive bool) uint32 {
 		r.stubs[way], r.servers[way.to].recursive = true, true
 	}
 	return number
-}
-
-// source returns a number for a route's source.
-func (r *routes) source(number uint32) uint32 {
-	from := r.all[number].from
-	if _, known := r.sources[from]; !known {
-		r.sources[from] = uint32(len(r.sources))
-	}
-	return r.sources[from]
 }
 
 // passesOn reports whether a route starts at a server that a third party asks.

@@ -55,7 +55,7 @@ var (
 // heading returns a cell's letters in lower case. "host1" and "domain.name" are names, and no headings.
 func heading(cell string) string {
 	field := strings.HasPrefix(strings.ToLower(cell), "dns.q") // tshark's dns.qry.name, Elastic's dns.question.name
-	if strings.ContainsFunc(cell, unicode.IsDigit) || strings.Contains(cell, ".") && !field {
+	if strings.ContainsFunc(cell, unicode.IsDigit) || strings.ContainsAny(cell, `.\`) && !field {
 		return ""
 	}
 	return strings.Map(func(r rune) rune {
@@ -99,8 +99,9 @@ func (c Columns) score(row table.Row) int {
 			known += 4
 		}
 	}
-	// "1,host" and "host,A" are queries.
-	if known == 0 && slices.ContainsFunc(row.Cells, func(cell string) bool { return isNumber(cell) || cell == "A" }) {
+	// "1,host" and "host,MX" are queries, and "Host,ns1.example.com" is a title.
+	value := row.Width() == 2 && (isType(row.Cell(2)) || isDotted(row.Cell(2)) && heading(row.Cell(2)) == "")
+	if known == 0 && (value && !isDotted(row.Cell(1)) || slices.ContainsFunc(row.Cells, isNumber)) {
 		return 0
 	}
 	for _, r := range []role{nameRole, typeRole, countRole} {
@@ -200,6 +201,8 @@ func (s sheet) unnamed() error {
 type layout struct {
 	header                   table.Row
 	name, kind, class, count int
+	// response is the column in which tshark marks the responses.
+	response int
 	// ownNumbers says that a number for a type need not be IANA's.
 	ownNumbers bool
 }
@@ -213,6 +216,7 @@ func (s sheet) layout(c Columns) (l layout, err error) {
 	if classes := classRole.named(s.header, ""); classes != nil {
 		l.class = classes[0]
 	}
+	l.response = slices.Index(s.header.Cells, "dns.flags.response") + 1
 	if err := errors.Join(errs[:]...); err != nil {
 		return l, err
 	} else if l.name == 0 {
@@ -227,8 +231,11 @@ func (s sheet) layout(c Columns) (l layout, err error) {
 	if c.NameColumn == "" && weak && len(rivals) > 0 {
 		return l, s.unclear(nameRole, append([]int{l.name}, rivals...))
 	}
-	// To ask for A beside a column of types would be wrong. Under "TLD", mx is a country.
 	types, numbers := s.holding(isType), s.holding(isCount)
+	if c.NameColumn == "" && slices.Contains(types, l.name) {
+		return l, s.unnamed()
+	}
+	// To ask for A beside a column of types would be wrong. Under "TLD", mx is a country.
 	types = columnsWhere(s.width(), func(column int) bool {
 		title := strings.ToLower(s.header.Cell(column))
 		return column != l.name && !strings.Contains(title, "tld") &&

@@ -27,10 +27,10 @@ var foreignForms = []struct {
 	{regexp.MustCompile(`\tC\w{8,}\t` + address + `\t\d+\t|"id\.orig_h" ?:`), "a Zeek log" + useCapture},
 	{regexp.MustCompile(`"No\."[,;]"Time"[,;]|\bStandard query (response )?0x[\da-f]{4} `),
 		"Wireshark's packet list, which dnslab does not read: save the capture itself, as pcap or pcapng"},
-	{regexp.MustCompile(`(?m)^\s*(update )?(add|del|delete|require|prohibit)\s.*\n\s*send\s*$`),
+	{regexp.MustCompile(`(?im)^\s*(update )?((add|del|delete|require|prohibit)\s.*\n\s*send\s*$|add \S+ \d+ \w+ )`),
 		"a file of dynamic updates, as for dnsperf -u or nsupdate: dnslab sends only queries"},
 	{regexp.MustCompile(`(?m)^\S+[ \t]+\w+[ \t]+` + address + `/\d+\s*($|#)`),
-		"a list with client subnets, as for Flamethrower, which dnslab does not send: remove them, if the server ignores them"},
+		"a list with client subnets, as for Flamethrower, which dnslab does not send: remove them"},
 }
 
 // refuseForeign names the kind of file that some rows come from, if it is one of foreignForms.

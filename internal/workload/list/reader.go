@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -41,13 +40,10 @@ func NewReader(in io.Reader, c Columns) (*Reader, error) {
 	if c.chosen() && r.separator() == table.Blanks {
 		r.rows.Separators = append(r.rows.Separators, table.Blanks)
 	}
-	// Below a query, "host" is a name.
-	firstQuery := math.MaxInt
-	if i := slices.IndexFunc(lines, asks); i >= 0 {
-		firstQuery = lines[i].Line
-	}
+	queries := slices.DeleteFunc(slices.Clone(lines), func(row table.Row) bool { return !asks(row) })
 	titles := r.rows.FindHeader(func(row table.Row) int {
-		if row.Line >= firstQuery {
+		// Below a query, "host" is a name. A wider header may have one domain name above it, as its title.
+		if above := min(max(row.Width()-1, 0), 1); len(queries) > above && row.Line >= queries[above].Line {
 			return 0
 		}
 		return c.score(row)
@@ -92,10 +88,11 @@ func most(rows []table.Row, is func(table.Row) bool) bool {
 	return len(slices.DeleteFunc(slices.Clone(rows), is))*2 < len(rows)
 }
 
-// separator returns the first that stands in most rows, for a file that has no header to show it.
+// separator returns the first that half of the rows have, for a file that has no header to show it.
 func (r *Reader) separator() rune {
 	for _, separator := range r.rows.Separators {
-		if most(r.rows.Head(separator), func(row table.Row) bool { return len(row.Cells) > 1 }) {
+		rows := r.rows.Head(separator)
+		if len(rows) > 0 && !most(rows, func(row table.Row) bool { return len(row.Cells) < 2 }) {
 			return separator
 		}
 	}

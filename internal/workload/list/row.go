@@ -29,6 +29,9 @@ func isCount(cell string) bool { _, err := parseCount(cell); return err == nil }
 
 func parseCount(cell string) (int64, error) {
 	text := width.Narrow.String(cell)
+	if n, err := strconv.ParseUint(text, 10, 50); err == nil {
+		return int64(n), nil
+	}
 	if found := wholeNumber.FindStringSubmatch(text); found != nil {
 		return strconv.ParseInt(notDigit.ReplaceAllString(found[1], ""), 10, 64)
 	}
@@ -56,6 +59,8 @@ func (l layout) parse(row table.Row) (q Question, err error) {
 	switch {
 	case l.header.Line > 0 && len(row.Cells) > len(l.header.Cells) && row.Width() > l.header.Width():
 		return q, fmt.Errorf("%s has more cells than the header", quote(row.Text))
+	case row.Cell(l.response) == "1" || strings.EqualFold(row.Cell(l.response), "true"):
+		return q, errors.New("it is a response")
 	case name == "":
 		return q, fmt.Errorf("%s has no name in column %d", quote(row.Text), l.name)
 	case footer.MatchString(name) && (kind == "" || notNumber == nil):
