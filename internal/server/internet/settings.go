@@ -30,7 +30,7 @@ type Settings struct {
 // Settings implements server.Server.
 func (Server) Settings() any {
 	return &Settings{
-		Seed: 1, Zones: 1000, Signed: 0.1, Algorithm: "p256", Denial: "nsec",
+		Seed: 1, Zones: 1000, Signed: 0.1, Algorithm: "p256", Denial: "nsec3",
 		TTLMin: unit.Duration(time.Minute), TTLMax: unit.Duration(24 * time.Hour), CNAME: 0.25, Large: 0.01,
 	}
 }
