@@ -8,11 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/miekg/dns"
@@ -102,6 +98,9 @@ func (l *Link) run(ctx context.Context, name string, p *Party, config server.Con
 	return fresh, p.Pin(ctx, agent.Placement{Agent: spare, Server: cpus})
 }
 
+// Spoil has the next Start replace the server, though its configuration is the same.
+func (p *Party) Spoil() { p.started = "" }
+
 // Predates reports whether a server has been running since before another one last started.
 func (l *Link) Predates(name string, other *Party) bool {
 	p := l.active[name]
@@ -157,33 +156,7 @@ func (l *Link) restart(ctx context.Context, name string, p *Party, config server
 	if err := p.Start(ctx, agent.Process{Command: config.Command, Env: config.Env, CPUs: cpus}); err != nil {
 		return fmt.Errorf("%s %w: %w", name, ErrRejected, err)
 	}
-	question := l.Question(name, load.UDP, config.ReadyZone, dns.TypeSOA)
-	question.Server, question.Timeout = net.JoinHostPort("127.0.0.1", strconv.Itoa(ports[question.Transport])), 200*time.Millisecond
-	var status agent.Status
-	err := await.Until(ctx, name+" to answer for "+config.ReadyZone, max(20*time.Second, config.ReadyWithin), func(ctx context.Context) error {
-		reply, err := p.Ask(ctx, question)
-		if err == nil && reply.Rcode != dns.RcodeServerFailure {
-			return nil
-		} else if err == nil {
-			err = errors.New("it answers SERVFAIL")
-		}
-		if now, statusErr := p.Status(ctx); statusErr == nil {
-			status = now
-		} else if ctx.Err() == nil {
-			return await.Final(statusErr)
-		}
-		if status.Exit != "" {
-			return await.Final(errors.New(status.Exit))
-		}
-		return err
-	})
-	if err != nil && status.DiskFull {
-		return fmt.Errorf("starting %s in %s: %w", name, p.Name(), syscall.ENOSPC)
-	}
-	if err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%s %w (%w). Its last lines:\n    %s", name, ErrRejected, err, strings.Join(status.Log, "\n    "))
-	}
-	return err
+	return l.awaitReady(ctx, name, p, config)
 }
 
 // KeyType names the key in a server's certificate.

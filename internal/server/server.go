@@ -68,6 +68,8 @@ type Config struct {
 	VersionCommand []string
 	// ReadyZone is a zone whose SOA the server answers with no upstream once it is ready.
 	ReadyZone string
+	// Zones says when the others are served too.
+	Zones Zones `json:"-"`
 	// Image, if set, is run in place of the lab's own.
 	Image string
 	// CPULimit caps the server's CPU time, in cores. Zero is no cap.
@@ -75,6 +77,8 @@ type Config struct {
 	// Replicas is how many pods run it behind its Service, each with that cap, and Sockets how many
 	// each listens on. Zero is one.
 	Replicas, Sockets int
+	// Threads is how many cores each replica can use at once. A server that has replicas sets it.
+	Threads int
 	// Services are made in the cluster before it starts.
 	Services []Service
 	// Lists holds query lists of its own names, which a load chooses as it does the zone's.
@@ -83,7 +87,7 @@ type Config struct {
 	ConnectionLimit int
 	// Key is the kind of key in server.crt and server.key: "ecdsa" (P-256), which is also the default, or "rsa" (2048 bits).
 	Key string
-	// ReadyWithin is how long it may take to start, where that is more than 20 seconds.
+	// ReadyWithin is how long it may take to start. Zero is 20 seconds. One that is still at work gets longer.
 	ReadyWithin time.Duration
 	// Followed has its counters read every second of a load, and not only before and after.
 	Followed bool

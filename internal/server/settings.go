@@ -16,12 +16,12 @@ type ZoneSettings struct {
 	Zone     string    `json:"zone,omitempty" jsonschema_description:"The origin of zone_file, where the file does not give it."`
 }
 
-// Validate refuses two zones.
+// Validate refuses two zones, and a configuration in place of one.
 func (s ZoneSettings) Validate() error {
 	if s.ZoneFile != "" && s.Names > 0 {
 		return errors.New("names and zone_file each choose the zone: remove one")
 	}
-	return nil
+	return RefuseWhole(string(s.ZoneFile))
 }
 
 // Load reads or generates the zone.

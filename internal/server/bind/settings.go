@@ -1,6 +1,10 @@
 package bind
 
-import "dnslab/internal/server"
+import (
+	"cmp"
+
+	"dnslab/internal/server"
+)
 
 // Settings are the keys under servers.bind in a study.
 type Settings struct {
@@ -13,6 +17,11 @@ type Settings struct {
 	server.KeySettings
 	Image    string  `json:"image,omitempty" jsonschema_description:"A container image with named on its PATH, run in place of the lab's."`
 	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0.01,maximum=1024" jsonschema_description:"A cap on CPU time, in cores."`
+}
+
+// Validate refuses a whole configuration, and two zones.
+func (s Settings) Validate() error {
+	return cmp.Or(server.RefuseWhole(s.Options, s.Config), s.ZoneSettings.Validate())
 }
 
 // Settings implements server.Server. The defaults are BIND's own.

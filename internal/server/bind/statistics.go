@@ -8,6 +8,8 @@ import (
 	"dnslab/internal/server"
 )
 
+const channel = "http://127.0.0.1:8053/json/v1/"
+
 // Statistics is part of what named's statistics channel gives. It leaves out counters that are zero.
 type Statistics struct {
 	Opcodes, Rcodes, NSStats map[string]float64
@@ -19,7 +21,7 @@ type Statistics struct {
 // ReadStatistics asks the named that runs beside get.
 func ReadStatistics(ctx context.Context, get server.Get) (Statistics, error) {
 	var stats Statistics
-	body, err := get(ctx, "http://127.0.0.1:8053/json/v1/server")
+	body, err := get(ctx, channel+"server")
 	if err != nil {
 		return stats, err
 	}

@@ -2,6 +2,7 @@
 package bindresolver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,12 +25,12 @@ type Settings struct {
 	Config     string `json:"config,omitempty" jsonschema_description:"Your own top-level statements, placed at the end of named.conf."`
 }
 
-// Validate refuses a timeout that BIND would not keep.
+// Validate refuses a timeout that BIND would not keep, and a whole configuration.
 func (s Settings) Validate() error {
 	if s.IdleTimeout == 0 || s.IdleTimeout > longestIdle {
 		return fmt.Errorf("bind-resolver keeps no idle connection for more than %s: set idle_timeout to that or less", longestIdle)
 	}
-	return s.Settings.Validate()
+	return cmp.Or(server.RefuseWhole(s.Options, s.Config), s.Settings.Validate())
 }
 
 // Server implements server.Server.
@@ -58,7 +59,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		delete(config.Files, "root.zone")
 	}
 	config.Command, config.VersionCommand = bind.Command(env.Cores), []string{"named", "-v"}
-	config.ConnectionLimit = values.TCPClients
+	config.ConnectionLimit, config.Zones = values.TCPClients, bind.Zones
 	return config, err
 }
 

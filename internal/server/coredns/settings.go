@@ -31,7 +31,7 @@ func (Server) Settings() any {
 	return &Settings{Upstream: "udp", Cache: "openshift"}
 }
 
-// Validate refuses settings that would be without effect.
+// Validate refuses settings that would be without effect, and a whole configuration.
 func (s *Settings) Validate() error {
 	switch {
 	case s.Autopath && s.Layout != "kubeadm":
@@ -43,7 +43,7 @@ func (s *Settings) Validate() error {
 	case s.HeadlessServices > 0 && s.Services == 0:
 		return errors.New("headless_services come on top of the others: set services too")
 	}
-	return nil
+	return server.RefuseWhole(s.Plugins, s.Forward)
 }
 
 // NeedsCluster implements server.Clustered.

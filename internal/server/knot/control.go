@@ -3,8 +3,8 @@ package knot
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 
@@ -24,16 +24,46 @@ const (
 	fieldError   = 18
 	fieldItem    = 20
 	fieldID      = 21
+	fieldZone    = 22
+	fieldType    = 25
 	fieldData    = 26
 )
 
+// item is one value of a reply, by the kinds of its fields.
+type item map[byte]string
+
 // control is "knotc --force COMMAND". Forced, statistics list the counters that are zero as well.
-func control(ctx context.Context, get server.Get, command string) ([]byte, error) {
+func control(ctx context.Context, get server.Get, command string) ([]item, error) {
 	request := string([]byte{unitData}) + field(fieldCommand, command) + field(fieldFlags, "F") +
 		string([]byte{unitBlock, unitEnd})
 	// knotd 3.4 closes the socket only 5 s later, so the reply's last unit must end the read.
 	exchange := url.Values{"send": {request}, "until": {string([]byte{unitBlock})}}
-	return get(ctx, "unix://"+agent.Dir+"/knot.sock?"+exchange.Encode())
+	reply, err := get(ctx, "unix://"+agent.Dir+"/knot.sock?"+exchange.Encode())
+	if err != nil {
+		return nil, err
+	}
+	var items []item
+	// A unit leaves out the fields that it shares with the one before.
+	fields := item{}
+	for len(reply) > 0 {
+		kind := reply[0]
+		if kind < fieldCommand {
+			fields[fieldID], reply = "", reply[1:]
+			continue
+		}
+		if len(reply) < 3 || len(reply) < 3+int(binary.BigEndian.Uint16(reply[1:])) {
+			return nil, fmt.Errorf("reading Knot's %s: the reply is cut short", command)
+		}
+		end := 3 + int(binary.BigEndian.Uint16(reply[1:]))
+		fields[kind], reply = string(reply[3:end]), reply[end:]
+		switch kind {
+		case fieldError:
+			return nil, fmt.Errorf("reading Knot's %s: %s", command, fields[kind])
+		case fieldData:
+			items = append(items, maps.Clone(fields))
+		}
+	}
+	return items, nil
 }
 
 func field(kind byte, text string) string {
@@ -42,35 +72,23 @@ func field(kind byte, text string) string {
 
 // readStats returns the counters that a command lists, as ITEM.ID. Those of several zones are added up.
 func readStats(ctx context.Context, get server.Get, command string) (map[string]float64, error) {
-	reply, err := control(ctx, get, command)
-	if err != nil {
-		return nil, err
-	}
+	items, err := control(ctx, get, command)
 	stats := map[string]float64{}
-	var item, id string
-	for len(reply) > 0 {
-		kind := reply[0]
-		if kind < fieldCommand {
-			id, reply = "", reply[1:]
-			continue
-		}
-		if len(reply) < 3 || len(reply) < 3+int(binary.BigEndian.Uint16(reply[1:])) {
-			return nil, errors.New("reading Knot's statistics: the reply is cut short")
-		}
-		end := 3 + int(binary.BigEndian.Uint16(reply[1:]))
-		text := string(reply[3:end])
-		switch reply = reply[end:]; kind {
-		case fieldError:
-			return nil, fmt.Errorf("reading Knot's statistics: %s", text)
-		case fieldItem:
-			item = text
-		case fieldID:
-			id = text
-		case fieldData:
-			if value, err := strconv.ParseUint(text, 10, 64); err == nil {
-				stats[item+"."+id] += float64(value)
-			}
+	for _, i := range items {
+		if value, err := strconv.ParseUint(i[fieldData], 10, 64); err == nil {
+			stats[i[fieldItem]+"."+i[fieldID]] += float64(value)
 		}
 	}
-	return stats, nil
+	return stats, err
+}
+
+// pending names the zones that have no serial.
+func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ error) {
+	items, err := control(ctx, get, "zone-status")
+	for _, i := range items {
+		if i[fieldType] == "serial" && i[fieldData] == "-" {
+			zones = append(zones, i[fieldZone])
+		}
+	}
+	return zones, err
 }

@@ -4,6 +4,7 @@ package knot
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -18,6 +19,8 @@ type Settings struct {
 	server.IdleSettings
 	Config string `json:"config,omitempty" jsonschema_description:"Your own sections, placed at the end of knot.conf. A second server section adds to the first."`
 }
+
+var zoneError = regexp.MustCompile(`zone event 'load' failed`)
 
 // Server implements server.Server and server.Authority.
 type Server struct{}
@@ -62,6 +65,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Command:         []string{"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf"},
 		VersionCommand:  []string{"knotd", "--version"},
 		ReadyZone:       env.Zone.Origin,
+		Zones:           server.Zones{Failure: zoneError, Pending: pending},
 		Key:             values.Key,
 		Followed:        true,
 		ConnectionLimit: server.LastNumber(values.Config, "tcp-max-clients"),

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/server"
@@ -28,6 +29,10 @@ func (s Settings) Validate() error {
 	}
 	return s.Settings.Validate()
 }
+
+// zoneError is a line of a policy zone that is left out, which one with a "warning" is not, or a file of hints
+// that cannot be read.
+var zoneError = regexp.MustCompile(`\[policy\] RPZ \S+:\d+: [^w]|\[hint *\].*(failed|invalid)`)
 
 // Server implements server.Server.
 type Server struct{ resolver.Base }
@@ -52,6 +57,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	}, "compose/knot-resolver/kresd.conf")
 	config.Command = []string{"kresd", "--noninteractive", "--config", agent.Dir + "/kresd.conf", agent.Dir}
 	config.VersionCommand = []string{"kresd", "--version"}
+	config.Zones.Failure = zoneError
 	return config, err
 }
 

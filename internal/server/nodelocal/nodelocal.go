@@ -25,6 +25,9 @@ type Settings struct {
 	Plugins      string `json:"plugins,omitempty" jsonschema_description:"Your own Corefile lines."`
 }
 
+// Validate refuses a whole configuration.
+func (s Settings) Validate() error { return server.RefuseWhole(s.Plugins) }
+
 // Settings implements server.Server.
 func (Server) Settings() any { return &Settings{CacheEntries: 9984} }
 
@@ -54,6 +57,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		VersionCommand: []string{"/coredns", "-version"},
 		// It has no zone of its own, but CoreDNS is started first.
 		ReadyZone: "cluster.local",
+		Zones:     coredns.Zones(values.Plugins),
 	}, err
 }
 

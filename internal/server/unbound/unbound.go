@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -19,6 +20,11 @@ type Settings struct {
 	TCPClients int    `json:"tcp_clients,omitempty" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"The connections that each of TCP, DoT and DoH holds with the full idle timeout. Unbound takes memory for them as it starts, so the default is 1,000 in front of bind and 100 with upstream: internet."`
 	Options    string `json:"options,omitempty" jsonschema_description:"Your own lines, placed at the end of the server clause."`
 	Config     string `json:"config,omitempty" jsonschema_description:"Your own clauses, placed at the end of unbound.conf."`
+}
+
+// Validate refuses a whole configuration.
+func (s Settings) Validate() error {
+	return cmp.Or(server.RefuseWhole(s.Options, s.Config), s.Settings.Validate())
 }
 
 // Handlers is incoming-num-tcp. Unbound cuts the idle timeout once half of them are in use.
@@ -53,16 +59,35 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	}, "compose/unbound/unbound.conf")
 	config.Command = []string{"unbound", "-d", "-p", "-c", agent.Dir + "/unbound.conf"}
 	config.VersionCommand = []string{"unbound", "-V"}
+	config.Zones = server.Zones{Failure: zoneError, Pending: pending}
 	// A later line overrides the lab's. It is for each thread.
 	handlers := server.LastNumber(values.Options+"\n"+values.Config, "incoming-num-tcp")
 	config.ConnectionLimit = cmp.Or(handlers*env.Cores, values.TCPClients)
 	return config, err
 }
 
+// control is "unbound-control COMMAND".
+func control(ctx context.Context, get server.Get, command string) ([]byte, error) {
+	return get(ctx, "unix://"+agent.Dir+"/unbound.sock?send=UBCT1%20"+command+"%0A")
+}
+
+var zoneError = regexp.MustCompile(`(error parsing|cannot open|warning: no) zonefile`)
+
+// pending names the auth-zones and policy zones that have no SOA record.
+func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ error) {
+	body, err := control(ctx, get, "list_auth_zones")
+	for line := range strings.Lines(string(body)) {
+		name, state, _ := strings.Cut(line, "\t")
+		if !strings.HasPrefix(state, "serial") {
+			zones = append(zones, name)
+		}
+	}
+	return zones, err
+}
+
 // Counters implements server.Server.
 func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
-	// What unbound-control sends.
-	body, err := get(ctx, "unix://"+agent.Dir+"/unbound.sock?send=UBCT1%20stats_noreset%0A")
+	body, err := control(ctx, get, "stats_noreset")
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +108,15 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 		"num.query.ratelimited": server.RateLimited, "total.num.queries_ip_ratelimited": server.RateLimited,
 		"total.requestlist.exceeded": server.OverQuota, "total.requestlist.overwritten": server.OverQuota,
 		"total.num.queries_wait_limit": server.OverQuota, "total.num.queries_replyaddr_limit": server.OverQuota,
+		// Answers that it dropped for taking over 1.9 s.
+		"total.num.queries_discard_timeout": "discarded",
 		// Queries on resumed sessions, not handshakes.
 		"num.query.tls.resume": "queries_resumed",
 	}); err != nil {
 		return nil, err
 	}
+	// It takes whatever needed no recursion for a hit.
+	c[server.CacheHits] -= own["total.num.queries_ip_ratelimited"]
 	c[server.QueriesUDP] = c[server.Queries] - c[server.QueriesTCP]
 	c[server.QueriesDoT] -= c[server.QueriesDoH]
 	return c, resolver.AddVerifications(ctx, get, c)
