@@ -5,6 +5,7 @@ package tests
 import (
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -136,5 +137,49 @@ func TestKnotResolversCacheStaysWarm(t *testing.T) {
 	  load: {engine: native, target: knot-resolver, rate: 20, duration: 7s}`))
 	if s := o.scenario(t, "a"); s.Answered == 0 || s.Received["bind"] != 0 {
 		t.Errorf("%d answers, and BIND was asked %d times", s.Answered, s.Received["bind"])
+	}
+}
+
+func TestServersCountWhatTheyTurnAway(t *testing.T) {
+	const (
+		paced = "engine: native, rate: 300, duration: 1s, timeout: 500ms"
+		loose = "expect: {rcodes: [NOERROR, NXDOMAIN, SERVFAIL, REFUSED], loss: 100%, servfail: 100%}"
+		slow  = "internet: {zones: 10, delay: 200ms}"
+		fresh = "list: fresh, random_label: true"
+		rrl   = `options: "rate-limit { all-per-second 10; slip 0; };"`
+	)
+	big := write(t, filepath.Join(t.TempDir(), "big.zone"), "$ORIGIN my.example.\n"+apex+
+		"big TXT"+strings.Repeat(` "`+strings.Repeat("x", 250)+`"`, 8)+"\n")
+	cases := []struct{ server, counter, settings, load, more string }{
+		{"bind", server.RateLimited, "bind: {" + rrl + "}", "", ""},
+		{"bind-resolver", server.RateLimited, "bind-resolver: {" + rrl + "}", "", "cold_start: true"},
+		{"unbound", server.RateLimited, `unbound: {options: "ip-ratelimit: 10"}`, "", ""},
+		{"dnsdist", server.RateLimited, `dnsdist: {config: "addAction(MaxQPSIPRule(10), DropAction())"}`, "", ""},
+		{"knot", server.RateLimited, `knot: {config: "mod-rrl:\n  - id: few\n    rate-limit: 1\n    instant-limit: 5\n` +
+			`clear: template\ntemplate:\n  - id: default\n    global-module: [mod-stats/transports, mod-rrl/few]"}`, "", ""},
+		{"bind-resolver", server.OverQuota, slow + ", bind-resolver: {upstream: internet, rate_limit: 2}", fresh, ""},
+		{"unbound", server.OverQuota, slow + `, unbound: {upstream: internet, options: "num-queries-per-thread: 8"}`, fresh, ""},
+		{"coredns", server.OverQuota, `coredns: {cache: "off", forward: max_concurrent 2}`, "", "upstream_rtt: 50ms"},
+		{"bind", server.Truncated, "bind: {zone_file: " + big + "}", "", ""},
+		{"knot", server.Truncated, "knot: {zone_file: " + big + "}", "", ""},
+		{"knot-resolver", server.Truncated, "bind: {zone_file: " + big + "}", "", ""},
+	}
+	var scenarios strings.Builder
+	for i, c := range cases {
+		fmt.Fprintf(&scenarios, "\n- {id: s%d, servers: {%s}, load: {%s, target: %s, %s}, %s, %s}",
+			i, c.settings, paced, c.server, c.load, loose, c.more)
+	}
+	dir := t.TempDir()
+	// Whether such scenarios are valid is no matter here.
+	p := start(t, "bench", "--out", dir, studyFile(t, scenarios.String()))
+	_ = p.Wait()
+	t.Log(p.stderr.String(), p.stdout.String())
+	o := open(t, dir)
+	for i, c := range cases {
+		trial := o.trial(t, fmt.Sprint("s", i))
+		counters := trial.Servers[c.server].Counters
+		if n := counters[c.counter]; trial.Error != "" || n < 30 || n > 300 {
+			t.Errorf("%s: %s is %v, of 300 queries: %v %s", c.server, c.counter, n, counters, trial.Error)
+		}
 	}
 }

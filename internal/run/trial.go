@@ -11,6 +11,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/result"
+	"dnslab/internal/server"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
@@ -82,8 +83,18 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
 	st.sow(seed+uint64(t.Round), s.ID)
 	t.Fault = result.FaultLoad
-	if err := b.offer(ctx, st, s, t); err != nil || s.Own() || t.Outcome.Total.Unanswered() == 0 {
+	if err := b.offer(ctx, st, s, t); err != nil || s.Own() {
 		return err
+	}
+	// A rate limit holds this load against its client for some seconds: against the question below, and the next trial.
+	limited := func(p party) bool { return t.Servers[p.name].Counters[server.RateLimited] > 0 }
+	for _, p := range st.servers {
+		if limited(p) {
+			p.Spoil()
+		}
+	}
+	if t.Outcome.Total.Unanswered() == 0 || limited(st.servers[0]) {
+		return nil
 	}
 	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
 	if err := b.reach(ctx, st, s); err != nil {
