@@ -150,7 +150,12 @@ func (c *Client) EngineVersion(ctx context.Context, engine string) (string, erro
 // Run is load.Engine's Run, in the agent's container. It has a deadline of its own, so that neither
 // a stuck engine nor a lost agent can hold up a study.
 func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer) (load.Outcome, error) {
-	limit := (spec.Warmup + spec.Duration + spec.Timeout).Std() + callLimit
+	// A replay with no duration lasts as long as its capture. It has an event each second, unless it is stuck.
+	silence := (spec.Warmup + spec.Duration + spec.Timeout).Std() + callLimit
+	limit := silence
+	if spec.Duration == 0 {
+		limit += load.MaxDuration
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not end within %v", spec.Engine, limit))
 	defer cancel()
 	// The agent gets a moment to stop the load, even after Ctrl-C.
@@ -164,7 +169,7 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 		return load.Outcome{}, err
 	}
 	for {
-		event, err := call[Event](ctx, c, "NextEvent", None{}, limit)
+		event, err := call[Event](ctx, c, "NextEvent", None{}, silence)
 		switch {
 		case err != nil:
 			return load.Outcome{}, err

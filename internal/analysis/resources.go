@@ -46,9 +46,11 @@ type CPU struct {
 	StealPercent  float64 `json:"steal_percent"`
 	// ThrottledPercent is the share of the time for which a cap held it back.
 	ThrottledPercent float64 `json:"throttled_percent"`
+	// Busiest is the pod with the least room, of a party that has several. The figures above are of them all.
+	Busiest *CPU `json:"busiest,omitempty"`
 }
 
-// headroom is the share of what the party may use that was still to be had.
+// headroom is the share of what the party may use that was still to be had. Idle pods are no help to a saturated one.
 func (c *CPU) headroom() float64 {
 	room := c.IdlePercent / 100
 	if c.LimitCores > 0 {
@@ -56,6 +58,9 @@ func (c *CPU) headroom() float64 {
 	}
 	if c.throttled() {
 		room = 0
+	}
+	if c.Busiest != nil {
+		room = min(room, c.Busiest.headroom())
 	}
 	return max(0, room)
 }
@@ -135,7 +140,18 @@ func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
 		c.StealPercent = 100 * steal / seconds / c.Cores
 		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent)
 	}
+	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
+		own := cpuBetween(result.Party{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, podSample(first, i), podSample(last, i))
+		if c.Busiest == nil || own.headroom() < c.Busiest.headroom() {
+			c.Busiest = own
+		}
+	}
 	return c
+}
+
+func podSample(s probe.Sample, i int) probe.Sample {
+	pod := s.Pods[i]
+	return probe.Sample{AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores}
 }
 
 // resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.
@@ -196,8 +212,19 @@ func mergeResources(trials []Resources) Resources {
 			cpus = append(cpus, r.CPU)
 		}
 	}
+	all.CPU = medianCPU(cpus)
+	return all
+}
+
+func medianCPU(cpus []*CPU) *CPU {
 	if len(cpus) == 0 {
-		return all
+		return nil
+	}
+	var busiest []*CPU
+	for _, c := range cpus {
+		if c.Busiest != nil {
+			busiest = append(busiest, c.Busiest)
+		}
 	}
 	median := func(field func(*CPU) float64) float64 {
 		values := make([]float64, len(cpus))
@@ -206,7 +233,7 @@ func mergeResources(trials []Resources) Resources {
 		}
 		return stats.Median(values).Center
 	}
-	all.CPU = &CPU{
+	return &CPU{
 		Cores:            cpus[0].Cores,
 		LimitCores:       cpus[0].LimitCores,
 		UsedCores:        median(func(c *CPU) float64 { return c.UsedCores }),
@@ -215,6 +242,6 @@ func mergeResources(trials []Resources) Resources {
 		OthersPercent:    median(func(c *CPU) float64 { return c.OthersPercent }),
 		StealPercent:     median(func(c *CPU) float64 { return c.StealPercent }),
 		ThrottledPercent: median(func(c *CPU) float64 { return c.ThrottledPercent }),
+		Busiest:          medianCPU(busiest),
 	}
-	return all
 }

@@ -38,6 +38,15 @@ type Sample struct {
 	// Conntrack is the namespace's entries now, and ConntrackMax the limit. Both are zero without the module.
 	Conntrack    int64 `json:"conntrack"`
 	ConntrackMax int64 `json:"conntrack_max"`
+	// Pods holds each pod's part, in a sample that is the sum of several.
+	Pods []Pod `json:"pods,omitempty"`
+}
+
+// Pod is one pod's part of a Sample. Only the first pod on each machine has Cores.
+type Pod struct {
+	CPUSeconds       float64 `json:"cpu_seconds"`
+	ThrottledSeconds float64 `json:"throttled_seconds,omitempty"`
+	Cores            Cores   `json:"cores,omitzero"`
 }
 
 // TCPSocketKB is about the size of Linux's record of a TCP socket.

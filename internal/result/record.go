@@ -174,6 +174,8 @@ type Party struct {
 	// is CPULimit. Listeners counts the sockets that each listens on, where that was chosen.
 	Replicas  int `json:"replicas,omitempty"`
 	Listeners int `json:"listeners,omitempty"`
+	// Pods is set for several replicas or load pods, in the order of each sample's.
+	Pods []Pod `json:"pods,omitempty"`
 	// ConnectionLimit is the most TCP and TLS connections that a server accepts, or zero.
 	ConnectionLimit int `json:"connection_limit,omitempty"`
 	// Before and After were read with the lab drained.
@@ -195,6 +197,13 @@ type Party struct {
 	// Exit says how a server ended or froze, if it did, and Log holds its last lines.
 	Exit string   `json:"exit,omitempty"`
 	Log  []string `json:"log,omitempty"`
+}
+
+// Pod is what one of a Party's several pods may use.
+type Pod struct {
+	CPUs []int `json:"cpus"`
+	// CPULimit is in cores: its cap, or the number of its threads where that is less. Zero is no limit.
+	CPULimit float64 `json:"cpu_limit,omitempty"`
 }
 
 // Search is the course of a capacity search.

@@ -33,13 +33,14 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		watchers = append(watchers, &watcher{party: p, others: p.replicas, stage: st, paused: st.pauses(p.name), base: before[p.name], feed: b.Feed, trial: t})
 	}
 	for _, w := range watchers {
+		w.openEnded = spec.Duration == 0
 		if err := w.readBefore(ctx); err != nil {
 			return err
 		}
 	}
 
 	live := b.Feed.Observe(t.Study, t.Scenario, spec.Transport)
-	ended := make(chan struct{})
+	at, ended := moments(spec, st.further), make(chan struct{})
 	var samplers sync.WaitGroup
 	// A party that is gone ends the load, which may have minutes to go.
 	loading, abort := context.WithCancelCause(ctx)
@@ -49,7 +50,6 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		started: func() {
 			t.Started = time.Now()
 			live.Started()
-			at := moments(spec, st.further)
 			for _, w := range watchers {
 				samplers.Go(func() {
 					if err := w.follow(loading, ended, t.Started, at); err != nil {

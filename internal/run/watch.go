@@ -27,8 +27,10 @@ type moment struct {
 
 // moments are each second, the end of the warm-up, the borders of phases and further loads, and the end.
 func moments(spec load.Spec, others []further) []moment {
+	// A replay with no duration ends with its capture, at any time.
+	warm, length := spec.Warmup.Std(), cmp.Or(spec.Duration.Std(), load.MaxDuration)
 	// A little early, so that the load is still on when the request arrives.
-	warm, end := spec.Warmup.Std(), (spec.Warmup+spec.Duration).Std()-min(150*time.Millisecond, spec.Duration.Std()/4)
+	end := warm + length - min(150*time.Millisecond, length/4)
 	starts := []time.Duration{warm}
 	var ends []time.Duration
 	for _, p := range spec.Phases {
@@ -66,6 +68,8 @@ type watcher struct {
 	stage  *stage
 	// paused means that the scenario stops the server on purpose.
 	paused bool
+	// openEnded means that nobody knows when the load will end, so that the last sample is taken when it has.
+	openEnded bool
 	// base holds a server's counters before the load.
 	base  server.Counters
 	feed  *monitor.Feed
@@ -94,7 +98,13 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 		})
 	}
 	reading.Wait()
-	return sum(samples), errors.Join(errs...)
+	all := sum(samples)
+	if len(samples) > 1 {
+		for _, s := range samples {
+			all.Pods = append(all.Pods, probe.Pod{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores})
+		}
+	}
+	return all, errors.Join(errs...)
 }
 
 // sum adds up the samples of one load's pods, or of a server's replicas.
@@ -154,10 +164,18 @@ func (w *watcher) readBefore(ctx context.Context) (err error) {
 
 // follow takes the samples. It fails as soon as the party is gone.
 func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.Time, at []moment) error {
+	over := false
 	for _, m := range at {
+		if over {
+			break
+		}
 		select {
 		case <-ended:
-			return nil
+			if !w.openEnded {
+				return nil
+			}
+			// The connections are closed by now.
+			over, m.sockets = true, false
 		case <-time.After(time.Until(start.Add(m.at))):
 		}
 		var reading sync.WaitGroup
@@ -197,6 +215,20 @@ func (w *watcher) readAfter(ctx context.Context) (err error) {
 	return w.trace(ctx)
 }
 
+// pods says what each of the party's pods may use.
+func (w *watcher) pods() (pods []result.Pod) {
+	for _, p := range append([]*lab.Party{w.Party}, w.others...) {
+		// A replica's threads hold it back as a cap does.
+		threads := float64(w.config.Threads)
+		pod := result.Pod{CPUs: w.cpus, CPULimit: min(cmp.Or(w.config.CPULimit, threads), threads)}
+		if p.Machine.ID != w.Machine.ID {
+			pod.CPUs = w.stage.cpusOf(p)
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
 // finish returns the record, with its times counted from the load's start.
 func (w *watcher) finish(start time.Time) result.Party {
 	r := &w.record
@@ -205,6 +237,9 @@ func (w *watcher) finish(start time.Time) result.Party {
 	if slices.ContainsFunc(w.others, func(p *lab.Party) bool { return p.Machine.ID != w.Machine.ID }) {
 		// No one list names the cores of several machines. The samples hold the time of them all.
 		r.CPUs = nil
+	}
+	if len(w.others) > 0 {
+		r.Pods = w.pods()
 	}
 	if r.Listeners = w.config.Sockets; w.config.Replicas > 1 {
 		r.Replicas, r.CPULimit = w.config.Replicas, r.CPULimit*float64(w.config.Replicas)
