@@ -48,7 +48,7 @@ func reflectStream(conn net.Conn) {
 // told is all that "dnslab load" would warn of.
 func told(t *testing.T, spec load.Spec, words string) {
 	t.Helper()
-	all := strings.Join(load.Summarize(spec.Shape, send(t, spec)).Warnings, "\n")
+	all := strings.Join(load.Summarize(spec.Shape, send(t, spec), load.Distortion{}).Warnings, "\n")
 	if !strings.Contains(all, words) || strings.Contains(all, "check that") {
 		t.Errorf("the warnings should name %q and no other cause:\n%s", words, all)
 	}
