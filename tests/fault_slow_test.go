@@ -58,7 +58,7 @@ func TestServerThatAlwaysDiesIsTriedThreeTimes(t *testing.T) {
 	dir := t.TempDir()
 	// Only the doomed scenario uses dnsperf.
 	p := start(t, "bench", "--out", dir, studyFile(t, `
-	- {id: doomed, load: {rate: 100, duration: 3m}}
+	- {id: doomed, load: {engine: dnsperf, rate: 100, duration: 3m}}
 	- {id: other, load: {engine: native, rate: 100, duration: 1s}}`))
 	for attempt := 1; attempt <= 3; attempt++ {
 		eventually(t, "the load", loadRuns)
@@ -143,7 +143,7 @@ func TestInterruptedUpAndRestartedEngine(t *testing.T) {
 	h.dnslab(t, 0, "status")
 
 	dir := t.TempDir()
-	p := h.start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, load: {rate: 100, duration: 10s}}"))
+	p := h.start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, load: {engine: dnsperf, rate: 100, duration: 10s}}"))
 	h.awaitLoad(t)
 	h.stopEngine(t)
 	mentions(t, p.wait(t, 1), "could not be repaired", "bench --resume")
@@ -153,7 +153,7 @@ func TestInterruptedUpAndRestartedEngine(t *testing.T) {
 	t.Log(h.dnslab(t, 0, "bench", "--resume", dir))
 	fault{kind: result.FaultLab, cause: "does not answer"}.check(t, open(t, dir))
 
-	p = h.start(t, "bench", "--out", t.TempDir(), studyFile(t, "\n- {id: a, pods: 2, load: {rate: 100, connections: 2, duration: 3m}}"))
+	p = h.start(t, "bench", "--out", t.TempDir(), studyFile(t, "\n- {id: a, pods: 2, load: {engine: dnsperf, rate: 100, connections: 2, duration: 3m}}"))
 	h.awaitLoad(t)
 	h.docker(t, "pause", lab.Service("bind"))
 	must(t, p.Process.Signal(syscall.SIGKILL))
@@ -175,7 +175,7 @@ func TestEnginesDiskFills(t *testing.T) {
 	h.dnslab(t, 0, "up", "--runner", "docker")
 
 	dir := t.TempDir()
-	p := h.start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, repeats: 3, load: {rate: 100, duration: 3s}}"))
+	p := h.start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, repeats: 3, load: {engine: dnsperf, rate: 100, duration: 3s}}"))
 	awaitTrial(t, dir, 1)
 	free := fillUp(t, disk)
 	output := p.wait(t, 1)

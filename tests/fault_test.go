@@ -27,9 +27,10 @@ type fault struct {
 }
 
 // Any loss is expected, so that a fault cannot be noticed by that alone.
-const lossy = "load: {rate: 200, duration: 5s, timeout: 500ms}, expect: {loss: 100%}"
+// These loads are dnsperf's, since a test can see its process begin.
+const lossy = "load: {engine: dnsperf, rate: 200, duration: 5s, timeout: 500ms}, expect: {loss: 100%}"
 
-const throughCoreDNS = "load: {target: coredns, rate: 200, duration: 6s}"
+const throughCoreDNS = "load: {engine: dnsperf, target: coredns, rate: 200, duration: 6s}"
 
 func (f fault) test(t *testing.T) {
 	dir := t.TempDir()
@@ -92,7 +93,7 @@ func TestFaults(t *testing.T) {
 			sh(t, "docker", "unpause", lab.Service("bind"))
 		}, result.FaultServer, "frozen with its container for", true},
 		"the server's container is killed": {lossy, running("docker", "kill", lab.Service("bind")), result.FaultServer, "its container or pod ended", true},
-		"one of two load pods is deleted":  {"pods: 2, load: {rate: 200, connections: 2, duration: 6s}", deletePod("default", "load-2"), result.FaultLab, "was lost", false},
+		"one of two load pods is deleted":  {"pods: 2, load: {engine: dnsperf, rate: 200, connections: 2, duration: 6s}", deletePod("default", "load-2"), result.FaultLab, "was lost", false},
 		"CoreDNS restarts":                 {throughCoreDNS, deletePod("kube-system", "kube-dns"), result.FaultServer, "coredns failed", true},
 		"dnslab's host sleeps": {lossy, func(t *testing.T, bench *process) {
 			must(t, bench.Process.Signal(syscall.SIGSTOP))

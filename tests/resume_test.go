@@ -138,7 +138,7 @@ func TestLoadAndHostSettingsEndWithDnslab(t *testing.T) {
 		t.Logf("no host setting is tried: that needs root and %s", setting)
 	}
 	for signal, status := range map[syscall.Signal]int{syscall.SIGINT: 1, syscall.SIGKILL: -1} {
-		p := start(t, "bench", "--host-settings", "--out", t.TempDir(), studyFile(t, "\n- {id: a, "+host+"load: {rate: 100, duration: 3m}}"))
+		p := start(t, "bench", "--host-settings", "--out", t.TempDir(), studyFile(t, "\n- {id: a, "+host+"load: {engine: dnsperf, rate: 100, duration: 3m}}"))
 		eventually(t, "the load", loadRuns)
 		if host != "" && read() != "7" {
 			t.Errorf("%s is %s under load", setting, read())
