@@ -37,6 +37,9 @@ func (e *examination) distorted() map[string]string {
 	for _, metric := range ofAnswers {
 		why[metric] = d.Answers
 	}
+	if c := e.servers[e.target].CPU; c == nil || c.headroom() > exhaustedRoom || c.crowdedOut() {
+		why["qps"] = cmp.Or(d.Answers, d.Pace)
+	}
 	for _, p := range percentiles {
 		ms, _ := e.measured.Latency.QuantileMS(p.quantile, e.measured.Unanswered())
 		why[p.metric] = d.Answers
@@ -104,7 +107,7 @@ func (s *Scenario) warnOfAbsent() {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(metrics)) {
 		what := strings.Join(metrics[reason], ", ")
-		if slices.Contains(metrics[reason], "qps") {
+		if slices.Contains(metrics[reason], "loss_percent") {
 			what = "throughput, loss, latency or the cost of an answer"
 		}
 		s.warn(Warning{Kind: WarnDistorted, Text: "There is no figure for " + what + ", since " + reason})

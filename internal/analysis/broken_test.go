@@ -116,7 +116,7 @@ func TestADistortedFigureIsAbsent(t *testing.T) {
 		"truncation":             {atRate(200), resulttest.Behaviour{Edit: inRound(2, counting(server.Truncated, 1))}, false, false, "truncated"},
 		"truncation, asked anew": {atRate(200, over(load.UDP, "native")), resulttest.Behaviour{Edit: counting(server.Truncated, 1)}, true, true, ""},
 		"a DoH POST":             {atRate(100, over(load.DoH, "dnsperf")), resulttest.Behaviour{LatencyMS: 24}, true, false, "POST"},
-		"a closed loop of POSTs": {shaped(over(load.DoH, "dnsperf")), resulttest.Behaviour{QPS: 2000}, false, false, "closed loop"},
+		"a closed loop of POSTs": {shaped(over(load.DoH, "dnsperf")), resulttest.Behaviour{QPS: 2000, ServerCPU: 0.1}, false, false, "POST"},
 		"the gap":                {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 5}, true, false, "acknowledges late"},
 		"far below the gap":      {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 0.3}, true, true, ""},
 		"far above the gap":      {atRate(200, over(load.DoT, "dnsperf")), resulttest.Behaviour{LatencyMS: 300}, true, true, ""},
@@ -136,7 +136,7 @@ func TestADistortedFigureIsAbsent(t *testing.T) {
 				t.Errorf("%s: %s is %v", name, what, shown)
 			}
 		}
-		if (s.QPS.Median != nil) != c.qps || (s.LossPercent != nil) != c.qps {
+		if (s.QPS.Median != nil) != c.qps || (s.LossPercent == nil) != (name == "truncation") {
 			t.Errorf("%s: %s", name, marshal(t, s))
 		}
 		contains(t, summary.Claims[0].Why, c.reasonMention)

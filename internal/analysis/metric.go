@@ -75,7 +75,9 @@ func (e *examination) native() bool { return cmp.Or(e.Spec.Engine, e.planned.Loa
 
 func (e *examination) addTallyValues(f *Finding) {
 	m := e.measured
-	f.set("qps", m.QPS())
+	if !e.shape.TooBrief(m) {
+		f.set("qps", m.QPS())
+	}
 	f.set("loss_percent", 100*lossShare(m))
 	f.set("failed_percent", 100*min(1, share(m.Unanswered()+m.Rcodes["SERVFAIL"], m.Sent)))
 	if e.paced() {

@@ -4,6 +4,8 @@ package load
 type Distortion struct {
 	// Answers says why the count of answers is not the server's, and so no rate or latency is.
 	Answers string
+	// Pace says why the engine, and not the server, set the throughput of a closed loop.
+	Pace string
 	// Latency says why a latency from AboveMS up to BelowMS may be the engine's own. One below that
 	// range is too short to hold the engine's wait, and in one above it the wait is lost.
 	Latency          string

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -58,7 +59,7 @@ func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 		Errors: m.Errors(), LatencyMS: d.Percentiles(m), Rcodes: m.Rcodes,
 	}
 	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
-	if d.Answers == "" {
+	if d.Answers+d.Pace == "" && !shape.TooBrief(m) {
 		s.QPS, s.GoodQPS = new(m.QPS()), new(m.QPS()*(1-float64(s.Errors)/float64(max(1, m.Answered))))
 	}
 	if d.OfMean(m) == "" {
@@ -75,6 +76,9 @@ func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	// The query due at the very end may fall on either side of it.
 	if unsent := m.Intended - m.Sent; unsent > 1 && unsent*100 > m.Intended {
 		warn("The offered rate was missed: %d of %d queries were sent. The wait of the others is in no percentile.", m.Sent, m.Intended)
+	}
+	if shape.TooBrief(m) {
+		warn("The replay was too brief to have a rate: use a longer capture, or a lower speed.")
 	}
 	if o.Backlogged(shape) {
 		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived, so latency is mostly the wait in it.",
@@ -104,8 +108,8 @@ func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	}
 
 	switch p := s.LatencyMS; {
-	case d.OfMean(m) != "":
-		warn("Figures are left out, since %s: use the native engine.", d.OfMean(m))
+	case d.OfMean(m)+d.Pace != "":
+		warn("Figures are left out, since %s: use the native engine.", cmp.Or(d.Answers, d.Pace, d.OfMean(m)))
 	case len(m.Latency) == 0:
 		warn("This engine keeps no histogram, so there are no percentiles.")
 	case p.P50 == nil:

@@ -18,6 +18,9 @@ func (t Tally) QPS() float64 {
 	return float64(t.Arrivals()) / t.Seconds
 }
 
+// TooBrief reports whether a capture was over so soon that its rate is that of sending a single burst.
+func (s Shape) TooBrief(t Tally) bool { return s.Replay != nil && t.Seconds < 0.01 }
+
 // WithArrivals sets Arrived for a tally that begins at the given second of a load with these latencies.
 //
 // No answer can arrive before the shortest round trip has passed. Where the warm-up does not cover

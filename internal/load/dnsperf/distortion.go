@@ -41,9 +41,9 @@ func (Engine) Distortion(s load.Shape, o load.Outcome, path load.Path) load.Dist
 	switch p90, _ := o.Measured.Latency.QuantileMS(0.9, 0); {
 	case o.Ignored*1000 > o.Total.Sent:
 		d.Answers = fmt.Sprintf("dnsperf counted as lost %d DoH responses that did arrive", o.Ignored)
-	// What waits takes a place in a closed loop's window.
+	// A query that waits keeps its place in a closed loop's window.
 	case s.Rate == 0 && p90 >= waitMS/2 && p90 < d.BelowMS:
-		d.Answers = d.Latency + ", which sets the pace of a closed loop"
+		d.Pace = d.Latency + ", which sets the pace of a closed loop"
 	}
 	return d
 }

@@ -27,14 +27,19 @@ func (Engine) Check(s load.Shape) error {
 }
 
 // Distortion implements load.Distorter.
-func (Engine) Distortion(s load.Shape, _ load.Outcome, path load.Path) load.Distortion {
+func (Engine) Distortion(s load.Shape, o load.Outcome, path load.Path) load.Distortion {
 	if s.Transport == load.UDP {
 		return external.Truncation("Flamethrower", path.TruncatedShare)
 	}
-	return load.Distortion{
+	d := load.Distortion{
 		Latency: "Flamethrower sends each batch at once on a new connection, so its latency is mostly its own queue",
 		BelowMS: math.Inf(1),
 	}
+	// The pause is lost only in a batch that takes ten times as long.
+	if batchSeconds := float64(o.Window) / o.Measured.QPS(); s.Rate == 0 && batchSeconds < 0.5 {
+		d.Pace = "Flamethrower idles for 50 ms or more after each batch, which sets the pace of a closed loop"
+	}
+	return d
 }
 
 var versionLine = regexp.MustCompile(`(?m)^Flamethrower ((\d+)\.(\d+)\S*)`)

@@ -48,7 +48,7 @@ func TestRecordedRuns(t *testing.T) {
 		"udp-server-down": {load.Shape{Transport: load.UDP, Rate: 100, Connections: 10, Duration: 2 * second},
 			"190 sent, 0 answered, 190 lost, 0 ignored, 10 connections, mean 0 ms", "EDNS"},
 		"doh-get": {load.Shape{Transport: load.DoH, Duration: 3 * second},
-			"10000 sent, 0 answered, 10000 lost, 88 ignored, 110 connections, mean 0 ms", "false latency"},
+			"10000 sent, 0 answered, 10000 lost, 88 ignored, 110 connections, mean 0 ms", "system's certificates"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			install(t, "Flamethrower 0.12.0", "cat testdata/"+name+".jsonl")

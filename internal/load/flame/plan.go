@@ -135,19 +135,14 @@ func (p plan) distortions() []string {
 		return warnings
 	}
 	warnings = append(warnings, fmt.Sprintf("Flamethrower opens a new connection for every batch of %d queries, and sends the batch at once.", p.batch))
-	switch {
-	case p.batchEachSecond():
+	if p.batchEachSecond() {
 		warnings = append(warnings, "Flamethrower keeps the rate by sending each second's queries in one burst.")
-	case p.old && p.Transport.Encrypted():
-		warnings = append(warnings, "Flamethrower 0.11 needs 250 ms for each batch over TLS, so its throughput is its own limit and not the server's.")
-	default:
-		warnings = append(warnings, "Flamethrower idles for up to 50 ms after each batch, so its throughput may be its own limit and not the server's.")
 	}
 	if p.old {
 		warnings = append(warnings, "Flamethrower 0.11 counts answers over 512 bytes as lost, and over TLS sometimes whole batches: prefer 0.12.")
 	}
 	if p.Transport.Encrypted() {
-		warnings = append(warnings, "Over TLS Flamethrower adds about 40 ms of false latency (Nagle's algorithm), so its mean is left out, and it spends CPU on rereading the system's certificates for every connection.")
+		warnings = append(warnings, "Over TLS Flamethrower spends CPU on rereading the system's certificates for every connection.")
 	}
 	return warnings
 }

@@ -59,10 +59,19 @@ func ReadCSV(path, decimal string, slot unit.Duration) (Traffic, error) {
 			t.Slots[i][v] /= slot.Std().Seconds()
 		}
 	}
-	if rising {
-		t.Notes = append(t.Notes, "No column ever falls. If these are running totals, the result is wrong: give what each grew by in a slot.")
+	if rising && !steady(model.Column(t.Slots, 0)) {
+		return t, fmt.Errorf("%s: no column ever falls, so these look like running totals: give what each grew by in a slot", path)
 	}
 	return t, nil
+}
+
+// steady tells a rate that was raised step by step from the running total of one that varies.
+func steady(rising []float64) bool {
+	steps := make([]float64, len(rising)-1)
+	for i := range steps {
+		steps[i] = rising[i+1] - rising[i]
+	}
+	return slices.Max(steps) <= 2*slices.Min(steps)
 }
 
 // Run is a stored run.
