@@ -25,6 +25,7 @@ export LESSON ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IM
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
+up: export DNSLAB_BUILDING_FOR_UP := 1
 up: build ## Bring the lab up, or repair it [ENV= RUNNER= FLAME_IMAGE= FLAME_BINARY=]
 	@bin/dnslab up $(where) $(call flag,flame-image,FLAME_IMAGE) $(call flag,flame-binary,FLAME_BINARY)
 
@@ -49,9 +50,9 @@ down: bin/dnslab ## Remove the lab, keeping images and results
 doctor: bin/dnslab ## Check that this machine can run the lab [ENV= RUNNER=]
 	@bin/dnslab doctor $(where)
 
-# Any build serves to look at the lab or remove it, and neither is a reason to install an engine.
+# Any build serves to look at the lab or remove it.
 bin/dnslab:
-	@DNSLAB_INSTALL=no $(MAKE) --no-print-directory build
+	@$(MAKE) --no-print-directory build
 
 # dnslab embeds every agent in that folder, so one from an earlier build is kept up to date too.
 agent := cmd/dnslab/agents/dnslab-agent-
@@ -73,13 +74,18 @@ uninstall: ## Remove what "make install" installed [PREFIX= DESTDIR=]
 dist: agents ## Pack archives for Linux and macOS into dist/ [PLATFORMS=]
 	@scripts/dist.sh $(VERSION) $(PLATFORMS)
 
+# The tests' own "up" has no terminal on which to ask before it installs an engine.
+engine := scripts/engine.sh start
+
 test-unit: ## Run the tests that need no Docker
 	$(GO) test ./...
 
-test: test-unit build ## Run the unit and end-to-end tests; brings the lab up if it is not
+test: test-unit build ## Run the unit and end-to-end tests, on a lab of their own
+	@$(engine)
 	go test -tags e2e -count 1 -timeout 40m -v ./tests/
 
 test-full: build ## Run every test, the slow ones too
+	@$(engine)
 	go test -tags slow -p 1 ./...
 	go test -tags e2e,slow -count 1 -timeout 3h -v ./tests/
 

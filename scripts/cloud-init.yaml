@@ -56,8 +56,10 @@ write_files:
       sysctl -p /etc/sysctl.d/90-dnslab.conf
       if systemctl is-active --quiet systemd-resolved; then systemctl restart systemd-resolved; fi
 
-      # Each cloud has its own name for the user who logs in.
-      awk -F: '$3 >= 1000 && $3 < 60000 { print $1 }' /etc/passwd | xargs -r -n 1 usermod -aG docker
+      # The group docker is as much as root. Each cloud has its own name for the user who logs in, and
+      # cloud-init has already given that one sudo.
+      user=$(awk '/^[^#]/ { print $1; exit }' /etc/sudoers.d/90-cloud-init-users 2>/dev/null) || true
+      if [ -n "$user" ]; then usermod -aG docker "$user"; fi
 
 runcmd:
   - [/usr/local/sbin/dnslab-prepare]

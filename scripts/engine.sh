@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes sure that a Docker engine answers. On Debian or Ubuntu with none, it installs one and starts
-# it. An engine that was there before is never replaced, reconfigured, started or stopped.
+# it, after asking if there is a terminal. DNSLAB_INSTALL=yes or no gives the answer beforehand.
+# An engine that was there before is never replaced, reconfigured, started or stopped.
 #
 #   engine.sh start    returns once an engine answers, or says what to do
 #   engine.sh stop     stops the engine, if this script started it without systemd
@@ -61,6 +62,39 @@ unpack_debian_13() {
 	done
 }
 
+# Says what installing will do and how to undo it, given the packages, or none on Debian 12.
+explain() {
+	say "No Docker engine is installed. To run the lab, dnslab will, as root:"
+	local undo
+	if [ -n "$1" ]; then
+		say "  - install the packages $1"
+		undo="sudo apt-get purge --autoremove ${1% acl}"
+	else
+		say "  - install the packages mmdebstrap, runc and iptables" \
+			"  - unpack Debian 13's Docker into $home, and link any missing client or plugin under /usr/local"
+		undo="sudo find /usr/local -lname '$home/*' -delete"
+	fi
+	say "  - start the engine, and let $(id -un) use it, which is as much as root may do" \
+		'To remove it later with all its images, run "down", and then:' \
+		"  $undo" "  sudo rm -rf $home /var/lib/docker"
+}
+
+# With no terminal there is nobody to ask, and "up" is what was asked for.
+ask() {
+	if [ ! -t 0 ] || [ "${DNSLAB_INSTALL:-}" = yes ]; then
+		explain "$1"
+		return
+	fi
+	# On the terminal itself, since the output may go to a file.
+	local answer
+	explain "$1" 2>&0
+	read -r -p "Install it? [Y/n] " answer 2>&0 || answer=no
+	case $answer in
+	'' | [Yy] | [Yy][Ee][Ss]) ;;
+	*) fail "Nothing was installed. Install Docker Engine 26 or later with Compose and Buildx, then run this again." ;;
+	esac
+}
+
 install() {
 	local system packages=
 	# shellcheck source=/dev/null
@@ -73,14 +107,7 @@ install() {
 	*) fail "No Docker engine answers, and dnslab installs one only on Debian 12+ and Ubuntu 22.04+ (this is $system)." \
 		"Install Docker Engine 26 or later with its Compose and Buildx plugins, start it, then run this again." ;;
 	esac
-	say "No Docker engine is installed. dnslab will now, as root:"
-	if [ -n "$packages" ]; then
-		say "  - install the packages $packages"
-	else
-		say "  - install the packages mmdebstrap, runc and iptables" \
-			"  - unpack Debian 13's Docker into $home, and link any missing client or plugin under /usr/local"
-	fi
-	say "  - start the engine, and let $(id -un) use it"
+	ask "$packages"
 	[ "$(id -u)" = 0 ] || has sudo || fail "That needs root, and sudo is not installed. Run this as root."
 	[ "$(id -u)" = 0 ] || sudo true
 	# One unreachable third-party source fails the update; the install says so if it matters.

@@ -9,7 +9,12 @@ if go list -m >/dev/null 2>&1; then
 	exec go "$@"
 fi
 
-bash "$here/engine.sh" start
+# Only "make up" is a reason to install an engine.
+[ -n "${DNSLAB_BUILDING_FOR_UP:-}" ] || export DNSLAB_INSTALL=no
+if ! bash "$here/engine.sh" start; then
+	echo "Building dnslab takes the Go that go.mod names, or else a Docker engine. There is neither." >&2
+	exit 1
+fi
 if ! docker image inspect dnslab/toolchain:13 >/dev/null 2>&1; then
 	echo "No Go that is new enough is installed, so dnslab is built in a container." >&2
 	# shellcheck source=images/pins.env
