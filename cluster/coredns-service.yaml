@@ -4,6 +4,8 @@ kind: Service
 metadata:
   name: coredns
   namespace: "{{.Namespace}}"
+  # It tells which lab is in a namespace that an administrator lent.
+  labels: {dnslab/lab: "{{.Mark}}"}
 spec:
   selector: {k8s-app: coredns}
   ports:

@@ -4,9 +4,11 @@ kind: Deployment
 metadata:
   name: {{.Name}}
   namespace: "{{.Namespace}}"
+  labels:
+    dnslab/group: {{.Group}}
 {{- if .OnDemand}}
-  # It is deleted when the study under way does not need it.
-  labels: {dnslab/on-demand: "true"}
+    # It is deleted when the study under way does not need it.
+    dnslab/on-demand: "true"
 {{- end}}
 spec:
   replicas: 1

@@ -130,7 +130,9 @@ func newExistingCluster(t *testing.T, h *host, node image.Node) existingCluster 
 	c.kubectl(t, "delete", "pods", "--namespace=kube-system", "--selector=k8s-app=kube-proxy", "--field-selector=spec.nodeName="+theirNodes[1])
 	c.kubectl(t, "taint", "node", theirNodes[0], "node-role.kubernetes.io/control-plane-")
 	c.kubectl(t, "apply", "--filename", "/policy/rights.yaml")
-	c.kubectl(t, "create", "clusterrolebinding", "dnslab", "--clusterrole", "dnslab", "--user", "theirs")
+	for _, namespace := range []string{"dnslab", "kube-system"} {
+		c.kubectl(t, "create", "rolebinding", "dnslab", "--namespace", namespace, "--role", "dnslab", "--user", "theirs")
+	}
 	for _, workload := range []string{"daemonset/kube-proxy", "deployment/coredns"} {
 		argv := c.kubectlCommand("rollout", "status", "--namespace=kube-system", "--timeout=1m", workload)
 		if _, err := command.Run(t.Context(), argv[0], argv[1:]...); err != nil {
@@ -258,7 +260,6 @@ func TestExistingCluster(t *testing.T) {
 	}
 	up(0, "context: theirs")
 	servers.dnslab(t, 0, "status")
-	t.Run("shell", func(t *testing.T) { tryShell(t, servers.dnslab) })
 
 	// A pod that the cluster replaces gets the agent again.
 	c.kubectl(t, "delete", "pods", "--namespace=dnslab", "--selector=k8s-app=coredns")
@@ -269,9 +270,11 @@ func TestExistingCluster(t *testing.T) {
 		t.Errorf("want the round-trip time and the churn skipped, got %v", o.Skipped)
 	}
 	// This cluster's network plugin knows no policies.
-	if output := up(0, "context: theirs"); !strings.Contains(output, "does not enforce NetworkPolicy") {
-		t.Error("nothing says that the pods are not sealed")
-	}
+	const unsealed = "does not enforce NetworkPolicy"
+	mentions(t, up(0, "context: theirs"), unsealed)
+	mentions(t, servers.dnslab(t, 1, "shell", "--", "true"), unsealed)
+	forwarding := studyFile(t, "\n- {id: a, servers: {coredns: {plugins: import more}}, load: {target: coredns}}")
+	mentions(t, servers.dnslab(t, 2, "bench", "--out", t.TempDir(), forwarding), unsealed)
 	t.Run("its DNS", func(t *testing.T) { measureClusterDNS(t, c, servers) })
 	if diff := cmp.Diff(dns, c.dns(t)); diff != "" {
 		t.Errorf("the cluster's DNS was changed:\n%s", diff)

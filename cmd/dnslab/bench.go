@@ -261,7 +261,8 @@ func prepare(ctx context.Context, b *run.Bench) error {
 		return errors.New("stopped before any trial")
 	} else if run.DiskFull(err) {
 		return diskFull(err)
-	} else if errors.Is(err, lab.ErrRejected) || errors.Is(err, run.ErrNoList) || errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
+	} else if errors.Is(err, lab.ErrRejected) || errors.Is(err, lab.ErrUnsealed) || errors.Is(err, run.ErrNoList) ||
+		errors.Is(err, run.ErrOwn) || errors.As(err, new(*workload.InputError)) {
 		return badInput(err)
 	}
 	return err

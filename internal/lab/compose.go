@@ -22,6 +22,9 @@ import (
 	"dnslab/internal/runner"
 )
 
+// monitoring names the services that are no servers, and have no agent.
+var monitoring = []string{"bind-exporter", "node-exporter", "prometheus", "grafana"}
+
 // GrafanaPassword is the file that holds the password of Grafana's admin.
 func (l *Lab) GrafanaPassword() string { return filepath.Join(l.Dir, "grafana-password") }
 

@@ -52,7 +52,7 @@ func (l *Lab) Down(ctx context.Context) error {
 			return nil
 		}
 		// A lab was made, and its stopped containers are still in the engine.
-		if err = engineScript(ctx, "start"); err == nil {
+		if err = engineScript(ctx, "start", "DNSLAB_INSTALL=no"); err == nil {
 			err = l.connect(ctx)
 		}
 	}

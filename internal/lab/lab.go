@@ -96,8 +96,10 @@ type State struct {
 	// Subnet is the sealed network's on the servers' engine, and LoadSubnet on the load's.
 	Subnet     string `json:"subnet"`
 	LoadSubnet string `json:"load_subnet"`
-	Prometheus string `json:"prometheus"`
-	Grafana    string `json:"grafana,omitempty"`
+	// AccessSubnet is the ordinary network's on the load's engine, through which pods reach what is outside.
+	AccessSubnet string `json:"access_subnet"`
+	Prometheus   string `json:"prometheus"`
+	Grafana      string `json:"grafana,omitempty"`
 	// Missing says why each optional part, grafana or flame, is absent.
 	Missing map[string]string `json:"missing,omitempty"`
 	// Images holds the image of each part.

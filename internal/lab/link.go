@@ -14,6 +14,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/command"
+	"dnslab/internal/environment"
 	"dnslab/internal/pki"
 	"dnslab/internal/runner"
 )
@@ -28,6 +30,9 @@ type Link struct {
 	State State
 	// Machine is the machine under the servers.
 	Machine agent.Machine
+	// Unsealed is set in a cluster of the user's that does not enforce the seal. Whatever could send a query
+	// outside must then be refused.
+	Unsealed bool
 
 	wired   runner.Wiring
 	certs   pki.Bundle
@@ -62,12 +67,19 @@ func (l *Lab) Link(ctx context.Context) (*Link, error) {
 			return nil, err
 		}
 	}
-	if err := errors.Join(l.RestoreHost(ctx), l.seal(ctx, state)); err != nil {
+	if err := l.RestoreHost(ctx); err != nil {
 		return nil, err
+	}
+	if err := l.seal(ctx, state); err != nil {
+		return nil, fmt.Errorf("%w\n%q repairs the lab", err, command.Self("up"))
 	}
 	// A measurement does not depend on the monitoring, and the feed says if that is missing.
 	_ = l.Forward(ctx, &state)
-	return l.link(ctx, state)
+	link, err := l.link(ctx, state)
+	if err != nil {
+		return nil, fmt.Errorf("%w\n%q repairs the lab", err, command.Self("up"))
+	}
+	return link, nil
 }
 
 func (l *Lab) link(ctx context.Context, state State) (*Link, error) {
@@ -84,7 +96,13 @@ func (l *Lab) link(ctx context.Context, state State) (*Link, error) {
 		Lab: l, State: state, wired: wired, certs: certs,
 		parties: map[seat]*Party{}, active: map[string]*Party{}, provided: map[string]bool{}, pods: map[runner.Pod]runner.Place{},
 	}
-	if err := k.survey(ctx); err != nil {
+	err := k.survey(ctx)
+	if err == nil && l.Environment.Load.Runner == environment.Cluster {
+		var holds bool
+		holds, err = k.PolicyHolds(ctx)
+		k.Unsealed = !holds
+	}
+	if err != nil {
 		k.Close()
 		return nil, err
 	}
@@ -166,7 +184,7 @@ func (l *Link) Confine(ctx context.Context, spare map[string][]int) error {
 	for _, cpu := range spare[l.Machine.ID] {
 		list = append(list, strconv.Itoa(cpu))
 	}
-	for _, service := range []string{"bind-exporter", "node-exporter", "prometheus", "grafana"} {
+	for _, service := range monitoring {
 		// A measurement does not depend on the monitoring. If it does take the server's cores, the samples show that.
 		_, _ = l.engine.ContainerUpdate(ctx, Service(service), client.ContainerUpdateOptions{Resources: &container.Resources{CpusetCpus: strings.Join(list, ",")}})
 	}

@@ -34,24 +34,48 @@ func findNetwork(ctx context.Context, engine *docker.Engine, name string) (*netw
 // makeNetworks gives each engine the two networks. On the sealed one the runner has the addresses
 // up to 51, the services have those from 53, and Docker hands out those from 128.
 func (s *setup) makeNetworks(ctx context.Context) error {
-	subnet, serversErr := s.makeNetworksOn(ctx, s.engine)
-	loadSubnet, loadErr := s.makeNetworksOn(ctx, s.loadEngine)
+	subnet, _, serversErr := s.makeNetworksOn(ctx, s.engine)
+	loadSubnet, accessSubnet, loadErr := s.makeNetworksOn(ctx, s.loadEngine)
 	if err := errors.Join(serversErr, loadErr); err != nil {
 		return err
 	}
-	s.state.Subnet, s.state.LoadSubnet, s.state.Addresses = subnet.String(), loadSubnet.String(), map[string]string{}
+	s.state.Subnet, s.state.LoadSubnet, s.state.AccessSubnet = subnet.String(), loadSubnet.String(), accessSubnet.String()
+	s.state.Addresses = map[string]string{}
 	for name, service := range services {
 		s.state.Addresses[name] = runner.Host(subnet, service.host).String()
 	}
 	return nil
 }
 
-func (s *setup) makeNetworksOn(ctx context.Context, engine *docker.Engine) (netip.Prefix, error) {
-	err := ensureNetwork(ctx, engine, AccessNetwork, func(*client.NetworkCreateOptions) error { return nil })
-	if err != nil {
-		return netip.Prefix{}, err
+func (s *setup) makeNetworksOn(ctx context.Context, engine *docker.Engine) (sealed, access netip.Prefix, err error) {
+	sealed, err = s.ensureNetwork(ctx, engine, SealedNetwork)
+	if err == nil {
+		access, err = s.ensureNetwork(ctx, engine, AccessNetwork)
 	}
-	err = ensureNetwork(ctx, engine, SealedNetwork, func(options *client.NetworkCreateOptions) error {
+	return sealed, access, err
+}
+
+// ensureNetwork makes a network unless it is there, and returns its subnet.
+func (s *setup) ensureNetwork(ctx context.Context, engine *docker.Engine, name string) (netip.Prefix, error) {
+	found, err := findNetwork(ctx, engine, name)
+	if found == nil && err == nil {
+		if err := s.createNetwork(ctx, engine, name); err != nil {
+			return netip.Prefix{}, err
+		}
+		found, err = findNetwork(ctx, engine, name)
+	}
+	if err != nil || found == nil || len(found.IPAM.Config) == 0 {
+		return netip.Prefix{}, errors.Join(fmt.Errorf("the network %s has no subnet", name), err)
+	}
+	return found.IPAM.Config[0].Subnet, nil
+}
+
+func (s *setup) createNetwork(ctx context.Context, engine *docker.Engine, name string) error {
+	options := client.NetworkCreateOptions{
+		Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{docker.Label: "true"},
+	}
+	// Docker's own choice of a subnet may cover an outside address that lies behind the default route.
+	if name == SealedNetwork || len(s.Environment.Allowed()) > 0 {
 		taken, err := s.takenSubnets(ctx, engine)
 		if err != nil {
 			return err
@@ -60,29 +84,14 @@ func (s *setup) makeNetworksOn(ctx context.Context, engine *docker.Engine) (neti
 		if err != nil {
 			return err
 		}
+		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet}}}
+	}
+	if name == SealedNetwork {
 		options.Internal = true
 		// "Internal" alone leaves the host reachable, at the gateway's address.
 		options.Options = map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
-		options.IPAM = &network.IPAM{Config: []network.IPAMConfig{{Subnet: subnet, IPRange: netip.PrefixFrom(runner.Host(subnet, 128), 25)}}}
-		return nil
-	})
-	if err != nil {
-		return netip.Prefix{}, err
-	}
-	sealed, err := findNetwork(ctx, engine, SealedNetwork)
-	if err != nil || sealed == nil || len(sealed.IPAM.Config) == 0 {
-		return netip.Prefix{}, errors.Join(errors.New("the lab's network has no subnet"), err)
-	}
-	return sealed.IPAM.Config[0].Subnet, nil
-}
-
-func ensureNetwork(ctx context.Context, engine *docker.Engine, name string, choose func(*client.NetworkCreateOptions) error) error {
-	if found, err := findNetwork(ctx, engine, name); found != nil || err != nil {
-		return err
-	}
-	options := client.NetworkCreateOptions{Driver: "bridge", EnableIPv6: new(false), Labels: map[string]string{docker.Label: "true"}}
-	if err := choose(&options); err != nil {
-		return err
+		config := &options.IPAM.Config[0]
+		config.IPRange = netip.PrefixFrom(runner.Host(config.Subnet, 128), 25)
 	}
 	if _, err := engine.NetworkCreate(ctx, name, options); err != nil {
 		return fmt.Errorf("making the network %s: %w (\"docker network prune\" frees unused subnets)", name, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"path"
+	"slices"
 
 	"dnslab/internal/docker"
 	"dnslab/internal/environment"
@@ -29,8 +30,13 @@ func (l *Link) PermitOwn() error {
 			return fmt.Errorf(`%s is in %s, which Kind uses itself: run "down", and then "up" with the runner docker`, o.Address, network)
 		}
 	}
-	if within(l.State.Subnet) || within(l.State.LoadSubnet) {
-		return fmt.Errorf(`%s is in the lab's own network: run "down" and then "up", which chooses another`, o.Address)
+	networks := []string{l.State.Subnet, l.State.LoadSubnet}
+	if l.Environment.Load.Runner != environment.Cluster {
+		networks = append(networks, l.State.AccessSubnet)
+	}
+	if i := slices.IndexFunc(networks, within); i >= 0 {
+		return fmt.Errorf(`%s is in the lab's own network %s, so no query would leave for it: `+
+			`run "down" and then "up" with the same --env, which chooses another`, o.Address, networks[i])
 	}
 	return nil
 }

@@ -38,6 +38,9 @@ func (l *Link) Repair(ctx context.Context) error {
 	if err := l.unpause(ctx); err != nil {
 		return err
 	}
+	if err := l.dropBroken(ctx); err != nil {
+		return err
+	}
 	state := l.State
 	if stopped, err := l.stopped(ctx, "bind"); err != nil {
 		return err

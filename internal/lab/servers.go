@@ -13,6 +13,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab"
 	"dnslab/internal/agent"
 	"dnslab/internal/await"
 	"dnslab/internal/load"
@@ -55,6 +56,10 @@ func (l *Link) MachineOf(ctx context.Context, name string) (agent.Machine, error
 // Start has a server running with a configuration on some cores, and ready. It leaves one that
 // already is alone, unless fresh is set, and reports whether it started one.
 func (l *Link) Start(ctx context.Context, name string, config server.Config, cpus []int, fresh bool) (*Party, bool, error) {
+	if edit, edited := dnslab.Edited["kind/Corefile"]; edited && l.Unsealed && name == runner.CoreDNS {
+		return nil, false, fmt.Errorf("%w, and your %s could send queries outside: undo that edit, or %s",
+			ErrUnsealed, edit.Path, SealedInstead)
+	}
 	if fresh {
 		if err := l.clearSockets(ctx, name); err != nil {
 			return nil, false, err

@@ -52,7 +52,9 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 			return State{}, err
 		}
 	}
-	for _, prepare := range []func(context.Context) error{l.RestoreHost, l.unpause, s.getImages, s.getGatewayImage, l.noteEnvironment} {
+	for _, prepare := range []func(context.Context) error{
+		l.RestoreHost, l.unpause, l.dropBroken, s.getImages, s.getGatewayImage, l.noteOwner, l.noteEnvironment,
+	} {
 		if err := prepare(ctx); err != nil {
 			return State{}, err
 		}
@@ -118,14 +120,15 @@ func (l *Lab) demand(checks []Check) error {
 	return err
 }
 
-// engineScript runs scripts/engine.sh on the user's terminal, where sudo can ask for a password.
-func engineScript(ctx context.Context, verb string) error {
+// engineScript runs scripts/engine.sh on the user's terminal, where it and sudo can ask.
+func engineScript(ctx context.Context, verb string, variables ...string) error {
 	script, err := dnslab.Files.ReadFile("scripts/engine.sh")
 	if err != nil {
 		return err
 	}
 	cmd := command.New(ctx, "bash", "-c", string(script), "engine.sh", verb)
-	cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stderr, os.Stderr
+	cmd.Env = append(os.Environ(), variables...)
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("could not %s a Docker engine: %w", verb, err)
 	}
@@ -209,6 +212,9 @@ func (s *setup) startServers(ctx context.Context) error {
 		return err
 	}
 	defer link.Close()
+	if link.Unsealed {
+		s.Progress.Say("       Shells, browsers and most Corefile lines of your own are refused: %v.", ErrUnsealed)
+	}
 	if err := link.Defaults(ctx); err != nil {
 		return err
 	}

@@ -40,11 +40,14 @@ scenarios:
 	must(t, err)
 	plan, err := file.PlanContext(t.Context(), study.Options{Profile: "quick", Set: map[string]string{"k": key}})
 	must(t, err)
-	run := &result.Run{Format: result.Format, Command: []string{"dnslab", "bench", "--set", "k=" + key}, Plans: []study.Plan{plan}}
+	run := &result.Run{Format: result.Format, Plans: []study.Plan{plan}}
+	run.Command = []string{"dnslab", "bench", "--set", "k=" + key}
 	run.Trials = []result.Trial{{
-		Study: "keyed", Scenario: plan.Scenarios[0].ID, Round: 1, Error: "near '" + key[:30] + "...'", Fault: result.FaultServer,
+		Study: "keyed", Scenario: plan.Scenarios[0].ID, Round: 1,
+		Error: "near '" + key[:30] + "...'", Fault: result.FaultServer,
 		Servers: map[string]result.Party{"bind": {
-			Files: map[string]string{"named.conf": `secret "` + key + `";`}, Log: []string{"bad " + key}, Exit: "exit status 1",
+			Files: map[string]string{"named.conf": `secret "` + key + `";`},
+			Log:   []string{"bad " + key}, Exit: "exit status 1",
 		}},
 	}}
 	return run

@@ -110,6 +110,11 @@ func (b *Bench) Prepare(ctx context.Context) error {
 				b.Run.Skipped = append(b.Run.Skipped, result.Skip{Study: plan.Study, ID: s.ID, Reason: reason})
 				continue
 			}
+			if b.Link.Unsealed {
+				if err := refuseWaysOut(s); err != nil {
+					return fmt.Errorf("scenario %s of %s: %w", s.ID, plan.Study, err)
+				}
+			}
 			key, err := json.Marshal([]any{s.Servers, s.Load.Engine, s.Load.Queries, s.Load.List, s.Load.Replay != nil, s.Loads, len(s.Actors), loadPods(s)})
 			if err == nil && !tried[string(key)] {
 				tried[string(key)], err = true, b.rehearse(ctx, plan.Study, s)
@@ -134,6 +139,9 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 	}
 	if reason := b.lacksCluster(s); reason != "" {
 		return reason
+	}
+	if b.Link.Unsealed && len(needs(&study.Plan{Scenarios: []study.Scenario{s}}).ActorPods) > 0 {
+		return fmt.Sprintf("%v, and a real client may ask servers of its own choosing", lab.ErrUnsealed)
 	}
 	if s.RTT+s.UpstreamRTT > 0 && !b.Link.CanDelay() {
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"

@@ -47,6 +47,10 @@ func Names(servers []string) []string {
 
 // Furnish readies the first load pod for servers that are running, the one to ask first at their head.
 func Furnish(ctx context.Context, link *lab.Link, servers []string, z zone.Zone) (*Room, error) {
+	if link.Unsealed {
+		return nil, fmt.Errorf("%w, and a command there could send queries outside: %s",
+			lab.ErrUnsealed, lab.SealedInstead)
+	}
 	pod, err := link.Generator(ctx, "dnsperf")
 	if err != nil {
 		return nil, err
@@ -103,7 +107,8 @@ func (r *Room) Value(name string) string {
 // Welcome lists the variables, and commands to try.
 func (r *Room) Welcome(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprint(w, "You are in a load pod. No query can leave the lab, and no bench can start\nuntil you leave, with \"exit\" or Ctrl-D.\n\n")
+	fmt.Fprint(w, "You are in a load pod. Queries reach only the lab, and any server that you have\n"+
+		"confirmed. No bench can start until you leave, with \"exit\" or Ctrl-D.\n\n")
 	for _, v := range r.variables {
 		fmt.Fprintf(w, "  $%s\t%s\t%s\n", v.name, v.value, v.about)
 	}

@@ -105,6 +105,14 @@ func (f *fakeAPI) answer(method, where string, sent map[string]any) (int, map[st
 			list["items"] = []any{pod}
 		}
 		return 200, list
+	case last == "deployments":
+		items := []any{}
+		for name, object := range f.objects {
+			if path.Dir(name) == where && at(object, "metadata", "labels", groupLabel) != nil {
+				items = append(items, object)
+			}
+		}
+		return 200, map[string]any{"apiVersion": "apps/v1", "kind": "DeploymentList", "items": items}
 	case method == http.MethodPatch:
 		if f.objects[where] = sent; sent["kind"] == "Service" {
 			sent["spec"].(map[string]any)["clusterIP"] = "10.96.7.7"

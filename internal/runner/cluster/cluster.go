@@ -23,6 +23,8 @@ type Runner struct {
 	site      runner.Site
 	api       *kube.Cluster
 	openShift bool
+	// lent is set once the namespace is found to be an administrator's.
+	lent bool
 	// loadImage and coreDNSImage are in the engine.
 	loadImage, coreDNSImage string
 	// pushed holds the images that this command has put in the registry.

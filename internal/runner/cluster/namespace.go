@@ -51,7 +51,7 @@ func (r *Runner) receipt() (made receipt, err error) {
 
 func (made receipt) covers(found *core.Namespace) bool {
 	return found != nil && made.Mark != "" &&
-		(found.Labels["dnslab/lab"] == made.Mark || found.Annotations["openshift.io/description"] == "dnslab "+made.Mark)
+		(found.Labels[markLabel] == made.Mark || found.Annotations["openshift.io/description"] == "dnslab "+made.Mark)
 }
 
 // namespace returns nil if there is none. OpenShift hides from ordinary users whether one that is not theirs exists.
@@ -75,6 +75,10 @@ func (r *Runner) find(ctx context.Context) (receipt, *core.Namespace, error) {
 		return made, nil, err
 	}
 	found, err := r.namespace(ctx)
+	r.lent = isLent(found)
+	if r.lent {
+		found, err = r.asHeld(ctx, found)
+	}
 	if err == nil && made.Mark != "" && !made.covers(found) && made.Server != r.api.Server() {
 		err = fmt.Errorf("the lab's namespace was made at %s, and the context %s now leads to %s: point it back, or if that cluster is gone, delete %s",
 			made.Server, r.site.Context, r.api.Server(), r.receiptPath())
@@ -92,8 +96,8 @@ func (r *Runner) ours(ctx context.Context) (receipt, *core.Namespace, error) {
 }
 
 func (r *Runner) taken() error {
-	return fmt.Errorf("the context %s has a namespace %s that this lab did not make, and \"down\" deletes the lab's: set load.namespace to a name that is free",
-		r.site.Context, r.site.Namespace)
+	return fmt.Errorf("the context %s has a namespace %s that this lab did not make, or that another lab is in: "+
+		"set load.namespace to a name that is free", r.site.Context, r.site.Namespace)
 }
 
 // Start implements runner.Runner.
@@ -103,6 +107,7 @@ func (r *Runner) Start(ctx context.Context, _ runner.Wiring) error {
 		found, err = nil, r.awaitRemoval(ctx)
 	}
 	if err == nil && found == nil {
+		made = receipt{r.api.Server(), r.site.Namespace, cmp.Or(made.Mark, rand.Text())}
 		err = r.makeNamespace(ctx, made)
 	}
 	if err != nil {
@@ -114,17 +119,19 @@ func (r *Runner) Start(ctx context.Context, _ runner.Wiring) error {
 	if _, address, err := r.dnsService(ctx); err == nil {
 		r.site.Progress.Say("       The cluster's own DNS is at %s: to measure it, see docs/own-server.md.", address)
 	}
-	return r.explain(send(ctx, r.api.Apply, "coredns-service.yaml", r.site))
+	return r.explain(send(ctx, r.api.Apply, "coredns-service.yaml", made))
 }
 
 func (r *Runner) makeNamespace(ctx context.Context, made receipt) error {
-	made = receipt{r.api.Server(), r.site.Namespace, cmp.Or(made.Mark, rand.Text())}
 	data, err := json.Marshal(made)
 	if err == nil {
 		err = atomicwriter.WriteFile(r.receiptPath(), data, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("noting the lab's namespace: %w", err)
+	}
+	if r.lent {
+		return nil
 	}
 	err = send(ctx, r.api.Create, "namespace.yaml", made)
 	if r.openShift && apierrors.IsForbidden(err) {
@@ -158,7 +165,8 @@ func (r *Runner) checkRights(ctx context.Context) error {
 		}
 	}
 	if missing != nil {
-		return fmt.Errorf("in the namespace %s, the context %s may not %s: ask the cluster's administrator for the role \"edit\" there",
+		return fmt.Errorf("in the namespace %s, the context %s may not %s: "+
+			"ask the cluster's administrator for the role in cluster/rights.yaml",
 			r.site.Namespace, r.site.Context, strings.Join(missing, ", "))
 	}
 	return nil
@@ -181,6 +189,9 @@ func (r *Runner) removeNamespace(ctx context.Context) error {
 	made, found, err := r.find(ctx)
 	if err != nil || !made.covers(found) {
 		return err
+	}
+	if r.lent {
+		return r.empty(ctx)
 	}
 	if found.DeletionTimestamp == nil {
 		err = r.api.Delete(ctx, kube.Namespaces, "", r.site.Namespace)

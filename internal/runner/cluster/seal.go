@@ -2,12 +2,9 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
-	"time"
 
 	core "k8s.io/api/core/v1"
 
@@ -16,10 +13,7 @@ import (
 	"dnslab/internal/runner"
 )
 
-// metricsPort is that of kind/Corefile.
-const metricsPort = "9153"
-
-// Seal implements runner.Runner.
+// Seal implements runner.Runner. The lab tries whether the cluster enforces the policy, once there are pods.
 func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
 	if _, found, err := r.ours(ctx); err != nil {
 		return err
@@ -35,29 +29,7 @@ func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
 	if service, address, err := r.dnsService(ctx); err == nil && slices.Contains(w.Allowed, address) && len(service.Spec.Selector) > 0 {
 		values.DNS = &service
 	}
-	if err := send(ctx, r.api.Apply, "seal.yaml", values); err != nil {
-		return r.explain(err)
-	}
-	if r.leaks(ctx) {
-		r.site.Progress.Say("Warning: this cluster does not enforce NetworkPolicy, so the pods are not sealed. " +
-			"A forwarder or a name server that a study names would be reached.")
-	}
-	return nil
-}
-
-// leaks reports whether the load pod can reach a port of the lab's own CoreDNS that the seal shuts.
-// Until both run, there is no telling.
-func (r *Runner) leaks(ctx context.Context) bool {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	anyPod := func(core.Pod) bool { return true }
-	from, fromErr := r.api.ReadyPod(ctx, r.site.Namespace, "load", anyPod)
-	to, toErr := r.api.ReadyPod(ctx, r.site.Namespace, runner.CoreDNS, anyPod)
-	if errors.Join(fromErr, toErr) != nil {
-		return false
-	}
-	_, err := r.api.Run(ctx, from, "main", strings.NewReader(""), "timeout", "2", "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.Status.PodIP, metricsPort)
-	return err == nil
+	return r.explain(send(ctx, r.api.Apply, "seal.yaml", values))
 }
 
 // dnsService is that of the cluster's own DNS.

@@ -1,0 +1,24 @@
+package lab
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+
+	"dnslab/internal/environment"
+)
+
+func TestAnOwnServerInTheLabsNetworksIsRefused(t *testing.T) {
+	l := Link{Lab: &Lab{}, State: State{LoadSubnet: "10.53.53.0/24", AccessSubnet: "172.18.0.0/16"}}
+	l.Environment.Load.Runner = environment.Kind
+	for address, network := range map[string]string{
+		"172.18.4.53": "172.18.0.0/16", "10.53.53.9": "10.53.53.0/24", "10.96.0.10": "10.96.0.0/16", "172.19.4.53": "",
+	} {
+		at := netip.MustParseAddr(address)
+		l.Environment.Own = &environment.Own{Address: at, Confirm: address, MaxRate: 100}
+		err := l.PermitOwn()
+		if (err == nil) != (network == "") || err != nil && !strings.Contains(err.Error(), network) {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
