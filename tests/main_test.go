@@ -1,7 +1,7 @@
 //go:build e2e
 
-// Package tests runs bin/dnslab against a real lab, which all the tests share. They leave the lab
-// up or down, as they found it.
+// Package tests runs bin/dnslab against a real lab, which all the tests share. They make it, and
+// remove it. Only tests that -run picks may borrow a lab of the user's.
 package tests
 
 import (
@@ -9,6 +9,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -28,6 +29,8 @@ import (
 var (
 	program string
 	scratch string
+	// borrowed means that the lab is the user's.
+	borrowed bool
 )
 
 // roles are what this test program does when a test runs it again elsewhere, such as in the node.
@@ -62,13 +65,37 @@ func runWithLab(m *testing.M) (status int, err error) {
 		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
 		return cmd.Run()
 	}
-	if exec.Command(program, "status").Run() != nil {
+	l, err := lab.New(os.DirFS("../cmd/dnslab/agents"), progress.New(os.Stderr))
+	if err != nil {
+		return 0, err
+	}
+	if borrowed, err = l.UsersOwn(context.Background()); err != nil {
+		return 0, err
+	}
+	flag.Parse()
+	if borrowed && flag.Lookup("test.run").Value.String() == "" {
+		return 0, errors.New(`there is a lab that the tests did not make, and they would remove it ` +
+			`with its environment and Prometheus's data: run "make down" first, or pick tests with ` +
+			`"go test -tags e2e -run NAME ./tests/"`)
+	}
+	if !borrowed {
+		if err := os.Setenv(lab.TestsVariable, "1"); err != nil {
+			return 0, err
+		}
 		defer func() { err = errors.Join(err, shown("down")) }()
 	}
 	if err := shown("up"); err != nil {
 		return 0, fmt.Errorf("bringing the lab up: %w", err)
 	}
 	return m.Run(), nil
+}
+
+// remakesLab is called by a test that removes the lab, or its cluster.
+func remakesLab(t *testing.T) {
+	t.Helper()
+	if borrowed {
+		t.Skip(`it would remake your lab: run "make down" first`)
+	}
 }
 
 // process is a dnslab that was started.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
+	"dnslab/internal/command"
 	"dnslab/internal/lab"
 )
 
@@ -78,8 +79,26 @@ func TestUpRepairsStoppedServices(t *testing.T) {
 	sh(t, inPod("bash", "-c", "for i in {1..50}; do : </dev/tcp/"+state.Addresses["bind"]+"/9119 && exit; sleep 0.2; done; exit 1")...)
 }
 
+// shut leaves a container running, with no program that its user may start.
+func shut(t *testing.T, name string) {
+	t.Helper()
+	sh(t, "docker", "exec", "--user", "0", name, "chmod", "700", "/usr", "/dnslab")
+	if _, err := command.Run(t.Context(), "docker", "exec", name, "true"); err == nil {
+		t.Fatalf("%s can still be entered", name)
+	}
+}
+
+func TestUpRepairsAContainerThatCannotBeEntered(t *testing.T) {
+	shut(t, lab.Service("bind"))
+	mentions(t, dnslab(t, 1, "bench", "--out", t.TempDir(), studyFile(t, " [{id: a}]")), "dnslab up")
+	mentions(t, dnslab(t, 0, "up"), lab.Service("bind")+" runs but cannot be entered")
+	_, state := theLab(t)
+	sh(t, inPod("bash", "-c", "for i in {1..50}; do : </dev/tcp/"+state.Addresses["bind"]+"/9119 && exit; sleep 0.2; done; exit 1")...)
+}
+
 // This is the last test, since it replaces the lab and with it Prometheus's data.
 func TestDownAndUpLeaveTheUsersThingsAlone(t *testing.T) {
+	remakesLab(t)
 	l, state := theLab(t)
 	const theirs = "dnslab-test-bystander"
 	kubeconfig := write(t, filepath.Join(t.TempDir(), "config"), "the user's own")

@@ -27,5 +27,3 @@ jobs:
       - run: command -v shellcheck || sudo apt-get install -y shellcheck
       - run: make lint
       - run: make test
-      - if: always()
-        run: make down
