@@ -129,12 +129,19 @@ func TestKeysResumptionAndConnectionPolicies(t *testing.T) {
 	}
 }
 
-// Knot Resolver keeps a stub server's answers for 5 s unless it is told otherwise, so the load outlasts that.
-func TestKnotResolversCacheStaysWarm(t *testing.T) {
+// Knot Resolver keeps a stub server's answers for 5 s whatever their TTL, so the load outlasts that.
+func TestKnotResolverKeepsAnswersForTheirTTL(t *testing.T) {
+	brief := write(t, filepath.Join(t.TempDir(), "brief.zone"), "$ORIGIN my.example.\n"+apex+"www 5 A 192.0.2.1\n")
 	o := bench(t, 0, studyFile(t, `
 	- id: a
 	  servers: {bind: {names: 20}}
+	  load: {engine: native, target: knot-resolver, rate: 20, duration: 7s}
+	- id: brief
+	  servers: {bind: {zone_file: `+brief+`}}
 	  load: {engine: native, target: knot-resolver, rate: 20, duration: 7s}`))
+	if o.scenario(t, "brief").Received["bind"] == 0 {
+		t.Error("a record outlived its TTL")
+	}
 	if s := o.scenario(t, "a"); s.Answered == 0 || s.Received["bind"] != 0 {
 		t.Errorf("%d answers, and BIND was asked %d times", s.Answered, s.Received["bind"])
 	}

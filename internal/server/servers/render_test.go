@@ -41,7 +41,7 @@ func TestSettingsReachTheConfiguration(t *testing.T) {
 		{"bind-resolver", `{"cache_mb":64}`, "max-cache-size 64m;"},
 		{"bind-resolver", `{"aggressive_nsec":false}`, "synth-from-dnssec no;"},
 		{"bind-resolver", `{"options":"mine;"}`, "mine;\n};"},
-		{"knot-resolver", ``, "policy.STUB('10.0.0.1')"},
+		{"knot-resolver", ``, "policy.FORWARD('10.0.0.1')"},
 		{"knot-resolver", `{"idle_timeout":"1500ms"}`, "net.tcp_in_idle(2 * sec)"},
 		{"knot-resolver", `{"prefetch":true}`, "modules.load('predict')"},
 		{"unbound", ``, "forward-addr: 10.0.0.1"},
