@@ -165,7 +165,8 @@ func TestServersCountWhatTheyTurnAway(t *testing.T) {
 		{"knot", server.RateLimited, `knot: {config: "mod-rrl:\n  - id: few\n    rate-limit: 1\n    instant-limit: 5\n` +
 			`clear: template\ntemplate:\n  - id: default\n    global-module: [mod-stats/transports, mod-rrl/few]"}`, "", ""},
 		{"bind-resolver", server.OverQuota, slow + ", bind-resolver: {upstream: internet, rate_limit: 2}", fresh, ""},
-		{"unbound", server.OverQuota, slow + `, unbound: {upstream: internet, options: "num-queries-per-thread: 8"}`, fresh, ""},
+		{"unbound", server.OverQuota, slow +
+			`, unbound: {upstream: internet, options: "num-queries-per-thread: 8"}`, fresh, ""},
 		{"coredns", server.OverQuota, `coredns: {cache: "off", forward: max_concurrent 2}`, "", "upstream_rtt: 50ms"},
 		{"bind", server.Truncated, "bind: {zone_file: " + big + "}", "", ""},
 		{"knot", server.Truncated, "knot: {zone_file: " + big + "}", "", ""},

@@ -212,7 +212,8 @@ func TestARejectionQuotesNoKey(t *testing.T) {
 		"dnsdist": `setKey("` + key + `" "` + key + `")`,
 	} {
 		_, err := startWith(t, link, name, lines{"config": config}, "")
-		if !errors.Is(err, lab.ErrRejected) || strings.Contains(err.Error(), key) || !strings.Contains(err.Error(), secret.Mark) {
+		said := fmt.Sprint(err)
+		if !errors.Is(err, lab.ErrRejected) || strings.Contains(said, key) || !strings.Contains(said, secret.Mark) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -151,7 +151,9 @@ func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
 
 func podSample(s probe.Sample, i int) probe.Sample {
 	pod := s.Pods[i]
-	return probe.Sample{AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores}
+	return probe.Sample{
+		AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores,
+	}
 }
 
 // resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.

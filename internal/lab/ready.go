@@ -77,7 +77,9 @@ func (l *Link) awaitReady(ctx context.Context, name string, p *Party, config ser
 }
 
 // whileWorking is await.Until, begun again for as long as the party kept working through its patience.
-func whileWorking(ctx context.Context, p *Party, patience time.Duration, what string, check func(context.Context) error) error {
+func whileWorking(
+	ctx context.Context, p *Party, patience time.Duration, what string, check func(context.Context) error,
+) error {
 	for start := time.Now(); ; {
 		began := time.Now()
 		before, beforeErr := p.Client.Probe(ctx, agent.Probe{})

@@ -101,7 +101,8 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	all := sum(samples)
 	if len(samples) > 1 {
 		for _, s := range samples {
-			all.Pods = append(all.Pods, probe.Pod{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores})
+			pod := probe.Pod{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
+			all.Pods = append(all.Pods, pod)
 		}
 	}
 	return all, errors.Join(errs...)

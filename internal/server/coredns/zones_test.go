@@ -21,10 +21,11 @@ func TestZonesOfPlugins(t *testing.T) {
 		{auto, "", false, false},
 		{auto, "[INFO] plugin/auto: Inserting zone `a.example.' from: /zones/db.a.example", true, false},
 		{secondary, "", false, false},
-		{secondary, "[WARNING] plugin/secondary: All 'a.example.' masters failed to transfer, retrying in 250ms", false, true},
+		{secondary, "[WARNING] plugin/secondary: All 'a.example.' masters failed to transfer", false, true},
 		{secondary, "[INFO] plugin/file: Transferred: a.example. from 127.0.0.1:53", true, false},
 	} {
-		err := Zones(c.plugins).Check(t.Context(), func(context.Context, string) ([]byte, error) { return []byte(c.log), nil })
+		get := func(context.Context, string) ([]byte, error) { return []byte(c.log), nil }
+		err := Zones(c.plugins).Check(t.Context(), get)
 		if (err == nil) != c.loaded || errors.Is(err, server.ErrZone) != c.failed {
 			t.Errorf("%q with the log %q: %v", c.plugins, c.log, err)
 		}

@@ -62,7 +62,9 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		Files: files,
 		Data:  map[string][]byte{"test.zone": env.Zone.Text},
 		// A killed knotd leaves its PID file, and the next refuses to start if any process has that number.
-		Command:         []string{"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf"},
+		Command: []string{
+			"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf",
+		},
 		VersionCommand:  []string{"knotd", "--version"},
 		ReadyZone:       env.Zone.Origin,
 		Zones:           server.Zones{Failure: zoneError, Pending: pending},
