@@ -15,7 +15,7 @@ profiles:
 defaults:
   group: validation
   servers:
-    internet: {zones: 10, algorithm: "${algorithm}"}
+    internet: {zones: 10, denial: nsec, algorithm: "${algorithm}"}
     unbound: {upstream: internet, count_verifications: true}
   # Each name is new, so no cache has it, and its answer has a new signature.
   load: {engine: native, target: unbound, list: fresh, random_label: true, rate: "${rate}", duration: "${duration}"}

@@ -121,7 +121,7 @@ defaults:
   servers:
     target: {upstream: internet, count_verifications: true}
     # The lab's own zones are all that the misses and the floods ask for.
-    internet: {zones: 10}
+    internet: {zones: 10, denial: nsec}
   load: {engine: native, transport: udp, warmup: 0s, timeout: 2s}
   expect: {cached: true}
 

@@ -140,7 +140,9 @@ func (c *Client) Joules(ctx context.Context) (float64, error) {
 }
 
 // Prime asks a load's questions once each, to fill the caches on its path.
-func (c *Client) Prime(ctx context.Context, spec load.Spec) error { return c.do(ctx, "Prime", spec) }
+func (c *Client) Prime(ctx context.Context, spec load.Spec) (truncatedShare float64, err error) {
+	return call[float64](ctx, c, "Prime", spec, callLimit)
+}
 
 // EngineVersion is load.Engine's Version, in the agent's container.
 func (c *Client) EngineVersion(ctx context.Context, engine string) (string, error) {

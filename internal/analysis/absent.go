@@ -17,16 +17,19 @@ var ofAnswers = []string{
 	"cpu_us_per_answer", "kwh_per_day", "verifications_per_answer", "upstream_percent",
 }
 
-// truncatedShare is how many of the replies had TC set. A server that keeps no such count is taken to
-// pass on those of the servers behind it.
+// truncatedShare is how many of the replies had TC set. A server that keeps no such count is judged by
+// its priming, and by what the next one behind it gave it to pass on.
 func (e *examination) truncatedShare() float64 {
 	for _, name := range e.planned.Path() {
-		counters := e.Servers[name].Counters
-		if truncated, counted := counters[server.Truncated]; counted {
-			return share(truncated, e.Servers[e.target].Counters[server.Queries])
+		truncated, counted := e.Servers[name].Counters[server.Truncated]
+		seen := share(truncated, e.Servers[e.target].Counters[server.Queries])
+		if counted && name == e.target {
+			return seen
+		} else if counted {
+			return max(seen, e.PrimedTruncated)
 		}
 	}
-	return 0
+	return e.PrimedTruncated
 }
 
 // distorted gives, for each metric that the engine would get wrong, the reason.

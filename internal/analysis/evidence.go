@@ -83,6 +83,9 @@ func (e *examination) cpuEvidence() string {
 		if c == nil {
 			return
 		}
+		if c.Busiest != nil && c.Busiest.headroom() <= saturatedRoom {
+			name, c = "the busiest pod of "+name, c.Busiest
+		}
 		cores := plural(int(c.Cores), "core")
 		text := fmt.Sprintf("%s used %.0f%% of %s (%.0f%% idle", name, c.Percent, cores, c.IdlePercent)
 		if c.LimitCores > 0 && c.LimitCores < c.Cores {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,11 +40,17 @@ func (e *examination) whyInvalid() string {
 		return ""
 	}
 	for _, l := range e.loads {
-		if reason := l.whyInvalid(e.target); reason != "" && l.name != "" {
-			return "In the load " + l.name + ": " + reason
-		} else if reason != "" {
-			return reason
+		reason := l.whyInvalid(e.target)
+		if reason == "" {
+			continue
 		}
+		if l.name != "" {
+			reason = "In the load " + l.name + ": " + reason
+		}
+		if cause := cmp.Or(e.rateLimitEvidence(), e.quotaEvidence()); cause != "" {
+			reason += ". The likely cause: " + cause
+		}
+		return reason
 	}
 	if asked := float64(e.shape.Connections); e.shape.HoldIdle && e.shape.Transport != load.UDP {
 		// The kernel also lists those that wait in the listen queue, whose query has had no answer.

@@ -48,6 +48,10 @@ func (l *Link) delay(ctx context.Context, config delay.Config, pods []*Party) (s
 		if err != nil {
 			return nil, fmt.Errorf("the round-trip time may not have held for the whole trial: %w", err)
 		}
+		if all.Dropped > 0 {
+			return nil, fmt.Errorf("the node had no room to delay %d of %d packets and dropped them: lower the rate or the round-trip time",
+				all.Dropped, all.Dropped+all.Delayed)
+		}
 		return delayWarnings(all), nil
 	}
 	for router, addresses := range from {
@@ -63,10 +67,6 @@ func (l *Link) delay(ctx context.Context, config delay.Config, pods []*Party) (s
 }
 
 func delayWarnings(s delay.Stats) (warnings []string) {
-	if s.Dropped > 0 {
-		warnings = append(warnings, fmt.Sprintf("The node had no room to delay %d of %d packets and dropped them, so some loss is the lab's own: lower the rate.",
-			s.Dropped, s.Dropped+s.Delayed))
-	}
 	if s.Late*20 > s.Delayed {
 		warnings = append(warnings, fmt.Sprintf("The node held %d%% of the packets over a tenth longer than the round-trip time, for lack of CPU on the generator's cores.",
 			100*s.Late/s.Delayed))

@@ -116,6 +116,8 @@ type Trial struct {
 	Loads map[string]Load `json:"loads,omitempty"`
 	// Actors holds each actor's own record, by its kind.
 	Actors map[string]json.RawMessage `json:"actors,omitempty"`
+	// PrimedTruncated is the share of the replies over UDP that were truncated while a cache was primed.
+	PrimedTruncated float64 `json:"primed_truncated,omitempty"`
 	// IdleWatts is the processor packages' power just before the load. It is zero without RAPL.
 	IdleWatts float64 `json:"idle_watts,omitempty"`
 	// Search is set for a capacity search. The other fields then describe the last confirming load.

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,13 +11,14 @@ import (
 	"dnslab/internal/agent"
 	"dnslab/internal/await"
 	"dnslab/internal/load"
+	"dnslab/internal/result"
 	"dnslab/internal/study"
 	"dnslab/internal/zone"
 )
 
 // prime proves that the pod reaches the server, with a certificate that verifies, and fills any
 // cache in between. dnsperf would check neither, and end without an error.
-func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario) error {
+func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
 	generator, err := st.generators[0], b.reach(ctx, st, s)
 	if err != nil || s.ColdStart || len(st.servers) == 1 || s.Load.Engine == study.NoEngine {
 		return err
@@ -30,11 +30,17 @@ func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario) error {
 	for _, f := range append([]further{{Party: generator, spec: st.spec}}, st.further...) {
 		// A cache may keep the same question apart by each of these.
 		kind := fmt.Sprintln(f.spec.Queries, f.spec.Transport, f.spec.DNSSEC, f.spec.EDNSSize)
-		if f.spec.Server = address; !primed[kind] {
-			primed[kind], err = true, errors.Join(err, f.Prime(ctx, f.spec))
+		if primed[kind] {
+			continue
 		}
+		f.spec.Server, primed[kind] = address, true
+		truncated, err := f.Prime(ctx, f.spec)
+		if err != nil {
+			return err
+		}
+		t.PrimedTruncated = max(t.PrimedTruncated, truncated)
 	}
-	return err
+	return nil
 }
 
 // reach waits for the server under test to answer the first load pod.

@@ -56,7 +56,7 @@ func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
 	const second = unit.Duration(time.Second)
 	spec.Queries, spec.Phases = agent.Dir+"/popular.txt", nil
 	spec.Shape = load.Shape{Transport: spec.Transport, Connections: 20, Threads: spec.Threads, Warmup: second, Duration: 2 * second, Timeout: second}
-	if err := generator.Prime(ctx, spec); err != nil {
+	if _, err := generator.Prime(ctx, spec); err != nil {
 		return err
 	}
 	var outcome load.Outcome

@@ -65,7 +65,7 @@ func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (
 // perform primes the stage, and measures.
 func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed uint64, t *result.Trial) (err error) {
 	if !s.Own() {
-		if err := b.prime(ctx, st, s); err != nil {
+		if err := b.prime(ctx, st, s, t); err != nil {
 			return err
 		}
 	}

@@ -63,6 +63,9 @@ func (p *planner) addActors(s *Scenario, given map[string]json.RawMessage, n *no
 			}
 		}
 	}
+	if len(given) > 0 && s.Load.Duration == 0 {
+		p.Add(n.Near("actors"), "an actor runs for as long as the load, and this one has no set length: give load.duration")
+	}
 	if s.Load.Engine == NoEngine && given == nil && len(n.Get("actors").Names()) == 0 {
 		p.Add(n.Near("load", "engine"), "with the engine none nothing would happen: give the scenario actors, or choose another engine")
 	}

@@ -12,6 +12,7 @@ import (
 
 	"dnslab"
 	"dnslab/internal/document"
+	"dnslab/internal/server"
 	"dnslab/internal/unit"
 )
 
@@ -82,7 +83,13 @@ func Open(nameOrPath string) (*Study, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the study: %w", err)
 	}
-	return Parse(nameOrPath, text, filepath.Dir(nameOrPath))
+	s, err := Parse(nameOrPath, text, filepath.Dir(nameOrPath))
+	if err != nil || !s.root.Has("scenarios") {
+		if whole := server.RefuseWhole(string(text)); whole != nil {
+			return nil, fmt.Errorf("%s: %w", nameOrPath, whole)
+		}
+	}
+	return s, err
 }
 
 // Parse reads a study whose own files are in dir. It fails, with Problems, only when the text

@@ -8,11 +8,11 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/miekg/dns"
 
-	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/workload"
 )
@@ -26,21 +26,25 @@ const (
 	primeConnections = 8
 )
 
-// Prime asks each question once over UDP. Unless that is the load's transport it asks over TCP too,
-// since dnsdist caches the two apart. What comes back is for the trial to judge.
-func (a *Agent) Prime(spec load.Spec, _ *agent.None) error {
-	err := a.primeOver("udp", spec)
+// Prime asks each question once over UDP, and gives the share of the replies that were truncated. Unless
+// that is the load's transport it asks over TCP too, since dnsdist caches the two apart.
+func (a *Agent) Prime(spec load.Spec, truncatedShare *float64) error {
+	var seen replies
+	err := a.primeOver("udp", spec, &seen)
+	*truncatedShare = float64(seen.truncated.Load()) / float64(max(1, seen.all.Load()))
 	if err == nil && spec.Transport != load.UDP {
 		if overHTTP := spec.Transport == load.DoH || spec.Transport == load.DoH3; overHTTP && spec.EDNSSize == 0 && !spec.DNSSEC {
 			// dnsdist gives such a query this OPT record before it looks in its cache.
 			spec.EDNSSize = 4096
 		}
-		err = a.primeOver("tcp", spec)
+		err = a.primeOver("tcp", spec, &seen)
 	}
 	return err
 }
 
-func (a *Agent) primeOver(network string, spec load.Spec) error {
+type replies struct{ all, truncated atomic.Int64 }
+
+func (a *Agent) primeOver(network string, spec load.Spec, seen *replies) error {
 	queries, err := workload.Open(spec.Queries)
 	if err != nil {
 		return err
@@ -57,7 +61,7 @@ func (a *Agent) primeOver(network string, spec load.Spec) error {
 		clients = primeConnections
 	}
 	for range clients {
-		asking.Go(func() { askAll(ctx, network, spec.Server, questions) })
+		asking.Go(func() { askAll(ctx, network, spec.Server, questions, seen) })
 	}
 	for range primeQueries {
 		q, err := queries.Next()
@@ -77,7 +81,7 @@ func (a *Agent) primeOver(network string, spec load.Spec) error {
 }
 
 // askAll keeps to one connection for as long as it works.
-func askAll(ctx context.Context, network, server string, questions <-chan *dns.Msg) {
+func askAll(ctx context.Context, network, server string, questions <-chan *dns.Msg, seen *replies) {
 	client := dns.Client{Net: network, Timeout: 500 * time.Millisecond}
 	for question := range questions {
 		conn, err := client.DialContext(ctx, server)
@@ -85,8 +89,13 @@ func askAll(ctx context.Context, network, server string, questions <-chan *dns.M
 			continue
 		}
 		for more := true; more; question, more = <-questions {
-			if _, _, err := client.ExchangeWithConnContext(ctx, question, conn); err != nil {
+			reply, _, err := client.ExchangeWithConnContext(ctx, question, conn)
+			if err != nil {
 				break
+			}
+			seen.all.Add(1)
+			if reply.Truncated {
+				seen.truncated.Add(1)
 			}
 		}
 		conn.Close()
