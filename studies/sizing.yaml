@@ -22,8 +22,9 @@ parameters:
   handshake_rate: 200
   miss_rate: 1k
   connections: 200
-  idle: [500, 2000]
-  idle_for: 4s
+  idle: [400, 1500]
+  # Long enough for all the handshakes, and below the 10 s after which CoreDNS closes an idle connection.
+  idle_for: 8s
   # The connections that BIND and Unbound accept.
   room: 5000
   warmup: 1s
@@ -32,8 +33,8 @@ parameters:
   idle_repeats: 1
 
 profiles:
-  smoke: {rates: [1k], fast_rates: [4k], connections: 20, idle: [200], idle_for: 1s, warmup: 500ms, duration: 1s, repeats: 1}
-  paper: {rates: [1k, 2k, 4k, 7k], fast_rates: [10k, 20k, 40k], connections: 2000, idle: [2000, 15000], idle_for: 25s, room: 16000, warmup: 5s, duration: 20s, repeats: 6, idle_repeats: 3}
+  smoke: {rates: [1k], fast_rates: [4k], connections: 20, idle: [200], idle_for: 2s, warmup: 500ms, duration: 1s, repeats: 1}
+  paper: {rates: [1k, 2k, 4k, 7k], fast_rates: [10k, 20k, 40k], connections: 2000, idle: [2000, 6000], idle_for: 25s, room: 7000, warmup: 5s, duration: 20s, repeats: 6, idle_repeats: 3}
 
 defaults:
   repeats: ${repeats}

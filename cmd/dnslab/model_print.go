@@ -70,7 +70,8 @@ func printModel(w io.Writer, a need.Answer) {
 		unit.Number(a.OutgoingQPS), deployment, unit.Number(100*a.SignedShare), unit.Number(a.Verifications))
 	for i, c := range a.Cores {
 		if i == 0 {
-			fmt.Fprintln(w, "  algorithm\tverifications/s a core\tcores verifying\tresolving\tin all\toutgoing queries/s that fill one")
+			fmt.Fprintln(w, "  algorithm\tverifications/s a core\tcores verifying\tresolving\tin all\toutgoing "+
+				"queries/s that fill one")
 		}
 		full := "-"
 		if c.FullAtQPS > 0 {

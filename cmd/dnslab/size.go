@@ -30,7 +30,8 @@ type sizeFlags struct {
 func sizeCommand() *cobra.Command {
 	f := sizeFlags{
 		demand: sizing.Demand{
-			Lifetime: unit.Duration(30 * time.Second), P99: unit.Duration(50 * time.Millisecond), Headroom: 0.3, Misses: 0.1,
+			Lifetime: unit.Duration(30 * time.Second), P99: unit.Duration(50 * time.Millisecond), Headroom: 0.3,
+			Misses: 0.1,
 		},
 		duration: unit.Duration(5 * time.Second),
 	}
@@ -57,9 +58,11 @@ the answer: it must hold its rate and the p99 limit, leave the headroom free, an
 	flags.StringVar(&f.server, "server", "", "the server's `NAME`, where the run measured several")
 	flags.Var(&f.demand.QPS, "qps", "queries a second at the peak, as in 50k")
 	flags.StringVar(&f.mix, "mix", "", "each transport's share of the queries and clients, as in udp=60%,dot=40%")
-	flags.IntVar(&f.demand.Clients, "clients", 0, "clients at the peak; each holds up to one connection, unless it uses UDP")
+	flags.IntVar(&f.demand.Clients, "clients", 0,
+		"clients at the peak; each holds up to one connection, unless it uses UDP")
 	flags.Var(&f.demand.Lifetime, "lifetime", "how long a connection lasts; 0s is for ever")
-	flags.Var(&f.idle, "idle-timeout", "when the server closes a quiet connection; 0s is never (default: its stock timeout)")
+	flags.Var(&f.idle, "idle-timeout", "when the server closes a quiet connection; 0s is never (default: its stock "+
+		"timeout)")
 	flags.Lookup("idle-timeout").DefValue = ""
 	flags.Var(&f.demand.Misses, "misses", "the share of queries that the server's cache does not have")
 	flags.Var(&f.demand.P99, "p99", "the limit on the 99th percentile of latency, without the network")
@@ -97,7 +100,8 @@ func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
 		err = errors.Join(err, fmt.Errorf("no number of cores gives a p99 of %s: raise --p99, or measure on a quieter machine", f.demand.P99))
 	}
 	if c := answer.Confirmation; c != nil && !c.Confirmed {
-		err = errors.Join(err, fmt.Errorf("the mixed trial does not confirm the answer:\n  %s", strings.Join(c.Problems, "\n  ")))
+		err = errors.Join(err, fmt.Errorf("the mixed trial does not confirm the answer:\n  %s",
+			strings.Join(c.Problems, "\n  ")))
 	}
 	return err
 }

@@ -26,10 +26,12 @@ func printSize(out io.Writer, a sizing.Answer) error {
 	fmt.Fprintf(w, "Cores\t%s%s\tprovide %s: %s busy, or %.0f%% of each; decided by the %s\n", rangeText(a.CPU.Range),
 		label(a.CPU.Modelled), n(float64(a.CPU.Cores)), n(a.CPU.BusyCores), 100*a.CPU.Utilisation, a.CPU.DecidedBy)
 	m := a.Memory
-	fmt.Fprintf(w, "Memory\t%s MB%s\tprovide %s: %s with no connection, %s more in the process, %s in the kernel, %s of cache\n",
-		rangeText(m.Range), label(m.Modelled), n(m.MB), n(m.BaseMB), n(m.ProcessMB), n(m.KernelMB), n(m.CacheMB))
+	fmt.Fprintf(w, "Memory\t%s MB%s\tprovide %s; in use are %s with no connection, up to %s for connections and %s "+
+		"of cache\n",
+		rangeText(m.Range), label(m.Modelled), n(m.MB), n(m.BaseMB), n(m.ProcessMB+m.KernelMB), n(m.CacheMB))
 	if c := a.Connections; c.Open > 0 {
-		fmt.Fprintf(w, "Connection limit\t%s\t%s\n", n(float64(c.Limit)), strings.TrimSuffix(n(float64(c.Open))+" clients; see "+c.Settings, "; see "))
+		fmt.Fprintf(w, "Connection limit\t%s\t%s\n", n(float64(c.Limit)),
+			strings.TrimSuffix(n(float64(c.Open))+" clients; see "+c.Settings, "; see "))
 		fmt.Fprintf(w, "Open files\t%s\tulimit -n, or systemd's LimitNOFILE\n", n(float64(c.OpenFiles)))
 		if c.ReconnectSeconds != nil {
 			fmt.Fprintf(w, "All reconnect in\t%s s (modelled)\twith the CPU that is spare at the peak\n", n(*c.ReconnectSeconds))
@@ -43,15 +45,18 @@ func printSize(out io.Writer, a sizing.Answer) error {
 			l.Timeout, rangeText(l.Cores), strings.Join(l.Settings, " and "))
 	}
 
-	fmt.Fprintln(w, "\nTransport\tQPS\tµs each\tCores\tCores for misses\tHandshakes/s\tµs each\tCores\tClients\tConnected\tkB each\tMB")
+	fmt.Fprintln(w, "\nTransport\tQPS\tµs each\tCores\tCores for misses\tHandshakes/s\tµs "+
+		"each\tCores\tClients\tConnected\tkB each\tMB")
 	for _, p := range a.Parts {
 		cells := slices.Repeat([]string{"-"}, 12)
 		copy(cells, []string{string(p.Transport), n(p.QPS), n(p.QueryCPUUS), n(p.QueryCores), n(p.MissCores)})
 		if p.HandshakesPerSecond > 0 {
-			copy(cells[5:], []string{n(p.HandshakesPerSecond), n(a.Costs.Transports[p.Transport].Handshake.CPUUS), n(p.HandshakeCores)})
+			copy(cells[5:], []string{n(p.HandshakesPerSecond), n(a.Costs.Transports[p.Transport].Handshake.CPUUS),
+				n(p.HandshakeCores)})
 		}
 		if p.Connections > 0 {
-			copy(cells[8:], []string{n(p.Connections), n(p.OpenConnections), n(1000 * p.MemoryMB / p.Connections), n(p.MemoryMB)})
+			copy(cells[8:], []string{n(p.Connections), n(p.OpenConnections), n(1000 * p.MemoryMB / p.Connections),
+				n(p.MemoryMB)})
 		}
 		fmt.Fprintln(w, strings.Join(cells, "\t"))
 	}
@@ -107,7 +112,8 @@ func printConfirmation(w io.Writer, c *sizing.Confirmation) {
 	fmt.Fprintf(w, "\nA mixed trial on one core, with %s%% of the demand and %s clients with connections\n",
 		n(100*c.Scale), n(connections))
 	if c.Speed > 1 {
-		fmt.Fprintf(w, "Each asks %s times as often as a real one, with a lifetime and an idle timeout as much shorter\n", n(c.Speed))
+		fmt.Fprintf(w, "Each asks %s times as often as a real one, with a lifetime and an idle timeout as much "+
+			"shorter\n", n(c.Speed))
 	}
 	fmt.Fprintln(w, "\tPredicted\tMeasured")
 	fmt.Fprintf(w, "QPS\t%s\t%s\n", n(qps), n(c.MeasuredQPS))
@@ -116,7 +122,8 @@ func printConfirmation(w io.Writer, c *sizing.Confirmation) {
 	fmt.Fprintf(w, "Server CPU\t%.1f%%\t%.1f%% (trials: %.1f%% to %.1f%%)\n", 100*c.PredictedCores, 100*c.MeasuredCores, 100*slices.Min(c.RoundsCores), 100*slices.Max(c.RoundsCores))
 	fmt.Fprintf(w, "Memory\t%s MB\t%s MB\n", n(c.PredictedMB), n(c.MeasuredMB))
 	fmt.Fprintf(w, "%s: the predicted CPU is %+.0f%% from the measured, and the memory %+.0f%%. The trial is in %s.\n",
-		map[bool]string{true: "Confirmed", false: "Not confirmed"}[c.Confirmed], c.ErrorPercent, c.MemoryErrorPercent, c.Folder)
+		map[bool]string{true: "Confirmed", false: "Not confirmed"}[c.Confirmed], c.ErrorPercent,
+		c.MemoryErrorPercent, c.Folder)
 }
 
 func p99Text(ms *float64) string {

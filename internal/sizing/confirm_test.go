@@ -27,7 +27,7 @@ func TestTheTrialHasTheDemandsClientsAndTheServersTimeout(t *testing.T) {
 	s := trial.Plan.Scenarios[0]
 	crowd := s.Load.Replay.Synthetic
 	near(t, "each client's rate", float64(crowd.Rate)/float64(crowd.Clients), 0.5)
-	if !strings.Contains(string(s.Servers["dnsdist"]), `"idle_timeout":"2s"`) || s.Load.IdleTimeout != 0 ||
+	if !strings.Contains(string(s.Servers["dnsdist"]), `"idle_timeout":"2s"`) || s.Load.IdleTimeout.Std() != 2*time.Second ||
 		s.Load.Lifetime.Std() != 30*time.Second || !s.Restart {
 		t.Errorf("%s, %+v", s.Servers["dnsdist"], s.Load)
 	}
@@ -44,7 +44,8 @@ func TestATrialOfFewerClientsKeepsTheHandshakes(t *testing.T) {
 	dot := s.Loads["dot"]
 	rate, clients := float64(dot.Replay.Synthetic.Rate), float64(dot.Replay.Synthetic.Clients)
 	near(t, "the rate over DoT", rate, trial.Scale*60_000)
-	near(t, "its handshakes", rate*closedShare(rate/clients, dot.IdleTimeout, dot.Lifetime), trial.Flows[1].HandshakesPerSecond)
+	near(t, "its handshakes", rate*closedShare(rate/clients, dot.IdleTimeout, dot.Lifetime),
+		trial.Flows[1].HandshakesPerSecond)
 	if got := flows(trial.Flows).generatorCores(); got > generatorRoom {
 		t.Errorf("a scale of %v takes %v of the generator's core", trial.Scale, got)
 	}

@@ -80,7 +80,7 @@ type Handshake struct {
 	generatorUS float64
 }
 
-// Connection is the memory of an idle one.
+// Connection is the memory of one.
 type Connection struct {
 	ProcessKB float64 `json:"process_kb"`
 	// KernelKB is nil where the host does not account for it.
@@ -109,6 +109,11 @@ func (m measured) microseconds(metric string) float64 {
 	return 0
 }
 
+// connections is how many were held. Only the generator counts those of Knot DNS over QUIC.
+func (m measured) connections() float64 {
+	return cmp.Or(m.median("server_connections"), float64(m.Load.Connections))
+}
+
 type role int
 
 const (
@@ -128,7 +133,7 @@ func (m measured) role() role {
 		l.Replay != nil, l.List != "", l.ReconnectAt != 0, l.Lifetime != 0, l.IdleTimeout != 0:
 		return unused
 	case l.HoldIdle:
-		if m.Restart && m.median("server_connections") > 0 && m.median("rss_growth_mb") > 0 {
+		if m.Restart && m.median("rss_growth_mb") > 0 {
 			return ofConnections
 		}
 	case l.Rate == 0, !m.offered(), m.median("answers_per_cpu_second") == 0:
@@ -262,7 +267,8 @@ func costsOf(run *result.Run, name string, all []measured) Costs {
 		c.Doubts = append(c.Doubts, "Some queries missed the cache while the costs were measured, which makes them dearer than hits: see that run's report.")
 	}
 	if few || short {
-		c.Doubts = append(c.Doubts, "Some costs rest on fewer than 3 trials, or on trials under 3 s. For a closer answer, run "+command(name)+".")
+		c.Doubts = append(c.Doubts, "Some costs rest on fewer than 3 trials, or on trials under 3 s. For a closer "+
+			"answer, run "+command(name)+".")
 	}
 	if noisy {
 		c.Doubts = append(c.Doubts, "The host was noisy while the costs were measured: see that run's report.")
@@ -302,13 +308,21 @@ func connectionOf(held []measured) *Connection {
 		}
 		return values
 	}
-	counts := column("server_connections")
+	var counts []float64
+	for _, m := range held {
+		counts = append(counts, m.connections())
+	}
 	kb := func(metric string) float64 {
 		// Counts that are close give no slope, so the line then goes through the origin.
 		_, slope := stat.LinearRegression(counts, column(metric), nil, slices.Max(counts) < 1.5*slices.Min(counts))
 		return max(0, 1000*slope)
 	}
 	c := &Connection{ProcessKB: kb("rss_growth_mb"), Held: slices.Max(counts)}
+	if target := held[0].Load.Target; target == "coredns" || target == "node-local" {
+		// Under load, Go lets its heap grow to twice what is in use before it collects. Idle connections do not
+		// show that.
+		c.ProcessKB *= 2
+	}
 	if kernel := kb("kernel_growth_mb"); kernel > 0 {
 		c.KernelKB = &kernel
 	}
@@ -334,7 +348,7 @@ func (c *Cost) queryUS(utilisation float64) float64 {
 	return c.between(utilisation, func(i int) float64 { return c.Queries[i].CPUUS })
 }
 
-// usualMissHits stands in where the run has no misses. It is about the most that the lab's servers pay.
+// usualMissHits stands in where the run has no misses. dnsdist and Knot Resolver pay up to 2.6, so it errs high.
 const usualMissHits = 4
 
 // missUS is what a miss adds to a query's cost. The hit is not taken off, which errs a little high.

@@ -57,6 +57,7 @@ func TestClosedShareAgreesWithASimulatedClient(t *testing.T) {
 			}
 			now += gap
 		}
-		near(t, "the share", closedShare(c.perSecond, unit.Duration(c.idle*1e9), unit.Duration(c.lifetime*1e9)), closed/queries)
+		near(t, "the share", closedShare(c.perSecond, unit.Duration(c.idle*1e9), unit.Duration(c.lifetime*1e9)),
+			closed/queries)
 	}
 }

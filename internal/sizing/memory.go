@@ -23,7 +23,7 @@ type Memory struct {
 	Modelled  []string `json:"modelled"`
 }
 
-// cacheEntryKB is for an entry of a cache that is sized by their number. The manual of dnsdist allows that much.
+// cacheEntryKB is for one entry of a cache. The manual of dnsdist allows that much.
 const cacheEntryKB = 0.8
 
 // cacheMB is what the server's cache takes once it is full, which no trial is long enough to show.
@@ -65,7 +65,8 @@ func (d Demand) provide(used float64) float64 { return math.Ceil(used/(1-float64
 // to a connection for every client and a full one.
 func (a *Answer) addMemory() {
 	// Some servers run a process for each core. For the others this errs on the safe side.
-	m := Memory{BaseMB: a.Costs.baseMB(a.CPU.Cores, a.Connections.Limit), CacheMB: a.Costs.cacheMB(), Modelled: []string{}}
+	m := Memory{BaseMB: a.Costs.baseMB(a.CPU.Cores, a.Connections.Limit), CacheMB: a.Costs.cacheMB(),
+		Modelled: []string{}}
 	say := func(format string, args ...any) { m.Modelled = append(m.Modelled, fmt.Sprintf(format, args...)) }
 	if a.CPU.Cores > 1 {
 		say("Each core is taken to have a process of its own.")
@@ -94,7 +95,8 @@ func (a *Answer) addMemory() {
 		}
 	}
 	if uncharged {
-		say("The host did not charge TCP sockets themselves to the server, so %g kB is added for each.", probe.TCPSocketKB)
+		say("The host did not charge TCP sockets themselves to the server, so %g kB is added for each.",
+			probe.TCPSocketKB)
 	}
 	m.MB = a.Demand.provide((m.BaseMB+m.ProcessMB+m.KernelMB)*(1+Tolerance) + m.CacheMB)
 	m.Range = Range{int(a.Demand.provide(least / (1 + Tolerance))), int(m.MB)}

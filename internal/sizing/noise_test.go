@@ -22,7 +22,8 @@ var stalls = map[string]func(*load.Tally){
 
 func sizeUDP(t *testing.T, repeats string, edit func(*result.Trial)) Answer {
 	t.Helper()
-	run := sizingtest.Run(plan("sizing", study.Options{Only: []string{"query-udp*"}, Set: map[string]string{"repeats": repeats}}))
+	run := sizingtest.Run(plan("sizing", study.Options{Only: []string{"query-udp*"},
+		Set: map[string]string{"repeats": repeats}}))
 	for i := range run.Trials {
 		edit(&run.Trials[i])
 	}
@@ -52,7 +53,8 @@ func TestOnePauseInOneTrialChangesLittle(t *testing.T) {
 					}
 				})
 				if !a.Latency.Met || float64(a.CPU.Cores) > 1.2*float64(calm.CPU.Cores) {
-					t.Errorf("%s queries at %v in one of %s trials: %+v, and otherwise %+v", name, rate, repeats, a.CPU, calm.CPU)
+					t.Errorf("%s queries at %v in one of %s trials: %+v, and otherwise %+v", name, rate, repeats,
+						a.CPU, calm.CPU)
 				}
 			}
 		}

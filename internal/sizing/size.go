@@ -149,7 +149,8 @@ func (a *Answer) chooseCores(all flows) {
 	ms, measured := a.perCore.p99(u)
 	a.Latency = Latency{P99MS: finite(ms), Met: met || ms <= d.limitMS(), Modelled: []string{}}
 	if !measured {
-		a.Latency.Modelled = []string{"The p99 is a queueing model's, for handshakes or for a core that is busier than any measured."}
+		a.Latency.Modelled = []string{"The p99 is a queueing model's, for handshakes or for a core that is busier " +
+			"than any measured."}
 	}
 	if high == forHeadroom {
 		return
@@ -161,8 +162,9 @@ func (a *Answer) chooseCores(all flows) {
 		why = "the p99 would be " + analysis.Number(ms) + " ms"
 	}
 	a.CPU.DecidedBy = "p99"
-	a.Warnings = slices.Insert(a.Warnings, 0, fmt.Sprintf("The headroom alone needs %s of the cores, each up to %.0f%% busy, but %s.",
-		analysis.Number(float64(forHeadroom)), 100*u, why))
+	a.Warnings = slices.Insert(a.Warnings, 0,
+		fmt.Sprintf("The headroom alone needs %s of the cores, each up to %.0f%% busy, but %s.",
+			analysis.Number(float64(forHeadroom)), 100*u, why))
 }
 
 func (a *Answer) labelCPU() {
@@ -180,7 +182,8 @@ func (a *Answer) labelCPU() {
 			say("A query over %s was measured among %s connections, and is taken to cost the same among more.", f.Transport, analysis.Number(float64(top.Connections)))
 		}
 		if f.MissesPerSecond > 0 && f.cost.MissHits == nil {
-			say("The run has no misses over %s, so each is taken to cost as much as %d hits.", f.Transport, usualMissHits)
+			say("The run has no misses over %s, so each is taken to cost as much as %d hits.", f.Transport,
+				usualMissHits)
 		}
 		if h := f.cost.Handshake; f.HandshakesPerSecond > 0 && f.HandshakesPerSecond > h.PerSecond {
 			say("A handshake over %s was measured at %s a second, and is taken to cost the same at more.", f.Transport, analysis.Number(h.PerSecond))

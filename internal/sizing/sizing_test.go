@@ -199,7 +199,10 @@ func says(t *testing.T, sentences []string, want string) {
 
 func TestUnboundsBaseGrowsWithItsConnectionLimit(t *testing.T) {
 	for name, baseMB := range map[string]float64{"unbound": sizingtest.BaseMB + 99_000*0.031, "bind-resolver": sizingtest.BaseMB} {
-		a := edited(t, name, demand(t, 100, "dot", 70_000, 0), func(_ string, p *result.Party) { p.ConnectionLimit = 1000 })
+		a := edited(t, name, demand(t, 100, "dot", 70_000, 0), func(_ string,
+			p *result.Party) {
+			p.ConnectionLimit = 1000
+		})
 		near(t, name+"'s base for a limit of 100,000", a.Memory.BaseMB, baseMB)
 	}
 }
@@ -234,5 +237,23 @@ func TestHAProxyNeedsTwoFilesForEachConnection(t *testing.T) {
 	c.Server = "haproxy"
 	if a, err := c.Size(demand(t, 1000, "doh", 7000, 0)); err != nil || a.Connections.OpenFiles != 20_000+otherFiles {
 		t.Errorf("%+v, %v", a.Connections, err)
+	}
+}
+
+func TestConnectionsThatOnlyTheGeneratorCountsAndAHeapThatIsCollected(t *testing.T) {
+	for _, c := range []struct {
+		server, transport string
+		kb                float64
+	}{{"knot", "doq", sizingtest.ProcessKB}, {"coredns", "tcp", 2 * sizingtest.ProcessKB}} {
+		only := "[" + c.transport + "]"
+		set := map[string]string{"server": c.server, "transports": only, "connected": only, "fast": "[]"}
+		costs, err := Measure(sizingtest.Run(plan("sizing", study.Options{Set: set})), "")
+		if err == nil {
+			_, err = costs.Size(demand(t, 1000, c.transport, 1000, 0))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		near(t, c.server+"'s connection", costs.Transports[load.Transport(c.transport)].Connection.ProcessKB, c.kb)
 	}
 }

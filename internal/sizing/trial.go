@@ -63,14 +63,17 @@ func (a Answer) Trial(duration unit.Duration, repeats int, seed uint64) Trial {
 	t.PredictedP99MS = finite(ms)
 	t.chooseClients(a.Costs)
 	settings, limit := t.settings(a.Costs)
+	warmup := t.warmup()
 	t.PredictedMB = a.Costs.baseMB(1, limit)
+	var missed float64
 	for _, f := range fs {
+		missed += f.MissesPerSecond * (warmup + duration).Std().Seconds()
 		if f.Connections > 0 {
 			t.PredictedMB += f.OpenConnections * (f.cost.Connection.ProcessKB + f.cost.Connection.chargedKB()) / 1000
 		}
 	}
+	t.PredictedMB += min(missed*cacheEntryKB/1000, a.Costs.cacheMB())
 
-	warmup := t.warmup()
 	s := study.Scenario{
 		ID: trialScenario, Title: "The mixed load", Repeats: repeats, ServerCores: 1, Servers: settings,
 		// Only a new process shows what this load makes it take.
@@ -217,10 +220,11 @@ func (t *Trial) settings(c Costs) (all map[string]json.RawMessage, limit int) {
 
 // lasting is a load over connections that stay open.
 func (c Costs) lasting(t load.Transport, qps float64, connections int) study.Load {
-	return study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Columns: c.sent.Columns, Shape: load.Shape{
-		Transport: t, Rate: unit.Rate(qps), Arrivals: "poisson", Timeout: unit.Duration(2 * time.Second),
-		Connections: connections, EDNSSize: c.sent.EDNSSize, DNSSEC: c.sent.DNSSEC,
-	}}
+	return study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Columns: c.sent.Columns,
+		Shape: load.Shape{
+			Transport: t, Rate: unit.Rate(qps), Arrivals: "poisson", Timeout: unit.Duration(2 * time.Second),
+			Connections: connections, EDNSSize: c.sent.EDNSSize, DNSSEC: c.sent.DNSSEC,
+		}}
 }
 
 // load gives each client a connection and random times of its own. Under a plain rate they would
@@ -233,13 +237,8 @@ func (t *Trial) load(f Flow, c Costs) study.Load {
 	l.Arrivals, l.InFlight, l.Lifetime = "", trialWindow, t.shorten(t.demand.Lifetime)
 	l.Replay = &load.Replay{Synthetic: &load.Synthetic{Rate: unit.Rate(f.QPS), Clients: int(f.Connections)}}
 	l.Resume = f.cost.Handshake != nil && f.cost.Handshake.Resumed
-	servers := idleRuleOf(c.Server, f.Transport).stock
-	if c.has("idle_timeout") {
-		servers = t.serverIdle()
-	}
-	if f.Idle.Timeout.Std() < servers {
-		// The clients close when the server would have.
-		l.IdleTimeout = f.Idle.Timeout
-	}
+	// A server's timeout is in whole seconds, the same for all transports, and may be checked only once a
+	// second. So that the trial has all the handshakes that were sized for, the clients close on time.
+	l.IdleTimeout = f.Idle.Timeout
 	return l
 }

@@ -87,7 +87,8 @@ func (p *planner) border(s Scenario, text string, at *node) (unit.Duration, bool
 	switch {
 	case err == nil:
 	case strings.HasSuffix(text, ".start") || strings.HasSuffix(text, ".end"):
-		p.Add(at, "%q is no border of a further load: %s", text, document.Suggest(text, slices.Sorted(maps.Keys(borders))))
+		p.Add(at, "%q is no border of a further load: %s", text, document.Suggest(text,
+			slices.Sorted(maps.Keys(borders))))
 	default:
 		p.Add(at, "%v", err)
 	}

@@ -60,12 +60,14 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	if err != nil {
 		return derive.Result{}, err
 	}
-	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)", "p99 there, ms", "Next rate", "Replicas, with a spare", "Cores in all", "The count is"}}
+	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)",
+		"p99 there, ms", "Next rate", "Replicas, with a spare", "Cores in all", "The count is"}}
 	var best *advice
 	for _, z := range sizes {
 		a := z.advise(s)
 		if a.count > a.Replicas && a.next.rate == 0 {
-			notes = append(notes, fmt.Sprintf("The size with %s held the highest rate that was offered, so its count is only an upper bound: measure higher rates.", a.each()))
+			notes = append(notes, fmt.Sprintf("The size with %s held the highest rate that was offered, so its "+
+				"count is only an upper bound: measure higher rates.", a.each()))
 		}
 		table.Rows = append(table.Rows, a.row(s))
 		if a.count > 0 && (best == nil || cmp.Or(cmp.Compare(a.cores(), best.cores()), cmp.Compare(a.count, best.count)) < 0) {
@@ -87,9 +89,12 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	}
 	r.Tables = []plot.Table{{
 		Title: demand + ", run this", Columns: []string{"Replicas", "Each", "Queries/s each", "Memory each, MB", "The count is"},
-		Rows: [][]string{{fmt.Sprint(best.total()), best.each(), unit.Number(float64(s.QPS) / float64(best.total())), unit.Number(best.held.rssMB / float64(best.Replicas)), best.basis()}},
+		Rows: [][]string{{fmt.Sprint(best.total()), best.each(),
+			unit.Number(float64(s.QPS) / float64(best.total())),
+			unit.Number(best.held.rssMB / float64(best.Replicas)), best.basis()}},
 	}, table}
-	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate free, even after the loss of one replica. "+
+	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate "+
+		"free, even after the loss of one replica. "+
 		"A size's true limit lies between the rate that held and the next, so more rates give a closer count.", s.Headroom))
 	r.Headline = fmt.Sprintf("%s, run %d × CoreDNS with %s, of which one is spare (%s).",
 		demand, best.total(), best.each(), best.basis())
@@ -138,7 +143,8 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 			trials[t.Round] = p
 		}
 		if len(trials) == 0 {
-			notes = append(notes, input.ID+" is left out: the generator could not offer its rate, which says nothing of CoreDNS.")
+			notes = append(notes, input.ID+" is left out: the generator could not offer its rate, which says "+
+				"nothing of CoreDNS.")
 			continue
 		}
 		if z.cpus < z.Replicas*max(1, z.Sockets) {
@@ -154,7 +160,8 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 		z.points = append(z.points, ranked[len(ranked)/2])
 	}
 	if sizes == nil {
-		return nil, nil, errors.New("every input had more replicas or sockets than cores, or a generator that fell short: " +
+		return nil, nil, errors.New("every input had more replicas or sockets than cores, or a generator that fell " +
+			"short: " +
 			"lower the rates, or raise server_cores on a host that has them")
 	}
 	for _, z := range sizes {
@@ -234,5 +241,6 @@ func (a advice) row(s *Settings) []string {
 	if a.count == 0 {
 		return []string{a.title(), "–", "–", next, "–", "–", "–"}
 	}
-	return []string{a.title(), unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()), unit.Number(a.cores()), a.basis()}
+	return []string{a.title(), unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()),
+		unit.Number(a.cores()), a.basis()}
 }

@@ -108,6 +108,7 @@ func TestUnboundsSlopeIncludesWhatItReserves(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantValues(t, r.Rounds[1], map[string]float64{
-		"slope": 0.055, "intercept": 5, "process_kb_per_connection": 51, "kernel_kb_per_connection": 4, "kb_per_connection": 55,
+		"slope": 0.055, "intercept": 5, "process_kb_per_connection": 51, "kernel_kb_per_connection": 4,
+		"kb_per_connection": 55,
 	})
 }

@@ -93,7 +93,8 @@ func Estimate(t Traffic, q Question) (Answer, error) {
 	a.ResolvingUS = cmp.Or(t.CPUUS, usualResolvingUS)
 	a.ResolvingCores = a.OutgoingQPS * a.ResolvingUS / 1e6
 	if t.CPUUS == 0 {
-		a.Notes = append(a.Notes, fmt.Sprintf("Resolving is taken to cost %d µs for each outgoing query, as it does BIND in the lab.",
+		a.Notes = append(a.Notes, fmt.Sprintf("Resolving is taken to cost %d µs for each outgoing query, as it does "+
+			"BIND in the lab.",
 			usualResolvingUS))
 	}
 	for _, s := range q.Speeds {

@@ -19,7 +19,7 @@ const (
 )
 
 // QueryUS is by transport.
-var QueryUS = map[load.Transport]float64{load.UDP: 40, load.TCP: 50, load.DoT: 60, load.DoH: 100}
+var QueryUS = map[load.Transport]float64{load.UDP: 40, load.TCP: 50, load.DoT: 60, load.DoH: 100, load.DoQ: 100}
 
 // discount is by rate.
 var discount = map[float64]float64{1000: 1, 4000: 0.8, 10000: 0.6, 20000: 0.5}
