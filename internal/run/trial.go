@@ -87,19 +87,38 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 		return err
 	}
 	// A rate limit holds this load against its client for some seconds: against the question below, and the next trial.
-	limited := func(p party) bool { return t.Servers[p.name].Counters[server.RateLimited] > 0 }
 	for _, p := range st.servers {
-		if limited(p) {
+		if rateLimited(t, p) {
 			p.Spoil()
 		}
 	}
-	if t.Outcome.Total.Unanswered() == 0 || limited(st.servers[0]) {
+	if t.Outcome.Total.Unanswered() == 0 || rateLimited(t, st.servers[0]) {
 		return nil
 	}
 	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
 	if err := b.reach(ctx, st, s); err != nil {
 		t.Fault = result.FaultServer
 		return fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
+	}
+	return nil
+}
+
+func rateLimited(t *result.Trial, p party) bool {
+	return t.Servers[p.name].Counters[server.RateLimited] > 0
+}
+
+// forgetRates restarts each server whose rate limit would hold a search's last load against its next.
+func (b *Bench) forgetRates(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
+	for _, p := range st.servers {
+		if !rateLimited(t, p) {
+			continue
+		}
+		if _, _, err := b.Link.Start(ctx, p.name, p.config, p.cpus, true); err != nil {
+			return err
+		}
+		if err := b.prime(ctx, st, s, t); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -121,7 +140,10 @@ func (b *Bench) offer(ctx context.Context, st *stage, s study.Scenario, t *resul
 		if spec.Rate = unit.Rate(rate); !confirm {
 			spec.Duration = s.Search.Step
 		}
-		err := measure(ctx, st, spec, t)
+		err := b.forgetRates(ctx, st, s, t)
+		if err == nil {
+			err = measure(ctx, st, spec, t)
+		}
 		// A trial keeps only its last load.
 		if t.Outcome.Withheld > 0 && !slices.Contains(t.Warnings, cappedStep) {
 			t.Warnings = append(t.Warnings, cappedStep)
