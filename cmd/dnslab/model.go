@@ -30,7 +30,7 @@ func modelCommand() *cobra.Command {
 		Use:   "model RUN|CSV",
 		Short: "Model how many cores DNSSEC validation needs",
 		Long: `Fit the model Sv = aQ + b to a run of dnssec-ecc, or to a CSV of your own resolver, and say how many
-cores verifying signatures needs. The result is modelled, not measured. No lab is needed.
+cores resolving and verifying need. The result is modelled, not measured. No lab is needed.
 
 The CSV has a row for each time slot, with these columns, each per second:
 

@@ -73,7 +73,7 @@ func (h Histogram) spilling(delaySeconds, seconds float64) (n float64) {
 // Backlogged reports whether queries were still piling up at the end, as they do when they are offered
 // faster than they are answered. A fixed delay, steady loss and a stall that has passed are no backlog.
 func (o Outcome) Backlogged(shape Shape) bool {
-	const share, blinkSeconds, earlierShare = 0.01, 0.02, 0.7
+	const share, blinkSeconds, earlierShare, hostPauseMS = 0.01, 0.02, 0.7, 200
 	m := o.Measured
 	if shape.Rate == 0 && shape.Replay == nil || m.Seconds <= 0 {
 		return false
@@ -99,6 +99,10 @@ func (o Outcome) Backlogged(shape Shape) bool {
 	owed := m.Answered - m.Arrivals()
 	owedMS := 1000 * m.Seconds * float64(owed) / float64(m.Sent)
 	piledUp := many(owed, m.Answered) && (!timed || overallMS-earlierMS > owedMS/4)
+	// A host's pause at the very end leaves answers owed too, but not most of them waiting.
+	if medianMS, known := m.Latency.QuantileMS(0.5, 0); known && owedMS < hostPauseMS && medianMS < owedMS/4 {
+		piledUp = false
+	}
 
 	// Once the wait has grown to the timeout, the backlog shows as loss.
 	timeoutMS := 1000 * shape.WithDefaults().Timeout.Std().Seconds()

@@ -24,7 +24,7 @@ type fileStudy struct {
 	Analyses     []fileAnalysis            `json:"analyses" jsonschema_description:"Calculations over scenarios, such as a slope or a model's fit."`
 	Figures      []fileFigure              `json:"figures" jsonschema_description:"The drawings in the report."`
 	Claims       []fileClaim               `json:"claims" jsonschema_description:"Statements for the report to judge."`
-	Thresholds   []fileThreshold           `json:"thresholds" jsonschema_description:"Limits that fail the command when a scenario's median is outside them."`
+	Thresholds   []fileThreshold           `json:"thresholds" jsonschema_description:"Limits that fail the command when a scenario's figure is outside them, or was not measured."`
 	Lesson       map[string]any            `json:"lesson" jsonschema_description:"The steps by which dnslab demo walks through the study."`
 }
 
@@ -141,7 +141,7 @@ var hostSettings = []string{"net.core.busy_read", "net.core.busy_poll"}
 
 // descriptions is for the keys that come straight from the plan's types.
 var descriptions = map[string]string{
-	"load.engine":                   "What sends the load. Default: dnsperf, or native for a load that dnsperf cannot send. With none, the actors do all the work.",
+	"load.engine":                   "What sends the load. Default: native. With none, the actors do all the work.",
 	"load.target":                   "The server under test, or own for the one that the environment file names. Default: bind.",
 	"load.queries":                  "Your own query list or capture. Default: each record of the zone under test.",
 	"load.name_column":              "The heading or number of the column of names, where queries is a table. Default: by its header.",
@@ -152,7 +152,7 @@ var descriptions = map[string]string{
 	"load.arrivals":                 "How queries are spaced under a rate.",
 	"load.connections":              "Connections, or sockets over UDP.",
 	"load.in_flight":                "The most queries outstanding. Default: 100, or no cap under a rate.",
-	"load.threads":                  "The generator's threads.",
+	"load.threads":                  "The generator's threads. With no engine and no pods, each is a pod.",
 	"load.warmup":                   "Sent first, and left out of the figures. Default: 1s.",
 	"load.duration":                 "How long each trial measures. Default: 3s.",
 	"load.timeout":                  "How long a query waits before it is lost. Default: 1s.",
@@ -180,7 +180,7 @@ var descriptions = map[string]string{
 	"load.replay.synthetic.swing":   "Move the rate up and down by this share of the mean.",
 	"load.replay.synthetic.period":  "The time of one swing.",
 	"expect.cached":                 "Answers from the server's cache are intended, and need no warning.",
-	"expect.rcodes":                 "Any other code makes a trial invalid, and [] accepts all. Default: NOERROR, or all with your own queries.",
+	"expect.rcodes":                 "Any other code makes a trial invalid, and [] accepts all. Default: NOERROR, or with your own queries any mix that is not mostly errors.",
 	"expect.loss":                   "The share of queries that may be lost without a warning. Default: 1%.",
 	"expect.servfail":               "The share of answers that may be SERVFAIL all the same, under intended overload. Default: none.",
 	"search.from":                   "The first rate tried. Default: 1k.",

@@ -59,6 +59,8 @@ func TestThroughputIsWhatArrivedInTheMeasuredTime(t *testing.T) {
 		"a fixed delay, and loss":          {0, 4, 5, func(at float64) float64 { return []float64{0, 0.5, 0.5, 9}[int(at*1000+0.5)%4] }, 687, false},
 		"steady loss":                      {1, 3, 1, everyOther(9), 500, false},
 		"a stall that has passed":          {1, 3, 5, func(at float64) float64 { return max(0, 2-at) }, 1000, false},
+		"a short pause at the end":         {1, 3, 1, func(at float64) float64 { return math.Floor(at/3.92) * (4.01 - at) }, 990, false},
+		"a server that is 3% short":        {1, 3, 1, func(at float64) float64 { return at / 32 }, 970, true},
 		"one late answer":                  {1, 3, 5, func(at float64) float64 { return 3 * math.Floor(at/3.999) }, 1000, false},
 		"a stall that lasts until the end": {0, 4, 9, func(at float64) float64 { return math.Floor(at/2) * (9 - at) }, 500, true},
 	} {
