@@ -18,7 +18,7 @@ for platform in "$@"; do
 	mkdir -p "dist/$name"
 	GOOS=${platform%/*} GOARCH=${platform#*/} scripts/go.sh build -trimpath -ldflags "-s -w -X main.version=$version" \
 		-o "dist/$name/dnslab" ./cmd/dnslab
-	cp -R LICENSE README.md docs examples "dist/$name/"
+	cp -R LICENSE README.md CHANGELOG.md docs examples "dist/$name/"
 	# The manual has the user hand these to a cloud, and to a cluster's administrator.
 	mkdir "dist/$name/scripts" "dist/$name/cluster"
 	cp scripts/cloud-init.yaml "dist/$name/scripts/"

@@ -29,7 +29,7 @@ var (
 func manual(t *testing.T) map[string]string {
 	t.Helper()
 	project, pages := os.DirFS(root), map[string]string{}
-	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
+	for _, pattern := range []string{"README.md", "CHANGELOG.md", "docs/*.md", "docs/*/*.md"} {
 		paths, _ := fs.Glob(project, pattern)
 		for _, path := range paths {
 			text, err := fs.ReadFile(project, path)
