@@ -258,7 +258,10 @@ func smoke(t *testing.T) outcome {
 	t.Helper()
 	if smokeDir == "" {
 		t.Log(dnslab(t, 0, "bench", "bind-coredns", "--profile", "smoke"))
-		smokeDir = filepath.Join(scratch, "results", "latest")
+		// Later runs move the link.
+		dir, err := filepath.EvalSymlinks(filepath.Join(scratch, "results", "latest"))
+		must(t, err)
+		smokeDir = dir
 	}
 	return open(t, smokeDir)
 }

@@ -25,7 +25,7 @@ const privateKey = `BEGIN [A-Z ]*PRIVATE KEY|Private-key-format:|client-key-data
 const validating = `
 	- id: a
 	  servers: {target: {upstream: internet}, internet: {zones: 2}}
-	  load: {target: unbound, transport: dot, list: cached, rate: 100, duration: %s}`
+	  load: {engine: dnsperf, target: unbound, transport: dot, list: cached, rate: 100, duration: %s}`
 
 func validatingFor(t *testing.T, duration string) string {
 	return studyFile(t, strings.Replace(validating, "%s", duration, 1))

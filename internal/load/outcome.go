@@ -12,6 +12,8 @@ type Tally struct {
 	// Arrived counts the answers that came within Seconds, whenever their queries left. Only the
 	// measurement and the phases have it: an interval counts Answered that way.
 	Arrived *int64 `json:"arrived,omitempty"`
+	// Steady is set where the native engine saw no trend in the latency from earlier queries to later ones.
+	Steady bool `json:"steady,omitempty"`
 	// Lost counts queries that timed out.
 	Lost int64 `json:"lost"`
 	// Aborted counts queries whose connection ended before the answer came.

@@ -68,6 +68,10 @@ func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	if o.Withheld > 0 {
 		warn("%d queries were held back, since they would have passed the rate within a second.", o.Withheld)
 	}
+	if o.Backlogged(shape) {
+		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived within their timeout, "+
+			"so latency is mostly the wait in it.", float64(m.Sent)/m.Seconds, m.QPS())
+	}
 	if !s.Valid {
 		warn("No query was answered: %s.", whyUnanswered(shape, o))
 		return s
@@ -79,10 +83,6 @@ func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	}
 	if shape.TooBrief(m) {
 		warn("The replay was too brief to have a rate: use a longer capture, or a lower speed.")
-	}
-	if o.Backlogged(shape) {
-		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived, so latency is mostly the wait in it.",
-			float64(m.Sent)/m.Seconds, m.QPS())
 	}
 	if opened := o.Connections.Opened; opened < int64(shape.Connections) && shape.Replay == nil && shape.Transport != UDP {
 		warn("Only %d of %d connections were opened.", opened, shape.Connections)

@@ -21,14 +21,17 @@ func (t Tally) QPS() float64 {
 // TooBrief reports whether a capture was over so soon that its rate is that of sending a single burst.
 func (s Shape) TooBrief(t Tally) bool { return s.Replay != nil && t.Seconds < 0.01 }
 
+// paced reports whether queries leave on a schedule, whatever becomes of those before them.
+func (s Shape) paced() bool { return s.Rate > 0 || s.Replay != nil }
+
 // WithArrivals sets Arrived for a tally that begins at the given second of a load with these latencies.
 //
-// No answer can arrive before the shortest round trip has passed. Where the warm-up does not cover
-// that, the wait is filled at the rate of the rest, or a distant server would read as a slow one.
-func (t Tally) WithArrivals(arrived int64, fromSeconds float64, all Histogram) Tally {
+// No answer can arrive before the shortest round trip has passed. Where the warm-up does not cover that,
+// a schedule's wait is filled at the rate of the rest, or a distant server would read as a slow one.
+func (t Tally) WithArrivals(shape Shape, arrived int64, fromSeconds float64, all Histogram) Tally {
 	var missed float64
 	switch wait := all.shortestSeconds() - fromSeconds; {
-	case wait <= 0:
+	case wait <= 0 || !shape.paced():
 	case wait < t.Seconds:
 		missed = float64(arrived) * wait / (t.Seconds - wait)
 	case t.Seconds > 0:
@@ -70,49 +73,6 @@ func (h Histogram) spilling(delaySeconds, seconds float64) (n float64) {
 	return n
 }
 
-// Backlogged reports whether queries were still piling up at the end, as they do when they are offered
-// faster than they are answered. A fixed delay, steady loss and a stall that has passed are no backlog.
-func (o Outcome) Backlogged(shape Shape) bool {
-	const share, blinkSeconds, earlierShare, hostPauseMS = 0.01, 0.02, 0.7, 200
-	m := o.Measured
-	if shape.Rate == 0 && shape.Replay == nil || m.Seconds <= 0 {
-		return false
-	}
-	// The few queries that are under way at any moment prove nothing.
-	many := func(n, of int64) bool {
-		return float64(n) > max(2, share*float64(of), blinkSeconds*float64(m.Sent)/m.Seconds)
-	}
-	var earlier Tally
-	for _, i := range o.Intervals {
-		if !i.Warmup && earlier.Seconds+i.Seconds <= earlierShare*m.Seconds {
-			earlier = earlier.Plus(i.Tally)
-		} else if !i.Warmup {
-			break
-		}
-	}
-	sentLater := m.Sent - earlier.Sent
-	fallsBehind := many(sentLater-(m.Arrivals()-earlier.Answered), sentLater)
-
-	// Answers are owed at the end under any delay, but only a backlog makes the slow ones slower.
-	earlierMS, timed := earlier.Latency.QuantileMS(0.95, 0)
-	overallMS, _ := m.Latency.QuantileMS(0.99, 0)
-	owed := m.Answered - m.Arrivals()
-	owedMS := 1000 * m.Seconds * float64(owed) / float64(m.Sent)
-	piledUp := many(owed, m.Answered) && (!timed || overallMS-earlierMS > owedMS/4)
-	// A host's pause at the very end leaves answers owed too, but not most of them waiting.
-	if medianMS, known := m.Latency.QuantileMS(0.5, 0); known && owedMS < hostPauseMS && medianMS < owedMS/4 {
-		piledUp = false
-	}
-
-	// Once the wait has grown to the timeout, the backlog shows as loss.
-	timeoutMS := 1000 * shape.WithDefaults().Timeout.Std().Seconds()
-	quickMS, _ := o.Total.Latency.QuantileMS(0.1, 0)
-	slowMS, _ := o.Total.Latency.QuantileMS(0.9, 0)
-	outgrewTimeout := many(m.Lost, m.Sent) && quickMS < timeoutMS/2 && slowMS > timeoutMS*3/4
-
-	return fallsBehind && (piledUp || outgrewTimeout)
-}
-
 // Upgraded gives an outcome that was stored without Arrived the throughput that its intervals show, where
 // that is a backlog's. Its last interval of sending also holds answers that came later.
 func (o Outcome) Upgraded(shape Shape) Outcome {
@@ -130,7 +90,7 @@ func (o Outcome) Upgraded(shape Shape) Outcome {
 		}
 	}
 	upgraded := o
-	upgraded.Measured = o.Measured.WithArrivals(arrived, o.Total.Seconds-o.Measured.Seconds, o.Total.Latency)
+	upgraded.Measured = o.Measured.WithArrivals(shape, arrived, o.Total.Seconds-o.Measured.Seconds, o.Total.Latency)
 	if len(o.Intervals) > 0 && len(o.Total.Latency) > 0 && upgraded.Backlogged(shape) {
 		return upgraded
 	}

@@ -8,9 +8,9 @@ import (
 // parts are what the patterns in places are made of.
 var parts = strings.NewReplacer(
 	// The end of a setting's name. That of a file which holds a secret, such as cookie-secret-file, ends otherwise.
-	"NAME", `(?:secret(?:-seed)?|passw(?:or)?d|passphrase|credentials?|psk|[-_]token|(?:api|access|cookie)[-_]?key)`,
+	"NAME", `(?:secret(?:-seed)?|passw(?:or)?d|passphrase|credentials?|psk|[-_]token|(?:api|access|auth|cookie)[-_]?key)`,
 	// These are ordinary words too, so they count only before an equals sign.
-	"WORD", `(?:\b|_)(?:pass|pwd?|pin|pin-value|token)`,
+	"WORD", `(?:\b|_)(?:pass|pwd?|pin|pin-value|token|x-auth)`,
 	// A message may have escaped the quotes. The brackets are Lua's long string.
 	"QUOTED", `(?:"((?:[^"\\]|\\.)*)"|\\"([^"\\]*)\\"|'((?:[^'\\\n]|\\.)*)'|\[=*\[((?s:.*?)\]*)\]=*\])`,
 	"BASE64", `[A-Za-z0-9+/]`,
@@ -27,7 +27,9 @@ var places = []*regexp.Regexp{
 	pattern(`(?i)NAMEGAP*\(?\s*QUOTED`),
 	pattern(`(?i)secretGAP+(BASE64{8,}=*)GAP*;`),
 	// Knot DNS and Unbound, and YAML or JSON anywhere.
-	pattern(`(?i)NAME["']?[ \t]*:(?:\s*QUOTED|[ \t]*(\[.*\]|\S+))`),
+	pattern(`(?i)NAME["']?[ \t]*:(?:\s*QUOTED|[ \t]*(\[.*\]|[^\s>|]\S*))`),
+	// YAML's list or block of text, on the lines below.
+	pattern(`(?im)NAME[ \t]*:[ \t]*[>|]?[-+]?\s*\n[ \t]+(?:- +)?([^\s:]+)\s*?$(?:\s+- +([^\s:]+)\s*?$)?`),
 	// Lua's tables and variables, a URL's query and a database's connection string.
 	pattern(`(?i)(?:NAME|WORD)["'\]]*\s*=\s*(?:QUOTED|([^\s"',;(){}&]+)(?:$|[\s"',;)}&]))`),
 	// An argument of --set.
@@ -36,7 +38,7 @@ var places = []*regexp.Regexp{
 	pattern(`(?i)set(?:Console)?Key\s*\(?\s*(?:QUOTED|(\w+)\s*\))`),
 	pattern(`webserver\s*\([^,()]+,\s*QUOTED(?:\s*,\s*QUOTED)?`),
 	// The last word of a line in a Corefile or of HAProxy's, as in "secret NAME KEY".
-	pattern(`(?m)(?:^|[{=])[ \t]*[a-z_-]*NAME(?:[ \t]+[^\s#]+)??[ \t]+(?:QUOTED|([^\s#]*[^\s#;]))[ \t\r]*(?:$|[#}])`),
+	pattern(`(?m)(?:^|[{=])[ \t]*(?:[a-z_-]*NAME|token)(?:[ \t]+[^\s#]+)??[ \t]+(?:QUOTED|([^\s#]*[^\s#;]))[ \t\r]*(?:$|[#}])`),
 	// HAProxy's users, and headers that it or dnsdist adds.
 	pattern(`\buser[ \t].*password[ \t]+(?:QUOTED|((?:\\ |\S)+))`),
 	pattern(`\bstats[ \t]+auth[ \t]+(?:QUOTED|[^\s:]*:(?:QUOTED|((?:\\ |\S)+)))`),
@@ -45,12 +47,14 @@ var places = []*regexp.Regexp{
 	pattern(`(?i)authorization\W+(?:Bearer|Basic)\\? +([^\s"']+)`),
 	// Credentials in a URL, and a TSIG key as dig and dnsperf take it.
 	pattern(`://[^\s/:@"']*:([^\s/"']+)@|https?://([^\s/:@"']+)@`),
-	pattern(`(?i)\bhmac-[\w-]+:[^\s:]+:(BASE64+=*)`),
+	pattern(`(?i)(?:\bhmac-[\w-]+:|-y +)[^\s:]+:(BASE64+=*)(?:$|[^:\w+/])`),
+	// A database's account, as Go's drivers and BIND's LDAP driver take it.
+	pattern(`\s\w+:([^\s@/]+)@(?:tcp\(|unix\(|/)|\bsimple\s+\{[^}]*\}\s+\{([^}]+)\}`),
 	// Private keys in PEM, and in BIND's format for DNSSEC.
 	pattern(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----\s*(.*?)\s*(?:-----END|$)`),
 	pattern(`\b(?:PrivateKey|PrivateExponent|Prime[12]|Exponent[12]|Coefficient): *(BASE64{16,}=*)`),
 	// Whatever has the shape of a key: what is called one, and 128, 160, 224, 256 or 512 bits in base64.
-	pattern(`(?i)(?:key|tsig)\s*=\s*["']?([A-Za-z0-9+]BASE64{15,}=*)(?:$|["'\s])`),
+	pattern(`(?i)(?:key|tsig)\s*[=:]\s*["']?([A-Za-z0-9+]BASE64{15,}=*)(?:$|["'\s])`),
 	pattern(`[\s"'=:\[](BASE64{22}==|BASE64{27}=|BASE64{38}==|BASE64{43}=|BASE64{86}==)(?:$|[^\w+/=])`),
 }
 

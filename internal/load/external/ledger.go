@@ -86,7 +86,7 @@ func (l *Ledger) Close(end float64, total load.Tally) load.Outcome {
 		intervals = append(intervals, interval)
 	}
 	m := l.measured(total, intervals)
-	m = m.WithArrivals(l.arrived, total.Seconds-m.Seconds, total.Latency)
+	m = m.WithArrivals(l.Shape, l.arrived, total.Seconds-m.Seconds, total.Latency)
 	return load.Outcome{Total: total, Measured: m, Intervals: intervals}
 }
 

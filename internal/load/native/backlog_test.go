@@ -25,3 +25,21 @@ func TestThroughputLeavesOutABacklog(t *testing.T) {
 		equal(t, "backlogged", o.Backlogged(shape), true)
 	})
 }
+
+func TestUnlikeDelaysAreNoBacklog(t *testing.T) {
+	t.Parallel()
+	server := loadtest.Start(t, loadtest.Options{Fault: func(q loadtest.Query) loadtest.Fault {
+		return loadtest.Fault{Delay: []time.Duration{0, 0, 2 * time.Second}[number(q)%3]}
+	}})
+	shape := load.Shape{Transport: load.TCP, Rate: 200, Duration: second, Timeout: 10 * second}
+	equal(t, "backlogged", send(t, server.Spec(shape)).Backlogged(shape), false)
+}
+
+func TestAClosedLoopCountsNoAnswerAfterItsEnd(t *testing.T) {
+	t.Parallel()
+	server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
+		return loadtest.Fault{Delay: 700 * time.Millisecond}
+	}})
+	o := send(t, server.Spec(load.Shape{Transport: load.TCP, InFlight: 10, Duration: second}))
+	within(t, "answers a second", o.Measured.QPS(), 0, 10)
+}

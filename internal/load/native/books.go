@@ -44,6 +44,7 @@ type counter struct {
 	latencyMS float64
 	// arrived counts answers by when they came.
 	arrived int64
+	trend   trend
 	// rcodes leaves out NOERROR, which is the rest of the answers.
 	rcodes map[int]int64
 }
@@ -296,9 +297,13 @@ func (r *run) closeBooks(now time.Duration) {
 		r.endInterval(now)
 	}
 	o, warmup := &r.outcome, min(r.spec.Warmup.Std(), r.end)
-	o.Measured = r.measured.tally(r.end - warmup)
-	o.Total = r.warmup.tally(warmup).Plus(o.Measured)
-	o.Measured = o.Measured.WithArrivals(r.measured.arrived, warmup.Seconds(), o.Total.Latency)
+	o.Total = r.warmup.tally(warmup).Plus(r.measured.tally(r.end - warmup))
+	withArrivals := func(c *counter, from, to time.Duration) load.Tally {
+		t := c.tally(to - from)
+		t.Steady = c.trend.flat()
+		return t.WithArrivals(r.spec.Shape, c.arrived, from.Seconds(), o.Total.Latency)
+	}
+	o.Measured = withArrivals(&r.measured, warmup, r.end)
 	o.Connections.Handshake = r.handshakes.buckets()
 	if r.bursts > 0 {
 		o.Burst.Mean = float64(o.Total.Sent) / float64(r.bursts)
@@ -310,8 +315,7 @@ func (r *run) closeBooks(now time.Duration) {
 		o.Phases = map[string]load.Tally{}
 	}
 	for i, p := range r.spec.Phases {
-		phase := r.phases[i].tally(min(p.To.Std(), r.end) - p.From.Std())
-		o.Phases[p.Name] = phase.WithArrivals(r.phases[i].arrived, p.From.Std().Seconds(), o.Total.Latency)
+		o.Phases[p.Name] = withArrivals(&r.phases[i], p.From.Std(), min(p.To.Std(), r.end))
 	}
 	if s := r.spec; s.Warmup > 0 && s.Transport != load.UDP && s.Replay == nil && s.QueriesPerConnection == 0 && s.IdleTimeout == 0 {
 		o.Connections.Unready = int64(s.Connections - r.warmed)

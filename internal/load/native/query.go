@@ -161,6 +161,7 @@ func (r *run) countAnswer(q *query, reply []byte, now time.Duration) {
 	latency, code := max(0, now-q.due), rcode(reply)
 	for _, c := range r.counters(q.due) {
 		c.answer(latency, code)
+		c.trend.add(q.due, latency)
 	}
 	r.countArrival(now)
 	if !q.slot.used && now <= r.spec.Warmup.Std() {
