@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"dnslab/internal/table"
 )
@@ -25,18 +26,19 @@ func (c cell) errorf(format string, args ...any) error {
 
 var (
 	// A heading may be "Rs", "R_s (1/s)", "Rs/s" or "Signed responses (Rs)".
-	headingUnit   = regexp.MustCompile(`[(\[（].*|/\s*s(ec)?$|per.second$`)
+	headingUnit   = regexp.MustCompile(`[(\[（].*|(/|per)[ _\d]*(s|sec|second|min|minute|h|hour)$`)
 	headingSymbol = regexp.MustCompile(`\((q|r|rs|sv)\)$|^signatures.*\((s)\)$`)
 	notLetter     = regexp.MustCompile(`[^\p{L}\d]`)
 	summaryRow    = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|average|mean|median|min|max)\b`)
 )
 
 // ReadCSV reads a table with a row for each time slot and the columns Q, R, Rs, S and Sv, in any order
-// and among others. decimal is "." or ",", or empty to tell from the numbers. The notes say what was left out.
-func ReadCSV(in io.Reader, decimal string) (slots []Slot, notes []string, err error) {
+// and among others. decimal is "." or ",", or empty to tell from the numbers. The values are counts
+// for a slot of the given length, or with none, rates. The notes say what was left out.
+func ReadCSV(in io.Reader, decimal string, length time.Duration) (slots []Slot, notes []string, err error) {
 	limited := &io.LimitedReader{R: in, N: maxCSVBytes + 1}
 	rows := table.NewReader(limited)
-	cells, notes, err := readCells(rows)
+	cells, notes, err := readCells(rows, length)
 	if limited.N == 0 {
 		err = errors.New("it is larger than the limit of 64 MiB for a CSV: use longer time slots, or fewer days")
 	}
@@ -60,7 +62,34 @@ func ReadCSV(in io.Reader, decimal string) (slots []Slot, notes []string, err er
 		}
 		slots = append(slots, s)
 	}
+	if i := sumRow(slots); i >= 0 {
+		line := cells[i*len(Variables)].line
+		notes = append(notes, fmt.Sprintf("Line %d is the sum of the others, and was left out.", line))
+		slots = slices.Delete(slots, i, i+1)
+	}
 	return slots, notes, nil
+}
+
+// sumRow returns the place of a row that is the sum of those above it or below it, or -1.
+func sumRow(slots []Slot) int {
+	if len(slots) <= FewestSlots {
+		return -1
+	}
+	rates := Column(slots, Q)
+	top := slices.Index(rates, slices.Max(rates))
+	for _, others := range [][]Slot{slots[:top], slots[top+1:]} {
+		rest := slots[top]
+		for _, s := range others {
+			for v := range rest {
+				rest[v] -= s[v]
+			}
+		}
+		// A spreadsheet adds up before it rounds.
+		if len(others) >= FewestSlots && max(slices.Max(rest[:]), -slices.Min(rest[:])) < 0.005*rates[top] {
+			return top
+		}
+	}
+	return -1
 }
 
 // variableNamed returns -1 for a heading that is none of the five.
@@ -91,12 +120,17 @@ func columnsOf(row table.Row) (columns [len(Variables)][]int, missing []string) 
 	return columns, missing
 }
 
-func findColumns(rows *table.Reader) (columns [len(Variables)][]int, err error) {
+func findColumns(rows *table.Reader, length time.Duration) (columns [len(Variables)][]int, err error) {
 	const want = "name the columns Q, R, Rs, S and Sv, separated by commas, semicolons or tabs"
-	rows.FindHeader(func(row table.Row) int {
-		_, missing := columnsOf(row)
+	score := func(head []table.Row, i int) int {
+		_, missing := columnsOf(head[i])
 		return len(Variables) - len(missing) - 1 // One heading alone is chance.
-	})
+	}
+	rows.FindHeader(score)
+	if rows.Header.Line == 0 {
+		rows.Uncomment()
+		rows.FindHeader(score)
+	}
 	line := rows.Header.Line
 	if line == 0 {
 		if _, err := rows.Next(); err != nil && !errors.Is(err, io.EOF) {
@@ -112,13 +146,16 @@ func findColumns(rows *table.Reader) (columns [len(Variables)][]int, err error) 
 		if len(places) > 1 {
 			return columns, fmt.Errorf("line %d has %d columns for %s: keep one", line, len(places), Variables[v].Symbol)
 		}
+		if err := checkUnit(rows.Header.Cell(places[0]), length); err != nil {
+			return columns, fmt.Errorf("line %d: %w", line, err)
+		}
 	}
 	return columns, nil
 }
 
 // readCells returns the five values of each row after the header.
-func readCells(rows *table.Reader) (cells []cell, notes []string, err error) {
-	columns, err := findColumns(rows)
+func readCells(rows *table.Reader, length time.Duration) (cells []cell, notes []string, err error) {
+	columns, err := findColumns(rows, length)
 	if err != nil {
 		return nil, nil, err
 	}

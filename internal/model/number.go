@@ -1,9 +1,12 @@
 package model
 
 import (
+	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // notations match a number that is not negative, by its decimal mark. Thousands may be grouped by the
@@ -56,4 +59,29 @@ func (c cell) number(decimal string) (float64, error) {
 		return 0, c.errorf("%s is too large for a count: mend it, or remove the line", c.text)
 	}
 	return v, nil
+}
+
+var (
+	// unitForm matches a unit without its brackets and blanks: what is counted, and perhaps in what time.
+	unitForm = regexp.MustCompile(`^(?:[1#nqr]|counts?|(?:outgoing|upstream|signed)?` +
+		`(?:queries|responses|signatures|verifications))?(?:(?:/|per|p)(\d*)(s|sec|second|min|minute|h|hour)s?)?$`)
+	unitMarks = regexp.MustCompile(`[][()（）_\s]`)
+	unitTimes = map[byte]time.Duration{'s': time.Second, 'm': time.Minute, 'h': time.Hour}
+)
+
+// checkUnit fails if a heading has a unit other than that in which its column is read: one for each slot of the given
+// length, or with none, for each second.
+func checkUnit(heading string, length time.Duration) error {
+	text := headingUnit.FindString(headingSymbol.ReplaceAllString(strings.ToLower(heading), ""))
+	unit := unitForm.FindStringSubmatch(unitMarks.ReplaceAllString(text, ""))
+	if unit == nil {
+		return fmt.Errorf("the unit of %q is not known: give values per second, under a heading such as Q (1/s)", heading)
+	} else if unit[2] == "" {
+		return nil
+	}
+	n, _ := strconv.Atoi(unit[1])
+	if per := time.Duration(max(n, 1)) * unitTimes[unit[2][0]]; per != cmp.Or(length, time.Second) {
+		return fmt.Errorf("the values under %q are counts for %v: give --slot %[2]v", heading, per)
+	}
+	return nil
 }

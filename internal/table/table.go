@@ -62,23 +62,30 @@ type Reader struct {
 	Header Row
 
 	lines
-	buffer *bufio.Reader
+	comments []Row
+	buffer   *bufio.Reader
 }
 
 // NewReader reads the start of a file, which is UTF-8 or has a byte-order mark.
 func NewReader(in io.Reader) *Reader {
 	r := &Reader{Separators: []rune("\t|;,"), lines: newLines(in), buffer: bufio.NewReader(nil)}
 	for r.fill(1) {
-		if named := sepLine.FindStringSubmatch(r.ahead[0].Text); named != nil {
+		line := r.ahead[0]
+		if named := sepLine.FindStringSubmatch(line.Text); named != nil {
 			r.Separators = []rune(named[1])
-		} else if !isEmpty(r.ahead[0].Text, ';', 0) {
+		} else if !isEmpty(line.Text, ';', 0) {
 			break
+		} else if len(r.comments) < HeaderRows {
+			r.comments = append(r.comments, Row{Line: line.Line, Text: strings.TrimLeft(line.Text, "# ")})
 		}
 		r.ahead = r.ahead[1:]
 	}
 	r.fill(headLines)
 	return r
 }
+
+// Uncomment makes rows of the lines with # at the start of the file. That is how numpy writes a header.
+func (r *Reader) Uncomment() { r.ahead = slices.Concat(r.comments, r.ahead) }
 
 // Head returns the next rows as a separator would part them, and leaves them to be read.
 func (r *Reader) Head(separator rune) (rows []Row) {
@@ -92,13 +99,13 @@ func (r *Reader) Head(separator rune) (rows []Row) {
 
 // FindHeader takes the first of the rows with the highest score above 0, under any of Separators, for the header.
 // Reading goes on below it. It returns the rows above it.
-func (r *Reader) FindHeader(score func(Row) int) (titles []Row) {
+func (r *Reader) FindHeader(score func(rows []Row, i int) int) (titles []Row) {
 	var header Row
 	best := 0
 	for _, separator := range r.Separators {
 		rows := r.Head(separator)
 		for i, row := range rows[:min(len(rows), HeaderRows)] {
-			if s := score(row); s > best {
+			if s := score(rows, i); s > best {
 				best, header, titles, r.Separator = s, row, rows[:i], separator
 			}
 		}

@@ -5,9 +5,11 @@ package need
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/derive"
@@ -46,32 +48,48 @@ func ReadCSV(path, decimal string, slot unit.Duration) (Traffic, error) {
 		return t, fmt.Errorf("%w: name a run's folder or a CSV file", err)
 	}
 	defer file.Close()
-	if t.Slots, t.Notes, err = model.ReadCSV(file, decimal); err != nil {
+	if t.Slots, t.Notes, err = model.ReadCSV(file, decimal, slot.Std()); err != nil {
 		return t, fmt.Errorf("%s: %w", path, err)
 	}
 	if slot == 0 {
 		t.Notes = append(t.Notes, "The values are taken as rates per second. If they are counts, give the slots' length with --slot.")
 	}
-	rising := len(t.Slots) >= 20
-	for v := range model.Variables {
-		rising = rising && slices.IsSorted(model.Column(t.Slots, v))
-		for i := 0; slot > 0 && i < len(t.Slots); i++ {
+	if q := model.Column(t.Slots, model.Q); oneWay(q) && !ramp(q, slot.Std()) {
+		return t, fmt.Errorf("%s: Q keeps moving one way, as running totals do: give what each column grew by in a slot, "+
+			"or if these are no totals, put the rows in a mixed order", path)
+	}
+	for i := 0; slot > 0 && i < len(t.Slots); i++ {
+		for v := range model.Variables {
 			t.Slots[i][v] /= slot.Std().Seconds()
 		}
-	}
-	if rising && !steady(model.Column(t.Slots, 0)) {
-		return t, fmt.Errorf("%s: no column ever falls, so these look like running totals: give what each grew by in a slot", path)
 	}
 	return t, nil
 }
 
-// steady tells a rate that was raised step by step from the running total of one that varies.
-func steady(rising []float64) bool {
-	steps := make([]float64, len(rising)-1)
-	for i := range steps {
-		steps[i] = rising[i+1] - rising[i]
+// oneWay reports whether nine steps in ten go the same way, which allows for restarts and for the newest row first.
+func oneWay(q []float64) bool {
+	var up, down int
+	for i := 1; i < len(q); i++ {
+		if q[i] > q[i-1] {
+			up++
+		} else if q[i] < q[i-1] {
+			down++
+		}
 	}
-	return slices.Max(steps) <= 2*slices.Min(steps)
+	return up+down >= 9 && 10*max(up, down) >= 9*(up+down)
+}
+
+// ramp reports whether a series may be a load test: short, and near a straight line along which it at least doubles.
+// The totals of even traffic are a straight line too, so only their length or their high start gives them away.
+func ramp(q []float64, slot time.Duration) bool {
+	first, last := q[0], q[len(q)-1]
+	for i, value := range q {
+		line := first + (last-first)*float64(i)/float64(len(q)-1)
+		if math.Abs(value-line) > 0.15*line {
+			return false
+		}
+	}
+	return len(q) <= 100 && time.Duration(len(q))*slot <= time.Hour && max(first, last) >= 2*min(first, last)
 }
 
 // Run is a stored run.

@@ -6,23 +6,40 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"dnslab/internal/unit"
 )
 
 func TestRunningTotalsAreRefused(t *testing.T) {
-	for refused, value := range map[bool]func(slot int) int{
-		true:  func(slot int) int { return slot * slot },
-		false: func(slot int) int { return 100 + 10*slot },
+	for name, c := range map[string]struct {
+		rows    int
+		slot    time.Duration
+		value   func(i int) int
+		refused bool
+	}{
+		"ramp":             {30, 0, func(i int) int { return 100 + 10*i }, false},
+		"ramp with noise":  {30, 0, func(i int) int { return 100 + 10*i + i*i%7 }, false},
+		"ramp of counts":   {30, 10 * time.Second, func(i int) int { return 100 + 10*i }, false},
+		"rise and fall":    {720, 0, func(i int) int { return 1000 + i*(720-i) }, false},
+		"growing traffic":  {12, 0, func(i int) int { return i * i }, true},
+		"an even day":      {720, 0, func(i int) int { return 1000 * (i + 1) }, true},
+		"a day by hours":   {24, time.Hour, func(i int) int { return 1000 * (i + 1) }, true},
+		"since long ago":   {30, 0, func(i int) int { return 1e6 + 1000*i }, true},
+		"newest row first": {720, 0, func(i int) int { return 1000 * (720 - i) }, true},
+		"a restart":        {30, 0, func(i int) int { return 1000 * (i%20 + 1) }, true},
 	} {
 		text := "Q,R,Rs,S,Sv\n"
-		for slot := range 30 {
-			text += fmt.Sprintf("%d,%[1]d,%[1]d,%[1]d,%[1]d\n", value(slot))
+		for i := range c.rows {
+			text += fmt.Sprintf("%d,%[1]d,%[1]d,%[1]d,%[1]d\n", c.value(i))
 		}
 		path := filepath.Join(t.TempDir(), "slots.csv")
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := ReadCSV(path, "", 0); strings.Contains(fmt.Sprint(err), "running totals") != refused {
-			t.Errorf("refused is to be %v: %v", refused, err)
+		_, err := ReadCSV(path, "", unit.Duration(c.slot))
+		if (err != nil) != c.refused || c.refused && !strings.Contains(err.Error(), "running totals") {
+			t.Errorf("%s: got %v", name, err)
 		}
 	}
 }

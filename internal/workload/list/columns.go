@@ -8,7 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/miekg/dns"
 
 	"dnslab/internal/table"
 )
@@ -23,12 +24,7 @@ type Columns struct {
 
 const none = "none"
 
-// chosen reports whether the user has named any column.
-func (c Columns) chosen() bool {
-	return c.NameColumn != "" || cmp.Or(c.TypeColumn, none) != none || cmp.Or(c.CountColumn, none) != none
-}
-
-// role is what a column is for. Of its headings, the first pattern that a header matches counts.
+// role is what a column is for. Its headings are patterns, the surest first.
 type role struct {
 	word     string
 	headings []*regexp.Regexp
@@ -44,70 +40,67 @@ func newRole(word string, headings ...string) role {
 
 var (
 	nameRole = newRole("name", `(q|qry|query|queried|question|request|requested)(name|domain)|query|question`,
-		`((root|fullyqualified)?domain(name)?|(record|rr|host)?name|fqdn|host|site|website|origin|url)s?`,
-		`(q?name|domain)q?type`) // above dnsperf's lines
-	typeRole  = newRole("type", `(q|qry|query|question|r|rr|record)type?(name)?`, `type?`)
+		`((fullyqualified)?domain(name)?|(record|rr|host)?name|fqdn|host|site|website|origin|url)s?`,
+		`rootdomains?|(q?name|domain)q?type`) // The last stands above dnsperf's lines.
+	typeRole = newRole("type", `(q|qry|query|question|r|rr|record)typename`,
+		`(q|qry|query|question|r|rr|record)type?`, `type?`)
 	classRole = newRole("class", `(q|qry|query|question|rr)?class`)
 	countRole = newRole("count",
 		`(total|num|numberof|query|request|hit)?(count|hits|queries|requests|lookups|occurrences|frequency)|total`)
+
+	// "host1" and "domain.name" are names. Fields such as dns.qry.name and DNS.record_type are headings.
+	headingForm = regexp.MustCompile(`(?i)^(dns\.[qr]\D*|[^\d.\\]*)$`)
+	notLetter   = regexp.MustCompile(`\PL`)
 )
 
-// heading returns a cell's letters in lower case. "host1" and "domain.name" are names, and no headings.
+// heading returns a cell's letters in lower case, if it can be a heading.
 func heading(cell string) string {
-	field := strings.HasPrefix(strings.ToLower(cell), "dns.q") // tshark's dns.qry.name, Elastic's dns.question.name
-	if strings.ContainsFunc(cell, unicode.IsDigit) || strings.ContainsAny(cell, `.\`) && !field {
-		return ""
-	}
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, cell)
+	return strings.ToLower(notLetter.ReplaceAllString(headingForm.FindString(cell), ""))
 }
 
-func columnsWhere(width int, match func(column int) bool) (columns []int) {
-	for column := 1; column <= width; column++ {
-		if match(column) {
-			columns = append(columns, column)
-		}
-	}
-	return columns
-}
+func (r role) flag() string { return fmt.Sprintf("--%s-column (in a study, %[1]s_column)", r.word) }
 
-// named returns the columns of a header that have the chosen heading or, with no choice, one of the role's.
+// named returns the columns of a header that have the chosen heading or, with none chosen, the role's surest.
 func (r role) named(header table.Row, choice string) (columns []int) {
-	if choice != "" {
-		return columnsWhere(len(header.Cells), func(c int) bool { return strings.EqualFold(header.Cell(c), choice) })
+	s := sheet{header: header}
+	if choice != "" && choice != none && !isNumber(choice) {
+		return s.columns(func(c int) bool { return strings.EqualFold(header.Cell(c), choice) })
 	}
 	for i := 0; i < len(r.headings) && columns == nil; i++ {
-		columns = columnsWhere(len(header.Cells), func(c int) bool {
-			return r.headings[i].MatchString(heading(header.Cell(c)))
-		})
+		columns = s.columns(func(c int) bool { return r.headings[i].MatchString(heading(header.Cell(c))) })
 	}
 	return columns
 }
 
-// score says how much a row is like a header: first by the columns that it names, and then by its width.
-func (c Columns) score(row table.Row) int {
-	if c.NameColumn == "" && nameRole.named(row, "") == nil {
+// score says how much a row is like a header: first by the columns that it names, and then by its words.
+func (c Columns) score(rows []table.Row, i int) int {
+	row := rows[i]
+	known := min(1, len(nameRole.named(row, c.NameColumn)))
+	if known == 0 && c.NameColumn == "" {
 		return 0
 	}
-	known := 0
-	for _, choice := range []string{c.NameColumn, c.TypeColumn, c.CountColumn} {
-		if choice != "" && choice != none && !isNumber(choice) && nameRole.named(row, choice) != nil {
-			known += 4
-		}
-	}
+	known += min(1, len(typeRole.named(row, c.TypeColumn))) + min(1, len(countRole.named(row, c.CountColumn)))
+	words := count(row.Cells, func(cell string) bool { return cell != "" && !isNumber(cell) })
+	// One domain may stand above a header, as its title. A lone "host" is no header among other single labels.
+	dotted := count(rows[:i], func(title table.Row) bool { return asks(title) && strings.Contains(title.Text, ".") })
+	labels := count(rows[:i], asks) - dotted
+	labelBelow := i+1 < len(rows) && !strings.Contains(rows[i+1].Text, ".")
+	amongNames := dotted > 1 || words < 2 && (dotted > 0 || labels > 1 || labels == 1 && labelBelow)
 	// "1,host" and "host,MX" are queries, and "Host,ns1.example.com" is a title.
-	value := row.Width() == 2 && (isType(row.Cell(2)) || isDotted(row.Cell(2)) && heading(row.Cell(2)) == "")
-	if known == 0 && (value && !isDotted(row.Cell(1)) || slices.ContainsFunc(row.Cells, isNumber)) {
+	_, notQuery := parseUnheaded(row)
+	titled := row.Width() == 2 && !isDotted(row.Cell(1)) && isDotted(row.Cell(2)) && heading(row.Cell(2)) == ""
+	if known == 0 || amongNames || row.Width() > 1 && notQuery == nil || titled {
 		return 0
 	}
-	for _, r := range []role{nameRole, typeRole, countRole} {
-		known += min(1, len(r.named(row, "")))
-	}
-	return known*table.MaxLineBytes + min(known, 1)*row.Width()
+	return known*table.MaxLineBytes + words
+}
+
+func asks(row table.Row) bool {
+	return slices.ContainsFunc(row.Cells, func(cell string) bool { _, err := parseLine(cell); return err == nil })
+}
+
+func count[T any](all []T, is func(T) bool) int {
+	return len(all) - len(slices.DeleteFunc(slices.Clone(all), is))
 }
 
 // sheet is the start of a table. What its rows hold never picks a column: it only shows that the user must.
@@ -116,31 +109,28 @@ type sheet struct {
 	rows   []table.Row
 }
 
-func (s sheet) width() int {
+// columns returns the numbers of those that match.
+func (s sheet) columns(match func(column int) bool) (columns []int) {
 	width := len(s.header.Cells)
 	for _, row := range s.rows {
 		width = max(width, len(row.Cells))
 	}
-	return width
-}
-
-// holding returns the columns in which most cells are of a kind.
-func (s sheet) holding(is func(cell string) bool) []int {
-	votes := make([]int, s.width()+1)
-	for _, row := range s.rows {
-		for i, cell := range row.Cells {
-			if is(cell) {
-				votes[i+1]++
-			} else if cell != "" {
-				votes[i+1]--
-			}
+	for column := 1; column <= width; column++ {
+		if match(column) {
+			columns = append(columns, column)
 		}
 	}
-	return columnsWhere(s.width(), func(c int) bool { return votes[c] > 0 })
+	return columns
 }
 
-// describe names some columns, each with its heading or else a cell.
-func (s sheet) describe(columns []int) string {
+// holds reports whether most of a column's cells that are not empty are of a kind.
+func (s sheet) holds(column int, is func(cell string) bool) bool {
+	return 2*count(s.rows, func(row table.Row) bool { return is(row.Cell(column)) }) >
+		count(s.rows, func(row table.Row) bool { return row.Cell(column) != "" })
+}
+
+// unclear asks the user to choose among some columns, and shows each by its heading or else a cell.
+func (s sheet) unclear(r role, columns []int) error {
 	var parts []string
 	for _, c := range columns[:min(len(columns), 20)] {
 		example := s.header.Cell(c)
@@ -149,31 +139,24 @@ func (s sheet) describe(columns []int) string {
 		}
 		parts = append(parts, fmt.Sprintf("column %d (%s)", c, quote(example)))
 	}
-	return strings.Join(parts, " or ")
-}
-
-func (r role) flag() string { return fmt.Sprintf("--%s-column (in a study, %[1]s_column)", r.word) }
-
-func (s sheet) unclear(r role, columns []int) error {
-	how := "give its heading or number with " + r.flag()
+	how := r.flag()
 	if r.word != nameRole.word {
 		how += `, or "none"`
 	}
-	return fmt.Errorf("the %ss may be in %s: %s", r.word, s.describe(columns), how)
+	return fmt.Errorf("the %ss may be in %s: give its heading or number with %s", r.word, strings.Join(parts, " or "), how)
 }
 
 // pick returns a role's column, or 0 for none.
 func (s sheet) pick(r role, choice string) (int, error) {
-	columns := r.named(s.header, choice)
+	columns, all := r.named(s.header, choice), s.columns(func(int) bool { return true })
 	number, _ := strconv.Atoi(choice)
 	switch {
-	case number >= 1 && number <= s.width():
+	case slices.Contains(all, number):
 		return number, nil
 	case choice == none && r.word != nameRole.word, choice == "" && columns == nil:
 		return 0, nil
-	case columns == nil:
-		all := columnsWhere(s.width(), func(int) bool { return true })
-		return 0, fmt.Errorf("there is no column %s for %s: choose %s", quote(choice), r.flag(), s.describe(all))
+	case columns == nil, choice == none, isNumber(choice):
+		return 0, fmt.Errorf("there is no column %s, and %w", quote(choice), s.unclear(r, all))
 	case len(columns) > 1:
 		return 0, s.unclear(r, columns)
 	}
@@ -182,19 +165,13 @@ func (s sheet) pick(r role, choice string) (int, error) {
 
 // unnamed explains a table in which nothing names the column of names.
 func (s sheet) unnamed() error {
-	names := s.holding(isDotted)
+	names := s.columns(func(c int) bool { return s.holds(c, isDotted) })
 	if names == nil {
 		return errors.New(`no queries: a list has one on each line, as in "example.com A"; ` +
 			"a table needs a header such as name,type, or " + nameRole.flag())
 	}
-	err := fmt.Errorf("no header names the columns, and %w", s.unclear(nameRole, names))
-	if types := s.holding(isType); types != nil {
-		err = fmt.Errorf("%w; %w", err, s.unclear(typeRole, types))
-	}
-	if numbers := s.holding(isCount); numbers != nil {
-		err = fmt.Errorf("%w; if %s holds counts or types, add --count-column or --type-column", err, s.describe(numbers))
-	}
-	return err
+	return fmt.Errorf("no heading is known as that of the names, and %w; "+
+		"if another column holds counts or types, add --count-column or --type-column", s.unclear(nameRole, names))
 }
 
 // layout says where a row has its question. Columns count from 1, and 0 is none.
@@ -207,39 +184,36 @@ type layout struct {
 	ownNumbers bool
 }
 
-func (s sheet) layout(c Columns) (l layout, err error) {
+func (s sheet) layout(c Columns) (layout, error) {
 	var errs [3]error
-	l.header = s.header
+	l := layout{header: s.header, response: slices.Index(s.header.Cells, "dns.flags.response") + 1}
 	l.name, errs[0] = s.pick(nameRole, c.NameColumn)
 	l.kind, errs[1] = s.pick(typeRole, c.TypeColumn)
 	l.count, errs[2] = s.pick(countRole, c.CountColumn)
-	if classes := classRole.named(s.header, ""); classes != nil {
-		l.class = classes[0]
-	}
-	l.response = slices.Index(s.header.Cells, "dns.flags.response") + 1
+	l.class = cmp.Or(classRole.named(s.header, "")...)
+	l.ownNumbers = c.TypeColumn == "" && typeRole.headings[2].MatchString(heading(s.header.Cell(l.kind)))
 	if err := errors.Join(errs[:]...); err != nil {
 		return l, err
-	} else if l.name == 0 {
+	} else if l.name == 0 || c.NameColumn == "" && s.holds(l.name, isType) {
 		return l, s.unnamed()
 	}
-	l.ownNumbers = c.TypeColumn == "" && !typeRole.headings[0].MatchString(heading(s.header.Cell(l.kind)))
 
-	// In a log, a host is as often the machine that asked or answered.
-	names := s.holding(isDotted)
-	rivals := slices.DeleteFunc(slices.Clone(names), func(column int) bool { return column == l.name })
-	weak := strings.HasPrefix(heading(s.header.Cell(l.name)), "host") || len(rivals) == len(names)
-	if c.NameColumn == "" && weak && len(rivals) > 0 {
-		return l, s.unclear(nameRole, append([]int{l.name}, rivals...))
+	// A "name" or "host" is as often the machine that asked. A column that repeats its end, as a TLD does, is no rival.
+	sure := nameRole.headings[0].MatchString(heading(s.header.Cell(l.name))) && s.holds(l.name, isDotted)
+	names := s.columns(func(column int) bool {
+		return column == l.name || s.holds(column, isDotted) && !most(s.rows, func(row table.Row) bool {
+			return row.Cell(column) == "" || dns.IsSubDomain(dns.Fqdn(row.Cell(column)), dns.Fqdn(row.Cell(l.name)))
+		})
+	})
+	if c.NameColumn == "" && !sure && len(names) > 1 {
+		return l, s.unclear(nameRole, names)
 	}
-	types, numbers := s.holding(isType), s.holding(isCount)
-	if c.NameColumn == "" && slices.Contains(types, l.name) {
-		return l, s.unnamed()
-	}
-	// To ask for A beside a column of types would be wrong. Under "TLD", mx is a country.
-	types = columnsWhere(s.width(), func(column int) bool {
+	// To ask for A beside a column of types would be wrong. Under "TLD", mx is a country, and 1, 2 and 5 may be anything.
+	types := s.columns(func(column int) bool {
 		title := strings.ToLower(s.header.Cell(column))
-		return column != l.name && !strings.Contains(title, "tld") &&
-			(slices.Contains(types, column) || slices.Contains(numbers, column) && strings.Contains(title, "type"))
+		telling := func(row table.Row) bool { return len(row.Cell(column)) > 1 && isTypeNumber(row.Cell(column)) }
+		return column != l.name && column != l.count && !strings.Contains(title, "tld") && (s.holds(column, isType) ||
+			s.holds(column, isTypeNumber) && (strings.Contains(title, "type") || slices.ContainsFunc(s.rows, telling)))
 	})
 	if c.TypeColumn == "" && l.kind == 0 && types != nil {
 		return l, s.unclear(typeRole, types)

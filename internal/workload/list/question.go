@@ -35,11 +35,11 @@ func isNumber(text string) bool {
 	return strings.ContainsFunc(text, unicode.IsDigit) && !strings.ContainsFunc(text, unicode.IsLetter)
 }
 
+// isDotted reports whether a text is a name of several labels, and no amount such as 1.2M.
 func isDotted(text string) bool {
-	if _, err := parseName(text, false); err != nil {
-		return false
-	}
-	return strings.ContainsAny(text, ".。")
+	name, err := parseName(text, false)
+	last := name[strings.LastIndexByte(strings.TrimSuffix(name, "."), '.')+1:]
+	return err == nil && strings.ContainsAny(text, ".。") && !unicode.IsDigit(rune(last[0]))
 }
 
 // parseQuestion takes class IN and type A where none is given.

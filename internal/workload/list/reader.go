@@ -2,6 +2,7 @@
 package list
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,17 +38,12 @@ type Reader struct {
 func NewReader(in io.Reader, c Columns) (*Reader, error) {
 	r := &Reader{rows: table.NewReader(in)}
 	lines := r.rows.Head(0)
-	if c.chosen() && r.separator() == table.Blanks {
+	chosen := c.NameColumn != "" || cmp.Or(c.TypeColumn, none) != none || cmp.Or(c.CountColumn, none) != none
+	r.rows.Separator = r.separator()
+	if chosen && r.rows.Separator == table.Blanks {
 		r.rows.Separators = append(r.rows.Separators, table.Blanks)
 	}
-	queries := slices.DeleteFunc(slices.Clone(lines), func(row table.Row) bool { return !asks(row) })
-	titles := r.rows.FindHeader(func(row table.Row) int {
-		// Below a query, "host" is a name. A wider header may have one domain name above it, as its title.
-		if above := min(max(row.Width()-1, 0), 1); len(queries) > above && row.Line >= queries[above].Line {
-			return 0
-		}
-		return c.score(row)
-	})
+	titles := r.rows.FindHeader(c.score)
 	header := r.rows.Header
 	r.HeaderLine = header.Line
 	for _, title := range titles {
@@ -63,10 +59,7 @@ func NewReader(in io.Reader, c Columns) (*Reader, error) {
 	}
 
 	var err error
-	if header.Width() > 1 || c.chosen() {
-		if header.Line == 0 {
-			r.rows.Separator = r.separator()
-		}
+	if header.Width() > 1 || chosen {
 		r.layout, err = sheet{header, r.rows.Head(r.rows.Separator)}.layout(c)
 	} else {
 		err = r.checkUnheaded()
@@ -77,16 +70,8 @@ func NewReader(in io.Reader, c Columns) (*Reader, error) {
 	return r, err
 }
 
-// asks reports whether a line is beyond doubt a query, and no title or heading.
-func asks(row table.Row) bool {
-	q, err := parseLine(row.Text)
-	return err == nil && nameRole.named(row, "") == nil && (strings.Count(q.Name, ".") > 1 || len(words(row.Text)) > 1)
-}
-
 // most reports whether more than half of the rows are of a kind.
-func most(rows []table.Row, is func(table.Row) bool) bool {
-	return len(slices.DeleteFunc(slices.Clone(rows), is))*2 < len(rows)
-}
+func most(rows []table.Row, is func(table.Row) bool) bool { return 2*count(rows, is) > len(rows) }
 
 // separator returns the first that half of the rows have, for a file that has no header to show it.
 func (r *Reader) separator() rune {
@@ -101,26 +86,24 @@ func (r *Reader) separator() rune {
 
 // checkUnheaded fails unless the file has dnsperf's lines or is a top list.
 func (r *Reader) checkUnheaded() error {
-	r.rows.Separator = 0
 	if most(r.rows.Head(0), func(row table.Row) bool { _, err := parseLine(row.Text); return err == nil }) {
+		r.rows.Separator = 0
 		return nil
 	}
-	separator := r.separator()
-	if separator != table.Blanks {
-		r.rows.Separator = separator
-	}
+	r.rows.Separator = r.separator()
 	rows := r.rows.Head(r.rows.Separator)
-	var ranks []int64
-	for _, row := range slices.Backward(rows) {
+	var ranks []int64 // from the last row up
+	inTurn := true
+	for _, row := range rows {
 		if n, ok := rank(row); ok {
-			ranks = append(ranks, n)
+			ranks = slices.Insert(ranks, 0, n)
+			inTurn = inTurn && n == int64(len(ranks))
 		}
 	}
-	// Numbers that fall are counts as likely as ranks.
-	falling := len(ranks) > 1 && slices.IsSorted(ranks) && ranks[0] < ranks[len(ranks)-1]
-	wide := most(rows, func(row table.Row) bool { _, err := parseUnheaded(row); return errors.Is(err, errColumns) })
-	if wide || falling {
-		return sheet{rows: r.rows.Head(separator)}.unnamed()
+	// Numbers that only fall may be counts. Before a blank, where uniq -c puts its counts, ranks must go 1, 2, 3.
+	counts := !inTurn && (r.rows.Separator == table.Blanks || slices.IsSorted(ranks) && ranks[0] < slices.Max(ranks))
+	if counts || most(rows, func(row table.Row) bool { _, err := parseUnheaded(row); return errors.Is(err, errColumns) }) {
+		return sheet{rows: rows}.unnamed()
 	}
 	return nil
 }
@@ -172,7 +155,7 @@ func (r *Reader) Next() (Question, error) {
 	switch {
 	case err == nil:
 		return q, nil
-	case errors.Is(err, errOwnNumbers):
+	case errors.Is(err, errOwnNumbers), errors.Is(err, errNoCount):
 		return q, fmt.Errorf("line %d: %w", row.Line, err)
 	case errors.Is(err, errColumns):
 		if err := refuseForeign(row); err != nil {

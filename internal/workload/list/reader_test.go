@@ -98,7 +98,7 @@ func TestLayouts(t *testing.T) {
 		{"a log quoted in a table", "query,raw\na.test,query[A] a.test from ::1\nb.test,\n", bare, ""},
 		{"tshark's names alone", "dns.qry.name\na.test\nb.test\n", bare, ""},
 		{"a title like a heading", "Domains,\nrank,domain\n1,a.test\n2,b.test\n", bare, "line 1"},
-		{"counts", "Domain;Queries\na.test;1.200\nb.test;7,0\nc.test;0\nd.test;1,5\n", "a.test A 1200|b.test A 7|c.test A 0|!5", ""},
+		{"counts", "Domain;Queries\na.test;1.200\nb.test;7,0\nc.test;0\nd.test;\n", "a.test A 1200|b.test A 7|c.test A 0|!5", ""},
 		{"counts as spreadsheets show them", "name;count\na.test;1,2E+07\nb.test;１２\n", "a.test A 12000000|b.test A 12", ""},
 		{"a broken cell for a type", "a.test,A\nb.test,MX\nc.test,#N/A\n", two + "|!3", ""},
 		{"a domain for a title", "c.test\n\nRank;Domain;Type\n1;a.test;A\n2;b.test;MX\n", two, "line 1"},
@@ -109,6 +109,16 @@ func TestLayouts(t *testing.T) {
 		{"a count that spills over", "name,count\na.test,1,200\nb.test,3\n", "!2|b.test A 3", ""},
 		{"an open quote in an unused cell", "name,note\nc.test,\"x\na.test,\"y\"\nb.test,\n", "!2|" + bare, ""},
 		{"names like an update", "a.test\ndelete A\nadd\n", "a.test A|delete A|add A", ""},
+		{"top list with blanks", "1 a.test\n2 b.test\n", bare, ""},
+		{"a year for a heading", "Rank,Domain,Type,2024\n1,a.test,A,6\n2,b.test,MX,2\n", two, ""},
+		{"a type by number and by name", "QueryName,QueryType,QueryTypeName\na.test,1,A\nb.test,15,MX\n", two, ""},
+		{"Splunk's fields", "DNS.query,DNS.record_type\na.test,A\nb.test,MX\n", two, ""},
+		{"the name's end beside it", "domain,root_domain\nwww.a.test,a.test\nb.test,\n", "www.a.test A|b.test A", ""},
+		{"amounts beside the name", "domain,visits\na.test,1.2M\nb.test,3.5k\n", bare, ""},
+		{"a heading among TLDs", "com\nname\norg\nhost\n", "com A|name A|org A|host A", ""},
+		{"a heading among ranked TLDs", "1,com\n2,name\n3,org\n", "com A|name A|org A", ""},
+		{"a heading among hosts", "wpad\nprinter\nhost\na.test\n", "wpad A|printer A|host A|a.test A", ""},
+		{"a word above a header of one", "Report\nDomain\na.test\nb.test\n", bare, "line 1"},
 		{"ranks only", "rank\n1\n2\n", "!1|!2|!3", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -146,7 +156,7 @@ func TestChosenColumns(t *testing.T) {
 		}
 	}
 	_, _, err := outcome(strings.NewReader("name,type\na.test,A\n"), Columns{NameColumn: "qname"})
-	if err == nil || !strings.Contains(err.Error(), `no column "qname" for --name-column`) {
+	if err == nil || !strings.Contains(err.Error(), `no column "qname", and the names may be in column 1`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -160,6 +170,11 @@ func TestRefusals(t *testing.T) {
 		"host,lookup\npc.test,a.test\n":               `column 1 ("host") or column 2 ("lookup")`,
 		"name,target\nShop,a.test\n":                  `column 1 ("name") or column 2 ("target")`,
 		"pc.test,a.test\n":                            `column 1 ("pc.test") or column 2 ("a.test")`,
+		"Name,Destination\npc.lan,a.test\n":           `column 1 ("Name") or column 2 ("Destination")`,
+		"Domain,Lookup\na.test,www.a.test\n":          `column 1 ("Domain") or column 2 ("Lookup")`,
+		"qname,QT\na.test,28\nb.test,15\n":            `the types may be in column 2 ("QT")`,
+		"Domain,Requests\na.test,1.2M\nb.test,950\n":  "give --count-column none",
+		"1 a.test\n20 b.test\n":                       "holds counts or types",
 		"Name;Art\na.test;MX\n":                       `the types may be in column 2 ("Art")`,
 		"name,type_id\na.test,28\n":                   `the types may be in column 2 ("type_id")`,
 		"domain,type\na.test,A\nb.test,2\n":           `line 3: the type 2 under "type" is unclear`,

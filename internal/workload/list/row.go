@@ -20,12 +20,11 @@ var (
 	wholeNumber = regexp.MustCompile(`^(\d{1,15}|[1-9]\d{0,2}(?:[,.'’\p{Zs}]\d{3}){1,4})(?:[.,]00?)?$`)
 	notDigit    = regexp.MustCompile(`\D`)
 
-	errNoCount    = errors.New(`is not a whole number: to ignore the counts, give "none" with ` + countRole.flag())
+	errNoCount = errors.New("is not a whole number: to ignore the counts, give --count-column none " +
+		"(in a study, count_column)")
 	errOwnNumbers = errors.New("some programs, such as Pi-hole, number the types in their own way: " +
 		"if these are DNS's numbers, with 28 for AAAA, name the column with " + typeRole.flag())
 )
-
-func isCount(cell string) bool { _, err := parseCount(cell); return err == nil }
 
 func parseCount(cell string) (int64, error) {
 	text := width.Narrow.String(cell)
@@ -63,6 +62,8 @@ func (l layout) parse(row table.Row) (q Question, err error) {
 		return q, errors.New("it is a response")
 	case name == "":
 		return q, fmt.Errorf("%s has no name in column %d", quote(row.Text), l.name)
+	case l.count > 0 && row.Cell(l.count) == "":
+		return q, fmt.Errorf("%s has no count in column %d", quote(row.Text), l.count)
 	case footer.MatchString(name) && (kind == "" || notNumber == nil):
 		return q, fmt.Errorf("%s is a sum, not a query", quote(row.Text))
 	case notNumber == nil && l.ownNumbers:
@@ -83,11 +84,8 @@ func (l layout) parse(row table.Row) (q Question, err error) {
 
 // rank returns the number that a row of a top list starts with. A larger one is a time or an address.
 func rank(row table.Row) (int64, bool) {
-	if row.Width() < 2 {
-		return 0, false
-	}
 	n, err := parseCount(row.Cell(1))
-	return n, err == nil && n < 1e9
+	return n, row.Width() > 1 && err == nil && n < 1e9
 }
 
 // parseUnheaded reads a row whose cells are the words of a line, after the rank that a top list has.

@@ -48,6 +48,11 @@ func ParseType(text string) (uint16, bool) {
 
 func isType(text string) bool { _, ok := ParseType(text); return ok }
 
+// isTypeNumber reports whether a text is the number of a type that clients often ask for.
+func isTypeNumber(text string) bool {
+	return slices.Contains([]string{"1", "2", "5", "6", "12", "15", "16", "28", "33", "43", "48", "64", "65", "255"}, text)
+}
+
 // TypeName writes a type for people.
 func TypeName(t uint16) string { return cmp.Or(typeNames[t], "TYPE"+strconv.Itoa(int(t))) }
 
