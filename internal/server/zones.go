@@ -55,7 +55,8 @@ func (z Zones) Check(ctx context.Context, get Get) error {
 
 const mostQuoted = 8
 
-var complaint = regexp.MustCompile(`(?i)error|warning`)
+// complaint passes over the compiler's flags, such as -Werror, which BIND logs as it starts.
+var complaint = regexp.MustCompile(`(?i)(^|[^\w-])(error|warning)`)
 
 // quote indents the last of the lines that are wanted.
 func quote(lines []string, wanted func(string) bool) string {
