@@ -212,7 +212,7 @@ figures:
   - id: flame
     kind: bars
     title: Under Flamethrower
-    caption: UDP is at a fixed rate. TCP and DoT open a connection for every 100 queries.
+    caption: UDP is at a fixed rate. TCP and DoT open a connection for every 100 queries, and have a throughput only if that kept BIND busy.
     scenarios: [flame-*]
     metrics: [qps, answers_per_cpu_second]
 

@@ -9,8 +9,8 @@ type Tally struct {
 	Sent     int64 `json:"sent"`
 	// Answered counts answers that came within the timeout, whatever their response code.
 	Answered int64 `json:"answered"`
-	// Arrived counts the answers that came within Seconds, whenever their queries left. Only the
-	// measurement and the phases have it: an interval counts Answered that way.
+	// Arrived counts the answers that came within Seconds, whenever their queries left. The measurement
+	// and the phases have it, and so has the last interval of sending, whose Answered holds later ones too.
 	Arrived *int64 `json:"arrived,omitempty"`
 	// Steady is set where the native engine saw no trend in the latency from earlier queries to later ones.
 	Steady bool `json:"steady,omitempty"`

@@ -1,6 +1,9 @@
 package load
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Arrivals counts the answers that arrived within the tally's time, whenever their queries left.
 func (t Tally) Arrivals() int64 {
@@ -79,17 +82,19 @@ func (o Outcome) Upgraded(shape Shape) Outcome {
 	if o.Measured.Arrived != nil {
 		return o
 	}
+	upgraded := o
+	upgraded.Intervals = slices.Clone(o.Intervals)
 	var arrived int64
 	for n, i := range o.Intervals {
 		switch {
 		case i.Warmup || i.EndSeconds > o.Total.Seconds+0.001:
 		case n == len(o.Intervals)-1:
-			arrived += i.Answered - i.Spilled(MaxTimeout.Seconds())
+			upgraded.Intervals[n].Arrived = new(i.Answered - i.Spilled(MaxTimeout.Seconds()))
+			arrived += upgraded.Intervals[n].Arrivals()
 		default:
 			arrived += i.Answered
 		}
 	}
-	upgraded := o
 	upgraded.Measured = o.Measured.WithArrivals(shape, arrived, o.Total.Seconds-o.Measured.Seconds, o.Total.Latency)
 	if len(o.Intervals) > 0 && len(o.Total.Latency) > 0 && upgraded.Backlogged(shape) {
 		return upgraded

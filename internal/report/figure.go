@@ -153,7 +153,7 @@ func notDrawn(subjects []subject, needsHistogram bool) string {
 		case needsHistogram && s.NoLoad:
 			lacking = append(lacking, s.label()+" (no load)")
 		case needsHistogram && len(s.Absent) > 0:
-			lacking = append(lacking, "what the engine distorts of "+s.label())
+			lacking = append(lacking, "latency of "+s.label()+" (the engine distorts it)")
 		case needsHistogram && len(s.Histogram) == 0:
 			lacking = append(lacking, "percentiles of "+s.label()+" (the engine kept no histogram)")
 		}

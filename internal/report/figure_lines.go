@@ -101,7 +101,7 @@ func timelineFigure(_ study.Figure, subjects []subject) figure {
 		means.lines = append(means.lines, line{label: s.labelWithLoss(), style: style, points: mean})
 	}
 	f := figure{
-		Key:   "Throughput is the median of the trials, and percentiles are of their merged histograms." + bandKey(subjects) + " The shaded warm-up counts in no result, and the last second includes answers that came after sending ended." + notDrawn(subjects, true),
+		Key:   "Throughput is the median of the trials, and percentiles are of their merged histograms." + bandKey(subjects) + " The shaded warm-up counts in no result." + notDrawn(subjects, true),
 		Empty: "The engine reported nothing by the second.",
 	}
 	for i, ch := range append(charts, means) {
@@ -241,13 +241,17 @@ func sweepFigure(_ study.Figure, subjects []subject) figure {
 		f.Panels = append(f.Panels, ch.panels()...)
 	}
 	// Latency at a rate that was never offered, or behind a queue that still grew, would flatter the server.
+	var backlogged []string
 	for _, s := range subjects {
 		if s.Limit.Kind == analysis.LimitBacklog {
-			f.Key += fmt.Sprintf(" The rate of %s did not hold: a backlog grew.", s.ID)
+			backlogged = append(backlogged, s.ID)
 		}
 		if m := s.Measured; m.Intended > 0 && float64(m.Sent) < 0.99*float64(m.Intended) {
 			f.Key += fmt.Sprintf(" Only %s of the offered load was sent in %s.", percent(new(100*float64(m.Sent)/float64(m.Intended))), s.ID)
 		}
+	}
+	if backlogged != nil {
+		f.Key += " A backlog grew, so the rate did not hold, in " + someOf(backlogged) + "."
 	}
 	return f
 }

@@ -209,10 +209,27 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 		ofClaims = " The claims' intervals are of means, which need fewer."
 	}
 	say(noInterval > 0, false, "No intervals.", "%s there are too few valid repeats for a median to have a 95%% interval.%s", of(noInterval), ofClaims)
+	for _, distorted := range distortions(summary) {
+		say(true, false, "Figures left out.", "%s", distorted)
+	}
 	say(noHistogram > 0, false, "No percentiles.", "%s the engine kept no latency histogram, so at most the mean is known.", of(noHistogram))
 	say(generatorBound > 0, false, "Limited by the generator.", "%s the generator ran out of CPU, so the server can do more than is shown.", of(generatorBound))
 	say(3*noisy > measured, false, "Noisy host.", "%s", noiseCauses(summary))
 	return all
+}
+
+// distortions gives each reason for which figures are absent, with its scenarios.
+func distortions(summary analysis.Summary) (sentences []string) {
+	ids := map[string][]string{}
+	for _, s := range summary.Scenarios {
+		for _, reason := range slices.Compact(slices.Sorted(maps.Values(s.Absent))) {
+			ids[reason] = append(ids[reason], s.ID)
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(ids)) {
+		sentences = append(sentences, someOf(ids[reason])+": "+reason)
+	}
+	return sentences
 }
 
 // noiseCauses gives each cause with its own remedy: nobody can stop a hypervisor.

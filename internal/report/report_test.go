@@ -104,8 +104,9 @@ func TestEveryFormatTellsTheSame(t *testing.T) {
 	wantIn(t, files, "figures/bind-coredns-ladder.svg", "Busy polling", "skipped", "answers/s", "95% intervals")
 	wantIn(t, files, "figures/bind-coredns-direct-over-time.svg", "warm-up", "p99 latency", "(loss 0.3%)")
 	wantIn(t, files, "figures/bind-coredns-coredns.svg", "(cached)")
-	if strings.Contains(files["report.html"], `class="notice`) {
-		t.Error("a whole, valid run has a notice")
+	wantIn(t, files, "report.html", "flame-tcp, flame-dot: Flamethrower sends each batch at once")
+	if n := strings.Count(files["report.html"], `class="notice`); n != 1 {
+		t.Errorf("a whole, valid run has %d notices, where only that on Flamethrower is due", n)
 	}
 }
 
@@ -299,4 +300,17 @@ func TestTerminalFits80Columns(t *testing.T) {
 		}
 	}
 	wantIn(t, map[string]string{"out": out.String()}, "out", "a-very-lo…a-matrix-udp", "INVALID", "lost     3%", "0.5% server CPU", "not-measurable", "paper: 188k", "note: ", "caveat [1]", "broken")
+}
+
+func TestAnAbsentFigureHasItsReasonInTheTerminal(t *testing.T) {
+	doh := resulttest.Scenario("doh")
+	doh.Load.Transport, doh.Load.Rate = "doh", 100
+	run := resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"doh": {LatencyMS: 24}}}.Run(resulttest.Plan(1, 1, doh))
+	var terminal strings.Builder
+	if err := Results(&terminal, run, analysis.Summarize(run), 200); err != nil {
+		t.Fatal(err)
+	}
+	if !strings.Contains(terminal.String(), "doh: dnsperf holds a DoH POST") {
+		t.Error(terminal.String())
+	}
 }

@@ -70,5 +70,8 @@ func TestThroughputIsWhatArrivedInTheMeasuredTime(t *testing.T) {
 		if got := o.Measured.QPS(); math.Abs(got/c.qps-1) > 0.02 || o.Backlogged(shape) != c.backlogged {
 			t.Errorf("%s: %.0f a second, backlogged %v; want %.0f, %v", name, got, o.Backlogged(shape), c.qps, c.backlogged)
 		}
+		if last := o.Intervals[len(o.Intervals)-1]; last.QPS() > 1050 {
+			t.Errorf("%s: %.0f answers are drawn in the last second", name, last.QPS())
+		}
 	}
 }

@@ -22,9 +22,9 @@ type Ledger struct {
 	// open holds the reports that are in no interval yet.
 	open *load.Interval
 	seen load.Tally
-	// arrived counts the answers that came after the warm-up and before the sending ended.
-	arrived int64
-	lastQPS float64
+	// Of the answers since the warm-up, arrived came before the sending ended, and spilled after.
+	arrived, spilled int64
+	lastQPS          float64
 }
 
 // Seen is the sum of the reports so far. Its Seconds is where the last one ended.
@@ -44,10 +44,14 @@ func (l *Ledger) Add(reported float64, t load.Tally) {
 	}
 	// Reports come a little before or after the whole second, so the middle decides.
 	report := load.Interval{EndSeconds: end, Warmup: (start+end)/2 < l.Shape.Warmup.Std().Seconds(), Tally: t}
-	if !report.Warmup && report.Seconds > 0 {
+	var arrived int64
+	if report.Seconds > 0 {
 		// Answers of unlike delays come slower after the end than before it, which Spilled cannot know.
 		asBefore := min(t.Answered, int64(l.lastQPS*report.Seconds))
-		l.arrived += max(asBefore, t.Answered-report.Spilled(reported-end))
+		arrived = max(asBefore, t.Answered-report.Spilled(reported-end))
+	}
+	if !report.Warmup {
+		l.arrived, l.spilled = l.arrived+arrived, l.spilled+t.Answered-arrived
 	}
 	l.lastQPS = t.QPS()
 	l.seen = l.seen.Plus(t)
@@ -86,6 +90,8 @@ func (l *Ledger) Close(end float64, total load.Tally) load.Outcome {
 		intervals = append(intervals, interval)
 	}
 	m := l.measured(total, intervals)
+	last := &intervals[len(intervals)-1]
+	last.Arrived = new(max(0, last.Answered-l.spilled))
 	m = m.WithArrivals(l.Shape, l.arrived, total.Seconds-m.Seconds, total.Latency)
 	return load.Outcome{Total: total, Measured: m, Intervals: intervals}
 }

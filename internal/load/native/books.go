@@ -283,6 +283,9 @@ func (r *run) endInterval(end time.Duration) {
 		Warmup:     r.intervalStart < r.spec.Warmup.Std(),
 		Tally:      r.interval.tally(end - r.intervalStart),
 	}
+	if end == r.end {
+		interval.Arrived = new(r.interval.arrived)
+	}
 	r.outcome.Intervals = append(r.outcome.Intervals, interval)
 	r.observer.Interval(interval)
 	r.interval.latencies.Reset()
