@@ -41,6 +41,13 @@ func TestNoFigureIsTheEnginesOwn(t *testing.T) {
 	- id: big-cached
 	  servers: {bind: {zone_file: ZONE}, coredns: {upstream: tcp}}
 	  load: {target: coredns, queries: QUERIES, rate: 100, duration: 1s, engine: dnsperf}
+	- id: big-cold
+	  cold_start: true
+	  servers: {bind: {zone_file: ZONE}}
+	  load: {target: unbound, queries: QUERIES, rate: 2k, duration: 1s, engine: dnsperf}
+	- id: truncating
+	  servers: {dnsdist: {config: "addAction(MaxQPSIPRule(1500), TCAction())"}}
+	  load: {target: dnsdist, rate: 4k, duration: 1s, engine: dnsperf}
 	- {id: doh, load: {transport: doh, rate: 100, duration: 1s}}
 	- {id: doh-dnsperf, load: {transport: doh, rate: 100, duration: 1s, engine: dnsperf}}
 	claims:
@@ -50,7 +57,7 @@ func TestNoFigureIsTheEnginesOwn(t *testing.T) {
 	if got := o.trial(t, "big").Outcome; got.Truncated != got.Total.Sent || o.scenario(t, "big").QPS.Median == nil {
 		t.Errorf("the default engine asked %d of %d queries again over TCP", got.Truncated, got.Total.Sent)
 	}
-	for _, id := range []string{"big-dnsperf", "big-cached"} {
+	for _, id := range []string{"big-dnsperf", "big-cached", "big-cold", "truncating"} {
 		if s := o.scenario(t, id); s.QPS.Median != nil || !strings.Contains(s.Absent["qps"], "truncated") {
 			t.Errorf("%s has a throughput, or no reason: %q", id, s.Absent)
 		}

@@ -17,25 +17,21 @@ var ofAnswers = []string{
 	"cpu_us_per_answer", "kwh_per_day", "verifications_per_answer", "upstream_percent",
 }
 
-// truncatedShare is how many of the replies had TC set. A server that keeps no such count is judged by
-// its priming, and by what the next one behind it gave it to pass on.
-func (e *examination) truncatedShare() float64 {
-	for _, name := range e.planned.Path() {
-		truncated, counted := e.Servers[name].Counters[server.Truncated]
-		seen := share(truncated, e.Servers[e.target].Counters[server.Queries])
-		if counted && name == e.target {
-			return seen
-		} else if counted {
-			return max(seen, e.PrimedTruncated)
-		}
+// distortion takes the replies that any server on the path truncated, since most pass them on, or those
+// that priming met, since some keep no count.
+func (e *examination) distortion() load.Distortion {
+	delay := (e.planned.RTT + e.planned.UpstreamRTT).Std()
+	path := load.Path{TruncatedShare: e.PrimedTruncated, DelayMS: 1000 * delay.Seconds()}
+	for _, p := range e.Servers {
+		truncated := share(p.Counters[server.Truncated], e.Servers[e.target].Counters[server.Queries])
+		path.TruncatedShare = max(path.TruncatedShare, truncated)
 	}
-	return e.PrimedTruncated
+	return engines.Distortion(e.Spec, e.Outcome, path)
 }
 
 // distorted gives, for each metric that the engine would get wrong, the reason.
 func (e *examination) distorted() map[string]string {
-	delay := (e.planned.RTT + e.planned.UpstreamRTT).Std()
-	d := engines.Distortion(e.Spec, e.Outcome, load.Path{TruncatedShare: e.truncatedShare(), DelayMS: 1000 * delay.Seconds()})
+	d := e.distortion()
 	why := map[string]string{"mean_ms": d.OfMean(e.measured)}
 	for _, metric := range ofAnswers {
 		why[metric] = d.Answers
@@ -51,9 +47,9 @@ func (e *examination) distorted() map[string]string {
 		}
 	}
 	why["within_1ms_percent"] = why["mean_ms"]
-	// A search may have failed its first rate for the engine's wait alone.
-	if e.Search != nil && e.Search.CapacityQPS == 0 {
-		why["capacity_qps"] = cmp.Or(d.Answers, why["p99_ms"])
+	// A rate may have broken the search's limit for the engine's wait alone.
+	if s := e.planned.Search; s != nil && e.Search != nil && !e.Search.AtCeiling {
+		why["capacity_qps"] = d.OfLatency(max(d.AboveMS, 1000*s.P99.Std().Seconds()))
 	}
 	maps.DeleteFunc(why, func(_, reason string) bool { return reason == "" })
 	return why

@@ -196,3 +196,33 @@ func TestTheLastServerIsTheEndOfThePath(t *testing.T) {
 		t.Errorf("%v%% reached the last server, want 300%%", got)
 	}
 }
+
+func TestACapacityDoesNotRestOnADistortedLatency(t *testing.T) {
+	for limit, absent := range map[time.Duration]bool{30 * time.Millisecond: true, time.Second: false} {
+		s := shaped(func(s *study.Scenario) {
+			s.Load.Transport, s.Load.Connections, s.Load.InFlight = load.TCP, 20, 0
+			s.Search = &study.Search{From: 100, To: 1e5, P99: unit.Duration(limit)}
+		})
+		if got := summarized(resulttest.Behaviour{QPS: 400}, 1, s).Scenarios[0]; (got.Value("capacity_qps") == nil) != absent {
+			t.Errorf("under a limit of %s: %q", limit, got.Absent)
+		}
+	}
+}
+
+func TestAPhaseIsJudgedByItsOwnErrors(t *testing.T) {
+	s := atRate(4000, ownQueries)
+	s.Phases = []load.Phase{{Name: "before", To: unit.Duration(3 * time.Second)}, {Name: "during", From: unit.Duration(3 * time.Second), To: unit.Duration(4 * time.Second)}}
+	plan := resulttest.Plan(1, 1, s)
+	plan.Thresholds = []study.Threshold{{Scenario: "a/before", Metric: "qps", Min: new(1.0)}, {Scenario: "a/during", Metric: "qps", Min: new(1.0)}}
+	summary := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": {Edit: func(t *result.Trial) {
+		counting(server.OverQuota, 0.2)(t)
+		t.Outcome.Phases["during"].Rcodes["REFUSED"] = 3200
+	}}}}.Run(plan))
+	before, during := summary.Scenarios[0].Parts[0], summary.Scenarios[0].Parts[1]
+	if before.Limit.Kind != analysis.LimitNone || during.Limit.Kind != analysis.LimitQuota {
+		t.Errorf("before: %+v; during: %+v", before.Limit, during.Limit)
+	}
+	if summary.Thresholds[0].Status != analysis.Held || summary.Thresholds[1].Status != analysis.Broken {
+		t.Errorf("%+v", summary.Thresholds)
+	}
+}

@@ -127,6 +127,11 @@ func (e *examination) cause() Limit {
 		return say(LimitFrozen, "Limited by a frozen server: %s.", frozen)
 	case overQuota != "" && !serverFull:
 		return say(LimitQuota, "Limited by a quota: %s.", overQuota)
+	case e.paced() && e.answeredWell() && e.distortion().Answers != "":
+		return say(LimitUnknown, "The limit is unknown: %s.", e.distortion().Answers)
+	case e.paced() && e.answeredWell() && !e.backlogged() && share(e.measured.Arrivals(), e.measured.Intended) < offeredShare:
+		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held. The throughput is lower, since some answers "+
+			"took longer than the warm-up: lengthen that.", Number(e.offeredQPS()))
 	// Before CPU, since an engine may spin between paced sends.
 	case e.paced() && e.answeredWell() && !e.backlogged():
 		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.offeredQPS()))

@@ -14,10 +14,14 @@ import (
 // counterEvidence finds the first server on the path whose counter grew by a share of the queries.
 func (e *examination) counterEvidence(counter, format string) string {
 	for _, name := range e.planned.Path() {
-		n := e.servers[name].Counters[counter]
-		// What a server behind the target turns away matters only if the clients notice.
-		if share(n, float64(e.total.Sent)) > 1-heldShare && (name == e.target || !e.answeredWell()) {
-			return fmt.Sprintf(format, name, count(int64(n)), count(int64(e.servers[name].Counters[server.Queries])))
+		counters, own, when := e.servers[name].Counters, name == e.target, ""
+		// A part has counts of its own only from a server that is followed.
+		if counters == nil {
+			counters, own, when = e.Servers[name].Counters, false, "over the whole trial and "
+		}
+		// What was turned away elsewhere, or at another time, matters only if these clients noticed.
+		if n := counters[counter]; share(n, float64(e.total.Sent)) > 1-heldShare && (own || !e.answeredWell()) {
+			return when + fmt.Sprintf(format, name, count(int64(n)), count(int64(counters[server.Queries])))
 		}
 	}
 	return ""

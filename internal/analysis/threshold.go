@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"dnslab/internal/load"
 	"dnslab/internal/study"
 )
 
@@ -98,9 +99,18 @@ func (e evidence) unsound(s Scenario) string {
 	if sent := share(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
 		return fmt.Sprintf("only %s of the intended queries were sent", percent(sent))
 	}
-	planned, _ := e.plan.Scenario(s.ID)
-	meant := planned.Load.RandomLabel || planned.Expect.Stated(planned.Load)
-	if m.Answered > 0 && s.Rcodes["NXDOMAIN"] == m.Answered && !meant {
+	planned, _ := e.plan.Scenario(study.Whole(s.ID))
+	l, expect := planned.Load, planned.Expect
+	for _, part := range planned.Parts() {
+		if further, ok := planned.Loads[part.Load]; ok && part.ID == s.ID {
+			l, expect = further.Load, further.Expect
+		}
+	}
+	switch errors := (load.Tally{Rcodes: s.Rcodes}).Errors(); {
+	case m.Answered == 0 || expect.Stated(l):
+	case share(errors, m.Answered) > max(0.5, float64(expect.Servfail)):
+		return "most answers were errors: if that is meant, list their codes in expect.rcodes"
+	case s.Rcodes["NXDOMAIN"] == m.Answered && !l.RandomLabel:
 		return "no query matched a name: if NXDOMAIN is meant, list it in expect.rcodes"
 	}
 	return ""

@@ -37,7 +37,7 @@ func (t Tally) many(n, of int64) bool {
 func (t Tally) piledUp(earlier Tally) bool {
 	const hostPauseMS = 200
 	owed := t.Answered - t.Arrivals()
-	if t.Steady || !t.many(owed, t.Answered) {
+	if !t.many(owed, t.Answered) {
 		return false
 	}
 	owedMS := 1000 * t.Seconds * float64(owed) / float64(t.Sent)
@@ -47,6 +47,9 @@ func (t Tally) piledUp(earlier Tally) bool {
 	}
 	// So does any delay, but only a backlog makes the slow answers slower.
 	earlierMS, known := earlier.Latency.QuantileMS(0.95, 0)
+	if !known {
+		earlierMS, known = t.Latency.QuantileMS(0.1, 0)
+	}
 	overallMS, _ := t.Latency.QuantileMS(0.99, 0)
 	return !known || overallMS-earlierMS > owedMS/4
 }

@@ -12,8 +12,6 @@ type Tally struct {
 	// Arrived counts the answers that came within Seconds, whenever their queries left. The measurement
 	// and the phases have it, and so has the last interval of sending, whose Answered holds later ones too.
 	Arrived *int64 `json:"arrived,omitempty"`
-	// Steady is set where the native engine saw no trend in the latency from earlier queries to later ones.
-	Steady bool `json:"steady,omitempty"`
 	// Lost counts queries that timed out.
 	Lost int64 `json:"lost"`
 	// Aborted counts queries whose connection ended before the answer came.

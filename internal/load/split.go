@@ -92,7 +92,6 @@ func (t Tally) beside(u Tally) Tally {
 	sum.Seconds = max(t.Seconds, u.Seconds)
 	if t.Arrived != nil || u.Arrived != nil {
 		sum.Arrived = new(t.Arrivals() + u.Arrivals())
-		sum.Steady = u.Steady && (t.Steady || t.Arrived == nil)
 	}
 	return sum
 }

@@ -19,15 +19,22 @@ import (
 // prime proves that the pod reaches the server, with a certificate that verifies, and fills any
 // cache in between. dnsperf would check neither, and end without an error.
 func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
-	generator, err := st.generators[0], b.reach(ctx, st, s)
-	if err != nil || s.ColdStart || len(st.servers) == 1 || s.Load.Engine == study.NoEngine {
+	if err := b.reach(ctx, st, s); err != nil || s.ColdStart {
 		return err
+	}
+	return b.fillCache(ctx, st, s, t)
+}
+
+// fillCache asks each question of the loads once, and notes how many replies were truncated.
+func (b *Bench) fillCache(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
+	if len(st.servers) == 1 || s.Load.Engine == study.NoEngine {
+		return nil
 	}
 	// A proxy that takes no UDP keeps no cache either.
 	cache := slices.IndexFunc(st.servers, func(p party) bool { return b.Link.Question(p.name, load.UDP, "", 0).Transport == load.UDP })
 	address := b.Link.Address(st.servers[cache].name, load.UDP)
 	primed := map[string]bool{}
-	for _, f := range append([]further{{Party: generator, spec: st.spec}}, st.further...) {
+	for _, f := range append([]further{{Party: st.generators[0], spec: st.spec}}, st.further...) {
 		// A cache may keep the same question apart by each of these.
 		kind := fmt.Sprintln(f.spec.Queries, f.spec.Transport, f.spec.DNSSEC, f.spec.EDNSSize)
 		if primed[kind] {

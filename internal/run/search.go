@@ -86,7 +86,9 @@ func broken(s study.Search, rcodes []string, usualErrors float64, t load.Tally) 
 			good -= count
 		}
 	}
-	if missing := 1 - float64(good)/float64(max(1, t.Intended)); good == 0 || missing > float64(s.Loss) {
+	// The query that is due at the very end may fall on either side of it.
+	intended := max(1, t.Sent, t.Intended-1)
+	if missing := 1 - float64(good)/float64(intended); good == 0 || missing > float64(s.Loss) {
 		return fmt.Sprintf("%.2f%% of the intended queries got no expected answer, over the limit of %.3g%%", 100*missing, 100*float64(s.Loss))
 	}
 	p99, ok := t.Latency.QuantileMS(0.99, t.Unanswered())

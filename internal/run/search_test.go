@@ -27,10 +27,16 @@ func sent(t load.Tally) (load.Spec, load.Outcome, error) {
 
 func TestSearchHoldsNoRateThatTheServerDoesNotServe(t *testing.T) {
 	for name, overload := range map[string]func(t *load.Tally, served int64){
-		"a backlog": func(t *load.Tally, served int64) { t.Arrived = &served },
-		"refusals":  func(t *load.Tally, served int64) { t.Rcodes["REFUSED"] += t.Sent - served },
+		"a backlog": func(t *load.Tally, served int64) {
+			t.Arrived = &served
+			waitUS := 1e6 * (t.Sent - served) / served
+			t.Latency = load.Histogram{{Count: t.Sent / 4}, {LowUS: waitUS, HighUS: waitUS, Count: t.Sent - t.Sent/4}}
+		},
+		"refusals": func(t *load.Tally, served int64) { t.Rcodes["REFUSED"] += t.Sent - served },
 	} {
-		found, err := search(limits, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
+		patient := limits
+		patient.P99 = unit.Duration(time.Minute)
+		found, err := search(patient, nil, func(rate float64, _ bool) (load.Spec, load.Outcome, error) {
 			tally := served(rate, rate)
 			// One name in ten is refused at any rate.
 			tally.Rcodes["REFUSED"] = tally.Sent / 10
@@ -113,7 +119,7 @@ func TestSearchStopsAtAnError(t *testing.T) {
 func TestBroken(t *testing.T) {
 	for want, edit := range map[string]func(*load.Tally){
 		"10.00% of the intended": func(t *load.Tally) { t.Rcodes = map[string]int64{"NOERROR": 900, "SERVFAIL": 100} },
-		"50.00% of the intended": func(t *load.Tally) { t.Intended *= 2 },
+		"50.00% of the intended": func(t *load.Tally) { t.Intended = 2001 },
 		"p99 was 20 ms":          func(t *load.Tally) { t.Latency[0].LowUS, t.Latency[0].HighUS = 20_000, 20_000 },
 		"no percentiles":         func(t *load.Tally) { t.Latency = nil },
 	} {

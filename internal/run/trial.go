@@ -86,6 +86,12 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	if err := b.offer(ctx, st, s, t); err != nil || s.Own() {
 		return err
 	}
+	// Only the native engine sees truncation for itself, and a cold start had no priming to show it.
+	if s.ColdStart && s.Load.Engine != "native" {
+		if err := b.fillCache(ctx, st, s, t); err != nil {
+			return err
+		}
+	}
 	// A rate limit holds this load against its client for some seconds: against the question below, and the next trial.
 	for _, p := range st.servers {
 		if rateLimited(t, p) {

@@ -53,6 +53,7 @@ func TestThroughputIsWhatArrivedInTheMeasuredTime(t *testing.T) {
 		"a backlog beyond the timeout":       {1, 3, 1, halfAsFast, 500.0 / 3, true},
 		"a fixed delay":                      {1, 3, 1, fixed(0.5), 1000, false},
 		"a fixed delay, with no warm-up":     {0, 2, 1, fixed(0.5), 1000, false},
+		"a long delay, for one second":       {0, 1, 5, fixed(0.95), 1000, false},
 		"a delay longer than the load":       {0, 1, 5, fixed(1.5), 1000, false},
 		"a delay for half of the queries":    {0, 4, 1, everyOther(0.5), 937, false},
 		"a quota on a distant upstream":      {0, 6, 5, func(at float64) float64 { return 1.5 - 1.5*math.Floor(math.Mod(at, 1.5)/1.25) }, 792, false},

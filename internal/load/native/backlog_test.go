@@ -32,7 +32,9 @@ func TestUnlikeDelaysAreNoBacklog(t *testing.T) {
 		return loadtest.Fault{Delay: []time.Duration{0, 0, 2 * time.Second}[number(q)%3]}
 	}})
 	shape := load.Shape{Transport: load.TCP, Rate: 200, Duration: second, Timeout: 10 * second}
-	equal(t, "backlogged", send(t, server.Spec(shape)).Backlogged(shape), false)
+	o := send(t, server.Spec(shape))
+	equal(t, "backlogged", o.Backlogged(shape), false)
+	equal(t, "arrivals", o.Measured.Arrivals(), o.Measured.Answered)
 }
 
 func TestAClosedLoopCountsNoAnswerAfterItsEnd(t *testing.T) {

@@ -303,8 +303,12 @@ func (r *run) closeBooks(now time.Duration) {
 	o.Total = r.warmup.tally(warmup).Plus(r.measured.tally(r.end - warmup))
 	withArrivals := func(c *counter, from, to time.Duration) load.Tally {
 		t := c.tally(to - from)
-		t.Steady = c.trend.flat()
-		return t.WithArrivals(r.spec.Shape, c.arrived, from.Seconds(), o.Total.Latency)
+		arrived := c.arrived
+		// With no trend, as many answers are under way at the end as a long warm-up would have left at the start.
+		if !r.closedLoop() && c.trend.flat() {
+			arrived = max(arrived, t.Answered)
+		}
+		return t.WithArrivals(r.spec.Shape, arrived, from.Seconds(), o.Total.Latency)
 	}
 	o.Measured = withArrivals(&r.measured, warmup, r.end)
 	o.Connections.Handshake = r.handshakes.buckets()

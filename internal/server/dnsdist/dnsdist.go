@@ -104,6 +104,7 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	}); err != nil {
 		return nil, err
 	}
+	c[server.Truncated] = own["rule_truncated"]
 	c[server.Handshakes] += c[server.Resumptions]
 	return c, nil
 }
