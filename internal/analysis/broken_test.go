@@ -226,3 +226,17 @@ func TestAPhaseIsJudgedByItsOwnErrors(t *testing.T) {
 		t.Errorf("%+v", summary.Thresholds)
 	}
 }
+
+func TestAConnectionLimitIsNotTakenForADeadServer(t *testing.T) {
+	for loss, valid := range map[unit.Share]bool{1: true, 0.01: false} {
+		s := shaped(func(s *study.Scenario) { s.Load.Transport, s.Load.Connections, s.Expect.Loss = load.TCP, 200, loss })
+		f := analysis.Examine(s, resulttest.Behaviour{ServerCPU: 0.01, Edit: func(t *result.Trial) {
+			t.Outcome.Measured = load.Tally{Seconds: 3, Intended: 1, Sent: 1, Lost: 1}
+			editBIND(func(p *result.Party) { p.ConnectionLimit, p.After.ListenDrops = 150, 78 })(t)
+		}}.Trial(s))
+		if f.Valid != valid {
+			t.Errorf("with a loss of %s expected: %+v", loss, f)
+		}
+		contains(t, f.Reason+f.Limit.Text, "accepts 150 connections")
+	}
+}

@@ -40,14 +40,14 @@ func (e *examination) whyInvalid() string {
 		return ""
 	}
 	for _, l := range e.loads {
-		reason := l.whyInvalid(e.target)
+		reason := l.whyInvalid(e.target, e.connectionEvidence() != "")
 		if reason == "" {
 			continue
 		}
 		if l.name != "" {
 			reason = "In the load " + l.name + ": " + reason
 		}
-		if cause := cmp.Or(e.rateLimitEvidence(), e.quotaEvidence()); cause != "" {
+		if cause := cmp.Or(e.rateLimitEvidence(), e.quotaEvidence(), e.connectionEvidence()); cause != "" {
 			reason += ". The likely cause: " + cause
 		}
 		return reason
@@ -66,7 +66,7 @@ func (e *examination) whyInvalid() string {
 	return ""
 }
 
-func (l sending) whyInvalid(target string) string {
+func (l sending) whyInvalid(target string, atConnectionLimit bool) string {
 	total, measured := l.Outcome.Total, l.Outcome.Measured
 	switch {
 	case total.Sent == 0:
@@ -75,6 +75,8 @@ func (l sending) whyInvalid(target string) string {
 	case l.name != "" && l.expect.Loss >= 1:
 	case total.Answered == 0:
 		return fmt.Sprintf("No answers came to %s queries: check that %s is running and may answer them", count(total.Sent), target)
+	// An engine may spend all its time on connections that the server does not accept.
+	case atConnectionLimit && l.expect.Loss >= 1:
 	// Idle connections send their only query at the start.
 	// Behind a backlog the server does answer, but too late.
 	case measured.Answered == 0 && !l.Spec.HoldIdle && !l.Outcome.Backlogged(l.Spec.Shape):

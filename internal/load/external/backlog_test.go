@@ -76,3 +76,13 @@ func TestThroughputIsWhatArrivedInTheMeasuredTime(t *testing.T) {
 		}
 	}
 }
+
+func TestALateReportLeavesTheWarmupOut(t *testing.T) {
+	l := Ledger{Observer: silent{}, Shape: load.Shape{Warmup: second, Duration: second, Timeout: second}}
+	l.Add(0.1, tally(10, 10, 0))
+	l.Add(0.6, tally(50, 50, 0))
+	l.Add(1.5, tally(90, 90, 0))
+	if m := l.Close(2, l.Seen().Plus(tally(50, 50, 0))).Measured; m.Sent != 140 || math.Abs(m.QPS()-100) > 1 {
+		t.Errorf("%+v", m)
+	}
+}

@@ -56,6 +56,9 @@ func (l *Ledger) Add(reported float64, t load.Tally) {
 	l.lastQPS = t.QPS()
 	l.seen = l.seen.Plus(t)
 	l.seen.Seconds = end
+	if l.open != nil && l.open.Warmup != report.Warmup {
+		l.endInterval()
+	}
 	if l.open != nil {
 		report.Tally = l.open.Plus(t)
 	}
