@@ -35,6 +35,7 @@ done
 for link in /proc/sys/net/ipv6/conf/*; do
 	case ${link##*/} in
 	all | lo | '*') ;;
-	*) echo 1 >"$link/disable_ipv6" ;;
+	# A link goes with its pod, which may be at any moment.
+	*) echo 1 >"$link/disable_ipv6" || [ ! -e "$link" ] ;;
 	esac
 done
