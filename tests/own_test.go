@@ -197,7 +197,7 @@ func testOwnServer(t *testing.T, runner string, inPod []string) {
 	}
 
 	up(confirm + ", tls_name: another.corp.example")
-	says(user.dnslab(t, 1, "bench", "own-server", "--only", "steady-dot"), "certificate was not accepted")
+	says(user.dnslab(t, 1, "bench", "own-server", "--only", "steady-dot"), "certificate is for another name")
 	o = user.bench(t, 0, "own-server", "--profile", "smoke", "--only", "steady-udp")
 	if s := o.scenario(t, "steady-udp"); s.Answered == 0 || len(s.Received)+len(s.Servers) > 0 || s.Value("server_cpu_percent") != nil {
 		t.Errorf("with no exporter: %d answered, received %v, servers %v", s.Answered, s.Received, s.Servers)
