@@ -19,7 +19,8 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
 	"dnslab/internal/monitor"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/run"
 	"dnslab/internal/study"
 )
@@ -58,9 +59,9 @@ func TestBenchLabOverhead(t *testing.T) {
 	var logRatios []float64
 	completed := regexp.MustCompile(`Queries completed: +(\d+)`)
 	b := run.Bench{
-		Link: link, Feed: monitor.New(link.State.Prometheus), Run: &result.Run{Plans: plans, Versions: map[string]string{}},
-		OnStart: func(*study.Plan, study.Slot, time.Duration) {}, OnInterval: func(load.Interval) {}, OnStudy: func() error { return nil },
-		OnTrial: func(trial result.Trial) {
+		Link: link, Feed: monitor.New(link.State.Prometheus), Run: &record.Run{Plans: plans, Versions: map[string]string{}},
+		OnStart: func(*plan.Plan, plan.Slot, time.Duration) {}, OnInterval: func(load.Interval) {}, OnStudy: func() error { return nil },
+		OnTrial: func(trial record.Trial) {
 			cpus := strings.ReplaceAll(strings.Trim(fmt.Sprint(trial.Generator.CPUs), "[]"), " ", ",")
 			blocks := completed.FindAllStringSubmatch(sh(t, inPod(append([]string{"taskset", "-c", cpus}, trial.Outcome.Command...)...)...), -1)
 			byHand, _ := strconv.ParseFloat(blocks[len(blocks)-1][1], 64)

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/image"
-	"dnslab/internal/progress"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/x/progress"
 )
 
 func TestBundle(t *testing.T) {

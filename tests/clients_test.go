@@ -9,7 +9,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/actor/client"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 )
 
 // sessions returns each real client's part of a trial, once the server's own counter has shown that
@@ -30,7 +30,7 @@ func sessions(t *testing.T, o outcome, id, target string) []client.Session {
 			queries += n
 		}
 	}
-	if counters := trial.Servers[target].Counters; counters[server.QueriesDoH] < float64(queries) || counters[server.QueriesDoH] != counters[server.Queries] {
+	if counters := trial.Servers[target].Counters; counters[counter.QueriesDoH] < float64(queries) || counters[counter.QueriesDoH] != counters[counter.Queries] {
 		t.Errorf("%s: the connections carried %d queries, and %s counted %v", id, queries, target, counters)
 	}
 	return all

@@ -20,12 +20,12 @@ import (
 
 	"github.com/miekg/dns"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/image"
 	"dnslab/internal/lab"
-	"dnslab/internal/progress"
-	"dnslab/internal/result"
-	"dnslab/internal/zone"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/record"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/progress"
 )
 
 func init() {
@@ -205,7 +205,7 @@ func TestTwoHosts(t *testing.T) {
 			counted := 0
 			for _, planned := range o.run.Plans[0].Scenarios {
 				// Any other skip would hide a part that does not work across hosts.
-				if len(planned.Host) > 0 || planned.Load.Engine == "flame" && slices.ContainsFunc(o.run.Skipped, func(s result.Skip) bool { return s.ID == planned.ID }) {
+				if len(planned.Host) > 0 || planned.Load.Engine == "flame" && slices.ContainsFunc(o.run.Skipped, func(s record.Skip) bool { return s.ID == planned.ID }) {
 					continue
 				}
 				s := o.scenario(t, planned.ID)

@@ -21,10 +21,10 @@ import (
 	kind "sigs.k8s.io/kind/pkg/cluster"
 	kindcmd "sigs.k8s.io/kind/pkg/cmd"
 
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/image"
-	"dnslab/internal/progress"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/x/command"
+	"dnslab/internal/x/progress"
 )
 
 func init() {

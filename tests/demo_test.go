@@ -15,9 +15,9 @@ import (
 	"dnslab/internal/actor/pause"
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/screen"
+	"dnslab/internal/record"
 )
 
 // shows holds what each lesson must print whatever the machine's speed.
@@ -49,7 +49,7 @@ func TestLessons(t *testing.T) {
 					t.Errorf("it does not show %q", want)
 				}
 			}
-			run, err := result.Open(filepath.Join(scratch, "results", "lessons", "latest"))
+			run, err := record.Open(filepath.Join(scratch, "results", "lessons", "latest"))
 			must(t, err)
 			if len(run.Trials) != len(l.Played().Trials) || run.Finished.IsZero() {
 				t.Errorf("%d trials are stored, and the run finished at %v", len(run.Trials), run.Finished)
@@ -64,7 +64,7 @@ func TestLessons(t *testing.T) {
 
 // followsTheRecords wants each claim's stored figures, the explanation that they call for and no other,
 // and as what changed only lines that the trials really ran with.
-func followsTheRecords(t *testing.T, l *lesson.Lesson, run *result.Run, text string) {
+func followsTheRecords(t *testing.T, l *lesson.Lesson, run *record.Run, text string) {
 	t.Helper()
 	summary, ranWith := analysis.Summarize(run), ""
 	for _, step := range l.Steps {

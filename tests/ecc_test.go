@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/catalog"
+	"dnslab/internal/record/counter"
 )
 
 // BIND ends a verification with a different call for each of these algorithms.
@@ -19,11 +19,11 @@ func TestVerificationsEqualAHandCount(t *testing.T) {
 		m := startInternet(t, link, fmt.Sprintf(`{"zones": 1, "algorithm": %q}`, algorithm))
 		bind := m.start(t, "bind-resolver", `{"upstream": "internet", "count_verifications": true}`)
 		total := func() float64 {
-			counters, err := servers.All["bind-resolver"].Counters(t.Context(), bind.Get)
+			counters, err := catalog.Servers["bind-resolver"].Counters(t.Context(), bind.Get)
 			if err != nil {
 				t.Fatal(err)
 			}
-			return counters[server.Verifications]
+			return counters[counter.Verifications]
 		}
 		ask := func(question string) {
 			sh(t, inBIND(append([]string{"dig", "@" + link.State.Addresses["bind-resolver"], "+timeout=20"}, strings.Fields(question)...)...)...)
@@ -66,15 +66,15 @@ func TestDNSSECECCSmoke(t *testing.T) {
 
 	t.Run("the counter equals Unbound's own", func(t *testing.T) {
 		for _, id := range []string{"miss-p384-unbound", "traffic-unbound", "deploy-100-unbound"} {
-			if c := o.trial(t, id).Servers["unbound"].Counters; c[server.Verifications] == 0 || c[server.Verifications] != c["valops"] {
-				t.Errorf("%s: counted %v, and num.valops is %v", id, c[server.Verifications], c["valops"])
+			if c := o.trial(t, id).Servers["unbound"].Counters; c[counter.Verifications] == 0 || c[counter.Verifications] != c["valops"] {
+				t.Errorf("%s: counted %v, and num.valops is %v", id, c[counter.Verifications], c["valops"])
 			}
 		}
 	})
 	for _, resolver := range []string{"unbound", "bind-resolver"} {
 		t.Run(resolver+" verifies nothing with validation off", func(t *testing.T) {
 			path := o.trial(t, "miss-off-"+resolver).Servers
-			if n, counted := path[resolver].Counters[server.Verifications]; !counted || n != 0 || path["internet"].Counters[server.Queries] == 0 {
+			if n, counted := path[resolver].Counters[counter.Verifications]; !counted || n != 0 || path["internet"].Counters[counter.Queries] == 0 {
 				t.Errorf("counters: %v and %v", path[resolver].Counters, path["internet"].Counters)
 			}
 		})
@@ -82,7 +82,7 @@ func TestDNSSECECCSmoke(t *testing.T) {
 			// A retry of a lost query may fall between the readings of the two servers.
 			for kind, slack := range map[string]float64{"miss-p384-": 0, "traffic-": 0.005} {
 				path := o.trial(t, kind+resolver).Servers
-				if q, own := path["internet"].Counters[server.Queries], path[resolver].Counters[server.Forwarded]; q == 0 || math.Abs(q-own) > slack*q {
+				if q, own := path["internet"].Counters[counter.Queries], path[resolver].Counters[counter.Forwarded]; q == 0 || math.Abs(q-own) > slack*q {
 					t.Errorf("%s: %v queries on the link, and %v by its own count", kind+resolver, q, own)
 				}
 			}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/result"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 func TestEnginesAgreeWithBIND(t *testing.T) {
@@ -22,7 +22,7 @@ func TestEnginesAgreeWithBIND(t *testing.T) {
 		agrees(t, s, "bind")
 		trial := o.trial(t, s.ID)
 		counters := trial.Servers["bind"].Counters
-		if overUDP := counters[server.QueriesUDP] == counters[server.Queries]; overUDP != strings.Contains(s.ID, "udp") || trial.Outcome.Burst.Max == 0 {
+		if overUDP := counters[counter.QueriesUDP] == counters[counter.Queries]; overUDP != strings.Contains(s.ID, "udp") || trial.Outcome.Burst.Max == 0 {
 			t.Errorf("%s: BIND counted %v; burst %+v", s.ID, counters, trial.Outcome.Burst)
 		}
 	}
@@ -31,7 +31,7 @@ func TestEnginesAgreeWithBIND(t *testing.T) {
 func TestFlamethrower(t *testing.T) {
 	o := smoke(t)
 	if _, state := theLab(t); state.Missing["flame"] != "" {
-		if !slices.ContainsFunc(o.Skipped, func(s result.Skip) bool { return s.ID == "flame-dot" && strings.Contains(s.Reason, "--flame-binary") }) {
+		if !slices.ContainsFunc(o.Skipped, func(s record.Skip) bool { return s.ID == "flame-dot" && strings.Contains(s.Reason, "--flame-binary") }) {
 			t.Fatalf("its scenarios are not skipped with the way to supply one: %v", o.Skipped)
 		}
 		t.Skip(state.Missing["flame"])
@@ -63,7 +63,7 @@ func TestUsersListAndCapture(t *testing.T) {
 		t.Errorf("list: %v, warnings %q", s.Rcodes, s.Warnings)
 	}
 	s, counters := o.scenario(t, "replay"), o.trial(t, "replay").Servers["bind"].Counters
-	if agrees(t, s, "bind"); s.Sent != 1000 || counters[server.QueriesUDP] == 0 || counters[server.QueriesTCP] == 0 {
+	if agrees(t, s, "bind"); s.Sent != 1000 || counters[counter.QueriesUDP] == 0 || counters[counter.QueriesTCP] == 0 {
 		t.Errorf("replay: sent %d; BIND counted %v", s.Sent, counters)
 	}
 }

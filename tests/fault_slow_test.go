@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/command"
 )
 
 func TestSlowFaults(t *testing.T) {
@@ -36,8 +36,8 @@ func TestSlowFaults(t *testing.T) {
 			})
 			sh(t, "docker", "update", "--memory", "300m", "--memory-swap", "300m", bind)
 			sh(t, inBIND("sh", "-c", eatMemory)...)
-		}, result.FaultServer, "killed for lack of memory", true},
-		"the server's container stays paused": {lossy, running("docker", "pause", bind), result.FaultServer, "frozen with its container", true},
+		}, record.FaultServer, "killed for lack of memory", true},
+		"the server's container stays paused": {lossy, running("docker", "pause", bind), record.FaultServer, "frozen with its container", true},
 		"the server runs, but answers no more": {lossy, func(t *testing.T, bench *process) {
 			_, state := theLab(t)
 			rule := func(verb string) {
@@ -46,9 +46,9 @@ func TestSlowFaults(t *testing.T) {
 			rule("-I")
 			defer rule("-D")
 			awaitTrial(t, bench.Args[3], 1)
-		}, result.FaultServer, "stopped answering", true},
-		"the only load pod is deleted": {throughCoreDNS, deletePod("default", "load"), result.FaultLab, "was lost", false},
-		"the load's host sleeps":       {lossy, running(inNode("sh", "-c", stopLoad, fmt.Sprint(nap.Seconds()))...), result.FaultPause, "stood still", false},
+		}, record.FaultServer, "stopped answering", true},
+		"the only load pod is deleted": {throughCoreDNS, deletePod("default", "load"), record.FaultLab, "was lost", false},
+		"the load's host sleeps":       {lossy, running(inNode("sh", "-c", stopLoad, fmt.Sprint(nap.Seconds()))...), record.FaultPause, "stood still", false},
 	} {
 		t.Run(name, f.test)
 	}
@@ -64,7 +64,7 @@ func TestServerThatAlwaysDiesIsTriedThreeTimes(t *testing.T) {
 		eventually(t, "the load", loadRuns)
 		signalBIND("KILL")(t, p)
 		eventually(t, "the trial", func(context.Context) error {
-			run, err := result.Open(dir)
+			run, err := record.Open(dir)
 			if err != nil {
 				return err
 			}
@@ -151,7 +151,7 @@ func TestInterruptedUpAndRestartedEngine(t *testing.T) {
 	h.dnslab(t, 1, "status")
 	t.Log(h.dnslab(t, 0, "up"))
 	t.Log(h.dnslab(t, 0, "bench", "--resume", dir))
-	fault{kind: result.FaultLab, cause: "does not answer"}.check(t, open(t, dir))
+	fault{kind: record.FaultLab, cause: "does not answer"}.check(t, open(t, dir))
 
 	p = h.start(t, "bench", "--out", t.TempDir(), studyFile(t, "\n- {id: a, pods: 2, load: {engine: dnsperf, rate: 100, connections: 2, duration: 3m}}"))
 	h.awaitLoad(t)
@@ -181,7 +181,7 @@ func TestEnginesDiskFills(t *testing.T) {
 	output := p.wait(t, 1)
 	t.Log(output)
 	mentions(t, output, "a disk is full", "bench --resume")
-	if s := open(t, dir).scenario(t, "a"); s.Repeats == 0 || len(s.Invalid) != 1 || s.Invalid[0].Fault != result.FaultDisk {
+	if s := open(t, dir).scenario(t, "a"); s.Repeats == 0 || len(s.Invalid) != 1 || s.Invalid[0].Fault != record.FaultDisk {
 		t.Errorf("%d valid trials; invalid: %+v", s.Repeats, s.Invalid)
 	}
 	free()

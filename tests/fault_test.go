@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"dnslab/internal/lab"
-	"dnslab/internal/pause"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/stall"
 )
 
 // fault is something that strikes a run's one trial under load, and what must come of it.
@@ -20,7 +20,7 @@ type fault struct {
 	// scenario holds the keys after the id.
 	scenario string
 	strike   func(t *testing.T, bench *process)
-	kind     result.Fault
+	kind     record.Fault
 	// cause is part of the trial's reason. logged means that a server's last lines go with it.
 	cause  string
 	logged bool
@@ -81,25 +81,25 @@ func deletePod(namespace, app string) func(*testing.T, *process) {
 }
 
 // nap is a pause that is long enough to count.
-const nap = pause.Shortest + time.Second
+const nap = stall.Shortest + time.Second
 
 func TestFaults(t *testing.T) {
 	for name, f := range map[string]fault{
-		"the server crashes": {lossy, signalBIND("KILL"), result.FaultServer, "signal: killed", true},
-		"the server freezes": {lossy, signalBIND("STOP"), result.FaultServer, "frozen by a signal", true},
+		"the server crashes": {lossy, signalBIND("KILL"), record.FaultServer, "signal: killed", true},
+		"the server freezes": {lossy, signalBIND("STOP"), record.FaultServer, "frozen by a signal", true},
 		"the server's container is paused for a while": {lossy, func(t *testing.T, _ *process) {
 			sh(t, "docker", "pause", lab.Service("bind"))
 			time.Sleep(nap)
 			sh(t, "docker", "unpause", lab.Service("bind"))
-		}, result.FaultServer, "frozen with its container for", true},
-		"the server's container is killed": {lossy, running("docker", "kill", lab.Service("bind")), result.FaultServer, "its container or pod ended", true},
-		"one of two load pods is deleted":  {"pods: 2, load: {engine: dnsperf, rate: 200, connections: 2, duration: 6s}", deletePod("default", "load-2"), result.FaultLab, "was lost", false},
-		"CoreDNS restarts":                 {throughCoreDNS, deletePod("kube-system", "kube-dns"), result.FaultServer, "coredns failed", true},
+		}, record.FaultServer, "frozen with its container for", true},
+		"the server's container is killed": {lossy, running("docker", "kill", lab.Service("bind")), record.FaultServer, "its container or pod ended", true},
+		"one of two load pods is deleted":  {"pods: 2, load: {engine: dnsperf, rate: 200, connections: 2, duration: 6s}", deletePod("default", "load-2"), record.FaultLab, "was lost", false},
+		"CoreDNS restarts":                 {throughCoreDNS, deletePod("kube-system", "kube-dns"), record.FaultServer, "coredns failed", true},
 		"dnslab's host sleeps": {lossy, func(t *testing.T, bench *process) {
 			must(t, bench.Process.Signal(syscall.SIGSTOP))
 			time.Sleep(nap)
 			must(t, bench.Process.Signal(syscall.SIGCONT))
-		}, result.FaultPause, "the host slept", false},
+		}, record.FaultPause, "the host slept", false},
 	} {
 		t.Run(name, f.test)
 	}

@@ -19,8 +19,8 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/await"
-	"dnslab/internal/command"
+	"dnslab/internal/x/await"
+	"dnslab/internal/x/command"
 )
 
 // network is a bridge in a namespace of its own, with hosts on it. It has no way out, and this

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/command"
+	"dnslab/internal/x/command"
 )
 
 // clone returns a git clone of the working tree as the version v9.9.9, at a path with spaces and accents.

@@ -16,12 +16,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/miekg/dns"
 
-	"dnslab/internal/internet"
-	"dnslab/internal/internet/internettest"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/server/internet/hierarchy"
+	"dnslab/internal/server/internet/hierarchytest"
+	"dnslab/internal/workload/zone"
 )
 
 var allResolvers = []string{"bind-resolver", "unbound", "knot-resolver"}
@@ -47,7 +48,7 @@ func linkToLab(t *testing.T) *lab.Link {
 // startInternet gives it one core, which is all that it gets on a small host.
 func startInternet(t *testing.T, link *lab.Link, settings string) miniature {
 	t.Helper()
-	z, err := servers.All["internet"].(server.Authority).Zone([]byte(settings))
+	z, err := catalog.Servers["internet"].(server.Authority).Zone([]byte(settings))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +59,7 @@ func startInternet(t *testing.T, link *lab.Link, settings string) miniature {
 
 func (m miniature) start(t *testing.T, name, settings string) *lab.Party {
 	t.Helper()
-	config, err := servers.All[name].Render([]byte(settings), m.link.Env(name, m.zone, 1))
+	config, err := catalog.Servers[name].Render([]byte(settings), m.link.Env(name, m.zone, 1))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,14 +92,14 @@ func (m miniature) dig(t *testing.T, resolver string, validate bool, questions .
 func checkZones(t *testing.T) {
 	t.Helper()
 	output := sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", `
-		cd "$(dirname "$(ls -t `+internet.Store+`/*/*/complete | head -1)")"
+		cd "$(dirname "$(ls -t `+hierarchy.Store+`/*/*/complete | head -1)")"
 		for file in $(grep -l DNSKEY .zone *.zone); do
 			kzonecheck --dnssec on -o "${file%zone}" "$file" >/dev/null 2>&1; knot=$?
 			dnssec-verify -q -o "${file%zone}" "$file" >/dev/null 2>&1; echo "${file%zone} $knot $?"
 		done`)
 	verdicts := strings.Split(output, "\n")
 	for _, verdict := range verdicts {
-		broken := strings.HasPrefix(verdict, internet.BrokenZone)
+		broken := strings.HasPrefix(verdict, hierarchy.BrokenZone)
 		if broken && strings.Contains(verdict, " 0") || !broken && !strings.HasSuffix(verdict, " 0 0") {
 			t.Errorf("the zone, and the exit status of kzonecheck and dnssec-verify: %s", verdict)
 		}
@@ -111,9 +112,9 @@ func checkZones(t *testing.T) {
 func TestResolversValidateEveryAlgorithm(t *testing.T) {
 	link := linkToLab(t)
 	questions := []string{
-		"www." + internet.SignedZone, "www." + internet.UnsignedZone, "www." + internet.BrokenZone, "any." + internet.FreshZone,
+		"www." + hierarchy.SignedZone, "www." + hierarchy.UnsignedZone, "www." + hierarchy.BrokenZone, "any." + hierarchy.FreshZone,
 		// Denial: by NSEC, by stored NSEC3, and by NSEC3 made for the occasion.
-		"missing." + internet.SignedZone, "missing." + internet.NSEC3Zone, "missing." + internet.OnlineZone,
+		"missing." + hierarchy.SignedZone, "missing." + hierarchy.NSEC3Zone, "missing." + hierarchy.OnlineZone,
 	}
 	want := map[bool][]string{
 		true:  {"NOERROR+AD", "NOERROR", "SERVFAIL", "NOERROR+AD", "NXDOMAIN+AD", "NXDOMAIN+AD", "NXDOMAIN+AD"},
@@ -124,7 +125,7 @@ func TestResolversValidateEveryAlgorithm(t *testing.T) {
 			m := startInternet(t, link, fmt.Sprintf(`{"zones": 4, "signed": 0.5, "algorithm": %q}`, algorithm))
 			checkZones(t)
 			root := link.State.Addresses["internet"]
-			if ds := strings.Fields(sh(t, inBIND("dig", "@"+root, "+short", internet.Origin, "DS")...)); len(ds) < 2 || ds[1] != fmt.Sprint(number) {
+			if ds := strings.Fields(sh(t, inBIND("dig", "@"+root, "+short", hierarchy.Origin, "DS")...)); len(ds) < 2 || ds[1] != fmt.Sprint(number) {
 				t.Errorf("the TLD's DS record is %q", ds)
 			}
 			for _, resolver := range allResolvers {
@@ -143,11 +144,11 @@ func TestResolversValidateEveryAlgorithm(t *testing.T) {
 }
 
 func TestEachCapturedQuestionKeepsItsResponseCode(t *testing.T) {
-	capture := internettest.Capture(t, internettest.Varied)
+	capture := hierarchytest.Capture(t, hierarchytest.Varied)
 	m := startInternet(t, linkToLab(t), fmt.Sprintf(`{"capture": %q, "signed": 1, "denial": "nsec3", "full_answers": true}`, capture))
 	checkZones(t)
 	var questions, want []string
-	for _, e := range internettest.Varied {
+	for _, e := range hierarchytest.Varied {
 		questions, want = append(questions, e.Question), append(want, dns.RcodeToString[e.Rcode]+"+AD")
 		if e.Rcode == dns.RcodeServerFailure {
 			want[len(want)-1] = "SERVFAIL"
@@ -162,7 +163,7 @@ func TestEachCapturedQuestionKeepsItsResponseCode(t *testing.T) {
 
 func TestTheInternetEndsWithAnyOfItsServers(t *testing.T) {
 	m := startInternet(t, linkToLab(t), `{"zones": 1}`)
-	sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", "kill -9 $(cat "+internet.Store+"/run/tld/knot.pid)")
+	sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", "kill -9 $(cat "+hierarchy.Store+"/run/tld/knot.pid)")
 	eventually(t, "the Internet to end", func(ctx context.Context) error {
 		status, err := m.party.Status(ctx)
 		if err == nil && (status.Exit == "" || !strings.Contains(strings.Join(status.Log, "\n"), "the server of the tld tier ended")) {
@@ -184,13 +185,13 @@ func TestDelayLossAndLargeAnswersReachTheResolver(t *testing.T) {
 	    load: {target: unbound, engine: native, rate: 500}
 	    expect: {rcodes: [NOERROR, NXDOMAIN], cached: true}`))
 	far := o.trial(t, "far").Servers["internet"].Counters
-	if lost := 1 - far[server.Responses]/far[server.Queries]; lost < 0.01 || lost > 0.25 || far[server.Signatures] < far[server.Responses]*0.9 {
+	if lost := 1 - far[counter.Responses]/far[counter.Queries]; lost < 0.01 || lost > 0.25 || far[counter.Signatures] < far[counter.Responses]*0.9 {
 		t.Errorf("with a tenth lost, the link counted %v", far)
 	}
 	if p50 := o.scenario(t, "far").LatencyMS.P50; p50 == nil || *p50 < 40 {
 		t.Errorf("misses took less than the round trip: %+v", o.scenario(t, "far").LatencyMS)
 	}
-	if large := o.trial(t, "large").Servers["internet"].Counters; large[server.QueriesTCP] < 20 || large[server.Responses] != large[server.Queries] {
+	if large := o.trial(t, "large").Servers["internet"].Counters; large[counter.QueriesTCP] < 20 || large[counter.Responses] != large[counter.Queries] {
 		t.Errorf("with 20 large answers and no loss, the link counted %v", large)
 	}
 }
@@ -212,13 +213,13 @@ func TestValidationStudyRunsBothSidesAlike(t *testing.T) {
 }
 
 func TestValidationStudyReplaysACaptureAndKeepsItPrivate(t *testing.T) {
-	exchanges := slices.Repeat(internettest.Varied, int(2500*time.Millisecond/internettest.Gap)/len(internettest.Varied))
+	exchanges := slices.Repeat(hierarchytest.Varied, int(2500*time.Millisecond/hierarchytest.Gap)/len(hierarchytest.Varied))
 	want := map[string]int64{}
 	for _, e := range exchanges {
 		want[dns.RcodeToString[e.Rcode]]++
 	}
 	o := bench(t, 0, "dnssec-validation", "--profile", "smoke", "--only", "heavy-on",
-		"--set", "capture="+internettest.Capture(t, exchanges), "--set", "resolver=unbound", "--set", "loss=0%", "--set", "delay=1ms")
+		"--set", "capture="+hierarchytest.Capture(t, exchanges), "--set", "resolver=unbound", "--set", "loss=0%", "--set", "delay=1ms")
 	if diff := cmp.Diff(want, o.trial(t, "heavy-on").Outcome.Measured.Rcodes); diff != "" {
 		t.Error(diff)
 	}
@@ -230,7 +231,7 @@ func TestValidationStudyReplaysACaptureAndKeepsItPrivate(t *testing.T) {
 			return err
 		}
 		content, err := os.ReadFile(path)
-		for _, private := range []string{internettest.ClientNetwork, "shop.com", "PrivateExponent"} {
+		for _, private := range []string{hierarchytest.ClientNetwork, "shop.com", "PrivateExponent"} {
 			if strings.Contains(string(content), private) {
 				t.Errorf("%s holds %q", path, private)
 			}

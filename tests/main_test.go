@@ -19,11 +19,11 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/await"
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
-	"dnslab/internal/progress"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/await"
+	"dnslab/internal/x/command"
+	"dnslab/internal/x/progress"
 )
 
 var (
@@ -201,7 +201,7 @@ scenarios:`+strings.ReplaceAll(scenarios, "\t", ""))
 // outcome is a run's folder, read back.
 type outcome struct {
 	dir string
-	run *result.Run
+	run *record.Run
 	analysis.Summary
 }
 
@@ -214,7 +214,7 @@ func bench(t *testing.T, status int, args ...string) outcome {
 
 func open(t *testing.T, dir string) outcome {
 	t.Helper()
-	run, err := result.Open(dir)
+	run, err := record.Open(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -240,7 +240,7 @@ func (o outcome) scenario(t *testing.T, id string) analysis.Scenario {
 	return analysis.Scenario{}
 }
 
-func (o outcome) trial(t *testing.T, id string) result.Trial {
+func (o outcome) trial(t *testing.T, id string) record.Trial {
 	t.Helper()
 	for _, trial := range o.run.Trials {
 		if trial.Scenario == id {
@@ -248,7 +248,7 @@ func (o outcome) trial(t *testing.T, id string) result.Trial {
 		}
 	}
 	t.Fatalf("the run has no trial of %s", id)
-	return result.Trial{}
+	return record.Trial{}
 }
 
 var smokeDir string

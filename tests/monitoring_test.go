@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/dashboard"
+	"dnslab/internal/monitor/dashboard"
 )
 
 var dashboards = []string{"load", "bind", "coredns", "node", "transports", "resolver"}

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
+	"dnslab/internal/x/command"
 )
 
 func TestSeveralNodes(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
-	"dnslab/internal/pki"
+	"dnslab/internal/lab/pki"
+	"dnslab/internal/x/command"
 )
 
 const theirConfig = `

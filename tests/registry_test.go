@@ -14,9 +14,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/registry"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/image"
-	"dnslab/internal/progress"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/x/progress"
 )
 
 // pinnedImage puts a small image in a stand-in registry on loopback, and not in the engine.

@@ -17,8 +17,8 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/command"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/command"
 )
 
 func awaitTrial(t *testing.T, dir string, number int) {
@@ -65,7 +65,7 @@ func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 
 	changed := open(t, dir).run
 	changed.Host.Cores++
-	changed.Skipped = []result.Skip{{Study: "test", ID: "a"}}
+	changed.Skipped = []record.Skip{{Study: "test", ID: "a"}}
 	changed.Images["bind"] = "sha256:another"
 	changed.Plans[0].Scenarios[0].Load.Rate++
 	changed.Digests["configuration"] = "another"
@@ -213,7 +213,7 @@ func TestFullDiskStopsTheRunAndDamagesNothing(t *testing.T) {
 		}
 		return err
 	}))
-	if run, err := result.Open(dir); err != nil || len(run.Trials) == 0 || !run.Finished.IsZero() {
+	if run, err := record.Open(dir); err != nil || len(run.Trials) == 0 || !run.Finished.IsZero() {
 		t.Fatalf("the stopped run: %v", err)
 	}
 	free()

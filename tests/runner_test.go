@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/docker"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/docker"
 )
 
 func TestDockerRunner(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/miekg/dns"
 
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
+	"dnslab/internal/x/command"
 )
 
 // Every probe here aims at a listener that the test starts, in a namespace that it makes or on the

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/internet"
 	"dnslab/internal/lab"
-	"dnslab/internal/pki"
+	"dnslab/internal/lab/pki"
+	"dnslab/internal/server/internet/hierarchy"
 )
 
 // privateKey matches one in PEM, in BIND's format for DNSSEC, and in a kubeconfig. Both Go and grep -E read it.
@@ -49,14 +49,14 @@ func TestKeysArePrivateAndAnOldLabIsRenewed(t *testing.T) {
 		keys := sh(t, append([]string{"docker", "exec", container, "sh", "-c", keysIn, privateKey}, folders...)...)
 		for line := range strings.SplitSeq(keys, "\n") {
 			// Knot DNS gives its own keys to its group too, inside a folder that only the owner can enter.
-			if !strings.HasPrefix(line, "600 ") && !strings.HasPrefix(line, "640 "+internet.Store) {
+			if !strings.HasPrefix(line, "600 ") && !strings.HasPrefix(line, "640 "+hierarchy.Store) {
 				t.Errorf("%s has no keys, or one that others can read: %q", container, line)
 			}
 		}
 		said += sh(t, "sh", "-c", `docker logs "$0" 2>&1; docker exec "$0" sh -c 'cat /run/dnslab/server.log || true' 2>&1`, container)
 	}
-	if mode := sh(t, "docker", "exec", lab.Service("internet"), "stat", "-c", "%a", internet.Store); mode != "700" {
-		t.Errorf("%s has the mode %s", internet.Store, mode)
+	if mode := sh(t, "docker", "exec", lab.Service("internet"), "stat", "-c", "%a", hierarchy.Store); mode != "700" {
+		t.Errorf("%s has the mode %s", hierarchy.Store, mode)
 	}
 	must(t, filepath.WalkDir(l.Dir, func(path string, entry fs.DirEntry, _ error) error {
 		info, err := entry.Info()
@@ -71,7 +71,7 @@ func TestKeysArePrivateAndAnOldLabIsRenewed(t *testing.T) {
 	}
 
 	const backdate = `find "$0" -type f -exec sed -i -E 's/ 2[0-9]{13} 2[0-9]{13} / 20200201000000 20200101000000 /' {} +; grep -rl 20200201000000 "$0"`
-	sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", backdate, internet.Store)
+	sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", backdate, hierarchy.Store)
 	expired, err := pki.Ensure(l.Dir, time.Now().AddDate(-2, 0, 0), append(slices.Collect(maps.Values(state.Addresses)), "127.0.0.1")...)
 	must(t, err)
 	dir := t.TempDir()

@@ -10,20 +10,20 @@ import (
 	"strings"
 	"testing"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server/dnsdist"
-	"dnslab/internal/server/servers"
 )
 
 // countedAs gives the counters that a transport's queries add to, beside server.Queries.
 var countedAs = map[load.Transport][]string{
-	load.UDP:  {server.QueriesUDP},
-	load.TCP:  {server.QueriesTCP},
-	load.DoT:  {server.QueriesTCP, server.QueriesDoT},
-	load.DoH:  {server.QueriesTCP, server.QueriesDoH},
-	load.DoQ:  {server.QueriesDoQ},
-	load.DoH3: {server.QueriesDoH3},
+	load.UDP:  {counter.QueriesUDP},
+	load.TCP:  {counter.QueriesTCP},
+	load.DoT:  {counter.QueriesTCP, counter.QueriesDoT},
+	load.DoH:  {counter.QueriesTCP, counter.QueriesDoH},
+	load.DoQ:  {counter.QueriesDoQ},
+	load.DoH3: {counter.QueriesDoH3},
 }
 
 // One trial a server, with a load on each transport. Their rates differ, so no count can pass for another.
@@ -33,7 +33,7 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 	for _, name := range names {
 		var shapes, further []string
 		for i, transport := range slices.Backward(load.Transports) {
-			if servers.All[name].Ports()[transport] != 0 {
+			if catalog.Servers[name].Ports()[transport] != 0 {
 				shape := fmt.Sprintf("{engine: native, target: %s, transport: %s, connections: 3, rate: %d, duration: 1s, timeout: 5s}", name, transport, 20+i*i*5+i)
 				shapes, further = append(shapes, shape), append(further, fmt.Sprintf("%s: %s", transport, shape))
 			}
@@ -55,25 +55,25 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 		for _, further := range trial.Loads {
 			totals[further.Spec.Transport] = further.Outcome.Total
 		}
-		want := server.Counters{}
-		for transport := range servers.All[name].Ports() {
+		want := counter.Values{}
+		for transport := range catalog.Servers[name].Ports() {
 			total := totals[transport]
 			if total.Sent == 0 || total.Rcodes["NOERROR"] != total.Sent {
 				t.Errorf("%s over %s: sent %d, got %v", name, transport, total.Sent, total.Rcodes)
 			}
-			for _, key := range append(countedAs[transport], server.Queries, server.CacheHits) {
+			for _, key := range append(countedAs[transport], counter.Queries, counter.CacheHits) {
 				want[key] += float64(total.Sent)
 			}
 			if transport != load.UDP && transport != load.TCP {
-				want[server.Handshakes] += 3
+				want[counter.Handshakes] += 3
 			}
 		}
 		lacks := map[string][]string{
-			"knot-resolver": {server.Handshakes},
-			"unbound":       {server.Handshakes},
-			"bind-resolver": {server.Handshakes, server.QueriesDoT, server.QueriesDoH},
-			"haproxy":       {server.CacheHits},
-			"knot":          {server.Handshakes, server.CacheHits},
+			"knot-resolver": {counter.Handshakes},
+			"unbound":       {counter.Handshakes},
+			"bind-resolver": {counter.Handshakes, counter.QueriesDoT, counter.QueriesDoH},
+			"haproxy":       {counter.CacheHits},
+			"knot":          {counter.Handshakes, counter.CacheHits},
 		}
 		for key, n := range want {
 			if got := trial.Servers[name].Counters[key]; got != n && !slices.Contains(lacks[name], key) {
@@ -107,7 +107,7 @@ func TestKeysResumptionAndConnectionPolicies(t *testing.T) {
 	for id, resumes := range map[string]bool{"full": false, "resumed": true} {
 		trial := o.trial(t, id)
 		counters, client := trial.Servers["dnsdist"].Counters, trial.Outcome.Connections
-		if counters[server.Handshakes] != float64(client.Opened) || counters[server.Resumptions] != float64(client.Resumed) || client.Resumed > 0 != resumes {
+		if counters[counter.Handshakes] != float64(client.Opened) || counters[counter.Resumptions] != float64(client.Resumed) || client.Resumed > 0 != resumes {
 			t.Errorf("%s: the client opened %d and resumed %d; dnsdist counted %v", id, client.Opened, client.Resumed, counters)
 		}
 	}
@@ -123,8 +123,8 @@ func TestKeysResumptionAndConnectionPolicies(t *testing.T) {
 			longest = max(longest, byPort[q.Port])
 		}
 		// A busy client may have a further request under way, and the kernel may give out a port twice.
-		if float64(len(trace.Queries)) != party.Counters[server.Queries] || len(byPort) < 2 || longest < most || longest > most+1 {
-			t.Errorf("%s: queries by port are %v, want %d on each and %v in all", id, byPort, most, party.Counters[server.Queries])
+		if float64(len(trace.Queries)) != party.Counters[counter.Queries] || len(byPort) < 2 || longest < most || longest > most+1 {
+			t.Errorf("%s: queries by port are %v, want %d on each and %v in all", id, byPort, most, party.Counters[counter.Queries])
 		}
 	}
 }
@@ -158,19 +158,19 @@ func TestServersCountWhatTheyTurnAway(t *testing.T) {
 	big := write(t, filepath.Join(t.TempDir(), "big.zone"), "$ORIGIN my.example.\n"+apex+
 		"big TXT"+strings.Repeat(` "`+strings.Repeat("x", 250)+`"`, 8)+"\n")
 	cases := []struct{ server, counter, settings, load, more string }{
-		{"bind", server.RateLimited, "bind: {" + rrl + "}", "", ""},
-		{"bind-resolver", server.RateLimited, "bind-resolver: {" + rrl + "}", "", "cold_start: true"},
-		{"unbound", server.RateLimited, `unbound: {options: "ip-ratelimit: 10"}`, "", ""},
-		{"dnsdist", server.RateLimited, `dnsdist: {config: "addAction(MaxQPSIPRule(10), DropAction())"}`, "", ""},
-		{"knot", server.RateLimited, `knot: {config: "mod-rrl:\n  - id: few\n    rate-limit: 1\n    instant-limit: 5\n` +
+		{"bind", counter.RateLimited, "bind: {" + rrl + "}", "", ""},
+		{"bind-resolver", counter.RateLimited, "bind-resolver: {" + rrl + "}", "", "cold_start: true"},
+		{"unbound", counter.RateLimited, `unbound: {options: "ip-ratelimit: 10"}`, "", ""},
+		{"dnsdist", counter.RateLimited, `dnsdist: {config: "addAction(MaxQPSIPRule(10), DropAction())"}`, "", ""},
+		{"knot", counter.RateLimited, `knot: {config: "mod-rrl:\n  - id: few\n    rate-limit: 1\n    instant-limit: 5\n` +
 			`clear: template\ntemplate:\n  - id: default\n    global-module: [mod-stats/transports, mod-rrl/few]"}`, "", ""},
-		{"bind-resolver", server.OverQuota, slow + ", bind-resolver: {upstream: internet, rate_limit: 2}", fresh, ""},
-		{"unbound", server.OverQuota, slow +
+		{"bind-resolver", counter.OverQuota, slow + ", bind-resolver: {upstream: internet, rate_limit: 2}", fresh, ""},
+		{"unbound", counter.OverQuota, slow +
 			`, unbound: {upstream: internet, options: "num-queries-per-thread: 8"}`, fresh, ""},
-		{"coredns", server.OverQuota, `coredns: {cache: "off", forward: max_concurrent 2}`, "", "upstream_rtt: 50ms"},
-		{"bind", server.Truncated, "bind: {zone_file: " + big + "}", "", ""},
-		{"knot", server.Truncated, "knot: {zone_file: " + big + "}", "", ""},
-		{"knot-resolver", server.Truncated, "bind: {zone_file: " + big + "}", "", ""},
+		{"coredns", counter.OverQuota, `coredns: {cache: "off", forward: max_concurrent 2}`, "", "upstream_rtt: 50ms"},
+		{"bind", counter.Truncated, "bind: {zone_file: " + big + "}", "", ""},
+		{"knot", counter.Truncated, "knot: {zone_file: " + big + "}", "", ""},
+		{"knot-resolver", counter.Truncated, "bind: {zone_file: " + big + "}", "", ""},
 	}
 	var scenarios strings.Builder
 	for i, c := range cases {

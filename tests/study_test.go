@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 func TestSmokeRunsEveryScenario(t *testing.T) {
@@ -42,7 +42,7 @@ func TestSmokeRunsEveryScenario(t *testing.T) {
 			}
 		}
 	}
-	if !slices.ContainsFunc(o.Skipped, func(s result.Skip) bool {
+	if !slices.ContainsFunc(o.Skipped, func(s record.Skip) bool {
 		return s.ID == "ladder-busy-poll" && strings.Contains(s.Reason, "--host-settings")
 	}) {
 		t.Errorf("busy polling is not skipped with the way to run it: %v", o.Skipped)
@@ -203,7 +203,7 @@ func TestFromRepeatsThePlan(t *testing.T) {
 	if diff := cmp.Diff(first.run.Plans, second.run.Plans); diff != "" {
 		t.Error(diff)
 	}
-	if second.trial(t, "a-200").Servers["bind"].Counters[server.Queries] == 0 {
+	if second.trial(t, "a-200").Servers["bind"].Counters[counter.Queries] == 0 {
 		t.Error("nothing was sent")
 	}
 	dnslab(t, 0, "compare", first.dir, dir)

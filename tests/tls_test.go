@@ -16,9 +16,9 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/x/command"
 )
 
 // wire counts the packets to BIND, by what they carry.
@@ -108,7 +108,7 @@ func TestCoreDNSRefusesAWrongCA(t *testing.T) {
 	  servers: {coredns: {upstream: dot, cache: "off", forward: "tls /var/run/secrets/kubernetes.io/serviceaccount/ca.crt"}}
 	  load: {target: coredns, rate: 20, duration: 1s}`))
 	servers := o.trial(t, "wrong").Servers
-	if s := o.scenario(t, "wrong"); s.Valid || servers["bind"].Counters[server.Queries] != 0 {
+	if s := o.scenario(t, "wrong"); s.Valid || servers["bind"].Counters[counter.Queries] != 0 {
 		t.Errorf("valid %v, BIND's counters %v", s.Valid, servers["bind"].Counters)
 	}
 	if log := strings.Join(servers["coredns"].Log, "\n"); !strings.Contains(log, "unknown authority") {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"dnslab/internal/load"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/sizing"
 	"dnslab/internal/study"
 )
@@ -45,8 +45,8 @@ func TestTransportsSmoke(t *testing.T) {
 			agrees(t, s, name)
 			c := s.Servers[name].Counters
 			for over, n := range map[load.Transport]float64{
-				load.UDP: c[server.QueriesUDP], load.DoT: c[server.QueriesDoT], load.DoH: c[server.QueriesDoH],
-				load.TCP: c[server.QueriesTCP] - c[server.QueriesDoT] - c[server.QueriesDoH],
+				load.UDP: c[counter.QueriesUDP], load.DoT: c[counter.QueriesDoT], load.DoH: c[counter.QueriesDoH],
+				load.TCP: c[counter.QueriesTCP] - c[counter.QueriesDoT] - c[counter.QueriesDoH],
 			} {
 				if over == transport && n < float64(s.Answered) || over != transport && n != 0 {
 					t.Errorf("%s: of %d answers, the server counted %.0f over %s", s.ID, s.Answered, n, over)
@@ -97,10 +97,10 @@ func TestConnectionsAndHandshakes(t *testing.T) {
 	for id, want := range map[string][2]float64{"two-pods": {201, 201}, "lifetime": {130, 160}, "single": {100, 100}, "resumed": {100, 100}, "reconnect": {80, 80}} {
 		counted := o.scenario(t, id).Servers["dnsdist"].Counters
 		opened := float64(o.trial(t, id).Outcome.Connections.Opened)
-		if got := counted[server.Handshakes]; got < want[0] || got > want[1] || math.Abs(got-opened) > 2 {
+		if got := counted[counter.Handshakes]; got < want[0] || got > want[1] || math.Abs(got-opened) > 2 {
 			t.Errorf("%s: dnsdist counted %.0f handshakes and the generator %.0f, want %.0f to %.0f", id, got, opened, want[0], want[1])
 		}
-		if got := counted[server.Resumptions]; (id == "resumed") != (got >= 50) {
+		if got := counted[counter.Resumptions]; (id == "resumed") != (got >= 50) {
 			t.Errorf("%s: dnsdist counted %.0f resumptions", id, got)
 		}
 	}
@@ -128,7 +128,7 @@ func TestSizingRunsItsMixedTrial(t *testing.T) {
 	mixed := open(t, a.Confirmation.Folder).trial(t, "mixed")
 	counted := mixed.Servers["bind-resolver"].Counters
 	if udp, dot := float64(mixed.Outcome.Total.Answered), float64(mixed.Loads["dot"].Outcome.Total.Answered); min(udp, dot) == 0 ||
-		counted[server.QueriesUDP] < udp || counted[server.QueriesTCP] < dot {
+		counted[counter.QueriesUDP] < udp || counted[counter.QueriesTCP] < dot {
 		t.Errorf("%.0f answers over UDP and %.0f over DoT, but BIND counted %v", udp, dot, counted)
 	}
 	if c := a.Confirmation; c.MeasuredCores <= 0 || c.MeasuredHandshakesPerSecond == 0 {

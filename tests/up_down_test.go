@@ -13,8 +13,8 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"dnslab/internal/command"
 	"dnslab/internal/lab"
+	"dnslab/internal/x/command"
 )
 
 func labContainers(t *testing.T) (all []container.InspectResponse) {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
-	"dnslab/internal/secret"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/secret"
 )
 
 const (
@@ -34,7 +34,7 @@ func startWith(t *testing.T, link *lab.Link, name string, own lines, file string
 	settings, err := json.Marshal(own)
 	must(t, err)
 	settings = []byte(strings.ReplaceAll(string(settings), "BIND", link.State.Addresses["bind"]))
-	config, err := servers.All[name].Render(settings, link.Env(name, zone.Generate(), 1))
+	config, err := catalog.Servers[name].Render(settings, link.Env(name, zone.Generate(), 1))
 	must(t, err)
 	config.Files["my.zone"] = file
 	if file == "" || len(file) > 1<<20 {

@@ -15,7 +15,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/service"
-	"dnslab/internal/internet"
+	"dnslab/internal/server/internet/hierarchy"
 )
 
 func main() {
@@ -27,7 +27,7 @@ func main() {
 		case "serve":
 			err = service.Serve(agent.Dir, os.Stdin, os.Stdout)
 		case "internet":
-			err = internet.Serve(context.Background(), agent.Dir, internet.Store)
+			err = hierarchy.Serve(context.Background(), agent.Dir, hierarchy.Store)
 		}
 	}
 	if err != nil {

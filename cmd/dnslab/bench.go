@@ -20,12 +20,13 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/lab"
 	"dnslab/internal/monitor"
-	"dnslab/internal/progress"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/report"
-	"dnslab/internal/result"
 	"dnslab/internal/run"
 	"dnslab/internal/study"
 	"dnslab/internal/workload"
+	"dnslab/internal/x/progress"
 )
 
 type benchFlags struct {
@@ -36,7 +37,7 @@ type benchFlags struct {
 
 	// changedInputs names the files that differ from those of the run in --from.
 	changedInputs []string
-	firstPass     []study.Plan
+	firstPass     []plan.Plan
 	// becomesLatest has results/latest point at the run, once that has measured something.
 	becomesLatest bool
 }
@@ -63,14 +64,14 @@ func benchCommand() *cobra.Command {
 				return badInput(err)
 			}
 			if f.dryRun {
-				for _, plan := range plans {
+				for _, p := range plans {
 					if f.resume != "" {
-						plan.Trials = slices.DeleteFunc(plan.Trials, func(slot study.Slot) bool { return earlier.Completed(plan.Study, slot) })
+						p.Trials = slices.DeleteFunc(p.Trials, func(slot plan.Slot) bool { return earlier.Completed(p.Study, slot) })
 					}
-					plan.Describe(cmd.OutOrStdout())
+					study.Describe(cmd.OutOrStdout(), p)
 				}
 				if f.resume == "" {
-					(&benchView{progress: progress.New(cmd.OutOrStdout()), bench: &run.Bench{Run: &result.Run{Plans: plans}, FirstPass: f.firstPass}}).forecast()
+					(&benchView{progress: progress.New(cmd.OutOrStdout()), bench: &run.Bench{Run: &record.Run{Plans: plans}, FirstPass: f.firstPass}}).forecast()
 				}
 				return nil
 			}
@@ -85,11 +86,11 @@ func benchCommand() *cobra.Command {
 				return withLab(true, func(cmd *cobra.Command, l *lab.Lab) error { return f.bench(cmd, l, &record, earlier) })(cmd, args)
 			}
 			if f.out != "" {
-				if err := result.CheckFree(f.out); err != nil {
+				if err := record.CheckFree(f.out); err != nil {
 					return badInput(err)
 				}
 			}
-			record := &result.Run{Format: result.Format, Started: time.Now(), Command: os.Args, Plans: plans, Versions: map[string]string{"dnslab": version}}
+			record := &record.Run{Format: record.Format, Started: time.Now(), Command: os.Args, Plans: plans, Versions: map[string]string{"dnslab": version}}
 			return withLab(true, func(cmd *cobra.Command, l *lab.Lab) error { return f.bench(cmd, l, record, earlier) })(cmd, args)
 		},
 	}
@@ -111,15 +112,15 @@ func benchCommand() *cobra.Command {
 	return cmd
 }
 
-func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Plan, earlier *result.Run, err error) {
+func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []plan.Plan, earlier *record.Run, err error) {
 	if stored := f.from + f.resume; stored != "" {
 		if len(args) > 0 {
 			return nil, nil, errors.New("--from and --resume take a stored plan, so name no study with them")
 		}
-		if earlier, err = result.Open(stored); err != nil {
+		if earlier, err = record.Open(stored); err != nil {
 			return nil, nil, err
 		}
-		if earlier.Plans, err = result.PlansToRun(stored); err != nil {
+		if earlier.Plans, err = study.PlansToRun(stored); err != nil {
 			return nil, nil, err
 		}
 		for _, plan := range earlier.Plans {
@@ -150,7 +151,7 @@ func (f *benchFlags) plans(cmd *cobra.Command, args []string) (plans []study.Pla
 	return plans, nil, err
 }
 
-func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *result.Run) error {
+func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, kept, earlier *record.Run) error {
 	// Ctrl-C also ends a "tee" that reads the output, and the report must still be written.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx := cmd.Context()
@@ -160,10 +161,10 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	}
 	view := &benchView{progress: l.Progress}
 	b := &run.Bench{
-		Link: link, Feed: monitor.New(link.State.Prometheus), Run: record, HostSettings: f.hostSettings,
+		Link: link, Feed: monitor.New(link.State.Prometheus), Run: kept, HostSettings: f.hostSettings,
 		OnStart: view.start, OnInterval: view.interval,
 		OnStudy: func() error {
-			stored, err := result.OpenProvisional(f.out)
+			stored, err := record.OpenProvisional(f.out)
 			if err != nil {
 				return err
 			}
@@ -173,7 +174,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 	view.bench, b.FirstPass, b.OnFirstPass = b, f.firstPass, func() {
 		l.Progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.", filepath.Join(f.out, "report.html"))
 	}
-	b.OnTrial = func(t result.Trial) {
+	b.OnTrial = func(t record.Trial) {
 		view.trial(t)
 		f.followLatest(b, t)
 	}
@@ -184,7 +185,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 		return err
 	}
 	if earlier != nil {
-		changes := append(record.Changes(earlier), f.changedInputs...)
+		changes := append(kept.Changes(earlier), f.changedInputs...)
 		if f.resume != "" && len(changes) > 0 {
 			return badInput(fmt.Errorf("%s cannot be continued, since its trials would be unlike the new ones:\n  %s\nTo measure its plan anew, use --from",
 				f.resume, strings.Join(changes, "\n  ")))
@@ -192,7 +193,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 		view.changes(changes)
 	}
 	if f.out == "" {
-		if f.out, err = result.NewFolder(result.Root, record.Started); err != nil {
+		if f.out, err = record.NewFolder(record.Root, kept.Started); err != nil {
 			return err
 		}
 	}
@@ -206,7 +207,7 @@ func (f *benchFlags) bench(cmd *cobra.Command, l *lab.Lab, record, earlier *resu
 }
 
 // followLatest moves results/latest at the first valid trial. The run does not depend on that link.
-func (f *benchFlags) followLatest(b *run.Bench, t result.Trial) {
+func (f *benchFlags) followLatest(b *run.Bench, t record.Trial) {
 	if !f.becomesLatest {
 		return
 	}
@@ -216,14 +217,14 @@ func (f *benchFlags) followLatest(b *run.Bench, t result.Trial) {
 		return
 	}
 	f.becomesLatest = false
-	if err := result.PointLatest(result.Root, f.out); err != nil {
+	if err := record.PointLatest(record.Root, f.out); err != nil {
 		b.Link.Progress.Say("Note: %v.", err)
 	}
 }
 
 // conclude reports on what was stored, and if the run was cut short, says why and how to go on.
 func (f *benchFlags) conclude(cmd *cobra.Command, cut error) error {
-	stored, err := result.OpenProvisional(f.out)
+	stored, err := record.OpenProvisional(f.out)
 	if err != nil {
 		return diskFull(cmp.Or(cut, err))
 	}

@@ -6,11 +6,11 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
-	"dnslab/internal/progress"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/report"
-	"dnslab/internal/result"
 	"dnslab/internal/run"
-	"dnslab/internal/study"
+	"dnslab/internal/x/progress"
 )
 
 // benchView shows a run as it goes: after each trial, its scenario's figures so far.
@@ -35,9 +35,9 @@ func (v *benchView) changes(changes []string) {
 // forecast comes first of all, since building images and trying configurations take minutes.
 func (v *benchView) forecast() {
 	if f := v.bench.Forecast(); len(v.bench.Run.Plans) > 1 {
-		v.progress.Say("%d studies, which take about %s.", len(v.bench.Run.Plans), study.Roughly(f.Duration))
+		v.progress.Say("%d studies, which take about %s.", len(v.bench.Run.Plans), plan.Roughly(f.Duration))
 		if f.FirstPass > 0 {
-			v.progress.Say("A first pass runs every scenario once, for a provisional report after about %s.", study.Roughly(f.FirstPass))
+			v.progress.Say("A first pass runs every scenario once, for a provisional report after about %s.", plan.Roughly(f.FirstPass))
 		}
 	}
 }
@@ -48,20 +48,20 @@ func (v *benchView) open() {
 	}
 	f := v.bench.Forecast()
 	v.total = f.Trials
-	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, study.Roughly(f.Duration))
+	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
 }
 
-func (v *benchView) start(plan *study.Plan, slot study.Slot, left time.Duration) {
-	round := fmt.Sprintf("%s, round %d of %d", plan.Study, slot.Round, plan.Trials[len(plan.Trials)-1].Round)
-	if plan.Profile == study.FirstPassProfile {
-		round = plan.Study + ", first pass of shortened trials"
+func (v *benchView) start(p *plan.Plan, slot plan.Slot, left time.Duration) {
+	round := fmt.Sprintf("%s, round %d of %d", p.Study, slot.Round, p.Trials[len(p.Trials)-1].Round)
+	if p.Profile == plan.FirstPassProfile {
+		round = p.Study + ", first pass of shortened trials"
 	}
 	if round != v.round {
 		v.round = round
-		v.progress.Say("\n%s (%s left)\n%s", round, study.Roughly(left), report.Header())
+		v.progress.Say("\n%s (%s left)\n%s", round, plan.Roughly(left), report.Header())
 	}
 	v.begun++
-	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, v.total, study.Roughly(left), slot.Scenario)
+	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, v.total, plan.Roughly(left), slot.Scenario)
 	v.progress.Status(v.status)
 }
 
@@ -73,7 +73,7 @@ func (v *benchView) interval(i load.Interval) {
 	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, analysis.Number(i.QPS()), phase))
 }
 
-func (v *benchView) trial(t result.Trial) {
+func (v *benchView) trial(t record.Trial) {
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
 	own, err := v.bench.SoFar(t)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
@@ -47,10 +47,10 @@ func compareCommand() *cobra.Command {
 			if err := checkComparedMetrics(metrics); err != nil {
 				return badInput(err)
 			}
-			runs := make([]*result.Run, len(dirs))
+			runs := make([]*record.Run, len(dirs))
 			for i, dir := range dirs {
 				var err error
-				if runs[i], err = result.Open(dir); err != nil {
+				if runs[i], err = record.Open(dir); err != nil {
 					if _, notShare := unit.ParseShare(dir); notShare == nil {
 						err = fmt.Errorf("%s is not a run's folder: write --%s=%s, with the equals sign", dir, gate, dir)
 					}

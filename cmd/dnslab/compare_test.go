@@ -7,46 +7,46 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestCompare(t *testing.T) {
 	runScripts(t, "testdata/compare", func(env *testscript.Env) error {
-		run := func(seed uint64, repeats int, udp resulttest.Behaviour, other string) *result.Run {
-			lab := resulttest.Lab{Seed: seed, Noise: 0.02, Scenarios: map[string]resulttest.Behaviour{"udp": udp}}
-			return lab.Run(resulttest.Plan(seed, repeats, resulttest.Scenario("udp"), resulttest.Scenario(other)))
+		run := func(seed uint64, repeats int, udp recordtest.Behaviour, other string) *record.Run {
+			lab := recordtest.Lab{Seed: seed, Noise: 0.02, Scenarios: map[string]recordtest.Behaviour{"udp": udp}}
+			return lab.Run(recordtest.Plan(seed, repeats, recordtest.Scenario("udp"), recordtest.Scenario(other)))
 		}
-		var usual resulttest.Behaviour
+		var usual recordtest.Behaviour
 		elsewhere := run(2, 6, usual, "dot")
 		elsewhere.Host.Cores, elsewhere.Versions["bind"], elsewhere.Plans[0].Profile = 8, "9.21.0", "paper"
 		elsewhere.Plans[0].Scenarios[0].Servers["bind"] = json.RawMessage(`{"tcp_clients":1000}`)
-		missing := run(2, 6, resulttest.Behaviour{Edit: func(t *result.Trial) {
+		missing := run(2, 6, recordtest.Behaviour{Edit: func(t *record.Trial) {
 			t.Outcome.Measured.Rcodes["NXDOMAIN"] = t.Outcome.Measured.Answered / 2
 		}}, "tcp")
-		steady := func(udp resulttest.Behaviour) *result.Run {
-			plan := resulttest.Plan(1, 6, resulttest.Scenario("udp"), resulttest.Scenario("tcp"))
-			return resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"udp": udp}}.Run(plan)
+		steady := func(udp recordtest.Behaviour) *record.Run {
+			plan := recordtest.Plan(1, 6, recordtest.Scenario("udp"), recordtest.Scenario("tcp"))
+			return recordtest.Lab{Scenarios: map[string]recordtest.Behaviour{"udp": udp}}.Run(plan)
 		}
-		halved := func(t *result.Trial) {
+		halved := func(t *record.Trial) {
 			if t.Round == 1 {
 				t.Outcome.Measured.Seconds *= 2
 			}
 		}
-		for name, r := range map[string]*result.Run{
+		for name, r := range map[string]*record.Run{
 			"base":      run(1, 6, usual, "tcp"),
 			"again":     run(2, 6, usual, "tcp"),
-			"slower":    run(2, 6, resulttest.Behaviour{QPS: 32_000}, "tcp"),
-			"lossy":     run(2, 6, resulttest.Behaviour{Loss: 0.03}, "tcp"),
-			"dead":      run(2, 6, resulttest.Behaviour{Edit: func(t *result.Trial) { t.Error = "no pod" }}, "tcp"),
-			"smoke":     run(2, 1, resulttest.Behaviour{QPS: 10_000}, "tcp"),
+			"slower":    run(2, 6, recordtest.Behaviour{QPS: 32_000}, "tcp"),
+			"lossy":     run(2, 6, recordtest.Behaviour{Loss: 0.03}, "tcp"),
+			"dead":      run(2, 6, recordtest.Behaviour{Edit: func(t *record.Trial) { t.Error = "no pod" }}, "tcp"),
+			"smoke":     run(2, 1, recordtest.Behaviour{QPS: 10_000}, "tcp"),
 			"elsewhere": elsewhere,
 			"missing":   missing,
 			"flat":      steady(usual),
-			"unsteady":  steady(resulttest.Behaviour{Edit: halved}),
-			"unrelated": resulttest.Lab{}.Run(resulttest.Plan(1, 3, resulttest.Scenario("doq"))),
+			"unsteady":  steady(recordtest.Behaviour{Edit: halved}),
+			"unrelated": recordtest.Lab{}.Run(recordtest.Plan(1, 3, recordtest.Scenario("doq"))),
 		} {
-			if err := resulttest.Store(r, filepath.Join(env.WorkDir, name)); err != nil {
+			if err := recordtest.Store(r, filepath.Join(env.WorkDir, name)); err != nil {
 				return err
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/environment"
 	"dnslab/internal/load"
 	"dnslab/internal/study"
 )

@@ -12,15 +12,15 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/docker"
 	"dnslab/internal/lesson"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/monitor"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/run"
-	"dnslab/internal/screen"
-	"dnslab/internal/study"
+	"dnslab/internal/x/command"
 )
 
 func lessonNames() (names []string) {
@@ -101,10 +101,10 @@ func withSession(ctx context.Context, l *lab.Lab, chosen *lesson.Lesson, use fun
 	if err != nil {
 		return err
 	}
-	plan := chosen.Played()
-	plan.Seed = rand.Uint64N(1e9)
-	b := &run.Bench{Link: link, Feed: monitor.New(link.State.Prometheus), Run: &result.Run{
-		Format: result.Format, Started: time.Now(), Command: os.Args, Plans: []study.Plan{plan}, Versions: map[string]string{"dnslab": version},
+	p := chosen.Played()
+	p.Seed = rand.Uint64N(1e9)
+	b := &run.Bench{Link: link, Feed: monitor.New(link.State.Prometheus), Run: &record.Run{
+		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: []plan.Plan{p}, Versions: map[string]string{"dnslab": version},
 	}}
 	defer tidyUp(ctx, b)
 	if err := prepare(ctx, b); err != nil {

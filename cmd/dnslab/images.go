@@ -14,9 +14,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/command"
-	"dnslab/internal/image"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/x/command"
 )
 
 func imagesCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab"
-	"dnslab/internal/command"
-	"dnslab/internal/overlay"
+	"dnslab/internal/lab/overlay"
+	"dnslab/internal/x/command"
 )
 
 func initCommand() *cobra.Command {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
-	"dnslab/internal/zone"
+	"dnslab/internal/plan"
+	"dnslab/internal/record/recordtest"
+	"dnslab/internal/workload/zone"
 )
 
 // numbered repeats a line, with each # as its number and each ^ as the one before.
@@ -69,14 +69,14 @@ func costOf(t *testing.T, line string) (cpuMS, allocatedMB float64, err error) {
 }
 
 func storedRun(t *testing.T, scenarios int, seconds time.Duration) string {
-	all := make([]study.Scenario, scenarios)
+	all := make([]plan.Scenario, scenarios)
 	for i := range all {
-		all[i] = resulttest.Scenario(fmt.Sprint("s", i))
+		all[i] = recordtest.Scenario(fmt.Sprint("s", i))
 		if err := all[i].Load.Duration.Set(seconds.String()); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if err := resulttest.Store(resulttest.Lab{Noise: 0.02}.Run(resulttest.Plan(1, 6, all...)), "run"); err != nil {
+	if err := recordtest.Store(recordtest.Lab{Noise: 0.02}.Run(recordtest.Plan(1, 6, all...)), "run"); err != nil {
 		t.Fatal(err)
 	}
 	return "run"

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
 	"dnslab/internal/lab"
-	"dnslab/internal/progress"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/x/command"
+	"dnslab/internal/x/progress"
 )
 
 //go:embed agents

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -29,7 +30,7 @@ func listCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			plan.Describe(cmd.OutOrStdout())
+			study.Describe(cmd.OutOrStdout(), plan)
 			return nil
 		},
 	}
@@ -45,12 +46,12 @@ func listStudies(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		plans, durations := map[string]study.Plan{}, ""
+		plans, durations := map[string]plan.Plan{}, ""
 		for _, profile := range []string{"smoke", "quick", "paper"} {
 			if plans[profile], err = s.Plan(study.Options{Profile: profile}); err != nil {
 				return err
 			}
-			durations += study.Roughly(plans[profile].Estimate()) + "\t"
+			durations += plan.Roughly(plans[profile].Estimate()) + "\t"
 		}
 		fmt.Fprintf(table, "%s\t%d\t%s%s\n", name, len(plans["quick"].Scenarios), durations, plans["quick"].Title)
 	}

@@ -12,15 +12,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
 	"dnslab/internal/load/native"
 	"dnslab/internal/workload"
 )
 
 func loadCommand() *cobra.Command {
 	var flags loadFlags
-	var columns workload.Columns
+	var columns load.Columns
 	cmd := &cobra.Command{
 		Use:   "load --server ADDR:PORT --queries FILE",
 		Short: "Send load to one server, with no lab",
@@ -47,11 +47,11 @@ needs --allow too if it may pass them on. The exit status is 1 when nothing was 
 	return cmd
 }
 
-func engineNames() []string { return slices.Sorted(maps.Keys(engines.All)) }
+func engineNames() []string { return slices.Sorted(maps.Keys(catalog.Engines)) }
 
-func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, allowed, asJSON bool) error {
+func runLoad(cmd *cobra.Command, spec load.Spec, columns load.Columns, allowed, asJSON bool) error {
 	ctx, source := cmd.Context(), spec.Queries
-	engine, ok := engines.All[spec.Engine]
+	engine, ok := catalog.Engines[spec.Engine]
 	if !ok {
 		return badInput(fmt.Errorf("the engine %q is unknown: choose from %v", spec.Engine, engineNames()))
 	}
@@ -77,11 +77,11 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns workload.Columns, allow
 	for _, warning := range queries.Warnings() {
 		notes = append(notes, source+": "+warning)
 	}
-	if spec.Engine != "native" {
+	if !engine.Capabilities().ReadsReplies {
 		notes = append(notes, version+" matches replies by ID alone, so a wrong or truncated one can count as an answer. The native engine checks them.")
-		if spec.Transport.Encrypted() && !spec.Insecure {
-			notes = append(notes, version+" does not verify the server's certificate.")
-		}
+	}
+	if spec.Transport.Encrypted() && !spec.Insecure && !engine.Capabilities().SecureOptions {
+		notes = append(notes, version+" does not verify the server's certificate.")
 	}
 	for _, note := range notes {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", note)
@@ -125,7 +125,7 @@ func checkForwarding(ctx context.Context, spec load.Spec) error {
 		return err
 	}
 	// The other engines verify no certificate, so their loads come with no authority to trust.
-	spec.Insecure = spec.Insecure || spec.Engine != "native"
+	spec.Insecure = spec.Insecure || !catalog.Can(spec.Engine).SecureOptions
 	err = native.KeepsNames(ctx, spec, names)
 	if errors.Is(err, native.ErrMayForward) {
 		return fmt.Errorf("%w. No load was sent: if the server and all that it asks are yours, add --allow %s",
@@ -135,13 +135,8 @@ func checkForwarding(ctx context.Context, spec load.Spec) error {
 }
 
 // cleanLoadQueries writes the user's file to spec.Queries, in the form that the engine reads.
-func cleanLoadQueries(ctx context.Context, source string, columns workload.Columns, spec load.Spec) (workload.Report, error) {
-	form := workload.List
-	if spec.Replay != nil && spec.Replay.Synthetic == nil {
-		form = workload.Capture
-	} else if spec.Engine == "flame" {
-		form = workload.FlameList
-	}
+func cleanLoadQueries(ctx context.Context, source string, columns load.Columns, spec load.Spec) (workload.Report, error) {
+	form := workload.FormFor(spec.Shape, catalog.Can(spec.Engine))
 	file, err := os.Create(spec.Queries)
 	if err != nil {
 		return workload.Report{}, fmt.Errorf("writing the cleaned queries: %w", err)

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
 )
@@ -42,7 +43,7 @@ func (l *loadFlags) register(cmd *cobra.Command) {
 	f.StringVar(&s.Server, "server", "", "the server, as `ADDR:PORT`")
 	f.StringVar(&s.Queries, "queries", "", "a query list or a capture `FILE`")
 	f.StringVar((*string)(&s.Transport), "transport", "udp", fmt.Sprint("one of ", load.Transports))
-	f.StringVar(&s.Engine, "engine", "native", fmt.Sprint("one of ", engineNames()))
+	f.StringVar(&s.Engine, "engine", load.DefaultEngine, fmt.Sprint("one of ", engineNames()))
 	f.Var(&s.Rate, "rate", "queries a second, as in 500 or 20k (default: a closed loop)")
 	f.StringVar(&s.Arrivals, "arrivals", "", "under a rate: constant (the default) or poisson")
 	f.IntVar(&s.Connections, "connections", 0, "connections, or sockets over UDP (default: one a thread)")
@@ -165,7 +166,9 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	needs(l.replaying, "--replay", "max-gap")
 	needs(f.Changed("synthetic"), "--synthetic", "clients", "zipf", "swing", "period")
 	needs(f.Changed("swing"), "--swing", "period")
-	needs(spec.Engine == "native", "--engine native", "phase", "key-exchange")
+	can := catalog.Can(spec.Engine)
+	needs(can.Phases, "--engine native", "phase")
+	needs(can.SecureOptions, "--engine native", "key-exchange")
 	needs(slices.ContainsFunc(used, load.Transport.Encrypted), "an encrypted --transport, such as dot", "ca", "tls-name", "insecure", "resume", "key-exchange")
 	needs(slices.Contains(used, load.DoH) || slices.Contains(used, load.DoH3), "--transport doh or doh3", "method", "path")
 	// In a spec zero stands for the default, which is not what somebody who types it means.
@@ -176,7 +179,7 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	path, err := load.ParsePath(spec.Path)
 	require(err == nil, "--path: %w", err)
 	// The other engines take a plain path, and add the parameter themselves.
-	if err == nil && spec.Path != "" && spec.Engine != "native" {
+	if err == nil && spec.Path != "" && !can.SecureOptions {
 		spec.Path = path.Expand(nil).RequestURI()
 	}
 	if spec.CAFile != "" {
@@ -185,7 +188,7 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 		require(err != nil || x509.NewCertPool().AppendCertsFromPEM(pem), "--ca %s holds no certificate in PEM form", spec.CAFile)
 	}
 	// What a stall held back must not reach somebody's server all at once.
-	if server, _ := netip.ParseAddrPort(spec.Server); !server.Addr().IsLoopback() && spec.Engine == "native" && spec.Arrivals != "poisson" {
+	if server, _ := netip.ParseAddrPort(spec.Server); !server.Addr().IsLoopback() && can.MaxRate && spec.Arrivals != "poisson" {
 		spec.MaxRate = int(math.Ceil(float64(spec.Rate)))
 	}
 	return spec, errors.Join(append(problems, spec.Validate(), load.Permit(spec, l.allow))...)

@@ -10,8 +10,8 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
 	"dnslab/internal/workload"
 )
 
@@ -116,7 +116,7 @@ func distortion(spec load.Spec, o load.Outcome) load.Distortion {
 	if spec.Rate > 0 {
 		path.DelayMS, _ = o.Total.Latency.QuantileMS(0, 0)
 	}
-	return engines.Distortion(spec, o, path)
+	return catalog.Distortion(spec, o, path)
 }
 
 func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) loadResult {

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/printable"
+	"dnslab/internal/x/printable"
 )
 
 // version is set by the build.

@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record/recordtest"
 )
 
 const root = "../.."
@@ -53,9 +53,9 @@ func newReader(t *testing.T) reader {
 	r := reader{T: t, dir: t.TempDir()}
 	makefile, err := os.ReadFile(root + "/Makefile")
 	r.makefile = string(makefile)
-	run := resulttest.Lab{Noise: 0.1}.Run(resulttest.Plan(1, 6, resulttest.Scenario("a")))
+	run := recordtest.Lab{Noise: 0.1}.Run(recordtest.Plan(1, 6, recordtest.Scenario("a")))
 	r.check(err, os.CopyFS(r.dir+"/examples", os.DirFS(root+"/examples")), os.Mkdir(r.dir+"/bin", 0o755),
-		resulttest.Store(run, r.dir+"/results/latest"), resulttest.Store(run, r.dir+"/results/before"), resulttest.Store(run, r.dir+"/path/to/run"))
+		recordtest.Store(run, r.dir+"/results/latest"), recordtest.Store(run, r.dir+"/results/before"), recordtest.Store(run, r.dir+"/path/to/run"))
 	r.write("Makefile", r.makefile)
 	r.write("bin/dnslab", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n")
 	r.write("names.txt", "example.com A\nexample.org AAAA\n")

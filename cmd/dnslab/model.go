@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/actor/verify"
-	"dnslab/internal/model"
-	"dnslab/internal/model/need"
+	"dnslab/internal/analysis/model"
+	"dnslab/internal/sizing/need"
 	"dnslab/internal/unit"
 )
 

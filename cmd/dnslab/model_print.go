@@ -8,8 +8,8 @@ import (
 	"slices"
 	"text/tabwriter"
 
-	"dnslab/internal/model"
-	"dnslab/internal/model/need"
+	"dnslab/internal/analysis/model"
+	"dnslab/internal/sizing/need"
 	"dnslab/internal/unit"
 )
 

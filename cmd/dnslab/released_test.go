@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // pinned matches the fields of summary.json that keep their values: names, what the plan said, and counts.
@@ -29,7 +29,7 @@ func everything(string) bool { return true }
 
 // TestRunsOfEarlierVersions holds this version to the real runs that earlier ones stored.
 func TestRunsOfEarlierVersions(t *testing.T) {
-	folders, _ := filepath.Glob("../../internal/result/testdata/runs/*")
+	folders, _ := filepath.Glob("../../internal/record/testdata/runs/*")
 	if len(folders) == 0 {
 		t.Fatal("there is no stored run")
 	}
@@ -39,7 +39,7 @@ func TestRunsOfEarlierVersions(t *testing.T) {
 			if err := os.CopyFS(dir, os.DirFS(folder)); err != nil {
 				t.Fatal(err)
 			}
-			run, err := result.Open(dir)
+			run, err := record.Open(dir)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/record"
 	"dnslab/internal/report"
-	"dnslab/internal/result"
 )
 
 func reportCommand() *cobra.Command {
@@ -25,11 +25,11 @@ As with bench, the exit status is 1 if a trial was invalid or a threshold was br
 threshold could not be checked. The files are written all the same.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := filepath.Join(result.Root, "latest")
+			dir := filepath.Join(record.Root, "latest")
 			if len(args) > 0 {
 				dir = args[0]
 			}
-			run, err := result.OpenProvisional(dir)
+			run, err := record.OpenProvisional(dir)
 			if err != nil {
 				return badInput(err)
 			}
@@ -39,7 +39,7 @@ threshold could not be checked. The files are written all the same.`,
 }
 
 // writeReport writes a run's report, prints its results, and fails if the run does.
-func writeReport(out io.Writer, dir string, run *result.Run) error {
+func writeReport(out io.Writer, dir string, run *record.Run) error {
 	if err := report.Write(dir, run); err != nil {
 		return err
 	}

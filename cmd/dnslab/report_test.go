@@ -7,18 +7,18 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestReport(t *testing.T) {
 	runScripts(t, "testdata/report", func(env *testscript.Env) error {
-		run := resulttest.Lab{}.Run(resulttest.Plan(1, 6, resulttest.Scenario("plain")))
-		err := resulttest.Store(run, filepath.Join(env.WorkDir, "results", "latest"))
+		run := recordtest.Lab{}.Run(recordtest.Plan(1, 6, recordtest.Scenario("plain")))
+		err := recordtest.Store(run, filepath.Join(env.WorkDir, "results", "latest"))
 		run.Trials[0].Error = "the pod was evicted"
 		// Text that would change a terminal's colour, in a run from someone else.
-		loud := resulttest.Lab{}.Run(resulttest.Plan(1, 2, resulttest.Scenario("loud\x1b[31m")))
+		loud := recordtest.Lab{}.Run(recordtest.Plan(1, 2, recordtest.Scenario("loud\x1b[31m")))
 		loud.Plans[0].Title, loud.Host.CPU, loud.Trials[0].Error = "\x1b[31m", "\u009b31m", "\x1b[31m"
-		err = errors.Join(err, resulttest.Store(loud, filepath.Join(env.WorkDir, "loud")))
-		return errors.Join(err, resulttest.Store(run, filepath.Join(env.WorkDir, "invalid")))
+		err = errors.Join(err, recordtest.Store(loud, filepath.Join(env.WorkDir, "loud")))
+		return errors.Join(err, recordtest.Store(run, filepath.Join(env.WorkDir, "invalid")))
 	})
 }

@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/docker"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/docker"
 	"dnslab/internal/lesson"
-	"dnslab/internal/shell"
-	"dnslab/internal/zone"
+	"dnslab/internal/lesson/shell"
+	"dnslab/internal/workload/zone"
 )
 
 func shellCommand() *cobra.Command {

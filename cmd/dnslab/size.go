@@ -13,7 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/lab"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/sizing"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
@@ -77,7 +78,7 @@ the answer: it must hold its rate and the p99 limit, leave the headroom free, an
 }
 
 func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
-	dir := filepath.Join(result.Root, "latest")
+	dir := filepath.Join(record.Root, "latest")
 	if len(args) > 0 {
 		dir = args[0]
 	}
@@ -106,7 +107,7 @@ func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer, run *result.Run, err error) {
+func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer, run *record.Run, err error) {
 	if f.demand.Mix, err = sizing.ParseMix(f.mix); err != nil {
 		return answer, nil, fmt.Errorf("--mix: %w", err)
 	}
@@ -123,12 +124,12 @@ func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer
 		err = errors.Join(err, errors.New("--duration must be from 1s to 1h, and --repeats from 1 to 100"))
 	}
 	if f.out != "" {
-		err = errors.Join(err, result.CheckFree(f.out))
+		err = errors.Join(err, record.CheckFree(f.out))
 	}
 	if err != nil {
 		return answer, nil, err
 	}
-	if run, err = result.Open(dir); err != nil {
+	if run, err = record.Open(dir); err != nil {
 		return answer, nil, fmt.Errorf("%w\nTo measure a server's costs, run \"dnslab bench sizing --set server=NAME\"", err)
 	}
 	costs, err := sizing.Measure(run, f.server)
@@ -139,13 +140,13 @@ func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer
 }
 
 // runTrial keeps the trial inside the run that it confirms, so that results/latest stays that run.
-func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir string, costs *result.Run) (*sizing.Confirmation, error) {
+func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir string, costs *record.Run) (*sizing.Confirmation, error) {
 	trial := answer.Trial(f.duration, f.repeats, rand.Uint64N(1e9))
-	if err := trial.Plan.Adopt(); err != nil {
+	if err := study.Adopt(&trial.Plan); err != nil {
 		return nil, badInput(fmt.Errorf("planning the mixed trial from %s: %w", dir, err))
 	}
-	record := &result.Run{
-		Format: result.Format, Started: time.Now(), Command: os.Args, Plans: []study.Plan{trial.Plan}, Versions: map[string]string{"dnslab": version},
+	stored := &record.Run{
+		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: []plan.Plan{trial.Plan}, Versions: map[string]string{"dnslab": version},
 	}
 	// The trial's own results are progress here.
 	stdout := cmd.OutOrStdout()
@@ -154,23 +155,23 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	b := benchFlags{out: f.out}
 	err := withLab(true, func(cmd *cobra.Command, l *lab.Lab) (err error) {
 		if b.out == "" {
-			if b.out, err = result.NewFolder(filepath.Join(dir, "confirmations"), record.Started); err != nil {
+			if b.out, err = record.NewFolder(filepath.Join(dir, "confirmations"), stored.Started); err != nil {
 				return err
 			}
 		}
-		return b.bench(cmd, l, record, nil)
+		return b.bench(cmd, l, stored, nil)
 	})(cmd, nil)
 	if err != nil {
 		return nil, fmt.Errorf("running the mixed trial: %w", err)
 	}
-	if name := answer.Costs.Server; record.Host.CPU != costs.Host.CPU || record.Versions[name] != costs.Versions[name] {
-		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, record.Versions[name], record.Host.CPU)
+	if name := answer.Costs.Server; stored.Host.CPU != costs.Host.CPU || stored.Versions[name] != costs.Versions[name] {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, stored.Versions[name], stored.Host.CPU)
 	}
 	// A run under way keeps no trials in memory.
-	if record, err = result.Open(b.out); err != nil {
+	if stored, err = record.Open(b.out); err != nil {
 		return nil, err
 	}
-	confirmation, err := trial.Compare(record)
+	confirmation, err := trial.Compare(stored)
 	if err == nil {
 		confirmation.Folder = b.out
 	}

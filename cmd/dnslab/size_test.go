@@ -6,7 +6,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/sizing/sizingtest"
 	"dnslab/internal/study"
 )
@@ -18,6 +18,6 @@ func TestSize(t *testing.T) {
 	}
 	run := sizingtest.Run(plans[0])
 	runScripts(t, "testdata/size", func(env *testscript.Env) error {
-		return resulttest.Store(run, filepath.Join(env.WorkDir, "results", "latest"))
+		return recordtest.Store(run, filepath.Join(env.WorkDir, "results", "latest"))
 	})
 }

@@ -6,8 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/environment"
 	"dnslab/internal/lesson"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -69,6 +70,6 @@ func validate(cmd *cobra.Command, file string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	plan, err := s.Plan(study.Options{})
-	return fmt.Sprintf("%s, about %s under %s", plan.Contents(), study.Roughly(plan.Estimate()), plan.Profile), err
+	p, err := s.Plan(study.Options{})
+	return fmt.Sprintf("%s, about %s under %s", study.Contents(p), plan.Roughly(p.Estimate()), p.Profile), err
 }

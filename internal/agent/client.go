@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
+	"dnslab/internal/record"
 )
 
 // callLimit bounds every call but the wait for a load.
@@ -94,14 +94,14 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 }
 
 // Pin places the agent and its server on cores.
-func (c *Client) Pin(ctx context.Context, p Placement) error { return c.do(ctx, "Pin", p) }
+func (c *Client) Pin(ctx context.Context, p Pinning) error { return c.do(ctx, "Pin", p) }
 
 // PinAll places every process that the agent can see, which in a Kind node is the whole cluster.
 func (c *Client) PinAll(ctx context.Context, cpus []int) error { return c.do(ctx, "PinAll", cpus) }
 
 // Probe reads the container's resources.
-func (c *Client) Probe(ctx context.Context, p Probe) (probe.Sample, error) {
-	return call[probe.Sample](ctx, c, "Probe", p, callLimit)
+func (c *Client) Probe(ctx context.Context, p Probe) (record.Sample, error) {
+	return call[record.Sample](ctx, c, "Probe", p, callLimit)
 }
 
 // Conntrack reads the connection tracking table of the agent's network namespace.

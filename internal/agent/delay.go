@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 
-	"dnslab/internal/delay"
+	"dnslab/internal/agent/delay"
 )
 
 // StartDelay holds back packets that pass through the agent's network namespace, until StopDelay or Close.

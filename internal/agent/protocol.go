@@ -53,7 +53,7 @@ type Status struct {
 }
 
 // Placement pins the agent and, where there is one, its server.
-type Placement struct {
+type Pinning struct {
 	Agent, Server []int
 }
 

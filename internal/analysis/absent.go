@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 )
 
 // ofAnswers lists the metrics, other than latencies, that rest on the engine's count of answers.
@@ -23,10 +23,10 @@ func (e *examination) distortion() load.Distortion {
 	delay := (e.planned.RTT + e.planned.UpstreamRTT).Std()
 	path := load.Path{TruncatedShare: e.PrimedTruncated, DelayMS: 1000 * delay.Seconds()}
 	for _, p := range e.Servers {
-		truncated := share(p.Counters[server.Truncated], e.Servers[e.target].Counters[server.Queries])
+		truncated := share(p.Counters[counter.Truncated], e.Servers[e.target].Counters[counter.Queries])
 		path.TruncatedShare = max(path.TruncatedShare, truncated)
 	}
-	return engines.Distortion(e.Spec, e.Outcome, path)
+	return catalog.Distortion(e.Spec, e.Outcome, path)
 }
 
 // distorted gives, for each metric that the engine would get wrong, the reason.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // Verdict is how a claim fared.
@@ -32,7 +32,7 @@ func (v Verdict) Decided() bool { return v == Reproduced || v == Partly || v == 
 // Claim is a study's claim with its verdict.
 type Claim struct {
 	Study string `json:"study"`
-	study.Claim
+	plan.Claim
 	Verdict Verdict `json:"verdict"`
 	// Here is this run's figure in words, with its interval, or "not measured".
 	Here string `json:"here"`
@@ -61,7 +61,7 @@ type Step struct {
 	needed    int
 }
 
-func (e evidence) judge(claim study.Claim) Claim {
+func (e evidence) judge(claim plan.Claim) Claim {
 	c := Claim{Study: e.plan.Study, Claim: claim, Verdict: Inconclusive, Here: notMeasured, Caveats: []string{}, Steps: []Step{}}
 	if len(c.All) > 0 {
 		e.judgeParts(&c)
@@ -181,7 +181,7 @@ func (e evidence) judgeOne(c *Claim) {
 
 func isLatency(metric string) bool { return strings.HasSuffix(metric, "_ms") }
 
-func judgeStep(c study.Claim, a, b Scenario) Step {
+func judgeStep(c plan.Claim, a, b Scenario) Step {
 	if qps := a.QPS.Median; qps != nil {
 		c.MarginValue = max(c.MarginValue, c.MarginPerKQPS**qps/1000)
 	}

@@ -6,27 +6,26 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/probe"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/unit"
 )
 
-type behaviours = map[string]resulttest.Behaviour
+type behaviours = map[string]recordtest.Behaviour
 
-func planOf(seed uint64, repeats int, ids ...string) study.Plan {
-	var scenarios []study.Scenario
+func planOf(seed uint64, repeats int, ids ...string) plan.Plan {
+	var scenarios []plan.Scenario
 	for _, id := range ids {
-		scenarios = append(scenarios, resulttest.Scenario(id))
+		scenarios = append(scenarios, recordtest.Scenario(id))
 	}
-	return resulttest.Plan(seed, repeats, scenarios...)
+	return recordtest.Plan(seed, repeats, scenarios...)
 }
 
-func judged(lab resulttest.Lab, repeats int, claim study.Claim) analysis.Claim {
-	plan := planOf(1, repeats, claim.Of...)
-	plan.Claims = []study.Claim{claim}
-	return analysis.Summarize(lab.Run(plan)).Claims[0]
+func judged(lab recordtest.Lab, repeats int, claim plan.Claim) analysis.Claim {
+	p := planOf(1, repeats, claim.Of...)
+	p.Claims = []plan.Claim{claim}
+	return analysis.Summarize(lab.Run(p)).Claims[0]
 }
 
 func contains(t *testing.T, text string, parts ...string) {
@@ -40,8 +39,8 @@ func contains(t *testing.T, text string, parts ...string) {
 
 // swinging is a server at ratio times 40,000 answers a second, off by the share swing, up and down
 // by turns. Over six rounds its interval is about ratio ± 1.15 swing.
-func swinging(ratio, swing float64) resulttest.Behaviour {
-	return resulttest.Behaviour{QPS: 40_000 * ratio, Edit: func(t *result.Trial) {
+func swinging(ratio, swing float64) recordtest.Behaviour {
+	return recordtest.Behaviour{QPS: 40_000 * ratio, Edit: func(t *record.Trial) {
 		if t.Round%2 == 0 {
 			t.Outcome.Measured.Seconds *= 1 + swing
 		} else {
@@ -84,8 +83,8 @@ func TestVerdicts(t *testing.T) {
 		{"not higher, perhaps", "not-higher", 0, 1.1, 0.1, analysis.Inconclusive, "allows"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got := judged(resulttest.Lab{Scenarios: behaviours{"a": swinging(c.ratio, c.swing)}}, 6,
-				study.Claim{Metric: "qps", Relation: c.relation, Of: []string{"a", "b"}, Margin: 0.15, PublishedRatio: c.published})
+			got := judged(recordtest.Lab{Scenarios: behaviours{"a": swinging(c.ratio, c.swing)}}, 6,
+				plan.Claim{Metric: "qps", Relation: c.relation, Of: []string{"a", "b"}, Margin: 0.15, PublishedRatio: c.published})
 			if got.Verdict != c.want {
 				t.Errorf("%s is %s, want %s: %s", got.Here, got.Verdict, c.want, got.Why)
 			}
@@ -94,17 +93,17 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-var higher = study.Claim{Metric: "qps", Relation: "higher", Of: []string{"a", "b"}, Margin: 0.15}
+var higher = plan.Claim{Metric: "qps", Relation: "higher", Of: []string{"a", "b"}, Margin: 0.15}
 
 func TestHereGivesTheIntervalAndBothFigures(t *testing.T) {
-	got := judged(resulttest.Lab{Scenarios: behaviours{"a": swinging(1.5, 0.05)}}, 6, higher)
+	got := judged(recordtest.Lab{Scenarios: behaviours{"a": swinging(1.5, 0.05)}}, 6, higher)
 	if want := "1.50× (1.42 to 1.59): 60,000 against 40,000 answers/s"; got.Here != want || len(got.Caveats) > 0 {
 		t.Errorf("got %q with %q, want %q", got.Here, got.Caveats, want)
 	}
 }
 
 func TestTheRepeatsThatAreAskedForSettleIt(t *testing.T) {
-	lab := resulttest.Lab{Scenarios: behaviours{"a": swinging(1.1, 0.2)}}
+	lab := recordtest.Lab{Scenarios: behaviours{"a": swinging(1.1, 0.2)}}
 	needed := judged(lab, 6, higher).RepeatsNeeded
 	if got := judged(lab, needed+needed%2, higher); needed <= 6 || needed%10 != 0 || !got.Verdict.Decided() {
 		t.Errorf("%d repeats gave %s", needed, got.Verdict)
@@ -117,27 +116,27 @@ func TestTheRepeatsThatAreAskedForSettleIt(t *testing.T) {
 func TestNoiseIsOneWarningAndACaveat(t *testing.T) {
 	noisy := swinging(1.5, 0.4)
 	swing := noisy.Edit
-	noisy.Edit = func(t *result.Trial) {
+	noisy.Edit = func(t *record.Trial) {
 		swing(t)
 		for i, s := range t.Generator.Samples {
 			t.Generator.Samples[i].Cores.StealSeconds = s.AtSeconds / 5 * float64(t.Round%2)
 		}
 		t.Outcome.Warnings = []string{"One", "Two"}
 	}
-	plan := planOf(1, 6, "a", "b")
-	plan.Claims = []study.Claim{higher}
-	summary := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": noisy}}.Run(plan))
+	p := planOf(1, 6, "a", "b")
+	p.Claims = []plan.Claim{higher}
+	summary := analysis.Summarize(recordtest.Lab{Scenarios: behaviours{"a": noisy}}.Run(p))
 	contains(t, strings.Join(summary.Claims[0].Caveats, " "), "a ran on a noisy host in 3 of 6 trials.")
 	contains(t, strings.Join(summary.Scenarios[0].Warnings, "\n"), "(in 3 of 6 trials). Also, trials ranged", "One. Two.")
 }
 
 func TestATiedLimitIsTheDoubtfulOne(t *testing.T) {
-	busyByTurns := resulttest.Behaviour{Edit: func(t *result.Trial) {
+	busyByTurns := recordtest.Behaviour{Edit: func(t *record.Trial) {
 		if t.Round%2 == 0 {
-			editBIND(func(p *result.Party) { eachSample(p, func(s *probe.Sample) { s.CPUSeconds /= 2 }) })(t)
+			editBIND(func(p *record.Process) { eachSample(p, func(s *record.Sample) { s.CPUSeconds /= 2 }) })(t)
 		}
 	}}
-	got := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{"a": busyByTurns}}.Run(planOf(1, 6, "a"))).Scenarios[0].Limit
+	got := analysis.Summarize(recordtest.Lab{Scenarios: behaviours{"a": busyByTurns}}.Run(planOf(1, 6, "a"))).Scenarios[0].Limit
 	contains(t, got.Text, "other work", "server-cpu in 3")
 }
 
@@ -154,8 +153,8 @@ func TestOrderings(t *testing.T) {
 		// Each step doubles, yet is under the absolute margin.
 		{"rising", [3]float64{0.1, 0.2, 0.4}, analysis.Differs, "margin of 0.5 ms"},
 	} {
-		lab := resulttest.Lab{Noise: 0.02, Scenarios: behaviours{"a": {LatencyMS: c.ms[0]}, "b": {LatencyMS: c.ms[1]}, "c": {LatencyMS: c.ms[2]}}}
-		got := judged(lab, 6, study.Claim{Metric: "p50_ms", Relation: c.relation, Of: []string{"a", "b", "c"}, MarginAbsolute: unit.Duration(500 * time.Microsecond)})
+		lab := recordtest.Lab{Noise: 0.02, Scenarios: behaviours{"a": {LatencyMS: c.ms[0]}, "b": {LatencyMS: c.ms[1]}, "c": {LatencyMS: c.ms[2]}}}
+		got := judged(lab, 6, plan.Claim{Metric: "p50_ms", Relation: c.relation, Of: []string{"a", "b", "c"}, MarginAbsolute: unit.Duration(500 * time.Microsecond)})
 		if got.Verdict != c.want || len(got.Steps) != 2 {
 			t.Errorf("%s %v is %s in %d steps, want %s", c.relation, c.ms, got.Verdict, len(got.Steps), c.want)
 		}
@@ -163,13 +162,13 @@ func TestOrderings(t *testing.T) {
 		contains(t, got.Here, "a to b: ", "b to c: ", " ms (", "×", "no loss")
 	}
 
-	rising := study.Claim{Metric: "qps", Relation: "rising", Of: []string{"a", "b", "c"}, Margin: 0.15}
-	if got := judged(resulttest.Lab{Scenarios: behaviours{"a": {QPS: 10_000}, "c": swinging(1.1, 0.2)}}, 6, rising); got.Verdict != analysis.Inconclusive || got.RepeatsNeeded == 0 {
+	rising := plan.Claim{Metric: "qps", Relation: "rising", Of: []string{"a", "b", "c"}, Margin: 0.15}
+	if got := judged(recordtest.Lab{Scenarios: behaviours{"a": {QPS: 10_000}, "c": swinging(1.1, 0.2)}}, 6, rising); got.Verdict != analysis.Inconclusive || got.RepeatsNeeded == 0 {
 		t.Errorf("one open step gave %s, needing %d repeats", got.Verdict, got.RepeatsNeeded)
 	}
 	for published, want := range map[float64]analysis.Verdict{0.5: analysis.Reproduced, 0.1: analysis.Partly} {
 		rising.PublishedRatio = published
-		if got := judged(resulttest.Lab{Scenarios: behaviours{"a": {QPS: 20_000}, "c": {QPS: 80_000}}}, 6, rising); got.Verdict != want {
+		if got := judged(recordtest.Lab{Scenarios: behaviours{"a": {QPS: 20_000}, "c": {QPS: 80_000}}}, 6, rising); got.Verdict != want {
 			t.Errorf("0.5 against a published %v is %s, want %s", published, got.Verdict, want)
 		}
 	}
@@ -184,7 +183,7 @@ func TestClaimsAgainstALimit(t *testing.T) {
 		{"above", 30_000, analysis.Reproduced}, {"above", 50_000, analysis.Differs}, {"above", 39_000, analysis.Inconclusive},
 		{"below", 50_000, analysis.Reproduced}, {"below", 30_000, analysis.Differs}, {"below", 41_000, analysis.Inconclusive},
 	} {
-		got := judged(resulttest.Lab{Scenarios: behaviours{"a": swinging(1, 0.05)}}, 6, study.Claim{Metric: "qps", Relation: c.relation, Of: []string{"a"}, Limit: c.limit})
+		got := judged(recordtest.Lab{Scenarios: behaviours{"a": swinging(1, 0.05)}}, 6, plan.Claim{Metric: "qps", Relation: c.relation, Of: []string{"a"}, Limit: c.limit})
 		if got.Verdict != c.want || got.Level.Low == nil {
 			t.Errorf("%s %s %v is %s, want %s", got.Here, c.relation, c.limit, got.Verdict, c.want)
 		}
@@ -192,25 +191,25 @@ func TestClaimsAgainstALimit(t *testing.T) {
 }
 
 func TestClaimsThatCannotBeDecided(t *testing.T) {
-	lossy := func(t *result.Trial) {
+	lossy := func(t *record.Trial) {
 		if t.Round == 2 {
 			t.Outcome.Measured.Lost = t.Outcome.Measured.Sent / 10
 		}
 	}
 	for name, c := range map[string]struct {
-		a           resulttest.Behaviour
+		a           recordtest.Behaviour
 		repeats     int
 		metric, why string
 	}{
-		"two pairs":            {resulttest.Behaviour{QPS: 90_000}, 2, "qps", "at least 3 valid rounds, and this has 2"},
-		"no valid trial":       {resulttest.Behaviour{Edit: func(t *result.Trial) { t.Error = "the pod is gone" }}, 6, "qps", "the pod is gone"},
-		"no histogram":         {resulttest.Behaviour{NoHistogram: true}, 6, "p50_ms", "do not yield p50_ms"},
-		"one round among lost": {resulttest.Behaviour{LatencyMS: 50, Edit: lossy}, 6, "p99_ms", "In 1 round the percentile falls among lost"},
-		"a ratio with zero":    {resulttest.Behaviour{Loss: 0.1}, 6, "loss_percent", "no ratio"},
+		"two pairs":            {recordtest.Behaviour{QPS: 90_000}, 2, "qps", "at least 3 valid rounds, and this has 2"},
+		"no valid trial":       {recordtest.Behaviour{Edit: func(t *record.Trial) { t.Error = "the pod is gone" }}, 6, "qps", "the pod is gone"},
+		"no histogram":         {recordtest.Behaviour{NoHistogram: true}, 6, "p50_ms", "do not yield p50_ms"},
+		"one round among lost": {recordtest.Behaviour{LatencyMS: 50, Edit: lossy}, 6, "p99_ms", "In 1 round the percentile falls among lost"},
+		"a ratio with zero":    {recordtest.Behaviour{Loss: 0.1}, 6, "loss_percent", "no ratio"},
 	} {
 		claim := higher
 		claim.Metric = c.metric
-		got := judged(resulttest.Lab{Scenarios: behaviours{"a": c.a}}, c.repeats, claim)
+		got := judged(recordtest.Lab{Scenarios: behaviours{"a": c.a}}, c.repeats, claim)
 		if got.Verdict != analysis.Inconclusive {
 			t.Errorf("%s is %s", name, got.Verdict)
 		}
@@ -225,7 +224,7 @@ func TestClaimsOnAbsentScenarios(t *testing.T) {
 		claim.Of = of
 		plan.Claims = append(plan.Claims, claim)
 	}
-	run := resulttest.Lab{Skip: map[string]string{"b": "the kernel has no busy polling", "late": ""}}.Run(plan)
+	run := recordtest.Lab{Skip: map[string]string{"b": "the kernel has no busy polling", "late": ""}}.Run(plan)
 	run.Skipped = run.Skipped[:1]
 	claims := analysis.Summarize(run).Claims
 	for i, want := range []struct {
@@ -240,16 +239,16 @@ func TestClaimsOnAbsentScenarios(t *testing.T) {
 }
 
 func TestCaveatsTravelWithTheVerdict(t *testing.T) {
-	plan := resulttest.Plan(1, 6, resulttest.Scenario("a"), forwarded("b"))
-	plan.Claims = []study.Claim{higher}
-	got := analysis.Summarize(resulttest.Lab{Scenarios: behaviours{
+	p := recordtest.Plan(1, 6, recordtest.Scenario("a"), forwarded("b"))
+	p.Claims = []plan.Claim{higher}
+	got := analysis.Summarize(recordtest.Lab{Scenarios: behaviours{
 		"a": {QPS: 80_000, ServerCPU: 0.6, GeneratorCPU: 0.85},
-		"b": {Cached: 0.99, Edit: func(t *result.Trial) {
+		"b": {Cached: 0.99, Edit: func(t *record.Trial) {
 			if t.Round == 3 {
 				t.Error = "the pod is gone"
 			}
 		}},
-	}}.Run(plan)).Claims[0]
+	}}.Run(p)).Claims[0]
 	if got.Verdict != analysis.Reproduced || got.Steps[0].Pairs != 5 {
 		t.Errorf("got %s from %d pairs", got.Verdict, got.Steps[0].Pairs)
 	}

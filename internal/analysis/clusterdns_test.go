@@ -3,13 +3,13 @@ package analysis_test
 import (
 	"testing"
 
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestReplicasThrottlingAndUpstreamConnections(t *testing.T) {
-	edit := func(replicas int) func(*result.Trial) {
-		return func(t *result.Trial) {
+	edit := func(replicas int) func(*record.Trial) {
+		return func(t *record.Trial) {
 			p := t.Servers["coredns"]
 			p.Replicas, p.CPULimit, p.CPUs = replicas, 0.5, []int{1}
 			for i := range p.Samples {
@@ -23,7 +23,7 @@ func TestReplicasThrottlingAndUpstreamConnections(t *testing.T) {
 scenarios:
   - {id: one, load: {target: coredns}}
   - {id: two, load: {target: coredns}}
-`, resulttest.Lab{Scenarios: behaviours{"one": {Edit: edit(0)}, "two": {Edit: edit(2)}}})
+`, recordtest.Lab{Scenarios: behaviours{"one": {Edit: edit(0)}, "two": {Edit: edit(2)}}})
 	one, two := find(t, summary, "one"), find(t, summary, "two")
 	yields(t, two, map[string]float64{"throttled_periods_percent": 25, "upstream_connections": 9, "upstream_handshakes": 7})
 	if one.Metrics["qps"].Label != "" || two.Metrics["qps"].Label != "too few cores" {

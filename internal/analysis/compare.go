@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/study"
 )
 
@@ -74,7 +75,7 @@ type Change struct {
 
 // Compare sets a run against a baseline. Their trials were not interleaved, so its intervals cover
 // the noise within each run and not the drift between them.
-func Compare(baseline, run *result.Run, metrics ...string) Comparison {
+func Compare(baseline, run *record.Run, metrics ...string) Comparison {
 	c := Comparison{Warnings: runDifferences(baseline, run), Scenarios: []SharedScenario{}, OnlyBaseline: []string{}, OnlyRun: []string{}}
 	before, after := Summarize(baseline), Summarize(run)
 	for _, a := range before.Scenarios {
@@ -116,18 +117,18 @@ func (c *Comparison) addDerived(a Scenario, after Summary, metrics []string) {
 	}
 }
 
-func planned(run *result.Run, s Scenario) (scenario study.Scenario) {
+func planned(run *record.Run, s Scenario) (scenario plan.Scenario) {
 	if plan, ok := planOf(run, s.Study); ok {
 		scenario, _ = plan.Scenario(s.ID)
 	}
 	return scenario
 }
 
-func planOf(run *result.Run, name string) (study.Plan, bool) {
-	if i := slices.IndexFunc(run.Plans, func(p study.Plan) bool { return p.Study == name }); i >= 0 {
+func planOf(run *record.Run, name string) (plan.Plan, bool) {
+	if i := slices.IndexFunc(run.Plans, func(p plan.Plan) bool { return p.Study == name }); i >= 0 {
 		return run.Plans[i], true
 	}
-	return study.Plan{}, false
+	return plan.Plan{}, false
 }
 
 func compareScenario(a, b Scenario, metrics []string) SharedScenario {

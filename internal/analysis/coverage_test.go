@@ -6,17 +6,17 @@ import (
 	"testing"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 // Over this many runs a true 95% has a standard error of 0.7 points.
 const simulations = 1000
 
 // Histograms and samples are left out only to keep these tests short.
-func plain(qps float64) resulttest.Behaviour {
-	return resulttest.Behaviour{QPS: qps, NoHistogram: true, Edit: func(t *result.Trial) { t.Generator, t.Servers = result.Party{}, nil }}
+func plain(qps float64) recordtest.Behaviour {
+	return recordtest.Behaviour{QPS: qps, NoHistogram: true, Edit: func(t *record.Trial) { t.Generator, t.Servers = record.Process{}, nil }}
 }
 
 func covers(low, high *float64, truth float64) bool { return *low <= truth && truth <= *high }
@@ -50,17 +50,17 @@ func TestPairedIntervalsUnderDrift(t *testing.T) {
 			t.Parallel()
 			var covered, different, wrong int
 			for seed := range uint64(simulations) {
-				plan := planOf(seed, c.repeats, "base", "twin", "slower")
-				for i := range plan.Scenarios {
-					plan.Scenarios[i].Servers, plan.Scenarios[i].Load.Warmup = nil, 0
+				p := planOf(seed, c.repeats, "base", "twin", "slower")
+				for i := range p.Scenarios {
+					p.Scenarios[i].Servers, p.Scenarios[i].Load.Warmup = nil, 0
 				}
-				plan.Claims = []study.Claim{
+				p.Claims = []plan.Claim{
 					{Metric: "qps", Relation: "lower", Of: []string{"slower", "base"}, Margin: 0.15},
 					{Metric: "qps", Relation: "higher", Of: []string{"twin", "base"}, Margin: 0.15},
 				}
-				run := resulttest.Lab{Seed: seed, Noise: 0.05, Drift: 0.06, Scenarios: behaviours{
+				run := recordtest.Lab{Seed: seed, Noise: 0.05, Drift: 0.06, Scenarios: behaviours{
 					"base": plain(40_000), "twin": plain(40_000), "slower": plain(28_000),
-				}}.Run(plan)
+				}}.Run(p)
 				if random := rand.New(rand.NewPCG(seed, 3)); c.slowdown != nil {
 					for i := range run.Trials {
 						run.Trials[i].Outcome.Measured.Seconds *= c.slowdown(i, random)
@@ -85,7 +85,7 @@ func TestPairedIntervalsUnderDrift(t *testing.T) {
 }
 
 func TestPairingCancelsDrift(t *testing.T) {
-	run := resulttest.Lab{Noise: 0.01, Scenarios: behaviours{"a": plain(36_000)}}.Run(planOf(1, 6, "a", "b"))
+	run := recordtest.Lab{Noise: 0.01, Scenarios: behaviours{"a": plain(36_000)}}.Run(planOf(1, 6, "a", "b"))
 	for i, trial := range run.Trials {
 		run.Trials[i].Outcome.Measured.Seconds *= math.Pow(1.2, float64(trial.Round))
 	}
@@ -107,8 +107,8 @@ func TestUnpairedIntervals(t *testing.T) {
 	t.Parallel()
 	var median, ratio int
 	for seed := range uint64(simulations) {
-		run := func(seed uint64, repeats int, qps, noise float64) *result.Run {
-			return resulttest.Lab{Seed: seed, Noise: noise, Scenarios: behaviours{"a": plain(qps)}}.Run(planOf(seed, repeats, "a"))
+		run := func(seed uint64, repeats int, qps, noise float64) *record.Run {
+			return recordtest.Lab{Seed: seed, Noise: noise, Scenarios: behaviours{"a": plain(qps)}}.Run(planOf(seed, repeats, "a"))
 		}
 		before, after := run(2*seed, 6, 40_000, 0.05), run(2*seed+1, 4, 28_000, 0.15)
 		if qps := analysis.Summarize(before).Scenarios[0].QPS; covers(qps.Low, qps.High, 40_000) {

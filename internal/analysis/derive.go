@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/derive"
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/plot"
-	"dnslab/internal/study"
+	"dnslab/internal/analysis/derive"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/analysis/plot"
+	"dnslab/internal/plan"
 )
 
 // Analysis is what one of a study's analyses found.
@@ -41,7 +41,7 @@ type Analysis struct {
 	// caveats are the doubts about its inputs.
 	caveats []string
 	// origin is the scenario behind its first input.
-	origin study.Scenario
+	origin plan.Scenario
 }
 
 func (a Analysis) scenario() Scenario {
@@ -49,7 +49,7 @@ func (a Analysis) scenario() Scenario {
 }
 
 // derive runs an analysis, unless none of its inputs has run.
-func (e evidence) derive(planned study.Analysis) (a Analysis, ran bool) {
+func (e evidence) derive(planned plan.Analysis) (a Analysis, ran bool) {
 	a = Analysis{Study: e.plan.Study, ID: planned.ID, Kind: planned.Kind, Title: planned.Title, Caption: planned.Caption, Of: []string{}, Metrics: map[string]Series{}}
 	var inputs []derive.Input
 	var missing []string
@@ -107,7 +107,7 @@ func (e evidence) derive(planned study.Analysis) (a Analysis, ran bool) {
 }
 
 // Input returns a scenario, a part or an analysis of the plan as an analysis would get it.
-func (s Summary) Input(plan *study.Plan, id string) (derive.Input, bool) {
+func (s Summary) Input(plan *plan.Plan, id string) (derive.Input, bool) {
 	found, ok := s.Scenario(plan.Study, id)
 	earlier, _ := s.Analysis(plan.Study, id)
 	input, _ := evidence{plan: plan, analyses: map[string]Analysis{id: earlier}}.input(found)
@@ -121,8 +121,8 @@ func (f Finding) generatorShort() bool {
 }
 
 // input also returns the scenario that it comes from.
-func (e evidence) input(s Scenario) (derive.Input, study.Scenario) {
-	origin, _ := e.plan.Scenario(study.Whole(s.ID))
+func (e evidence) input(s Scenario) (derive.Input, plan.Scenario) {
+	origin, _ := e.plan.Scenario(plan.Whole(s.ID))
 	findings, earlier := s.Trials, e.analyses[s.ID]
 	if s.IsAnalysis {
 		findings, origin = earlier.rounds, earlier.origin

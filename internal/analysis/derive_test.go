@@ -7,17 +7,17 @@ import (
 	"testing"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
 	"dnslab/internal/analysis"
-	"dnslab/internal/derive"
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
+	"dnslab/internal/analysis/derive"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/unit"
 )
 
-func init() { actors.All["counted"], kinds.All["gap"] = counted{}, gap{} }
+func init() { catalog.Actors["counted"], kinds.All["gap"] = counted{}, gap{} }
 
 // counted is an actor whose record is a number.
 type counted struct{}
@@ -74,32 +74,32 @@ func verdicts(t *testing.T, claims []analysis.Claim, want ...analysis.Verdict) {
 }
 
 func TestAnalysesFeedClaimsAndEachOther(t *testing.T) {
-	summary := ran(t, gaps, resulttest.Lab{})
+	summary := ran(t, gaps, recordtest.Lab{})
 	yields(t, find(t, summary, "further"), map[string]float64{"qps": -5020})
 	verdicts(t, summary.Claims, analysis.Reproduced, analysis.Reproduced, analysis.Inconclusive)
 	contains(t, summary.Claims[0].Here, "-2,000 answers/s (-2,000 to -2,000); projected")
 	contains(t, summary.Claims[2].Why, "give a margin in the metric's unit")
 	contains(t, marshal(t, summary.Analyses[1]), `"label":"projected"`, `"detail":"bind"`)
-	if input, ok := summary.Input(&study.Plan{Study: "s"}, "a"); !ok || len(input.Trials) != 6 || len(input.Trials[0].Slots) != 3 {
+	if input, ok := summary.Input(&plan.Plan{Study: "s"}, "a"); !ok || len(input.Trials) != 6 || len(input.Trials[0].Slots) != 3 {
 		t.Errorf("as an input, a has %d trials", len(input.Trials))
 	}
 }
 
 func TestAnalysesWithoutTheirInputs(t *testing.T) {
-	summary := ran(t, gaps, resulttest.Lab{}, "a", "c")
+	summary := ran(t, gaps, recordtest.Lab{}, "a", "c")
 	contains(t, summary.Claims[0].Why, "The analysis down has no result: it needs two.")
 	contains(t, summary.Analyses[1].Notes[0], "made without down")
 	if err := summary.Failure(); err != nil {
 		t.Error(err)
 	}
 
-	summary = ran(t, gaps, resulttest.Lab{}, "c")
+	summary = ran(t, gaps, recordtest.Lab{}, "c")
 	contains(t, summary.Claims[0].Why, "down has no input. a was left out")
 	if _, ok := summary.Analysis("s", "down"); ok {
 		t.Error("an analysis of nothing is in the summary")
 	}
 
-	summary = ran(t, gaps, resulttest.Lab{Skip: map[string]string{"b": "no RAPL"}})
+	summary = ran(t, gaps, recordtest.Lab{Skip: map[string]string{"b": "no RAPL"}})
 	verdicts(t, summary.Claims[:1], analysis.NotMeasurable)
 }
 
@@ -112,7 +112,7 @@ claims:
   - {id: one-left-out, text: t, metric: qps, relation: higher, all: [{of: [b, a]}, {of: [d, a]}]}
   - {id: fixed-margin, text: t, metric: qps, relation: same, of: [b, c], margin: 20}
   - {id: growing-margin, text: t, metric: qps, relation: same, of: [b, c], margin: 20, margin_per_kqps: 5}
-`, resulttest.Lab{})
+`, recordtest.Lab{})
 	verdicts(t, summary.Claims, analysis.Reproduced, analysis.Differs, analysis.Inconclusive, analysis.Differs, analysis.Reproduced)
 	contains(t, summary.Claims[0].Here+summary.Claims[0].Caveats[0], "b, a: 10×", "synthetic workload")
 	contains(t, summary.Claims[1].Why, "Reproduced in 1 of 3 parts. Backwards: The whole interval shows the opposite")
@@ -120,12 +120,12 @@ claims:
 }
 
 func TestScalesAreNoted(t *testing.T) {
-	for want, scale := range map[string]result.Scale{
+	for want, scale := range map[string]record.Scale{
 		"slowed to 20% of its rate: the fastest offers 27,000": {AskedQPS: 135_000, CapacityQPS: 54_000, Factor: 0.2},
 		`cannot offer and answer the 135,000`:                  {AskedQPS: 135_000, CapacityQPS: 54_000, Factor: 1},
 		"were not scaled":                                      {AskedQPS: 9000, CapacityQPS: 54_000, Factor: 1},
 	} {
-		note := analysis.Summarize(&result.Run{Plans: []study.Plan{{Study: "s"}}, Scales: map[string]result.Scale{"s": scale}}).Notes[0]
+		note := analysis.Summarize(&record.Run{Plans: []plan.Plan{{Study: "s"}}, Scales: map[string]record.Scale{"s": scale}}).Notes[0]
 		contains(t, note.Text, want)
 		if note.Warning != (scale.Factor*scale.AskedQPS > scale.CapacityQPS) {
 			t.Errorf("%+v", note)

@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // runDifferences lists what, apart from the thing under test, could explain a change between two runs.
-func runDifferences(baseline, run *result.Run) []string {
+func runDifferences(baseline, run *record.Run) []string {
 	warnings := []string{}
 	add := func(what string, changed []string) {
 		if len(changed) > 0 {
@@ -23,7 +23,7 @@ func runDifferences(baseline, run *result.Run) []string {
 		}
 	}
 	add("The hosts differ, so a ratio compares the machines too", hostDifferences(baseline.Host, run.Host))
-	if apart := baseline.LoadHost != (result.Host{}); apart != (run.LoadHost != result.Host{}) {
+	if apart := baseline.LoadHost != (record.Host{}); apart != (run.LoadHost != record.Host{}) {
 		warnings = append(warnings, "The load was apart from the servers in only one of the runs, so a ratio compares the paths too.")
 	} else {
 		add("The load's hosts differ, so a ratio compares the machines too", hostDifferences(baseline.LoadHost, run.LoadHost))
@@ -47,7 +47,7 @@ func runDifferences(baseline, run *result.Run) []string {
 		}
 		add("The input files of "+before.Study+" differ", differences(inBoth(inputsOf(before), inputsOf(after))))
 	}
-	for i, r := range []*result.Run{baseline, run} {
+	for i, r := range []*record.Run{baseline, run} {
 		if r.Finished.IsZero() {
 			warnings = append(warnings, []string{"The baseline", "This run"}[i]+" did not finish.")
 		}
@@ -55,7 +55,7 @@ func runDifferences(baseline, run *result.Run) []string {
 	return warnings
 }
 
-func hostDifferences(a, b result.Host) []string {
+func hostDifferences(a, b record.Host) []string {
 	// One machine's usable memory moves a little from boot to boot.
 	if math.Abs(share(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
 		a.MemoryBytes = b.MemoryBytes
@@ -64,7 +64,7 @@ func hostDifferences(a, b result.Host) []string {
 }
 
 // inputsOf goes by the files' names, since a CI job's folder changes from run to run.
-func inputsOf(plan study.Plan) map[string]string {
+func inputsOf(plan plan.Plan) map[string]string {
 	sums := map[string]string{}
 	for _, path := range slices.Sorted(maps.Keys(plan.Inputs)) {
 		sums[filepath.Base(string(path))] += fmt.Sprintf("%.12s", plan.Inputs[path])
@@ -83,7 +83,7 @@ func inBoth(a, b map[string]string) (inA, inB map[string]string) {
 	return inA, inB
 }
 
-func settingDifferences(a, b study.Scenario) []string {
+func settingDifferences(a, b plan.Scenario) []string {
 	// These change how a scenario is shown or how well it is known, and not what it measures.
 	a.Title, a.Group, a.Repeats = b.Title, b.Group, b.Repeats
 	return differences(a, b)

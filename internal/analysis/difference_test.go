@@ -5,18 +5,18 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 func TestRunsInOtherEnvironmentsAreToldApart(t *testing.T) {
-	for want, edit := range map[string]func(*result.Run){
-		"":                               func(r *result.Run) { r.LoadHost.MemoryBytes++ },
-		"cores was 4, is 16":             func(r *result.Run) { r.LoadHost.Cores = 16 },
-		"apart from the servers in only": func(r *result.Run) { r.LoadHost = result.Host{} },
-		"it was kind, is docker":         func(r *result.Run) { r.Runner = "docker" },
-		`address was "192.0.2.1"`:        func(r *result.Run) { r.Own = &result.Own{Address: "192.0.2.2"} },
+	for want, edit := range map[string]func(*record.Run){
+		"":                               func(r *record.Run) { r.LoadHost.MemoryBytes++ },
+		"cores was 4, is 16":             func(r *record.Run) { r.LoadHost.Cores = 16 },
+		"apart from the servers in only": func(r *record.Run) { r.LoadHost = record.Host{} },
+		"it was kind, is docker":         func(r *record.Run) { r.Runner = "docker" },
+		`address was "192.0.2.1"`:        func(r *record.Run) { r.Own = &record.Own{Address: "192.0.2.2"} },
 	} {
-		baseline := result.Run{Finished: time.Now(), Runner: "kind", LoadHost: result.Host{Cores: 4, MemoryBytes: 1 << 30}, Own: &result.Own{Address: "192.0.2.1"}}
+		baseline := record.Run{Finished: time.Now(), Runner: "kind", LoadHost: record.Host{Cores: 4, MemoryBytes: 1 << 30}, Own: &record.Own{Address: "192.0.2.1"}}
 		run := baseline
 		edit(&run)
 		if got := runDifferences(&baseline, &run); len(got) != min(1, len(want)) || !strings.Contains(strings.Join(got, ""), want) {

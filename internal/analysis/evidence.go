@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // This file holds the evidence that a CPU, a window, a buffer or a server's connections ran out.
@@ -20,7 +20,7 @@ func (e *examination) outOfCPU() string {
 	type party struct {
 		name string
 		cpu  *CPU
-		on   result.Party
+		on   record.Process
 	}
 	var parties []party
 	for _, name := range e.serverNames() {
@@ -43,7 +43,7 @@ func (e *examination) outOfCPU() string {
 	}).name
 }
 
-func overlap(a, b result.Party) bool {
+func overlap(a, b record.Process) bool {
 	return a.Machine == b.Machine && slices.ContainsFunc(a.CPUs, func(core int) bool { return slices.Contains(b.CPUs, core) })
 }
 

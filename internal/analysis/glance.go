@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // The directions of a glance.
@@ -30,7 +30,7 @@ type Glance struct {
 }
 
 // Glance compares the two scenarios of a claim, or says in a sentence why it cannot.
-func (s Summary) Glance(studyName string, claim study.Claim) (g Glance, whyNot string) {
+func (s Summary) Glance(studyName string, claim plan.Claim) (g Glance, whyNot string) {
 	var answersPerSecond float64
 	for i, figure := range []*float64{&g.Figure, &g.Base} {
 		scenario, ok := s.Scenario(studyName, claim.Of[i])

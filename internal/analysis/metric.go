@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 var percentiles = []struct {
@@ -188,7 +188,7 @@ func (e *examination) addServerValues(f *Finding) {
 var socketMetrics = map[string]string{"udp": "udp_sockets", "time_wait": "time_wait_sockets"}
 
 // socketLists returns the server's samples that list sockets, without the one that opens the window.
-func (e *examination) socketLists() (listed []probe.Sample) {
+func (e *examination) socketLists() (listed []record.Sample) {
 	for i, s := range e.samples(e.Servers[e.target]) {
 		if i > 0 && s.Sockets != nil {
 			listed = append(listed, s)
@@ -204,13 +204,13 @@ func (e *examination) serverConnections() (open float64, known bool) {
 		return float64(*cmp.Or(last.Clients, new(last.Sockets["established"]))), true
 	}
 	counters, _ := e.counters(e.Servers[e.target])
-	open, known = counters[server.ConnectionsOpen]
+	open, known = counters[counter.ConnectionsOpen]
 	return open, known && e.shape.Transport != load.UDP
 }
 
 // counted returns the growth of a server's counters, and the time and the answers that go with it.
 // Where they were not followed, a whole trial has them from drain to drain.
-func (e *examination) counted(name string) (grown server.Counters, seconds, answers float64) {
+func (e *examination) counted(name string) (grown counter.Values, seconds, answers float64) {
 	if grown, seconds = e.counters(e.Servers[name]); grown != nil || !e.whole {
 		return grown, seconds, seconds * e.answersPerSecond()
 	}
@@ -224,28 +224,28 @@ func (e *examination) addCounterValues(f *Finding) {
 			f.set(metric, n/whole)
 		}
 	}
-	per("cache_hit_percent", server.CacheHits, max(grown[server.Queries], grown[server.CacheHits])/100)
-	per("verifications_per_second", server.Verifications, seconds)
-	per("verifications_per_answer", server.Verifications, answers)
-	per("upstream_qps", server.Forwarded, seconds)
-	if handshakes, dials := grown[server.UpstreamConnections+"tcp-tls"]; dials {
+	per("cache_hit_percent", counter.CacheHits, max(grown[counter.Queries], grown[counter.CacheHits])/100)
+	per("verifications_per_second", counter.Verifications, seconds)
+	per("verifications_per_answer", counter.Verifications, answers)
+	per("upstream_qps", counter.Forwarded, seconds)
+	if handshakes, dials := grown[counter.UpstreamConnections+"tcp-tls"]; dials {
 		f.set("upstream_handshakes", handshakes)
-		f.set("upstream_connections", handshakes+grown[server.UpstreamConnections+"tcp"]+grown[server.UpstreamConnections+"udp"])
+		f.set("upstream_connections", handshakes+grown[counter.UpstreamConnections+"tcp"]+grown[counter.UpstreamConnections+"udp"])
 	}
 
 	last, _, _ := e.lastServer()
 	grown, seconds, answers = e.counted(last)
-	per("upstream_percent", server.Queries, answers/100)
+	per("upstream_percent", counter.Queries, answers/100)
 	if last == e.target {
 		return
 	}
 	// What arrived is a better count than the sender's own.
-	per("upstream_qps", server.Queries, seconds)
-	per("upstream_responses_per_second", server.Responses, seconds)
-	per("signed_responses_per_second", server.SignedResponses, seconds)
-	per("signatures_per_second", server.Signatures, seconds)
-	per("upstream_response_bytes", server.ResponseBytes, grown[server.Responses])
-	per("signer_cpu_percent", server.SignerCPUSeconds, seconds/100)
+	per("upstream_qps", counter.Queries, seconds)
+	per("upstream_responses_per_second", counter.Responses, seconds)
+	per("signed_responses_per_second", counter.SignedResponses, seconds)
+	per("signatures_per_second", counter.Signatures, seconds)
+	per("upstream_response_bytes", counter.ResponseBytes, grown[counter.Responses])
+	per("signer_cpu_percent", counter.SignerCPUSeconds, seconds/100)
 	if c := e.servers[last].CPU; c != nil {
 		f.set("upstream_cpu_percent", c.Percent)
 		f.set("upstream_idle_percent", c.IdlePercent)

@@ -3,15 +3,15 @@ package analysis
 import (
 	"fmt"
 
-	"dnslab/internal/server"
-	"dnslab/internal/server/own"
+	"dnslab/internal/plan"
+	"dnslab/internal/record/counter"
 )
 
 // This file holds what differs for a server that dnslab does not run. Its trials have no party under
 // Servers, so no rule finds its CPU, memory or sockets, and none takes them for zero.
 
 // exported returns the counters that its exporter gave for the whole trial, or nil.
-func (e *examination) exported() server.Counters {
+func (e *examination) exported() counter.Values {
 	if e.Exported == nil || !e.whole {
 		return nil
 	}
@@ -40,7 +40,7 @@ func (e *examination) ownWarnings(limit Limit, warn warner) {
 	if g := e.generator.CPU; limit.Kind == LimitSearch && g != nil && g.headroom() <= saturatedRoom {
 		warn(WarnGeneratorBound, 0, "The capacity may be the generator's: at that rate it had no CPU to spare. Give the generator more cores")
 	}
-	received, counted := e.exported()[server.Queries]
+	received, counted := e.exported()[counter.Queries]
 	switch total := e.total; {
 	case e.Exported == nil:
 		warn(WarnSetup, 0, "The server's side was not seen: there is no figure for its CPU, its memory or the queries that it received")
@@ -57,7 +57,7 @@ func (e *examination) ownWarnings(limit Limit, warn warner) {
 
 // addExported gives a count only if every trial has one, since it is set against the totals of them all.
 func (s *Scenario) addExported(valid []Finding) {
-	all := server.Counters{}
+	all := counter.Values{}
 	for _, f := range valid {
 		if f.exported == nil {
 			return
@@ -67,6 +67,6 @@ func (s *Scenario) addExported(valid []Finding) {
 		}
 	}
 	if len(all) > 0 {
-		s.Exported, s.Received[own.Name] = all, int64(all[server.Queries])
+		s.Exported, s.Received[plan.Own] = all, int64(all[counter.Queries])
 	}
 }

@@ -5,41 +5,41 @@ import (
 	"testing"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/server"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestOwnServerIsNotSeenButThroughItsExporter(t *testing.T) {
-	counted := func(n float64) func(*result.Trial) {
-		return func(t *result.Trial) { t.Exported = &result.Exported{Counters: server.Counters{server.Queries: n}} }
+	counted := func(n float64) func(*record.Trial) {
+		return func(t *record.Trial) { t.Exported = &record.Exported{Counters: counter.Values{counter.Queries: n}} }
 	}
 	const absent = -1
 	for name, c := range map[string]struct {
-		resulttest.Behaviour
+		recordtest.Behaviour
 		received int64
 		warning  analysis.WarningKind
 		limit    analysis.LimitKind
 	}{
-		"no exporter":   {resulttest.Behaviour{}, absent, analysis.WarnSetup, analysis.LimitNone},
-		"loss":          {resulttest.Behaviour{Loss: 0.2}, absent, analysis.WarnLoss, analysis.LimitUnknown},
-		"agreeing":      {resulttest.Behaviour{Edit: counted(4000)}, 24_000, "", analysis.LimitNone},
-		"other clients": {resulttest.Behaviour{Edit: counted(9000)}, 54_000, analysis.WarnOtherTraffic, analysis.LimitNone},
-		"lagging":       {resulttest.Behaviour{Edit: counted(1000)}, 6000, analysis.WarnCountMismatch, analysis.LimitNone},
-		"unread once": {resulttest.Behaviour{Edit: func(t *result.Trial) {
+		"no exporter":   {recordtest.Behaviour{}, absent, analysis.WarnSetup, analysis.LimitNone},
+		"loss":          {recordtest.Behaviour{Loss: 0.2}, absent, analysis.WarnLoss, analysis.LimitUnknown},
+		"agreeing":      {recordtest.Behaviour{Edit: counted(4000)}, 24_000, "", analysis.LimitNone},
+		"other clients": {recordtest.Behaviour{Edit: counted(9000)}, 54_000, analysis.WarnOtherTraffic, analysis.LimitNone},
+		"lagging":       {recordtest.Behaviour{Edit: counted(1000)}, 6000, analysis.WarnCountMismatch, analysis.LimitNone},
+		"unread once": {recordtest.Behaviour{Edit: func(t *record.Trial) {
 			if counted(4000)(t); t.Round == 2 {
-				t.Exported = &result.Exported{Unread: "connection refused"}
+				t.Exported = &record.Exported{Unread: "connection refused"}
 			}
 		}}, absent, analysis.WarnUncounted, analysis.LimitNone},
-		"held back": {resulttest.Behaviour{Edit: func(t *result.Trial) {
+		"held back": {recordtest.Behaviour{Edit: func(t *record.Trial) {
 			o := &t.Outcome
 			o.Withheld, o.Total.Intended, o.Measured.Intended = 1000, 5000, 4000
 		}}, absent, analysis.WarnRateCapped, analysis.LimitRateCap},
 	} {
-		planned := shaped(func(s *study.Scenario) { s.Load.Target, s.Load.Rate, s.Load.InFlight, s.Servers = "own", 1000, 0, nil })
-		lab := resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"a": c.Behaviour}}
-		s := analysis.Summarize(lab.Run(resulttest.Plan(1, 6, planned))).Scenarios[0]
+		planned := shaped(func(s *plan.Scenario) { s.Load.Target, s.Load.Rate, s.Load.InFlight, s.Servers = "own", 1000, 0, nil })
+		lab := recordtest.Lab{Scenarios: map[string]recordtest.Behaviour{"a": c.Behaviour}}
+		s := analysis.Summarize(lab.Run(recordtest.Plan(1, 6, planned))).Scenarios[0]
 		received, ok := s.Received["own"]
 		if !ok {
 			received = absent

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // Effect is an estimate with its 95% interval. Low and High are nil with too few repeats, and
@@ -72,7 +72,7 @@ type Paired struct {
 func (p Paired) Different() bool { return p.Ratio.Excludes(1) }
 
 // Pair compares two scenarios of a study round by round, which cancels drift that is slower than a round.
-func Pair(run *result.Run, studyName, a, b, metric string) (Paired, error) {
+func Pair(run *record.Run, studyName, a, b, metric string) (Paired, error) {
 	summary := Summarize(run)
 	var both [2]Scenario
 	for i, id := range []string{a, b} {

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"sort"
 
-	"dnslab/internal/derive"
+	"dnslab/internal/analysis/derive"
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // examinePart works on a copy of a whole trial's examination.
-func (e examination) examinePart(part study.Part) Finding {
+func (e examination) examinePart(part plan.Part) Finding {
 	e.whole, e.phase = false, part.Phase.Name
 	e.choose(slices.IndexFunc(e.loads, func(l sending) bool { return l.name == part.Load }))
 	if e.phase != "" {

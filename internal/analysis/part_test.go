@@ -8,15 +8,14 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/study"
 )
 
 // ran plans a study's text, and summarizes a make-believe run of it.
-func ran(t *testing.T, text string, lab resulttest.Lab, only ...string) analysis.Summary {
+func ran(t *testing.T, text string, lab recordtest.Lab, only ...string) analysis.Summary {
 	t.Helper()
 	s, err := study.Parse("s.yaml", []byte("study: s\n"+text), ".")
 	if err != nil {
@@ -31,8 +30,8 @@ func ran(t *testing.T, text string, lab resulttest.Lab, only ...string) analysis
 	return summary
 }
 
-func editing(edit func(*result.Trial)) resulttest.Lab {
-	return resulttest.Lab{Scenarios: behaviours{"a": {Edit: edit}}}
+func editing(edit func(*record.Trial)) recordtest.Lab {
+	return recordtest.Lab{Scenarios: behaviours{"a": {Edit: edit}}}
 }
 
 func find(t *testing.T, summary analysis.Summary, id string) analysis.Scenario {
@@ -56,11 +55,11 @@ func yields(t *testing.T, s analysis.Scenario, want map[string]float64) {
 }
 
 // follow rewrites each of a server's samples, and gives it counters that grow steadily.
-func follow(t *result.Trial, name string, perSecond server.Counters, edit func(*probe.Sample)) {
+func follow(t *record.Trial, name string, perSecond counter.Values, edit func(*record.Sample)) {
 	p := t.Servers[name]
 	for i := range p.Samples {
 		edit(&p.Samples[i])
-		reading := result.Reading{AtSeconds: p.Samples[i].AtSeconds, Counters: server.Counters{}}
+		reading := record.Reading{AtSeconds: p.Samples[i].AtSeconds, Counters: counter.Values{}}
 		for counter, rate := range perSecond {
 			reading.Counters[counter] = rate * reading.AtSeconds
 		}
@@ -79,8 +78,8 @@ scenarios:
 
 // The server spends 100 µs on each answer, whichever load it is for.
 func TestPartsShareTheServersCosts(t *testing.T) {
-	summary := ran(t, flooded, editing(func(t *result.Trial) {
-		follow(t, "bind", nil, func(s *probe.Sample) { s.CPUSeconds = 0.1*s.AtSeconds + 0.4*min(3, max(0, s.AtSeconds-3)) })
+	summary := ran(t, flooded, editing(func(t *record.Trial) {
+		follow(t, "bind", nil, func(s *record.Sample) { s.CPUSeconds = 0.1*s.AtSeconds + 0.4*min(3, max(0, s.AtSeconds-3)) })
 	}))
 	for id, want := range map[string][2]float64{
 		"a": {1000, 0.2}, "a/before": {1000, 0.1}, "a/during": {1000, 0.5}, "a/after": {1000, 0.1}, "a/flood": {4000, 0.5}, "a/flood/during": {4000, 0.5},
@@ -103,7 +102,7 @@ func TestPartsShareTheServersCosts(t *testing.T) {
 }
 
 func TestAFurtherLoadHasItsOwnExpectations(t *testing.T) {
-	summary := ran(t, flooded, editing(func(t *result.Trial) {
+	summary := ran(t, flooded, editing(func(t *record.Trial) {
 		flood := t.Loads["flood"]
 		if flood.Outcome.Measured.Lost = 1200; t.Round == 1 {
 			flood.Outcome.Total.Rcodes["REFUSED"] = 7
@@ -130,7 +129,7 @@ func TestRecovery(t *testing.T) {
 		"slow but present": {[]int{6}, true, 1, ""},
 		"never":            {[]int{6, 7, 8, 9, 10, 11}, false, 6, "lower bound"},
 	} {
-		summary := ran(t, flooded, editing(func(t *result.Trial) {
+		summary := ran(t, flooded, editing(func(t *record.Trial) {
 			for _, second := range c.ailing {
 				if i := &t.Outcome.Intervals[second]; c.slow {
 					i.Latency = load.Histogram{{LowUS: 50_000, HighUS: 50_000, Count: i.Answered}}
@@ -158,7 +157,7 @@ claims:
   - {id: later, text: Later, metric: recovery_seconds, relation: higher, margin: 1, of: [a/after, b/after]}
 thresholds:
   - {scenario: a/after, metric: recovery_seconds, max: 10}
-`, editing(func(t *result.Trial) {
+`, editing(func(t *record.Trial) {
 		for i := 6; i < 12; i++ {
 			t.Outcome.Intervals[i].Answered = 0
 		}
@@ -178,12 +177,12 @@ func TestCompareCoversPartsAndScales(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	baseline, run := resulttest.Lab{}.Run(plan), editing(func(t *result.Trial) {
+	baseline, run := recordtest.Lab{}.Run(plan), editing(func(t *record.Trial) {
 		during := t.Outcome.Phases["during"]
 		during.Answered /= 2
 		t.Outcome.Phases["during"] = during
 	}).Run(plan)
-	baseline.Scales, run.Scales = map[string]result.Scale{"s": {Factor: 0.1}}, map[string]result.Scale{"s": {Factor: 0.08}}
+	baseline.Scales, run.Scales = map[string]record.Scale{"s": {Factor: 0.1}}, map[string]record.Scale{"s": {Factor: 0.08}}
 	c := analysis.Compare(baseline, run, "qps", "kwh_per_day")
 	got, _ := c.Regressions(0.05)
 	if len(c.Scenarios) != 6 || len(got) != 2 {
@@ -201,17 +200,17 @@ scenarios:
     servers: {unbound: {upstream: internet}}
     load: {engine: native, target: unbound, transport: dot, connections: 10, resume: true, rate: 1k}
     expect: {cached: true}
-`, resulttest.Lab{Scenarios: behaviours{"a": {Cached: 0.9, LatencyMS: 1, Edit: func(t *result.Trial) {
+`, recordtest.Lab{Scenarios: behaviours{"a": {Cached: 0.9, LatencyMS: 1, Edit: func(t *record.Trial) {
 		t.Outcome.Measured.Opened, t.Outcome.Measured.Rcodes["SERVFAIL"] = 30, 60
 		t.Outcome.Pipeline = load.Depth{Mean: 1.5, Max: 4}
 		t.Outcome.Connections = load.Connections{Opened: 40, Resumed: 30, TLS: "TLS 1.3, X25519", Handshake: load.Histogram{{LowUS: 2000, HighUS: 2000, Count: 40}}}
-		follow(t, "unbound", server.Counters{server.Queries: 1000, server.CacheHits: 900, server.Verifications: 250}, func(s *probe.Sample) {
+		follow(t, "unbound", counter.Values{counter.Queries: 1000, counter.CacheHits: 900, counter.Verifications: 250}, func(s *record.Sample) {
 			s.CPUSeconds, s.RSSBytes, s.KernelBytes = 0.05*s.AtSeconds, 40e6+int64(1e6*s.AtSeconds), 2e6
 			s.Sockets = map[string]int{"udp": 3, "listen": 2, "established": 10, "close_wait": 1, "time_wait": 7}
 		})
-		follow(t, "internet", server.Counters{
-			server.Queries: 100, server.Responses: 80, server.SignedResponses: 40, server.Signatures: 120, server.ResponseBytes: 40_000, server.SignerCPUSeconds: 0.3,
-		}, func(s *probe.Sample) { s.CPUSeconds = 0.4 * s.AtSeconds })
+		follow(t, "internet", counter.Values{
+			counter.Queries: 100, counter.Responses: 80, counter.SignedResponses: 40, counter.Signatures: 120, counter.ResponseBytes: 40_000, counter.SignerCPUSeconds: 0.3,
+		}, func(s *record.Sample) { s.CPUSeconds = 0.4 * s.AtSeconds })
 		p := t.Servers["unbound"]
 		p.Key = "RSA 2048"
 		t.Servers["unbound"] = p
@@ -234,7 +233,7 @@ scenarios:
 		t.Errorf("%v%% within the median, and the warnings %q", within, a.Warnings)
 	}
 	contains(t, a.Connection.String(), "RSA 2048 certificate, TLS 1.3, X25519, resumption on, pipelining depth 1.5 (at most 4)")
-	if got := a.Trials[0].Slots[0].Counters["internet"][server.Signatures]; got != 120 {
+	if got := a.Trials[0].Slots[0].Counters["internet"][counter.Signatures]; got != 120 {
 		t.Errorf("a slot has %v signatures", got)
 	}
 }
@@ -245,12 +244,12 @@ scenarios: [{id: a, load: {rate: 20k}}]
 claims: [{id: c, text: t, metric: kwh_per_day, relation: below, limit: 1, of: a}]
 thresholds: [{scenario: a, metric: kwh_per_day, max: 1}]
 `
-	summary := ran(t, text, resulttest.Lab{})
+	summary := ran(t, text, recordtest.Lab{})
 	contains(t, summary.Claims[0].Here+summary.Claims[0].Caveats[0]+summary.Thresholds[0].Text, "; modelled", "at 10 W", "(modelled)")
 
-	summary = ran(t, text, editing(func(t *result.Trial) {
+	summary = ran(t, text, editing(func(t *record.Trial) {
 		t.IdleWatts = 30
-		follow(t, "bind", nil, func(s *probe.Sample) { s.Joules = 1000 + 50*s.AtSeconds })
+		follow(t, "bind", nil, func(s *record.Sample) { s.Joules = 1000 + 50*s.AtSeconds })
 	}))
 	// 20 W above idle for twice the rate.
 	yields(t, summary.Scenarios[0], map[string]float64{"kwh_per_day": 0.24})
@@ -259,10 +258,10 @@ thresholds: [{scenario: a, metric: kwh_per_day, max: 1}]
 
 func TestIdleConnectionsMustBeHeld(t *testing.T) {
 	for established, valid := range map[int]bool{1002: true, 980: true, 979: false} {
-		a := ran(t, "scenarios: [{id: a, load: {transport: tcp, connections: 1000, hold_idle: true}}]", editing(func(t *result.Trial) {
+		a := ran(t, "scenarios: [{id: a, load: {transport: tcp, connections: 1000, hold_idle: true}}]", editing(func(t *record.Trial) {
 			t.Outcome.Total, t.Outcome.Measured = load.Tally{Seconds: 4, Sent: 1000, Answered: 1000}, load.Tally{Seconds: 3}
-			t.Servers["bind"].Counters[server.Queries] = 1000
-			follow(t, "bind", nil, func(s *probe.Sample) { s.Sockets = map[string]int{"established": established} })
+			t.Servers["bind"].Counters[counter.Queries] = 1000
+			follow(t, "bind", nil, func(s *record.Sample) { s.Sockets = map[string]int{"established": established} })
 		})).Scenarios[0]
 		if a.Valid != valid || valid && len(a.Warnings) > 0 || a.Value("cpu_us_per_answer") != nil {
 			t.Errorf("with %d held: valid %v, %q", established, a.Valid, a.Warnings)
@@ -277,7 +276,7 @@ scenarios: [{id: a, load: {transport: dot, connections: 4, queries_per_connectio
 claims:
   - {id: rate, text: t, metric: qps, relation: above, limit: 1, of: a}
   - {id: cost, text: t, metric: cpu_us_per_answer, relation: above, limit: 1, of: a}
-`, resulttest.Lab{Scenarios: behaviours{"a": {ServerCPU: 0.5, GeneratorCPU: generatorCPU}}})
+`, recordtest.Lab{Scenarios: behaviours{"a": {ServerCPU: 0.5, GeneratorCPU: generatorCPU}}})
 		a := summary.Scenarios[0]
 		contains(t, a.Limit.Text, "not saturated: read answers per server CPU-second")
 		if !a.Warned(kind) || len(summary.Claims[0].Caveats) != 1 || len(summary.Claims[1].Caveats) != 0 {
@@ -288,10 +287,10 @@ claims:
 
 func TestScenariosWithNoLoad(t *testing.T) {
 	const text = "scenarios: [{id: a, load: {engine: none}, actors: {counted: {}}}]"
-	for record, want := range map[string]string{"": "left no record", `"none"`: "The actor counted failed", "7": ""} {
-		a := ran(t, text, editing(func(t *result.Trial) {
-			if record != "" {
-				t.Actors = map[string]json.RawMessage{"counted": json.RawMessage(record)}
+	for stored, want := range map[string]string{"": "left no record", `"none"`: "The actor counted failed", "7": ""} {
+		a := ran(t, text, editing(func(t *record.Trial) {
+			if stored != "" {
+				t.Actors = map[string]json.RawMessage{"counted": json.RawMessage(stored)}
 			}
 		})).Scenarios[0]
 		if want != "" {

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"dnslab/internal/actor/pause"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 )
 
 // This file holds the evidence that a server gave no good answers by choice, or because it stood still.
 
 // counterEvidence finds the first server on the path whose counter grew by a share of the queries.
-func (e *examination) counterEvidence(counter, format string) string {
+func (e *examination) counterEvidence(key, format string) string {
 	for _, name := range e.planned.Path() {
 		counters, own, when := e.servers[name].Counters, name == e.target, ""
 		// A part has counts of its own only from a server that is followed.
@@ -20,15 +20,15 @@ func (e *examination) counterEvidence(counter, format string) string {
 			counters, own, when = e.Servers[name].Counters, false, "over the whole trial and "
 		}
 		// What was turned away elsewhere, or at another time, matters only if these clients noticed.
-		if n := counters[counter]; share(n, float64(e.total.Sent)) > 1-heldShare && (own || !e.answeredWell()) {
-			return when + fmt.Sprintf(format, name, count(int64(n)), count(int64(counters[server.Queries])))
+		if n := counters[key]; share(n, float64(e.total.Sent)) > 1-heldShare && (own || !e.answeredWell()) {
+			return when + fmt.Sprintf(format, name, count(int64(n)), count(int64(counters[counter.Queries])))
 		}
 	}
 	return ""
 }
 
 func (e *examination) rateLimitEvidence() string {
-	text := e.counterEvidence(server.RateLimited, "by its own count, the rate limiting of %s dropped or truncated %s of %s queries")
+	text := e.counterEvidence(counter.RateLimited, "by its own count, the rate limiting of %s dropped or truncated %s of %s queries")
 	if text != "" && (e.shape.Replay != nil || e.shape.Connections > 1) {
 		text += ". The clients of a load pod share one address, so a limit for each client applies to them all together"
 	}
@@ -36,7 +36,7 @@ func (e *examination) rateLimitEvidence() string {
 }
 
 func (e *examination) quotaEvidence() string {
-	return e.counterEvidence(server.OverQuota,
+	return e.counterEvidence(counter.OverQuota,
 		"by its own count, %s turned away %s of %s queries since too many were in progress (see max_concurrent in CoreDNS, or recursive-clients in BIND)")
 }
 

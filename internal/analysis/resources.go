@@ -5,9 +5,8 @@ import (
 	"sort"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/probe"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 // Resources is what a server or the generator used. Over a scenario's trials, CPU figures are
@@ -95,12 +94,12 @@ func within[T any](all []T, at func(T) float64, w window) []T {
 	return all[first : last+1]
 }
 
-func (w window) samples(p result.Party) []probe.Sample {
-	return within(p.Samples, func(s probe.Sample) float64 { return s.AtSeconds }, w)
+func (w window) samples(p record.Process) []record.Sample {
+	return within(p.Samples, func(s record.Sample) float64 { return s.AtSeconds }, w)
 }
 
 // span returns the samples at the window's ends.
-func (w window) span(p result.Party) (first, last probe.Sample, ok bool) {
+func (w window) span(p record.Process) (first, last record.Sample, ok bool) {
 	samples := w.samples(p)
 	if samples == nil {
 		return first, last, false
@@ -110,8 +109,8 @@ func (w window) span(p result.Party) (first, last probe.Sample, ok bool) {
 }
 
 // counters returns how much a followed server's counters grew in the window, and over how long.
-func (w window) counters(p result.Party) (grown server.Counters, seconds float64) {
-	readings := within(p.Readings, func(r result.Reading) float64 { return r.AtSeconds }, w)
+func (w window) counters(p record.Process) (grown counter.Values, seconds float64) {
+	readings := within(p.Readings, func(r record.Reading) float64 { return r.AtSeconds }, w)
 	if readings == nil {
 		return nil, 0
 	}
@@ -119,7 +118,7 @@ func (w window) counters(p result.Party) (grown server.Counters, seconds float64
 	return last.Counters.Since(first.Counters), last.AtSeconds - first.AtSeconds
 }
 
-func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
+func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 	seconds := last.AtSeconds - first.AtSeconds
 	busy := last.Cores.BusySeconds - first.Cores.BusySeconds
 	idle := last.Cores.IdleSeconds - first.Cores.IdleSeconds
@@ -141,7 +140,7 @@ func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
 		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent)
 	}
 	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
-		own := cpuBetween(result.Party{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, podSample(first, i), podSample(last, i))
+		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, podSample(first, i), podSample(last, i))
 		if c.Busiest == nil || own.headroom() < c.Busiest.headroom() {
 			c.Busiest = own
 		}
@@ -149,15 +148,15 @@ func cpuBetween(p result.Party, first, last probe.Sample) *CPU {
 	return c
 }
 
-func podSample(s probe.Sample, i int) probe.Sample {
+func podSample(s record.Sample, i int) record.Sample {
 	pod := s.Pods[i]
-	return probe.Sample{
+	return record.Sample{
 		AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores,
 	}
 }
 
 // resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.
-func resourcesOf(p result.Party, w window, whole bool) Resources {
+func resourcesOf(p record.Process, w window, whole bool) Resources {
 	r := Resources{Sockets: map[string]int{}, Counters: p.Counters}
 	before, after, samples := p.Before, p.After, p.Samples
 	first, last, sampled := w.span(p)
@@ -204,7 +203,7 @@ func mergeResources(trials []Resources) Resources {
 		all.UDPDrops += r.UDPDrops
 		all.ListenDrops += r.ListenDrops
 		for name, n := range r.Counters {
-			if name == server.ConnectionsOpen {
+			if name == counter.ConnectionsOpen {
 				all.Counters[name] = max(all.Counters[name], n)
 			} else {
 				all.Counters[name] += n

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // mostRepeats is where the search for enough repeats gives up.
@@ -26,7 +26,7 @@ type rule struct {
 	ratio float64
 }
 
-func ruleOf(c study.Claim) rule {
+func ruleOf(c plan.Claim) rule {
 	r := rule{relation: c.Relation, margin: float64(c.Margin), unit: differenceUnit(c.Metric)}
 	if isLatency(c.Metric) && c.Margin == 0 {
 		r.absolute, r.margin = true, float64(c.MarginAbsolute)/float64(time.Millisecond)

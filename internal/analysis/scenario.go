@@ -10,9 +10,9 @@ import (
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 // Scenario is what a scenario's trials show. Every figure comes from the valid ones alone, and is
@@ -56,7 +56,7 @@ type Scenario struct {
 	Servers   map[string]Resources `json:"servers"`
 
 	// Exported holds the counters of a server outside the lab, which is not in Servers.
-	Exported server.Counters `json:"exported,omitempty"`
+	Exported counter.Values `json:"exported,omitempty"`
 
 	// Connection is nil over UDP.
 	Connection *Connection `json:"connection,omitempty"`
@@ -179,16 +179,16 @@ func (s *Scenario) warn(warnings ...Warning) {
 	}
 }
 
-func summarizeScenario(plan *study.Plan, planned study.Scenario, trials []*result.Trial) Scenario {
+func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*record.Trial) Scenario {
 	findings := make([]Finding, len(trials))
 	for i, t := range trials {
-		findings[i] = examine(planned, *t, cmp.Or(plan.WattsPerCore, defaultWattsPerCore))
+		findings[i] = examine(planned, *t, cmp.Or(thePlan.WattsPerCore, defaultWattsPerCore))
 		findings[i].Record, findings[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
-	s := Scenario{Study: plan.Study, ID: planned.ID, Title: planned.Title, Profile: plan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == study.NoEngine}
+	s := Scenario{Study: thePlan.Study, ID: planned.ID, Title: planned.Title, Profile: thePlan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == plan.NoEngine}
 	head := s
 	s.gather(findings)
-	if plan.Profile == study.FirstPassProfile {
+	if thePlan.Profile == plan.FirstPassProfile {
 		s.warn(Warning{Kind: WarnProvisional, Text: Provisional})
 	}
 	for name := range planned.Servers {
@@ -239,7 +239,7 @@ func (s *Scenario) gather(findings []Finding) {
 		histograms = append(histograms, f.measured.Latency)
 		generator = append(generator, f.Generator)
 		for name, used := range f.Servers {
-			if n, counted := used.Counters[server.Queries]; counted {
+			if n, counted := used.Counters[counter.Queries]; counted {
 				s.Received[name] += int64(n)
 			}
 			servers[name] = append(servers[name], used)

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // Format is the version of summary.json.
@@ -22,7 +22,7 @@ type Summary struct {
 	// Scenarios holds those with at least one trial.
 	Scenarios []Scenario `json:"scenarios"`
 	// Skipped holds those that the lab skipped, and those with the reason NotReached.
-	Skipped []result.Skip `json:"skipped"`
+	Skipped []record.Skip `json:"skipped"`
 	// Analyses holds those of which an input has a trial.
 	Analyses   []Analysis  `json:"analyses"`
 	Claims     []Claim     `json:"claims"`
@@ -39,8 +39,8 @@ type Note struct {
 }
 
 // Summarize works out everything that a run shows, from however many trials it has so far.
-func Summarize(run *result.Run) Summary {
-	s := Summary{Format: Format, Scenarios: []Scenario{}, Skipped: []result.Skip{}, Claims: []Claim{}, Thresholds: []Threshold{}, Analyses: []Analysis{}, Notes: []Note{}}
+func Summarize(run *record.Run) Summary {
+	s := Summary{Format: Format, Scenarios: []Scenario{}, Skipped: []record.Skip{}, Claims: []Claim{}, Thresholds: []Threshold{}, Analyses: []Analysis{}, Notes: []Note{}}
 	for i := range run.Plans {
 		e := evidence{plan: &run.Plans[i], scenarios: map[string]Scenario{}, skipped: map[string]string{}, analyses: map[string]Analysis{}}
 		for _, skip := range run.Skipped {
@@ -59,7 +59,7 @@ func Summarize(run *result.Run) Summary {
 				}
 				s.Scenarios = append(s.Scenarios, scenario)
 			} else if !skipped && e.scheduled(planned.ID) {
-				s.Skipped = append(s.Skipped, result.Skip{Study: e.plan.Study, ID: planned.ID, Reason: NotReached})
+				s.Skipped = append(s.Skipped, record.Skip{Study: e.plan.Study, ID: planned.ID, Reason: NotReached})
 			}
 		}
 		for _, planned := range e.plan.Analyses {
@@ -80,7 +80,7 @@ func Summarize(run *result.Run) Summary {
 	return s
 }
 
-func scaleNote(studyName string, s result.Scale) Note {
+func scaleNote(studyName string, s record.Scale) Note {
 	capacity := fmt.Sprintf("This host answered at most %s queries/s from a warm cache", Number(s.CapacityQPS))
 	switch {
 	case s.Factor > 0 && s.Factor < 1:
@@ -95,21 +95,21 @@ func scaleNote(studyName string, s result.Scale) Note {
 
 // trialsOf returns a scenario's trials by round, and within one in the order of running. Those that
 // could not be completed all stay. Any other counts only if it is its round's last.
-func trialsOf(run *result.Run, studyName, id string) (trials []*result.Trial) {
-	last := map[int]*result.Trial{}
+func trialsOf(run *record.Run, studyName, id string) (trials []*record.Trial) {
+	last := map[int]*record.Trial{}
 	for i := range run.Trials {
 		if t := &run.Trials[i]; t.Scenario == id && t.Study == studyName {
 			trials, last[t.Round] = append(trials, t), t
 		}
 	}
-	slices.SortStableFunc(trials, func(a, b *result.Trial) int { return a.Round - b.Round })
-	return slices.DeleteFunc(trials, func(t *result.Trial) bool { return t.Error == "" && t != last[t.Round] })
+	slices.SortStableFunc(trials, func(a, b *record.Trial) int { return a.Round - b.Round })
+	return slices.DeleteFunc(trials, func(t *record.Trial) bool { return t.Error == "" && t != last[t.Round] })
 }
 
 // Scenario finds a scenario that has trials, a part of one, or an analysis in the form of a scenario.
 func (s Summary) Scenario(studyName, id string) (Scenario, bool) {
 	for _, whole := range s.Scenarios {
-		if whole.Study != studyName || whole.ID != study.Whole(id) {
+		if whole.Study != studyName || whole.ID != plan.Whole(id) {
 			continue
 		}
 		if i := slices.IndexFunc(whole.Parts, func(part Scenario) bool { return part.ID == id }); i >= 0 {
@@ -155,7 +155,7 @@ func (s Summary) Failure() error {
 
 // evidence is what one study's claims and thresholds are judged from.
 type evidence struct {
-	plan *study.Plan
+	plan *plan.Plan
 	// scenarios holds parts and analyses too.
 	scenarios map[string]Scenario
 	// skipped holds the lab's reasons, by scenario.
@@ -164,7 +164,7 @@ type evidence struct {
 }
 
 func (e evidence) scheduled(id string) bool {
-	return slices.ContainsFunc(e.plan.Trials, func(s study.Slot) bool { return s.Scenario == id })
+	return slices.ContainsFunc(e.plan.Trials, func(s plan.Slot) bool { return s.Scenario == id })
 }
 
 // absence says why a scenario has no trials, or is empty if it has some.
@@ -175,7 +175,7 @@ func (e evidence) absence(id string) string {
 	if inputs := e.inputs(id); inputs != nil {
 		return id + " has no input. " + e.absence(inputs[0])
 	}
-	id = study.Whole(id)
+	id = plan.Whole(id)
 	if reason, ok := e.skipped[id]; ok {
 		return sentence(id + " was skipped: " + reason)
 	}
@@ -188,7 +188,7 @@ func (e evidence) absence(id string) string {
 // inputs returns those of an analysis, and nil for any other id. Only earlier analyses count among them.
 func (e evidence) inputs(id string) []string {
 	for i, a := range e.plan.Analyses {
-		if a.ID == id && len(a.Of) > 0 && !slices.ContainsFunc(e.plan.Analyses[i:], func(later study.Analysis) bool { return slices.Contains(a.Of, later.ID) }) {
+		if a.ID == id && len(a.Of) > 0 && !slices.ContainsFunc(e.plan.Analyses[i:], func(later plan.Analysis) bool { return slices.Contains(a.Of, later.ID) }) {
 			return a.Of
 		}
 	}
@@ -205,7 +205,7 @@ func (e evidence) unmeasurable(id string) string {
 			return why
 		}
 	}
-	if _, skipped := e.skipped[study.Whole(id)]; skipped {
+	if _, skipped := e.skipped[plan.Whole(id)]; skipped {
 		return e.absence(id)
 	}
 	return ""

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -25,7 +26,7 @@ const offeredShare = 0.95
 // Threshold is a study's threshold, checked against Scenario.Value.
 type Threshold struct {
 	Study string `json:"study"`
-	study.Threshold
+	plan.Threshold
 	Status Status   `json:"status"`
 	Value  *float64 `json:"value"`
 	Text   string   `json:"text"`
@@ -34,7 +35,7 @@ type Threshold struct {
 	excused bool
 }
 
-func (e evidence) check(threshold study.Threshold) Threshold {
+func (e evidence) check(threshold plan.Threshold) Threshold {
 	t := Threshold{Study: e.plan.Study, Threshold: threshold, Status: Broken}
 	if why := e.absence(t.Scenario); why != "" {
 		t.Status, t.Text, t.excused = NotChecked, why, e.excuses(threshold)
@@ -91,7 +92,7 @@ func (e evidence) check(threshold study.Threshold) Threshold {
 // unsound says why a scenario, or an input of an analysis, is not the experiment that was asked for.
 func (e evidence) unsound(s Scenario) string {
 	for _, id := range e.inputs(s.ID) {
-		if why := e.absence(id); why != "" && !slices.Contains(e.plan.LeftOut, study.Whole(id)) {
+		if why := e.absence(id); why != "" && !slices.Contains(e.plan.LeftOut, plan.Whole(id)) {
 			return "its input " + id + " has no trial"
 		}
 	}
@@ -99,7 +100,7 @@ func (e evidence) unsound(s Scenario) string {
 	if sent := share(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
 		return fmt.Sprintf("only %s of the intended queries were sent", percent(sent))
 	}
-	planned, _ := e.plan.Scenario(study.Whole(s.ID))
+	planned, _ := e.plan.Scenario(plan.Whole(s.ID))
 	l, expect := planned.Load, planned.Expect
 	for _, part := range planned.Parts() {
 		if further, ok := planned.Loads[part.Load]; ok && part.ID == s.ID {
@@ -118,10 +119,10 @@ func (e evidence) unsound(s Scenario) string {
 
 // excuses reports whether the profile or --only left a threshold's scenario out, while the same bounds
 // are checked on another. One line of a study, with a pattern, makes such a set.
-func (e evidence) excuses(t study.Threshold) bool {
+func (e evidence) excuses(t plan.Threshold) bool {
 	same := func(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
-	_, skipped := e.skipped[study.Whole(t.Scenario)]
-	return !skipped && !e.scheduled(study.Whole(t.Scenario)) && slices.ContainsFunc(e.plan.Thresholds, func(other study.Threshold) bool {
+	_, skipped := e.skipped[plan.Whole(t.Scenario)]
+	return !skipped && !e.scheduled(plan.Whole(t.Scenario)) && slices.ContainsFunc(e.plan.Thresholds, func(other plan.Threshold) bool {
 		return other.Metric == t.Metric && same(other.Min, t.Min) && same(other.Max, t.Max) && e.absence(other.Scenario) == ""
 	})
 }

@@ -8,12 +8,12 @@ import (
 	"slices"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/derive"
+	"dnslab/internal/analysis/derive"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 // Finding is what one trial shows, or a part of it. An invalid one has a reason and nothing else.
@@ -22,12 +22,12 @@ type Finding struct {
 	Valid  bool   `json:"valid"`
 	Reason string `json:"reason,omitempty"`
 	// Fault is set for a trial that could not be completed, and Retried if its round was then run again.
-	Fault   result.Fault `json:"fault,omitempty"`
+	Fault   record.Fault `json:"fault,omitempty"`
 	Retried bool         `json:"retried,omitempty"`
 	// Log holds the last lines of a server that ended or froze.
 	Log []string `json:"log,omitempty"`
 	// Record is the stored trial, in a scenario's Trials.
-	Record *result.Trial `json:"-"`
+	Record *record.Trial `json:"-"`
 	// Values holds the metrics that the trial yields, and Remarks qualifies some of them.
 	Values  map[string]float64 `json:"values,omitempty"`
 	Remarks map[string]Remark  `json:"remarks,omitempty"`
@@ -47,7 +47,7 @@ type Finding struct {
 	// distorted says why the engine gets a metric wrong.
 	distorted  map[string]string
 	connection *Connection
-	exported   server.Counters
+	exported   counter.Values
 	// parts follows study.Scenario.Parts.
 	parts  []Finding
 	traces map[string]json.RawMessage
@@ -60,9 +60,9 @@ func (f Finding) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outs
 
 // sending is one of a trial's loads. The main one has no name.
 type sending struct {
-	result.Load
+	record.Load
 	name   string
-	expect study.Expect
+	expect plan.Expect
 	// stated is false where any mix of response codes is accepted that is not mostly errors.
 	stated bool
 }
@@ -70,16 +70,16 @@ type sending struct {
 // examination is one load over one stretch of a trial, with what is worked out once and used by every rule.
 type examination struct {
 	// Trial has the Spec and Outcome of that load.
-	result.Trial
+	record.Trial
 	window
-	planned      study.Scenario
+	planned      plan.Scenario
 	target       string
 	wattsPerCore float64
 	// loads holds them all, the main one first, and own is the place of this one.
 	loads []sending
 	own   int
 
-	expect study.Expect
+	expect plan.Expect
 	shape  load.Shape
 	// whole is set for the trial itself, whose counts run from drain to drain. phase names one.
 	whole bool
@@ -91,21 +91,21 @@ type examination struct {
 }
 
 // Examine judges one trial of a scenario.
-func Examine(scenario study.Scenario, t result.Trial) Finding {
+func Examine(scenario plan.Scenario, t record.Trial) Finding {
 	return examine(scenario, t, defaultWattsPerCore)
 }
 
-func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Finding {
+func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Finding {
 	// The trial's own shape comes first: a search chooses the rate as it goes.
 	if t.Spec.Transport == "" {
 		t.Spec.Shape = planned.Load.Shape
 	}
 	e := examination{Trial: t, planned: planned, target: cmp.Or(planned.Load.Target, "the server"), wattsPerCore: wattsPerCore, whole: true}
-	add := func(l result.Load, name string, planned study.Load, expect study.Expect) {
+	add := func(l record.Load, name string, planned plan.Load, expect plan.Expect) {
 		l.Outcome = l.Outcome.Upgraded(l.Spec.Shape)
 		e.loads = append(e.loads, sending{l, name, expect, expect.Stated(planned)})
 	}
-	add(result.Load{Spec: t.Spec, Outcome: t.Outcome}, "", planned.Load, planned.Expect)
+	add(record.Load{Spec: t.Spec, Outcome: t.Outcome}, "", planned.Load, planned.Expect)
 	for _, name := range slices.Sorted(maps.Keys(planned.Loads)) {
 		add(t.Loads[name], name, planned.Loads[name].Load, planned.Loads[name].Expect)
 	}
@@ -113,7 +113,7 @@ func examine(planned study.Scenario, t result.Trial, wattsPerCore float64) Findi
 	e.read()
 	if reason := e.whyInvalid(); reason != "" {
 		name, failed := e.failedServer()
-		if name == "" && t.Fault == result.FaultServer {
+		if name == "" && t.Fault == record.FaultServer {
 			// It runs, but answers no more.
 			failed = t.Servers[planned.Load.Target]
 		}
@@ -163,7 +163,7 @@ func (e *examination) read() {
 	}
 }
 
-func (e *examination) noLoad() bool { return e.planned.Load.Engine == study.NoEngine }
+func (e *examination) noLoad() bool { return e.planned.Load.Engine == plan.NoEngine }
 
 func (e *examination) finding() Finding {
 	f := Finding{
@@ -191,13 +191,13 @@ func (e *examination) addActors(f *Finding) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.planned.Actors)) {
 		switch {
-		case actors.All[name] == nil:
+		case catalog.Actors[name] == nil:
 			return fmt.Errorf("%s is not known to this dnslab: use the one that made the run", name)
 		case e.Actors[name] == nil:
 			return fmt.Errorf("%s left no record", name)
 		}
 		f.actors[name] = actor.Record{Settings: e.planned.Actors[name], Own: e.Actors[name], Target: e.target, Counters: counters, Traces: f.traces}
-		values, err := actors.All[name].Values(f.actors[name])
+		values, err := catalog.Actors[name].Values(f.actors[name])
 		if err != nil {
 			return fmt.Errorf("%s failed: %w", name, err)
 		}
@@ -214,7 +214,7 @@ func (e *examination) serverNames() []string { return slices.Sorted(maps.Keys(e.
 // lastServer is the end of the path, which with nothing behind the target is the target.
 func (e *examination) lastServer() (name string, received float64, ok bool) {
 	for _, name = range e.planned.Path() {
-		received, ok = e.Servers[name].Counters[server.Queries]
+		received, ok = e.Servers[name].Counters[counter.Queries]
 	}
 	return name, received, ok
 }

@@ -8,20 +8,20 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // heldConnections is the share of idle connections that the server must still have at the end.
 const heldConnections = 0.98
 
 // failedServer returns the first server that ended or froze, if any did.
-func (e *examination) failedServer() (string, result.Party) {
+func (e *examination) failedServer() (string, record.Process) {
 	for _, name := range e.serverNames() {
 		if e.Servers[name].Exit != "" {
 			return name, e.Servers[name]
 		}
 	}
-	return "", result.Party{}
+	return "", record.Process{}
 }
 
 func (e *examination) whyInvalid() string {

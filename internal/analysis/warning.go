@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 )
 
 // WarningKind names a reason for doubt. The values are stable.
@@ -199,7 +199,7 @@ func (e *examination) countWarnings(warn warner) {
 			name, count(int64(received)), count(total.Answered), percent(reached))
 	}
 	// Actors send queries of their own.
-	if received, ok := e.Servers[e.target].Counters[server.Queries]; ok && len(e.Actors) == 0 {
+	if received, ok := e.Servers[e.target].Counters[counter.Queries]; ok && len(e.Actors) == 0 {
 		// A lost query may or may not have arrived, and a truncated one arrives twice.
 		off := max(1-received/float64(total.Answered), received/float64(total.Sent+truncated)-1)
 		if off > countTolerance {

@@ -11,11 +11,12 @@ import (
 	"github.com/miekg/dns"
 	"golang.org/x/sync/errgroup"
 
-	"dnslab/internal/await"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
-	"dnslab/internal/runner"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/x/await"
 )
 
 // clusterDNS is what a link knows of the changes that studies make to the cluster.
@@ -42,14 +43,14 @@ func (l *Link) ApplicationPod(ctx context.Context, target string) (*Party, error
 	return l.pod(ctx, runner.Pod{Name: name, CopyOf: loadPod("native")})
 }
 
-func (l *Link) providePod(ctx context.Context, pod runner.Pod) (runner.Place, error) {
+func (l *Link) providePod(ctx context.Context, pod runner.Pod) (runner.Container, error) {
 	if pod.CopyOf == "" {
 		return l.runner.Provide(ctx, l.wired, pod)
 	}
 	if cluster, ok := l.runner.(runner.Changeable); ok {
 		return cluster.Copy(ctx, pod)
 	}
-	return runner.Place{}, fmt.Errorf("the %s pod needs the runner kind", pod.Name)
+	return runner.Container{}, fmt.Errorf("the %s pod needs the runner kind", pod.Name)
 }
 
 func (l *Link) setServices(ctx context.Context, cluster runner.Changeable, services []server.Service) error {
@@ -164,11 +165,11 @@ func (l *Link) proveRouting(ctx context.Context, replicas []*Party) error {
 
 func queriesAt(ctx context.Context, replicas []*Party) (counts []int, err error) {
 	for _, p := range replicas {
-		counters, err := servers.All[runner.CoreDNS].Counters(ctx, p.Get)
+		counters, err := catalog.Servers[runner.CoreDNS].Counters(ctx, p.Get)
 		if err != nil {
 			return nil, err
 		}
-		counts = append(counts, int(counters[server.Queries]))
+		counts = append(counts, int(counters[counter.Queries]))
 	}
 	return counts, nil
 }

@@ -16,10 +16,10 @@ import (
 	"time"
 
 	"dnslab"
-	"dnslab/internal/await"
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/await"
+	"dnslab/internal/x/command"
 )
 
 // monitoring names the services that are no servers, and have no agent.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"dnslab/internal/delay"
-	"dnslab/internal/environment"
+	"dnslab/internal/agent/delay"
+	"dnslab/internal/lab/environment"
 )
 
 // CanDelay reports whether the runner can add a round-trip time.

@@ -7,18 +7,18 @@ import (
 
 	"dnslab"
 	"dnslab/internal/agent"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
-	"dnslab/internal/result"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/record"
 )
 
 // Describe records the machines, the lab's versions and its images in a run.
-func (l *Link) Describe(ctx context.Context, run *result.Run) error {
+func (l *Link) Describe(ctx context.Context, run *record.Run) error {
 	generator, err := l.Generator(ctx, "native")
 	if err != nil {
 		return err
 	}
-	run.Host, run.Runner, run.LoadHost = describeHost(l.Machine, l.engine), l.Environment.Load.Runner, result.Host{}
+	run.Host, run.Runner, run.LoadHost = describeHost(l.Machine, l.engine), l.Environment.Load.Runner, record.Host{}
 	if run.Runner == environment.Cluster {
 		run.LoadHost = describeHost(generator.Machine, nil)
 	} else if l.engine != l.loadEngine {
@@ -42,8 +42,8 @@ func (l *Link) Describe(ctx context.Context, run *result.Run) error {
 }
 
 // describeHost gives only the processor of a machine that has no engine to ask.
-func describeHost(m agent.Machine, engine *docker.Engine) result.Host {
-	h := result.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...))}
+func describeHost(m agent.Machine, engine *docker.Engine) record.Host {
+	h := record.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...))}
 	if engine != nil {
 		info := engine.System
 		h.MemoryBytes, h.Arch, h.OS, h.Kernel, h.Cgroup = info.MemTotal, engine.Arch(), info.OperatingSystem, info.KernelVersion, "v"+info.CgroupVersion

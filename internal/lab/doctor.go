@@ -13,10 +13,10 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"dnslab/internal/command"
-	"dnslab/internal/environment"
-	"dnslab/internal/image"
-	"dnslab/internal/runner/kind"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/runner/kind"
+	"dnslab/internal/x/command"
 )
 
 // Level is how a check came out.

@@ -12,8 +12,8 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/tunnel"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/tunnel"
 )
 
 // refuseStrangers stops "up" where Kind or Compose would take something of the user's for the lab's.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/docker"
+	"dnslab/internal/lab/docker"
 )
 
 // enterLimit is far more than a busy engine takes to start a command.

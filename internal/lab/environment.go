@@ -15,13 +15,13 @@ import (
 	"github.com/moby/sys/atomicwriter"
 
 	"dnslab"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
-	"dnslab/internal/image"
-	"dnslab/internal/runner"
-	"dnslab/internal/runner/runners"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/lab/runner/runners"
+	"dnslab/internal/workload/zone"
 )
 
 // The environment is noted before anything is made, so that "down" finds what an interrupted "up" left.
@@ -131,6 +131,6 @@ func (l *Lab) wiring(state State) (runner.Wiring, error) {
 	if err != nil {
 		return runner.Wiring{}, fmt.Errorf("%w (%w)", ErrDown, err)
 	}
-	defaults, err := servers.All[runner.CoreDNS].Render(nil, l.env(state, runner.CoreDNS, zone.Generate(), 1))
+	defaults, err := catalog.Servers[runner.CoreDNS].Render(nil, l.env(state, runner.CoreDNS, zone.Generate(), 1))
 	return runner.Wiring{Subnet: subnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"]}, err
 }

@@ -19,12 +19,12 @@ import (
 
 	"dnslab"
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
-	"dnslab/internal/docker"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
-	"dnslab/internal/runner"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/await"
 )
 
 // The gateway offers the servers to a load on another host: see compose/gateway.sh.
@@ -45,7 +45,7 @@ const (
 // offeredPorts are a server's ports on the servers' host. BIND keeps its own, and each server after it
 // has them a thousand higher than the one before.
 func offeredPorts(name string) map[load.Transport]int {
-	ports := maps.Clone(servers.All[name].Ports())
+	ports := maps.Clone(catalog.Servers[name].Ports())
 	for t := range ports {
 		ports[t] += 1000 * int(services[name].host-services["bind"].host)
 	}
@@ -79,7 +79,7 @@ func routes(subnet netip.Prefix) map[string]string {
 			for lane := range byte(lanes) {
 				first := 2 + lane*perLane
 				all[fmt.Sprint(port+int(lane)*laneStep, "/", protocol)] = fmt.Sprintf("%s:%d/%s-%s", runner.Host(subnet, s.host),
-					servers.All[name].Ports()[t], runner.Host(subnet, first), runner.Host(subnet, first+perLane-1))
+					catalog.Servers[name].Ports()[t], runner.Host(subnet, first), runner.Host(subnet, first+perLane-1))
 			}
 		}
 	}
@@ -173,10 +173,10 @@ func (l *Lab) openGateway(ctx context.Context, state State) error {
 }
 
 // serverPlace is a service's container. Behind the gateway, its connections are tracked there.
-func (l *Lab) serverPlace(name string) runner.Place {
-	place := runner.Container(l.engine, Service(name))
+func (l *Lab) serverPlace(name string) runner.Container {
+	place := runner.OnEngine(l.engine, Service(name))
 	if l.offered(name) {
-		place.Router = new(runner.Container(l.engine, Service(gateway)))
+		place.Router = new(runner.OnEngine(l.engine, Service(gateway)))
 	}
 	return place
 }

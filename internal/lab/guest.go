@@ -10,8 +10,8 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/docker"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
 )
 
 // guestLabel holds the name of the server that a guest stands in for.
@@ -53,7 +53,7 @@ func (l *Link) guest(ctx context.Context, server, ref string) (*Party, error) {
 		return nil, fmt.Errorf("running %s: %w", ref, err)
 	}
 	l.State.Images[ref] = ref
-	return l.party(ctx, runner.Container(l.engine, name), "")
+	return l.party(ctx, runner.OnEngine(l.engine, name), "")
 }
 
 // removeGuests removes the guests of the given servers, or of all.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"dnslab/internal/command"
+	"dnslab/internal/x/command"
 )
 
 // sysctlRoot is a variable for tests.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/image"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
 )
 
 // OwnStore returns the store of the engine that the user's docker command reaches, wherever the lab

@@ -16,15 +16,15 @@ import (
 	"github.com/gofrs/flock"
 
 	"dnslab"
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
-	"dnslab/internal/image"
-	"dnslab/internal/progress"
-	"dnslab/internal/runner"
-	"dnslab/internal/runner/kind"
-	"dnslab/internal/tunnel"
-	"dnslab/internal/xdg"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/lab/runner/kind"
+	"dnslab/internal/lab/tunnel"
+	"dnslab/internal/x/command"
+	"dnslab/internal/x/progress"
+	"dnslab/internal/x/xdg"
 )
 
 // The names of the lab's parts in an engine. The Compose services are dnslab-SERVICE-1.

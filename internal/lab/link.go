@@ -14,10 +14,10 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/command"
-	"dnslab/internal/environment"
-	"dnslab/internal/pki"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/pki"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/command"
 )
 
 // CAFile is where servers and load pods find the lab's authority.
@@ -43,10 +43,10 @@ type Link struct {
 	spare map[string][]int
 	// provided holds the services, and pods the pods, that this link has seen running.
 	provided map[string]bool
-	pods     map[runner.Pod]runner.Place
+	pods     map[runner.Pod]runner.Container
 	dns      clusterDNS
 	// meter is a node that can read the energy of the servers' machine, or nil.
-	meter *runner.Place
+	meter *runner.Container
 }
 
 // Link connects to the lab and seals it. The caller holds the lock.
@@ -94,7 +94,7 @@ func (l *Lab) link(ctx context.Context, state State) (*Link, error) {
 	}
 	k := &Link{
 		Lab: l, State: state, wired: wired, certs: certs,
-		parties: map[seat]*Party{}, active: map[string]*Party{}, provided: map[string]bool{}, pods: map[runner.Pod]runner.Place{},
+		parties: map[seat]*Party{}, active: map[string]*Party{}, provided: map[string]bool{}, pods: map[runner.Pod]runner.Container{},
 	}
 	err := k.survey(ctx)
 	if err == nil && l.Environment.Load.Runner == environment.Cluster {
@@ -161,7 +161,7 @@ func (l *Link) Metered() bool { return l.meter != nil }
 func (l *Link) Confine(ctx context.Context, spare map[string][]int) error {
 	for _, p := range l.active {
 		if cpus := spare[p.Machine.ID]; cpus != nil {
-			if err := p.Pin(ctx, agent.Placement{Agent: cpus, Server: cpus}); err != nil {
+			if err := p.Pin(ctx, agent.Pinning{Agent: cpus, Server: cpus}); err != nil {
 				return err
 			}
 		}

@@ -16,8 +16,8 @@ import (
 	"github.com/moby/moby/client"
 	"github.com/prometheus/procfs"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
 )
 
 // findNetwork returns nil if there is none of that name.

@@ -7,8 +7,8 @@ import (
 	"path"
 	"slices"
 
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
 )
 
 // kindNetworks are those of pods and Services in kind/cluster.yaml.

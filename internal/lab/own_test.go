@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/environment"
 )
 
 func TestAnOwnServerInTheLabsNetworksIsRefused(t *testing.T) {

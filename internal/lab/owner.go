@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"dnslab/internal/docker"
+	"dnslab/internal/lab/docker"
 )
 
 // TestsVariable is set for each dnslab that the end-to-end tests run on a lab of their own.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/probe"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/record"
 )
 
 // seat tells a link's agents apart. A place may have several, since an agent runs one load at a time
@@ -24,7 +24,7 @@ type Party struct {
 	// Replicas are the further pods of a server, as it was last started.
 	Replicas []*Party
 
-	place runner.Place
+	place runner.Container
 	// router is the agent whose connection tracking table a pod's traffic passes through.
 	router *Party
 	// meter is the agent that reads the machine's energy, where there is one.
@@ -36,10 +36,10 @@ type Party struct {
 }
 
 // Place is where the party runs.
-func (p *Party) Place() runner.Place { return p.place }
+func (p *Party) Place() runner.Container { return p.place }
 
 // Probe reads the party's resources.
-func (p *Party) Probe(ctx context.Context, request agent.Probe) (probe.Sample, error) {
+func (p *Party) Probe(ctx context.Context, request agent.Probe) (record.Sample, error) {
 	sample, err := p.Client.Probe(ctx, request)
 	if err == nil && p.meter != nil {
 		sample.Joules, err = p.meter.Joules(ctx)
@@ -72,7 +72,7 @@ func (l *Link) Beside(ctx context.Context, p *Party, name string) (*Party, error
 }
 
 // party returns an agent in a place, which has the lab's authority.
-func (l *Link) party(ctx context.Context, place runner.Place, name string) (*Party, error) {
+func (l *Link) party(ctx context.Context, place runner.Container, name string) (*Party, error) {
 	at := seat{place.Name, name}
 	if p := l.parties[at]; p != nil {
 		return p, nil
@@ -98,7 +98,7 @@ func (l *Link) party(ctx context.Context, place runner.Place, name string) (*Par
 	return p, nil
 }
 
-func (l *Link) agentIn(ctx context.Context, place runner.Place, name string) (*Party, error) {
+func (l *Link) agentIn(ctx context.Context, place runner.Container, name string) (*Party, error) {
 	if p := l.parties[seat{place.Name, name}]; p != nil {
 		return p, nil
 	}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/runner"
 )
 
 // MaxLoadPods is how many addresses the lab's network keeps for load pods.

@@ -5,12 +5,12 @@ import (
 	"net"
 	"strconv"
 
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/pki"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
-	"dnslab/internal/pki"
-	"dnslab/internal/runner"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // withLoad reports whether the runner runs a server. Any other is a Compose service.
@@ -38,7 +38,7 @@ func (l *Lab) Ports(name string) map[load.Transport]int {
 	if l.offered(name) {
 		return offeredPorts(name)
 	}
-	return servers.All[name].Ports()
+	return catalog.Servers[name].Ports()
 }
 
 // Address is where pods reach a server over a transport.

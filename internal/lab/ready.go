@@ -14,11 +14,11 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
+	"dnslab/internal/record"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/x/await"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // awaitReady waits for a server that was just started to answer, with every zone loaded.
 func (l *Link) awaitReady(ctx context.Context, name string, p *Party, config server.Config) error {
 	question := l.Question(name, load.UDP, config.ReadyZone, dns.TypeSOA)
-	question.Server = net.JoinHostPort("127.0.0.1", strconv.Itoa(servers.All[name].Ports()[question.Transport]))
+	question.Server = net.JoinHostPort("127.0.0.1", strconv.Itoa(catalog.Servers[name].Ports()[question.Transport]))
 	question.Timeout = 200 * time.Millisecond
 	var status agent.Status
 	// zones is what Zones.Check last said, which is in the server's own words.
@@ -95,7 +95,7 @@ func whileWorking(
 }
 
 // worked allows for the CPU time that being asked takes, and for a cap that leaves a server little.
-func worked(before, after probe.Sample) bool {
+func worked(before, after record.Sample) bool {
 	wanted := after.CPUSeconds - before.CPUSeconds + after.ThrottledSeconds - before.ThrottledSeconds
 	return wanted > (after.AtSeconds-before.AtSeconds)/10
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
-	"dnslab/internal/await"
-	"dnslab/internal/docker"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/await"
 )
 
 // Ping fails unless each of the lab's engines answers.

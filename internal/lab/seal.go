@@ -6,7 +6,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"dnslab/internal/docker"
+	"dnslab/internal/lab/docker"
 )
 
 // seal closes every way out. It runs in "up" and again before any load.

@@ -15,13 +15,13 @@ import (
 
 	"dnslab"
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/pki"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
-	"dnslab/internal/pki"
-	"dnslab/internal/runner"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/await"
 )
 
 // ErrRejected means that a server would not start with a configuration.
@@ -100,7 +100,7 @@ func (l *Link) run(ctx context.Context, name string, p *Party, config server.Con
 	if spare == nil {
 		spare = cpus
 	}
-	return fresh, p.Pin(ctx, agent.Placement{Agent: spare, Server: cpus})
+	return fresh, p.Pin(ctx, agent.Pinning{Agent: spare, Server: cpus})
 }
 
 // Spoil has the next Start replace the server, though its configuration is the same.
@@ -145,7 +145,7 @@ func (l *Link) restart(ctx context.Context, name string, p *Party, config server
 	for file, text := range config.Files {
 		files[file] = []byte(text)
 	}
-	ports := servers.All[name].Ports()
+	ports := catalog.Servers[name].Ports()
 	if slices.ContainsFunc(slices.Collect(maps.Keys(ports)), load.Transport.Encrypted) {
 		pair, _ := l.certs.Of(config.Key)
 		files["server.crt"], files["server.key"] = pair.Cert, pair.Key
@@ -178,7 +178,7 @@ func (l *Link) Defaults(ctx context.Context) error {
 		return err
 	}
 	for _, name := range standing {
-		config, err := servers.All[name].Render(nil, l.Env(name, zone.Generate(), 1))
+		config, err := catalog.Servers[name].Render(nil, l.Env(name, zone.Generate(), 1))
 		if err != nil {
 			return err
 		}
@@ -232,7 +232,7 @@ func (l *Link) Question(server string, t load.Transport, name string, qtype uint
 		choices = []load.Transport{load.DoT, load.DoH, load.UDP}
 	}
 	for _, t = range choices {
-		if _, offered := servers.All[server].Ports()[t]; offered {
+		if _, offered := catalog.Servers[server].Ports()[t]; offered {
 			break
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/docker"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
 )
 
 // serviceLabel holds the name of a container's Compose service.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/moby/moby/api/types/container"
 
-	"dnslab/internal/docker"
+	"dnslab/internal/lab/docker"
 )
 
 // Part is one of the lab's containers.

@@ -12,12 +12,12 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
-	"dnslab/internal/runner"
-	"dnslab/internal/runner/runners"
-	"dnslab/internal/tunnel"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/lab/runner/runners"
+	"dnslab/internal/lab/tunnel"
+	"dnslab/internal/x/command"
 )
 
 // open connects to an engine, through a tunnel if it is on another host.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/runner"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/zone"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/workload/zone"
 )
 
 // ErrUnsealed refuses what could send a query outside, in a cluster of the user's where nothing would stop it.
@@ -28,7 +28,7 @@ done; true`
 
 // PolicyHolds reports whether the pods' NetworkPolicy is enforced. It replaces CoreDNS's configuration.
 func (l *Link) PolicyHolds(ctx context.Context) (bool, error) {
-	config, configErr := servers.All[runner.CoreDNS].Render(nil, l.Env(runner.CoreDNS, zone.Generate(), 1))
+	config, configErr := catalog.Servers[runner.CoreDNS].Render(nil, l.Env(runner.CoreDNS, zone.Generate(), 1))
 	coreDNS, coreDNSErr := l.home(ctx, runner.CoreDNS)
 	pod, podErr := l.Generator(ctx, "native")
 	if err := errors.Join(configErr, coreDNSErr, podErr); err != nil {

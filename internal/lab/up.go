@@ -14,10 +14,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab"
-	"dnslab/internal/command"
-	"dnslab/internal/docker"
-	"dnslab/internal/environment"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/command"
 )
 
 // Options are the user's choices for Up.

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
-	"dnslab/internal/screen"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // source is a part of a scenario's set-up: a file, a command or what the lab does for it.
@@ -21,7 +21,7 @@ type source struct {
 }
 
 // sources holds all that a scenario runs with, by a heading for each.
-func sources(s study.Scenario, setup Setup) map[string]source {
+func sources(s plan.Scenario, setup Setup) map[string]source {
 	all := map[string]source{}
 	var lab []string
 	note := func(applies bool, format string, args ...any) {
@@ -41,7 +41,7 @@ func sources(s study.Scenario, setup Setup) map[string]source {
 		note(config.Image != "", "%s: image %s", server, config.Image)
 		note(config.Key == "rsa", "%s: an RSA key", server)
 	}
-	if engine, tells := engines.All[s.Load.Engine].(load.Commander); tells {
+	if engine, tells := catalog.Engines[s.Load.Engine].(load.Commander); tells {
 		if argv, err := engine.Command(setup.Load); err == nil {
 			all["The load's command"] = flags(argv)
 		}
@@ -104,7 +104,7 @@ func (s source) beyond(other source) (lines []string) {
 }
 
 // changes shows every line in which two scenarios' set-ups differ.
-func changes(pair [2]study.Scenario, setups [2]Setup) []string {
+func changes(pair [2]plan.Scenario, setups [2]Setup) []string {
 	before, after := sources(pair[0], setups[0]), sources(pair[1], setups[1])
 	headings := maps.Clone(before)
 	maps.Copy(headings, after)

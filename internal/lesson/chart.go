@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/screen"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
 // track is one scenario's load so far.
 type track struct {
-	scenario  study.Scenario
+	scenario  plan.Scenario
 	intervals []load.Interval
 }
 

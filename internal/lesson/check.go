@@ -11,10 +11,11 @@ import (
 
 	"dnslab"
 	"dnslab/internal/analysis"
-	"dnslab/internal/document"
+	"dnslab/internal/lesson/shell"
 	"dnslab/internal/load"
-	"dnslab/internal/shell"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
+	"dnslab/internal/x/document"
 )
 
 // mostChoices is how many a digit key can pick from.
@@ -101,7 +102,7 @@ func (c *checker) step(step Step, n *document.Node) {
 		}
 		for _, quoted := range quote.FindAllStringSubmatch(outcome.Explain, -1) {
 			c.metric(at.Near("explain"), quoted[1])
-			if !c.lost && !slices.Contains(c.measured, study.Whole(quoted[2])) {
+			if !c.lost && !slices.Contains(c.measured, plan.Whole(quoted[2])) {
 				c.Add(at.Near("explain"), "%s quotes a scenario that no step so far measures: %s", quoted[0], document.Suggest(quoted[2], c.measured))
 			}
 		}
@@ -116,16 +117,16 @@ func (c *checker) metric(at *document.Node, name string) {
 	c.among(at, "metric", name, names)
 }
 
-func (c *checker) scenario(at *document.Node, id string) (study.Scenario, bool) {
+func (c *checker) scenario(at *document.Node, id string) (plan.Scenario, bool) {
 	var ids []string
 	for _, s := range c.lesson.Plan.Scenarios {
 		ids = append(ids, s.ID)
 	}
 	if !c.among(at, "scenario", id, ids) {
-		return study.Scenario{}, false
+		return plan.Scenario{}, false
 	}
 	s, _ := c.lesson.Plan.Scenario(id)
-	if len(s.Host) > 0 || s.Search != nil || s.Load.Engine == study.NoEngine {
+	if len(s.Host) > 0 || s.Search != nil || s.Load.Engine == plan.NoEngine {
 		c.Add(at, "a lesson cannot show %s: choose a scenario with one plain load, and without host or search", id)
 	}
 	return s, true

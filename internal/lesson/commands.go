@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/screen"
+	"dnslab/internal/lesson/screen"
 )
 
 // programs are those that a lesson may run. Each sends a few queries, and changes nothing.

@@ -9,9 +9,10 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/screen"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/study"
 )
 
@@ -22,7 +23,7 @@ var quote = regexp.MustCompile(`\{([^{}\s]+)\s+of\s+([^{}\s]+)\}`)
 var countable = regexp.MustCompile(`^[a-z]{3,}s$`)
 
 // compare plays a claim: what changes and the question, the two loads, and what they showed.
-func (p *Player) compare(ctx context.Context, step Step, claim study.Claim) error {
+func (p *Player) compare(ctx context.Context, step Step, claim plan.Claim) error {
 	pair := p.Lesson.pair(claim)
 	var setups [2]Setup
 	// The base goes last, since it is measured first.
@@ -70,17 +71,17 @@ func (p *Player) compare(ctx context.Context, step Step, claim study.Claim) erro
 	return p.show(ctx, step.Title, explanation)
 }
 
-func (p *Player) trialOf(id string) (result.Trial, bool) {
-	if i := slices.IndexFunc(p.run.Trials, func(t result.Trial) bool { return t.Scenario == id }); i >= 0 {
+func (p *Player) trialOf(id string) (record.Trial, bool) {
+	if i := slices.IndexFunc(p.run.Trials, func(t record.Trial) bool { return t.Scenario == id }); i >= 0 {
 		return p.run.Trials[i], true
 	}
-	return result.Trial{}, false
+	return record.Trial{}, false
 }
 
-func name(s study.Scenario) string { return screen.Clean(cmp.Or(s.Title, s.ID)) }
+func name(s plan.Scenario) string { return screen.Clean(cmp.Or(s.Title, s.ID)) }
 
 // explain chooses its words by the measurement alone, and notes the finding for the recap.
-func (p *Player) explain(step Step, claim study.Claim, guessed *Outcome) []string {
+func (p *Player) explain(step Step, claim plan.Claim, guessed *Outcome) []string {
 	glance, whyNot := p.summary.Glance(p.Lesson.Plan.Study, claim)
 	if whyNot != "" {
 		p.findings = append(p.findings, screen.Item("- ", step.Title+": no result.")...)
@@ -162,7 +163,7 @@ var limits = map[analysis.LimitKind]string{
 }
 
 // table has a column for each scenario, which stays empty until its trial has ended.
-func (p *Player) table(pair [2]study.Scenario, metrics []string) []string {
+func (p *Player) table(pair [2]plan.Scenario, metrics []string) []string {
 	const cellWidth = 22
 	row := func(label string, cell func(analysis.Scenario) string) string {
 		line := screen.Fit(label, screen.Width-2*cellWidth)

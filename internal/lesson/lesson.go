@@ -5,7 +5,7 @@ package lesson
 import (
 	"slices"
 
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // Lesson is a lesson file that has been read and checked.
@@ -13,7 +13,7 @@ type Lesson struct {
 	// File names it to "dnslab bench".
 	File string
 	// Plan is its study, with all the repeats that a verdict needs.
-	Plan study.Plan
+	Plan plan.Plan
 	Script
 }
 
@@ -65,27 +65,27 @@ type Outcome struct {
 }
 
 // claim finds a step's claim.
-func (l *Lesson) claim(step Step) (study.Claim, bool) {
-	i := slices.IndexFunc(l.Plan.Claims, func(c study.Claim) bool { return c.ID == step.Claim })
+func (l *Lesson) claim(step Step) (plan.Claim, bool) {
+	i := slices.IndexFunc(l.Plan.Claims, func(c plan.Claim) bool { return c.ID == step.Claim })
 	if i < 0 {
-		return study.Claim{}, false
+		return plan.Claim{}, false
 	}
 	return l.Plan.Claims[i], true
 }
 
 // pair returns the scenarios of a claim in the order of showing: its base first.
-func (l *Lesson) pair(claim study.Claim) (pair [2]study.Scenario) {
+func (l *Lesson) pair(claim plan.Claim) (pair [2]plan.Scenario) {
 	pair[0], _ = l.Plan.Scenario(claim.Of[1])
 	pair[1], _ = l.Plan.Scenario(claim.Of[0])
 	return pair
 }
 
 // Played is the plan of one showing: a single trial of each scenario that a step measures.
-func (l *Lesson) Played() study.Plan {
-	plan := l.Plan
-	plan.Scenarios, plan.Trials = slices.Clone(plan.Scenarios), nil
-	for i := range plan.Scenarios {
-		plan.Scenarios[i].Repeats = 1
+func (l *Lesson) Played() plan.Plan {
+	p := l.Plan
+	p.Scenarios, p.Trials = slices.Clone(p.Scenarios), nil
+	for i := range p.Scenarios {
+		p.Scenarios[i].Repeats = 1
 	}
 	for _, step := range l.Steps {
 		claim, measures := l.claim(step)
@@ -93,10 +93,10 @@ func (l *Lesson) Played() study.Plan {
 			continue
 		}
 		for _, s := range l.pair(claim) {
-			if slot := (study.Slot{Scenario: s.ID, Round: 1}); !slices.Contains(plan.Trials, slot) {
-				plan.Trials = append(plan.Trials, slot)
+			if slot := (plan.Slot{Scenario: s.ID, Round: 1}); !slices.Contains(p.Trials, slot) {
+				p.Trials = append(p.Trials, slot)
 			}
 		}
 	}
-	return plan
+	return p
 }

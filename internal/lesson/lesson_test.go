@@ -13,20 +13,21 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/screen"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
 	"dnslab/internal/study"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // fakeLab renders real configurations, and makes the measurements up.
 type fakeLab struct {
-	plan       study.Plan
-	behaviours map[string]resulttest.Behaviour
+	plan       plan.Plan
+	behaviours map[string]recordtest.Behaviour
 	skips      map[string]string
 	output     string
 	measured   []string
@@ -38,20 +39,20 @@ func (f *fakeLab) Records() string        { return "results/lessons/now" }
 func (f *fakeLab) Setup(_ context.Context, id string) (Setup, error) {
 	s, _ := f.plan.Scenario(id)
 	address := netip.MustParseAddr("192.0.2.1")
-	port := servers.All[s.Load.Target].Ports()[s.Load.Transport]
+	port := catalog.Servers[s.Load.Target].Ports()[s.Load.Transport]
 	setup := Setup{map[string]server.Config{}, load.Spec{Shape: s.Load.Shape, Server: netip.AddrPortFrom(address, uint16(port)).String(), ServerName: "dns.test"}}
 	env := server.Env{Cores: 1, Zone: zone.Generate(), Addresses: map[string]string{"bind": address.String(), "internet": address.String()}}
 	env.Zone.Anchor = ". DS 1 8 2 " + strings.Repeat("AB", 32)
 	for name, settings := range s.Servers {
 		var err error
-		if setup.Servers[name], err = servers.All[name].Render(settings, env); err != nil {
+		if setup.Servers[name], err = catalog.Servers[name].Render(settings, env); err != nil {
 			return setup, err
 		}
 	}
 	return setup, nil
 }
 
-func (f *fakeLab) Measure(_ context.Context, id string, each func(load.Interval)) (result.Trial, error) {
+func (f *fakeLab) Measure(_ context.Context, id string, each func(load.Interval)) (record.Trial, error) {
 	s, _ := f.plan.Scenario(id)
 	t := f.behaviours[id].Trial(s)
 	t.Study, f.measured = f.plan.Study, append(f.measured, id)
@@ -155,10 +156,10 @@ func TestBuiltinsFitTheScreenHoweverTheyTurnOut(t *testing.T) {
 			}
 			var all string
 			for _, factor := range []float64{0.4, 1, 2} {
-				lab, speed := &fakeLab{behaviours: map[string]resulttest.Behaviour{}}, 20_000.0
+				lab, speed := &fakeLab{behaviours: map[string]recordtest.Behaviour{}}, 20_000.0
 				for _, slot := range l.Played().Trials {
 					speed *= factor
-					lab.behaviours[slot.Scenario] = resulttest.Behaviour{QPS: speed, LatencyMS: 1e7 / speed, GeneratorCPU: 1, ServerCPU: 0.8}
+					lab.behaviours[slot.Scenario] = recordtest.Behaviour{QPS: speed, LatencyMS: 1e7 / speed, GeneratorCPU: 1, ServerCPU: 0.8}
 				}
 				a, _ := play(t, l, lab, 1)
 				all += a.read()
@@ -233,24 +234,24 @@ func mustParse(t *testing.T, text string) *Lesson {
 
 func TestTheExplanationFollowsTheMeasurement(t *testing.T) {
 	for name, c := range map[string]struct {
-		after       resulttest.Behaviour
+		after       recordtest.Behaviour
 		has, hasNot []string
 		fails       bool
 	}{
-		"as expected": {after: resulttest.Behaviour{QPS: 60_000},
+		"as expected": {after: recordtest.Behaviour{QPS: 60_000},
 			has:    []string{"from 40,000 answers/s (Before) to 60,000 answers/s (After): 50% higher", "Your guess held: Up", "ROSE to 60,000 answers/s.", "not a verdict", "bench small.yaml"},
 			hasNot: []string{"surprise", "FELL", "STAYED"}},
-		"the opposite": {after: resulttest.Behaviour{QPS: 10_000},
+		"the opposite": {after: recordtest.Behaviour{QPS: 10_000},
 			has: []string{"75% lower", "did not hold", "A surprise. The lesson expected: It gets faster.", "FELL"}, hasNot: []string{"ROSE"}},
-		"close": {after: resulttest.Behaviour{QPS: 44_000},
+		"close": {after: recordtest.Behaviour{QPS: 44_000},
 			has: []string{"too close to call, within 15%", "STAYED", "Your guess stays open", "neither shows nor rules out"}, hasNot: []string{"ROSE", "% higher", "surprise"}},
-		"held back": {after: resulttest.Behaviour{QPS: 60_000, ServerCPU: 0.5, GeneratorCPU: 1},
+		"held back": {after: recordtest.Behaviour{QPS: 60_000, ServerCPU: 0.5, GeneratorCPU: 1},
 			has: []string{"ROSE", `"After" was limited by the generator's CPU, so`}},
-		"invalid": {after: resulttest.Behaviour{QPS: 60_000, Edit: func(t *result.Trial) { t.Error = "the pod went" }}, fails: true,
+		"invalid": {after: recordtest.Behaviour{QPS: 60_000, Edit: func(t *record.Trial) { t.Error = "the pod went" }}, fails: true,
 			has: []string{`The trial "After" was invalid`, "the pod went", "One: no result"}, hasNot: []string{"ROSE", "Your guess", "60,000 answers/s"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, p := play(t, mustParse(t, small), &fakeLab{behaviours: map[string]resulttest.Behaviour{"b": c.after}}, 1)
+			a, p := play(t, mustParse(t, small), &fakeLab{behaviours: map[string]recordtest.Behaviour{"b": c.after}}, 1)
 			a.wants(true, c.has...)
 			a.wants(false, c.hasNot...)
 			if err := p.Failure(); (err != nil) != c.fails {
@@ -305,7 +306,7 @@ func TestCommands(t *testing.T) {
 }
 
 func TestAStallIsAGapAndNothingElseIs(t *testing.T) {
-	tr := track{scenario: resulttest.Scenario("a")}
+	tr := track{scenario: recordtest.Scenario("a")}
 	for i, answered := range []int64{1e6, 1000, 0, 1} {
 		tr.intervals = append(tr.intervals, load.Interval{EndSeconds: float64(i + 1), Tally: load.Tally{Seconds: 1, Answered: answered}})
 	}

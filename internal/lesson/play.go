@@ -10,12 +10,12 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/analysis"
-	"dnslab/internal/command"
+	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/screen"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/server"
-	"dnslab/internal/study"
+	"dnslab/internal/x/command"
 )
 
 // Lab is what a lesson is played on. Each method first sets the servers up for the scenario.
@@ -25,7 +25,7 @@ type Lab interface {
 	// Setup returns what the servers were started with, and what the load would be.
 	Setup(ctx context.Context, scenario string) (Setup, error)
 	// Measure runs and stores one trial.
-	Measure(ctx context.Context, scenario string, each func(load.Interval)) (result.Trial, error)
+	Measure(ctx context.Context, scenario string, each func(load.Interval)) (record.Trial, error)
 	// Tap asks for the first name of the zone under test, and returns that name too.
 	Tap(ctx context.Context, scenario string) (agent.Wire, string, error)
 	// Command runs one in the load pod, and returns all that it printed, whatever its exit status.
@@ -49,7 +49,7 @@ type Player struct {
 	Grafana string
 
 	// run holds the trials so far, and summary what they show.
-	run     result.Run
+	run     record.Run
 	summary analysis.Summary
 	place   string
 	// findings has a few lines for each claim that was measured.
@@ -60,7 +60,7 @@ type Player struct {
 // Play shows every step. It goes on after an invalid trial or unforeseen output, which it explains
 // to the audience and leaves to Failure.
 func (p *Player) Play(ctx context.Context) error {
-	p.run = result.Run{Plans: []study.Plan{p.Lesson.Played()}}
+	p.run = record.Run{Plans: []plan.Plan{p.Lesson.Played()}}
 	if err := p.opening(ctx); err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (p *Player) Recap() []string {
 	var verdict, where []string
 	if len(p.run.Trials) > 0 {
 		verdict = append(screen.Prose(fmt.Sprintf("Each figure is from one short trial on this machine, which is not a verdict. This repeats the trials, and gives verdicts in about %s:",
-			study.Roughly(p.Lesson.Plan.Estimate()))), screen.Bold.Lines(screen.Item("  ", command.Self("bench", p.Lesson.File)))...)
+			plan.Roughly(p.Lesson.Plan.Estimate()))), screen.Bold.Lines(screen.Item("  ", command.Self("bench", p.Lesson.File)))...)
 		where = screen.Item("Records:   ", p.Lab.Records())
 	}
 	if p.Lesson.Exercises != "" {

@@ -14,8 +14,8 @@ import (
 	"strings"
 
 	"dnslab"
-	"dnslab/internal/document"
 	"dnslab/internal/study"
+	"dnslab/internal/x/document"
 )
 
 // Builtin is a lesson that comes with the program, from the file lessons/NUMBER-NAME.yaml.

@@ -11,12 +11,12 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
+	"dnslab/internal/lesson/shell"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/run"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/shell"
-	"dnslab/internal/study"
 )
 
 // Session is the real Lab, for one lesson.
@@ -26,7 +26,7 @@ type Session struct {
 	dir   string
 }
 
-func (s *Session) plan() *study.Plan { return &s.Bench.Run.Plans[0] }
+func (s *Session) plan() *plan.Plan { return &s.Bench.Run.Plans[0] }
 
 func (s *Session) set(ctx context.Context, id string) (run.Scene, error) {
 	scenario, _ := s.plan().Scenario(id)
@@ -50,17 +50,17 @@ func (s *Session) Setup(ctx context.Context, scenario string) (Setup, error) {
 }
 
 // Measure implements Lab. Lessons have a root of their own, so that results/latest stays the user's last study.
-func (s *Session) Measure(ctx context.Context, scenario string, each func(load.Interval)) (t result.Trial, err error) {
+func (s *Session) Measure(ctx context.Context, scenario string, each func(load.Interval)) (t record.Trial, err error) {
 	if s.dir == "" {
-		if s.dir, err = result.NewFolder(filepath.Join(result.Root, "lessons"), s.Bench.Run.Started); err != nil {
+		if s.dir, err = record.NewFolder(filepath.Join(record.Root, "lessons"), s.Bench.Run.Started); err != nil {
 			return t, err
 		}
-		if err := result.PointLatest(filepath.Dir(s.dir), s.dir); err != nil {
+		if err := record.PointLatest(filepath.Dir(s.dir), s.dir); err != nil {
 			return t, err
 		}
 	}
 	s.Bench.OnInterval = each
-	slot, left := study.Slot{Scenario: scenario, Round: 1}, s.Bench.Slots(s.plan())
+	slot, left := plan.Slot{Scenario: scenario, Round: 1}, s.Bench.Slots(s.plan())
 	if t, err = s.Bench.Once(ctx, s.plan(), slot, s.dir); err != nil || left[len(left)-1] != slot {
 		return t, err
 	}
@@ -92,7 +92,7 @@ func (s *Session) Room(ctx context.Context, id string) (*shell.Room, error) {
 		return nil, err
 	}
 	scenario, _ := s.plan().Scenario(id)
-	return shell.Furnish(ctx, s.Bench.Link, servers.Path(scenario.Load.Target, scenario.Servers), scene.Zone)
+	return shell.Furnish(ctx, s.Bench.Link, catalog.Path(scenario.Load.Target, scenario.Servers), scene.Zone)
 }
 
 // Command implements Lab.

@@ -10,7 +10,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/analysis"
-	"dnslab/internal/screen"
+	"dnslab/internal/lesson/screen"
 )
 
 // wire shows one query and its answer as they crossed the network.

@@ -2,8 +2,6 @@
 package load
 
 import (
-	"context"
-
 	"dnslab/internal/unit"
 )
 
@@ -22,46 +20,6 @@ const (
 
 // Encrypted reports whether the transport uses TLS.
 func (t Transport) Encrypted() bool { return t != UDP && t != TCP }
-
-// Engine sends load.
-type Engine interface {
-	// Check says why the engine cannot express a shape. It looks at nothing but the shape.
-	Check(Shape) error
-	// Version names the program that would run, or says why it is not at hand.
-	Version(context.Context) (string, error)
-	// Run sends the load, waits for outstanding answers and returns. It ends by itself, at the latest
-	// a few seconds after warm-up + duration + timeout, and within a second of the context's end, in
-	// which case it returns what it has with the context's error. A dead server is no error: the
-	// outcome shows no answers. In Total and Measured, Sent is Answered + Lost + Aborted, and
-	// Seconds leaves out the final wait for answers.
-	Run(context.Context, Spec, Observer) (Outcome, error)
-}
-
-// Commander is an engine that can tell Outcome.Command before it runs.
-type Commander interface {
-	Command(Spec) ([]string, error)
-}
-
-// Observer follows a load while it runs. Calls come from one goroutine at a time and must not block.
-type Observer interface {
-	// Started marks time zero: the first query is about to leave.
-	Started()
-	// Interval reports about one second of the load.
-	Interval(Interval)
-}
-
-// Gate is an Observer that holds a load back, so that several start together.
-type Gate interface {
-	// Ready returns when the load may start.
-	Ready()
-}
-
-// Await is called by an engine that has done all that it can before its first query.
-func Await(o Observer) {
-	if gate, ok := o.(Gate); ok {
-		gate.Ready()
-	}
-}
 
 // Shape is the part of a load that a study chooses. A zero value means the engine's default.
 type Shape struct {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"dnslab/internal/server"
+	"dnslab/internal/record/counter"
 )
 
 // queued is how many batches may wait for Prometheus. A load makes about one a second.
@@ -65,11 +65,11 @@ func New(prometheusURL string) *Feed {
 
 // Counters records how many queries a server itself counted in one trial, by transport.
 // bind_exporter has no such series.
-func (f *Feed) Counters(study, scenario, serverName string, grown server.Counters) {
+func (f *Feed) Counters(study, scenario, serverName string, grown counter.Values) {
 	f.forget()
 	at := f.fresh()
 	var batch []sample
-	for transport, key := range map[string]string{"udp": server.QueriesUDP, "tcp": server.QueriesTCP} {
+	for transport, key := range map[string]string{"udp": counter.QueriesUDP, "tcp": counter.QueriesTCP} {
 		if count, ok := grown[key]; ok {
 			s := series{name: "dnslab_trial_server_queries", study: study, scenario: scenario, transport: transport, server: serverName}
 			batch = append(batch, sample{s, at, count}, sample{s, at + 1, stale})

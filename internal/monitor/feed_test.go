@@ -16,8 +16,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 // fields splits a protobuf message into its values, by field number.
@@ -36,9 +36,9 @@ func fields(message []byte) map[protowire.Number][][]byte {
 	return found
 }
 
-// record runs a feed on a clock that stands at zero, and returns each series as "ms:value ...".
+// recorded runs a feed on a clock that stands at zero, and returns each series as "ms:value ...".
 // Like Prometheus, it objects to unsorted labels and to samples out of order.
-func record(t *testing.T, use func(*Feed)) map[string]string {
+func recorded(t *testing.T, use func(*Feed)) map[string]string {
 	t.Helper()
 	got, newest := map[string]string{}, map[string]uint64{}
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -77,7 +77,7 @@ func record(t *testing.T, use func(*Feed)) map[string]string {
 }
 
 func TestSeriesOfALoadAndItsRepeat(t *testing.T) {
-	got := record(t, func(f *Feed) {
+	got := recorded(t, func(f *Feed) {
 		w := f.Observe("s", "a", load.DoT)
 		w.Started()
 		w.Interval(load.Interval{EndSeconds: 1, Tally: load.Tally{Seconds: 1, Sent: 110, Answered: 100,
@@ -88,7 +88,7 @@ func TestSeriesOfALoadAndItsRepeat(t *testing.T) {
 		w = f.Observe("s", "a", load.DoT)
 		w.Started()
 		w.End()
-		f.Counters("s", "a", "bind", server.Counters{server.Queries: 130, server.QueriesTCP: 130})
+		f.Counters("s", "a", "bind", counter.Values{counter.Queries: 130, counter.QueriesTCP: 130})
 	})
 	for key, want := range map[string]string{
 		"dnslab_trial_info a s dot":                         "0:1 1000:1 1500:1 1501:stale 1502:1 1503:stale",
@@ -108,11 +108,11 @@ func TestSeriesOfALoadAndItsRepeat(t *testing.T) {
 }
 
 func TestServersSeriesEndWithTheirLoad(t *testing.T) {
-	got := record(t, func(f *Feed) {
+	got := recorded(t, func(f *Feed) {
 		look := func(ms int64, seconds, queries float64) {
 			f.now = func() time.Time { return time.UnixMilli(1e6 + ms) }
-			f.Reading("s", "a", "unbound", server.Counters{server.Queries: queries, server.ConnectionsOpen: 7})
-			f.Resources("s", "a", "unbound", probe.Sample{AtSeconds: seconds, CPUSeconds: float64(ms) / 4000, RSSBytes: 9, Sockets: map[string]int{"udp": 2}})
+			f.Reading("s", "a", "unbound", counter.Values{counter.Queries: queries, counter.ConnectionsOpen: 7})
+			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: seconds, CPUSeconds: float64(ms) / 4000, RSSBytes: 9, Sockets: map[string]int{"udp": 2}})
 		}
 		look(0, 0, 0)
 		look(1000, 1, 100)
@@ -135,11 +135,11 @@ func TestServersSeriesEndWithTheirLoad(t *testing.T) {
 }
 
 func TestListsOfSocketsDoNotOverlap(t *testing.T) {
-	got := record(t, func(f *Feed) {
+	got := recorded(t, func(f *Feed) {
 		// Two short steps of a search, each listing its sockets at its end.
 		for i, sockets := range []map[string]int{nil, {"udp": 1}, nil, {"udp": 2}} {
 			f.now = func() time.Time { return time.UnixMilli(1e6 + 2000 + 300*int64(i)) }
-			f.Resources("s", "a", "unbound", probe.Sample{AtSeconds: 10 + float64(i), Sockets: sockets})
+			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: 10 + float64(i), Sockets: sockets})
 		}
 	})
 	if key, want := "dnslab_server_sockets a unbound udp s", "1201:1 2300:stale 2301:2 2900:stale"; got[key] != want {
@@ -148,7 +148,7 @@ func TestListsOfSocketsDoNotOverlap(t *testing.T) {
 }
 
 func TestNoLatencyWithoutAHistogram(t *testing.T) {
-	got := record(t, func(f *Feed) {
+	got := recorded(t, func(f *Feed) {
 		w := f.Observe("s", "a", load.UDP)
 		w.Started()
 		w.Interval(load.Interval{EndSeconds: 1, Tally: load.Tally{Seconds: 1, Sent: 5, Answered: 5, MeanLatencyMS: 2}})

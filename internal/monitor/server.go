@@ -1,8 +1,8 @@
 package monitor
 
 import (
-	"dnslab/internal/probe"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 )
 
 // longestGapMS is the longest time between two looks at a server within one load.
@@ -11,23 +11,23 @@ const longestGapMS = 5000
 // look is what was last seen of a server.
 type look struct {
 	atMS   int64
-	totals server.Counters
-	sample probe.Sample
+	totals counter.Values
+	sample record.Sample
 }
 
 // Reading records a server's counters, as grown since a load began. Each becomes a rate over the time
 // since the reading before, so the first of a load shows nothing.
-func (f *Feed) Reading(study, scenario, serverName string, totals server.Counters) {
+func (f *Feed) Reading(study, scenario, serverName string, totals counter.Values) {
 	of := series{name: "dnslab_server_events_per_second", study: study, scenario: scenario, server: serverName}
 	before, now, ok := f.follow(of, look{totals: totals})
 	// Totals that fell belong to a new load.
-	if !ok || totals[server.Queries] < before.totals[server.Queries] {
+	if !ok || totals[counter.Queries] < before.totals[counter.Queries] {
 		return
 	}
 	gauges := map[series]float64{}
 	for name, grown := range totals.Since(before.totals) {
 		switch {
-		case name == server.ConnectionsOpen:
+		case name == counter.ConnectionsOpen:
 			gauges[of.named("server_connections", label{})] = grown
 		case grown >= 0:
 			gauges[of.named("server_events_per_second", label{"counter", name})] = grown * 1000 / float64(now-before.atMS)
@@ -37,7 +37,7 @@ func (f *Feed) Reading(study, scenario, serverName string, totals server.Counter
 }
 
 // Resources records a sample of a server, as it is taken.
-func (f *Feed) Resources(study, scenario, serverName string, s probe.Sample) {
+func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
 	of := series{name: "dnslab_server_cpu_cores", study: study, scenario: scenario, server: serverName}
 	before, now, ok := f.follow(of, look{sample: s})
 	seconds := s.AtSeconds - before.sample.AtSeconds

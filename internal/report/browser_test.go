@@ -19,7 +19,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // look opens every <details>, and says what the page then shows.
@@ -44,9 +44,9 @@ type sight struct {
 // TestInBrowser also takes a real run's folder from DNSLAB_RUN, which it only reads, and saves
 // screenshots in DNSLAB_SCREENSHOTS.
 func TestInBrowser(t *testing.T) {
-	runs := map[string]*result.Run{"quick": builtin(t, "quick"), "smoke": builtin(t, "smoke"), "assorted": assorted(), "markup": marked(), "wide": wide(t)}
+	runs := map[string]*record.Run{"quick": builtin(t, "quick"), "smoke": builtin(t, "smoke"), "assorted": assorted(), "markup": marked(), "wide": wide(t)}
 	if dir := os.Getenv("DNSLAB_RUN"); dir != "" {
-		runs["real"] = must(result.Open(dir))
+		runs["real"] = must(record.Open(dir))
 	}
 	browser := startBrowser(t)
 	for name, run := range runs {
@@ -113,7 +113,7 @@ func visit(browser context.Context, t *testing.T, path string, width int, screen
 		t.Fatal(err)
 	}
 	if dir := os.Getenv("DNSLAB_SCREENSHOTS"); dir != "" {
-		if err := result.WriteFile(filepath.Join(dir, screenshot), must(chromedp.Run(tab, chromedp.FullScreenshot(100)))); err != nil {
+		if err := record.WriteFile(filepath.Join(dir, screenshot), must(chromedp.Run(tab, chromedp.FullScreenshot(100)))); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // detail is all that is needed to check one scenario, or to run it by hand.
@@ -38,7 +38,7 @@ func newDetail(s subject) detail {
 }
 
 // offered describes a load's pace.
-func offered(l study.Load) string {
+func offered(l plan.Load) string {
 	switch r := l.Replay; {
 	case r != nil:
 		text, speed := "as in the capture", cmp.Or(r.Speed, 1)
@@ -60,7 +60,7 @@ func offered(l study.Load) string {
 	return "as fast as answers come"
 }
 
-func loadFacts(s subject, shown *result.Trial) []fact {
+func loadFacts(s subject, shown *record.Trial) []fact {
 	var all []fact
 	add := func(when bool, name, value string) {
 		if when {
@@ -173,12 +173,12 @@ func stepsTable(s subject) table {
 }
 
 // resourcesTable has a column for each party.
-func resourcesTable(s subject, shown *result.Trial) table {
+func resourcesTable(s subject, shown *record.Trial) table {
 	if s.Repeats == 0 {
 		return table{}
 	}
 	t := table{Head: []string{"Resource"}}
-	add := func(name string, party result.Party, r analysis.Resources) {
+	add := func(name string, party record.Process, r analysis.Resources) {
 		t.Head = append(t.Head, name)
 		cpu := func(field func(*analysis.CPU) float64) string {
 			if r.CPU == nil {
@@ -226,7 +226,7 @@ func resourcesTable(s subject, shown *result.Trial) table {
 	return t
 }
 
-func listings(s subject, shown *result.Trial) []fact {
+func listings(s subject, shown *record.Trial) []fact {
 	all := []fact{{"The load's command", shellescape.QuoteCommand(shown.Outcome.Command)}}
 	for _, name := range slices.Sorted(maps.Keys(shown.Loads)) {
 		all = append(all, fact{"The command of the load " + name, shellescape.QuoteCommand(shown.Loads[name].Outcome.Command)})
@@ -237,13 +237,13 @@ func listings(s subject, shown *result.Trial) []fact {
 		for _, file := range facts(party.Files) {
 			all = append(all, fact{name + ": " + file.Name, file.Value})
 		}
-		first := slices.IndexFunc(s.trials, func(t *result.Trial) bool { return len(t.Servers[name].Log) > 0 })
+		first := slices.IndexFunc(s.trials, func(t *record.Trial) bool { return len(t.Servers[name].Log) > 0 })
 		for i, t := range s.trials {
 			head, p := fmt.Sprintf("%s: the end of its log in round %d", name, t.Round), t.Servers[name]
 			if p.Exit != "" {
 				head += " (" + p.Exit + ")"
 			}
-			if i == first || p.Exit != "" || t.Fault == result.FaultServer {
+			if i == first || p.Exit != "" || t.Fault == record.FaultServer {
 				all = append(all, fact{head, strings.Join(p.Log, "\n")})
 			}
 		}

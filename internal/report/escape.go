@@ -8,7 +8,7 @@ import (
 	"strings"
 	text "text/template"
 
-	"dnslab/internal/printable"
+	"dnslab/internal/x/printable"
 )
 
 // oneLine makes printable text with single spaces.

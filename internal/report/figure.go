@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -26,27 +27,27 @@ type figure struct {
 	Empty string
 }
 
-var figureKinds = map[string]func(study.Figure, []subject) figure{
+var figureKinds = map[string]func(plan.Figure, []subject) figure{
 	"bars": barsFigure, "timeline": timelineFigure, "percentiles": percentilesFigure, "sweep": sweepFigure, "search": searchFigure,
 	"bands": bandsFigure, "lines": linesFigure, "table": tableFigure, "analysis": analysisFigure,
 }
 
 // figuresOf returns the study's figures, then one for each analysis whose drawings none of them shows.
-func figuresOf(plan *study.Plan, subjects []subject, files names) (figures, further []figure) {
+func figuresOf(p *plan.Plan, subjects []subject, files names) (figures, further []figure) {
 	var shown []string
-	for _, wanted := range withImpliedFigures(plan) {
-		if f, ok := newFigure(plan.Study, wanted, subjects, files); ok {
+	for _, wanted := range withImpliedFigures(p) {
+		if f, ok := newFigure(p.Study, wanted, subjects, files); ok {
 			figures = append(figures, f)
 		}
 		if wanted.Kind == "analysis" {
 			shown = append(shown, wanted.Scenarios...)
 		}
 	}
-	for _, a := range plan.Analyses {
+	for _, a := range p.Analyses {
 		if slices.Contains(shown, a.ID) {
 			continue
 		}
-		if f, ok := newFigure(plan.Study, study.Figure{ID: a.ID, Kind: "analysis", Title: a.Title, Scenarios: []string{a.ID}}, subjects, files); ok {
+		if f, ok := newFigure(p.Study, plan.Figure{ID: a.ID, Kind: "analysis", Title: a.Title, Scenarios: []string{a.ID}}, subjects, files); ok {
 			s, _ := named(subjects, a.ID)
 			if f.Title = labelled(f.Title, s.found.Label, s.missing); len(f.Tables) == 0 && len(s.Metrics) > 0 {
 				f.Tables = []table{allMetrics(s)}
@@ -58,7 +59,7 @@ func figuresOf(plan *study.Plan, subjects []subject, files names) (figures, furt
 }
 
 // newFigure reports false where the run has nothing that the figure names.
-func newFigure(studyName string, wanted study.Figure, subjects []subject, files names) (figure, bool) {
+func newFigure(studyName string, wanted plan.Figure, subjects []subject, files names) (figure, bool) {
 	var shown []subject
 	for _, id := range wanted.Scenarios {
 		if s, ok := named(subjects, id); ok {
@@ -108,22 +109,22 @@ func notesOf(subjects []subject, metrics []string) []string {
 }
 
 // withImpliedFigures draws every search, and gives a study that names no figure the usual ones.
-func withImpliedFigures(plan *study.Plan) []study.Figure {
+func withImpliedFigures(p *plan.Plan) []plan.Figure {
 	var plain, searched, acted []string
-	for _, s := range plan.Scenarios {
+	for _, s := range p.Scenarios {
 		if len(s.Actors) > 0 {
 			acted = append(acted, s.ID)
 		}
 		if s.Search != nil {
 			searched = append(searched, s.ID)
-		} else if s.SweepOf == "" && s.Load.Engine != study.NoEngine {
+		} else if s.SweepOf == "" && s.Load.Engine != plan.NoEngine {
 			plain = append(plain, s.ID)
 		}
 	}
-	var usual []study.Figure
+	var usual []plan.Figure
 	// A plan has a figure for each sweep even if the study names none.
-	if !slices.ContainsFunc(plan.Figures, func(f study.Figure) bool { return f.Kind != "sweep" }) {
-		usual = []study.Figure{
+	if !slices.ContainsFunc(p.Figures, func(f plan.Figure) bool { return f.Kind != "sweep" }) {
+		usual = []plan.Figure{
 			{ID: "throughput", Kind: "bars", Title: "Throughput", Scenarios: plain, Metrics: []string{"qps", "answers_per_cpu_second"}},
 			{ID: "over-time", Kind: "timeline", Title: "Over time", Scenarios: plain},
 			{ID: "latency", Kind: "percentiles", Title: "Latency", Scenarios: plain},
@@ -131,7 +132,7 @@ func withImpliedFigures(plan *study.Plan) []study.Figure {
 			{ID: "actors", Kind: "table", Title: "Actors", Scenarios: acted, Metrics: furtherMetrics()},
 		}
 	}
-	return slices.Concat(plan.Figures, usual, []study.Figure{{ID: "search", Kind: "search", Title: "The steps of the capacity search", Scenarios: searched}})
+	return slices.Concat(p.Figures, usual, []plan.Figure{{ID: "search", Kind: "search", Title: "The steps of the capacity search", Scenarios: searched}})
 }
 
 // furtherMetrics names those of actors and analyses.

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -36,7 +37,7 @@ const (
 	paleKey   = " † The server can do more: the generator, its window, an upstream server or a busy host was the limit."
 )
 
-func barsFigure(wanted study.Figure, subjects []subject) figure {
+func barsFigure(wanted plan.Figure, subjects []subject) figure {
 	var f figure
 	var whiskers, dots, pale bool
 	if len(wanted.Metrics) == 0 {
@@ -74,7 +75,7 @@ func barsFigure(wanted study.Figure, subjects []subject) figure {
 }
 
 // groupedBars has a group for each line, with a bar for each column.
-func groupedBars(wanted study.Figure, subjects []subject, metric string) []bar {
+func groupedBars(wanted plan.Figure, subjects []subject, metric string) []bar {
 	var bars []bar
 	for _, l := range wanted.Lines {
 		heading := cmp.Or(l.Title, " ")

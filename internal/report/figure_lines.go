@@ -10,9 +10,10 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"dnslab/internal/analysis"
+	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
-	drawing "dnslab/internal/plot"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
@@ -58,7 +59,7 @@ func momentsOf(s subject) []moment[load.Interval] {
 	return moments
 }
 
-func timelineFigure(_ study.Figure, subjects []subject) figure {
+func timelineFigure(_ plan.Figure, subjects []subject) figure {
 	const xLabel = "seconds since the warm-up ended"
 	percentiles := []int{50, 95, 99}
 	charts := []chart{{title: "Throughput", xLabel: xLabel, yLabel: "answers/s", warmup: true}}
@@ -151,7 +152,7 @@ var nines = plot.ConstantTicks{
 	{Value: 3, Label: "99.9"}, {Value: 4, Label: "99.99"},
 }
 
-func percentilesFigure(_ study.Figure, subjects []subject) figure {
+func percentilesFigure(_ plan.Figure, subjects []subject) figure {
 	ch := chart{title: "Latency by percentile", xLabel: "percentile of the queries sent", yLabel: "ms", logY: true, xTicks: nines}
 	f := figure{
 		Table: table{Head: []string{"Scenario", "p50 ms", "p90 ms", "p99 ms", "p99.9 ms", "Loss"}},
@@ -196,7 +197,7 @@ func percentilesFigure(_ study.Figure, subjects []subject) figure {
 	return f
 }
 
-func sweepFigure(_ study.Figure, subjects []subject) figure {
+func sweepFigure(_ plan.Figure, subjects []subject) figure {
 	subjects = slices.Clone(subjects)
 	var sweeps []string
 	for _, s := range subjects {
@@ -256,7 +257,7 @@ func sweepFigure(_ study.Figure, subjects []subject) figure {
 	return f
 }
 
-func searchFigure(_ study.Figure, subjects []subject) figure {
+func searchFigure(_ plan.Figure, subjects []subject) figure {
 	f := figure{
 		Key:   "A dot is a short load that held the limits, a square a long one that confirmed it, and × a load that failed." + notDrawn(subjects, false),
 		Empty: "No step was recorded.",

@@ -8,13 +8,14 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot/vg/draw"
 
-	"dnslab/internal/derive"
+	"dnslab/internal/analysis/derive"
+	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/load"
-	drawing "dnslab/internal/plot"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
-func bandsFigure(wanted study.Figure, subjects []subject) figure {
+func bandsFigure(wanted plan.Figure, subjects []subject) figure {
 	f := figure{Key: "Each line is one trial.", Empty: "Its trials have none of these metrics by the second."}
 	if slices.ContainsFunc(subjects, func(s subject) bool { return len(s.valid) > 1 }) {
 		f.Key = "Lines are the mean of the trials, and bands run from the lowest to the highest."
@@ -92,7 +93,7 @@ func commonPhases(subjects []subject) []drawing.Span {
 	return spans
 }
 
-func linesFigure(wanted study.Figure, subjects []subject) figure {
+func linesFigure(wanted plan.Figure, subjects []subject) figure {
 	f, along := figure{Empty: "Its scenarios do not have these metrics."}, study.MetricNamed(wanted.X)
 	var bars []string
 	var anyPale, anyLost bool
@@ -155,7 +156,7 @@ func axisLabel(m study.Metric) string {
 	return m.Label + " (" + m.Unit + ")"
 }
 
-func tableFigure(wanted study.Figure, subjects []subject) figure {
+func tableFigure(wanted plan.Figure, subjects []subject) figure {
 	f := figure{Key: "Each figure is the median of its trials, with the 95% interval where there is one."}
 	t := metricsTable("Scenario", subjects, wanted.Metrics)
 	if len(wanted.Columns) > 0 && len(wanted.Metrics) > 0 {

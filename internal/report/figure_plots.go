@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	drawing "dnslab/internal/plot"
-	"dnslab/internal/study"
+	drawing "dnslab/internal/analysis/plot"
+	"dnslab/internal/plan"
 )
 
-func analysisFigure(_ study.Figure, subjects []subject) figure {
+func analysisFigure(_ plan.Figure, subjects []subject) figure {
 	var f figure
 	var plots []drawing.Plot
 	var captions []string

@@ -11,17 +11,18 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/derive"
+	"dnslab/internal/analysis/derive"
+	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/load"
-	drawing "dnslab/internal/plot"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
 
 // wide has many scenarios, phases, analyses, a claim of several parts and each kind of figure that takes them.
-func wide(t *testing.T) *result.Run {
+func wide(t *testing.T) *record.Run {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "wide.yaml")
 	if err := os.WriteFile(path, []byte(`
@@ -58,9 +59,9 @@ claims:
 `), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	run := resulttest.Lab{Seed: 4, Noise: 0.05, Scenarios: map[string]resulttest.Behaviour{"dot-200": {QPS: 20e3, ServerCPU: 0.4, GeneratorCPU: 0.99}}}.
+	run := recordtest.Lab{Seed: 4, Noise: 0.05, Scenarios: map[string]recordtest.Behaviour{"dot-200": {QPS: 20e3, ServerCPU: 0.4, GeneratorCPU: 0.99}}}.
 		Run(must(must(study.Open(path)).Plan(study.Options{})))
-	run.Scales = map[string]result.Scale{"wide": {AskedQPS: 1000, CapacityQPS: 500, Factor: 0.25}}
+	run.Scales = map[string]record.Scale{"wide": {AskedQPS: 1000, CapacityQPS: 500, Factor: 0.25}}
 	return run
 }
 
@@ -94,9 +95,9 @@ func TestPartsAnalysesAndLabelsReachEveryFormat(t *testing.T) {
 
 func TestNoLoadHasNoLoadFigures(t *testing.T) {
 	t.Parallel()
-	s := resulttest.Scenario("idle")
-	s.Load.Engine = study.NoEngine
-	files := rendered(t, resulttest.Lab{}.Run(resulttest.Plan(1, 1, s)))
+	s := recordtest.Scenario("idle")
+	s.Load.Engine = plan.NoEngine
+	files := rendered(t, recordtest.Lab{}.Run(recordtest.Plan(1, 1, s)))
 	wantIn(t, files, "report.md", "no load", "the actors ran for 3s")
 	for _, word := range []string{"No percentiles", "Answers/s", "figures/"} {
 		if strings.Contains(files["report.md"], word) {
@@ -123,7 +124,7 @@ func TestOnlyPhasesThatFitEveryLineAreMarked(t *testing.T) {
 	t.Parallel()
 	const second = unit.Duration(time.Second)
 	lasting := func(end, early unit.Duration) subject {
-		s := study.Scenario{Phases: []load.Phase{{Name: "early", To: early}, {Name: "during", From: 3 * second, To: 5 * second},
+		s := plan.Scenario{Phases: []load.Phase{{Name: "early", To: early}, {Name: "during", From: 3 * second, To: 5 * second},
 			{Name: "late", From: 4 * second, To: 5 * second}, {Name: "after", From: 5 * second, To: end}}}
 		s.Load.Duration = end
 		return subject{planned: s}
@@ -136,7 +137,7 @@ func TestOnlyPhasesThatFitEveryLineAreMarked(t *testing.T) {
 
 func TestASlowedReplayShowsTheRateThatWasSent(t *testing.T) {
 	t.Parallel()
-	slowed := study.Load{Shape: load.Shape{Replay: &load.Replay{Speed: 0.1, Synthetic: &load.Synthetic{Rate: 135_000}}}}
+	slowed := plan.Load{Shape: load.Shape{Replay: &load.Replay{Speed: 0.1, Synthetic: &load.Synthetic{Rate: 135_000}}}}
 	if got := offered(slowed); !strings.Contains(got, " 13,500 queries/s") {
 		t.Errorf("offered %s", got)
 	}
@@ -166,7 +167,7 @@ func TestPlotsTakeAnyValues(t *testing.T) {
 		}
 	}
 	found.Plots = append(found.Plots, drawing.Plot{}, drawing.Plot{Lanes: []drawing.Lane{{Name: "none"}, {Name: markup, Spans: []drawing.Span{{To: 9, Kind: "closed", Label: "12 queries"}, {From: 1, To: 1}}}}})
-	f := analysisFigure(study.Figure{}, []subject{{found: found}})
+	f := analysisFigure(plan.Figure{}, []subject{{found: found}})
 	if len(f.Panels) != 9 || len(f.Tables[0].Head) != 2 || f.Tables[0].Title != "(projected)" {
 		t.Fatalf("%d panels, and the tables %+v", len(f.Panels), f.Tables)
 	}

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"testing"
 
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // FuzzStoredRun wants a report or an error, whatever a run's files hold. Random bytes are hardly ever
 // JSON, so it takes a real run with one of its trials, and replaces every value of one key.
 func FuzzStoredRun(f *testing.F) {
-	const stored = "../result/testdata/runs/first/"
+	const stored = "../record/testdata/runs/first/"
 	trials, _ := filepath.Glob(stored + "trials/*.json")
 	for i, value := range []string{"0", "-1", "1e308", "5e-324", "9223372036854775807", "null", `""`, `"../<a>"`, `"-1s"`, "true"} {
 		f.Add(uint8(i), uint8(17*i), value)
@@ -36,11 +36,11 @@ func FuzzStoredRun(f *testing.F) {
 				}
 				return pair
 			})
-			if err := result.WriteFile(filepath.Join(dir, name), data); err != nil {
+			if err := record.WriteFile(filepath.Join(dir, name), data); err != nil {
 				t.Fatal(err)
 			}
 		}
-		run, err := result.Open(dir)
+		run, err := record.Open(dir)
 		if err != nil {
 			return
 		}

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	drawing "dnslab/internal/plot"
+	drawing "dnslab/internal/analysis/plot"
 )
 
 // stack is a lane whose spans have been dealt into rows, in which none overlap.

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"strings"
 
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // ownNotice says which server outside the lab was measured, and how much of it was seen.
-func ownNotice(o *result.Own) notice {
+func ownNotice(o *record.Own) notice {
 	seen := "The server's side was not seen: there is no figure for its CPU, its memory or the queries that it received."
 	if o.Exporter != "" {
 		seen = "Its counts are from its exporter, and include any other clients. Its CPU and memory were not seen."

@@ -4,14 +4,14 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 	"dnslab/internal/study"
 )
 
 func TestOwnServerHasNoFigureOfItsSide(t *testing.T) {
-	run := resulttest.Lab{}.Run(must(must(study.Open("own-server")).Plan(study.Options{Profile: "smoke"})))
-	run.Own = &result.Own{Address: "192.0.2.53", MaxRate: 1000}
+	run := recordtest.Lab{}.Run(must(must(study.Open("own-server")).Plan(study.Options{Profile: "smoke"})))
+	run.Own = &record.Own{Address: "192.0.2.53", MaxRate: 1000}
 	files := rendered(t, run)
 	wantIn(t, files, "report.md", "192.0.2.53", "1,000 queries/s", "side was not seen")
 	for _, figure := range []string{"Server CPU", "Counted by", "received_own"} {

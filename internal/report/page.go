@@ -11,9 +11,9 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/printable"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/x/printable"
 )
 
 // page is what report.html and report.md both say. The templates only lay it out.
@@ -53,7 +53,7 @@ type cell struct {
 
 // section is one study.
 type section struct {
-	*study.Plan
+	*plan.Plan
 	Anchor, Heading string
 	Paragraphs      []string
 	Scoreboard      []score
@@ -71,7 +71,7 @@ type section struct {
 // manyScenarios is the most that are listed in full before a reader asks.
 const manyScenarios = 24
 
-func newPage(run *result.Run, summary analysis.Summary) page {
+func newPage(run *record.Run, summary analysis.Summary) page {
 	p := page{
 		Title: "DNS performance report", Byline: byline(run), Command: shellescape.QuoteCommand(run.Command),
 		Notices: notices(run, summary), Tally: tally(summary.Claims), Verdicts: verdicts,
@@ -115,7 +115,7 @@ func newPage(run *result.Run, summary analysis.Summary) page {
 	return p
 }
 
-func byline(run *result.Run) string {
+func byline(run *record.Run) string {
 	parts := []string{run.Started.UTC().Format("2 January 2006, 15:04 UTC")}
 	for _, plan := range run.Plans {
 		if profile := "profile " + plan.Profile; plan.Profile != "" && !slices.Contains(parts, profile) {
@@ -133,7 +133,7 @@ func byline(run *result.Run) string {
 	return strings.Join(parts, " · ")
 }
 
-func notices(run *result.Run, summary analysis.Summary) []notice {
+func notices(run *record.Run, summary analysis.Summary) []notice {
 	var done, attempts, invalid, measured, noInterval, noHistogram, generatorBound, noisy int
 	spoilt := false
 	for _, s := range summary.Scenarios {
@@ -160,7 +160,7 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	for _, plan := range run.Plans {
 		leftOut += len(plan.LeftOut)
 		for _, slot := range plan.Trials {
-			if !slices.ContainsFunc(run.Skipped, func(k result.Skip) bool { return k.Study == plan.Study && k.ID == slot.Scenario }) {
+			if !slices.ContainsFunc(run.Skipped, func(k record.Skip) bool { return k.Study == plan.Study && k.ID == slot.Scenario }) {
 				planned++
 			}
 		}
@@ -189,12 +189,12 @@ func notices(run *result.Run, summary analysis.Summary) []notice {
 	if run.Own != nil {
 		all = append(all, ownNotice(run.Own))
 	}
-	smoke := slices.ContainsFunc(run.Plans, func(p study.Plan) bool { return p.Profile == "smoke" })
+	smoke := slices.ContainsFunc(run.Plans, func(p plan.Plan) bool { return p.Profile == "smoke" })
 	say(smoke, false, "Smoke run.", "It shows that the lab works. Its figures are not to be quoted: use the quick profile.")
 	var provisional []string
-	for _, plan := range run.Plans {
-		if plan.Profile == study.FirstPassProfile {
-			provisional = append(provisional, plan.Study)
+	for _, thePlan := range run.Plans {
+		if thePlan.Profile == plan.FirstPassProfile {
+			provisional = append(provisional, thePlan.Study)
 		}
 	}
 	say(len(provisional) > 0, false, "Provisional.", "Each scenario of %s ran once, shortened. Those figures are not to be quoted: trials of full length replace them.",
@@ -254,7 +254,7 @@ func noiseCauses(summary analysis.Summary) string {
 	return strings.Join(causes, " ")
 }
 
-func machineFacts(run *result.Run) []fact {
+func machineFacts(run *record.Run) []fact {
 	all := hostFacts(run.Host)
 	if run.Runner != "" {
 		all = append(all, fact{"Runner", run.Runner})
@@ -265,7 +265,7 @@ func machineFacts(run *result.Run) []fact {
 	return all
 }
 
-func hostFacts(h result.Host) []fact {
+func hostFacts(h record.Host) []fact {
 	all := []fact{{"Processor", h.CPU}, {"Architecture", h.Arch}, {"System", h.OS}, {"Kernel", h.Kernel}, {"Control groups", h.Cgroup}}
 	if h.Cores > 0 {
 		all = slices.Insert(all, 1, fact{"Cores", count(h.Cores)})

@@ -16,15 +16,15 @@ import (
 	text "text/template"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/printable"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/printable"
 )
 
 //go:embed templates
 var templates embed.FS
 
 // Write works everything out from the run's trials, and writes it into the run's folder.
-func Write(dir string, run *result.Run) error {
+func Write(dir string, run *record.Run) error {
 	// WriteFile refuses a file that is a link, but would follow a folder that is one.
 	figures := filepath.Join(dir, "figures")
 	if info, err := os.Lstat(figures); err == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -35,7 +35,7 @@ func Write(dir string, run *result.Run) error {
 		return fmt.Errorf("making the report of %s: %w", dir, err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if err := result.WriteFile(filepath.Join(dir, name), files[name]); err != nil {
+		if err := record.WriteFile(filepath.Join(dir, name), files[name]); err != nil {
 			return err
 		}
 	}
@@ -43,7 +43,7 @@ func Write(dir string, run *result.Run) error {
 }
 
 // render returns the files by their paths in the run's folder.
-func render(run *result.Run) (map[string][]byte, error) {
+func render(run *record.Run) (map[string][]byte, error) {
 	summary := analysis.Summarize(run)
 	data, err := json.MarshalIndent(summary, "", "  ")
 	if err != nil {

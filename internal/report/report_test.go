@@ -17,9 +17,9 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 func must[T any](value T, err error) T {
@@ -30,7 +30,7 @@ func must[T any](value T, err error) T {
 }
 
 // rendered returns the run's files, with each SVG checked and reduced to its texts.
-func rendered(t *testing.T, run *result.Run) map[string]string {
+func rendered(t *testing.T, run *record.Run) map[string]string {
 	t.Helper()
 	files := map[string]string{}
 	for name, data := range must(render(run)) {
@@ -121,9 +121,9 @@ func TestSweepsSearchesAndLoss(t *testing.T) {
 	wantIn(t, files, "report.md", "| lost | 3% |", "the pod was evicted", "| broken |", "| held |", "failed: loss 3% is above 1%",
 		"**Invalid trials.** 1 of 48", "**No percentiles.** In 1 of 8", "**Limited by the generator.**", "**Broken thresholds.** 1 of 2")
 
-	capped := resulttest.Scenario("capped")
-	capped.Search = &study.Search{From: 1000, To: 5000}
-	files = rendered(t, resulttest.Lab{}.Run(resulttest.Plan(1, 1, capped)))
+	capped := recordtest.Scenario("capped")
+	capped.Search = &plan.Search{From: 1000, To: 5000}
+	files = rendered(t, recordtest.Lab{}.Run(recordtest.Plan(1, 1, capped)))
 	wantIn(t, files, "figures/test-capacity.svg", "≥ 5,000")
 	wantIn(t, files, "report.md", "| ≥ 5,000 |")
 }
@@ -140,22 +140,22 @@ func TestBarsThatTheServerDidNotLimitArePale(t *testing.T) {
 
 func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 	t.Parallel()
-	for want, change := range map[string]func(*result.Run){
-		"**Smoke run.**": func(*result.Run) {},
-		"**Noisy host.** The hypervisor took CPU time": eachTrial(func(t *result.Trial) {
+	for want, change := range map[string]func(*record.Run){
+		"**Smoke run.**": func(*record.Run) {},
+		"**Noisy host.** The hypervisor took CPU time": eachTrial(func(t *record.Trial) {
 			for i, s := range t.Generator.Samples {
 				t.Generator.Samples[i].Cores.StealSeconds = s.AtSeconds / 5
 			}
 		}),
-		"**No intervals.**":               func(*result.Run) {},
-		"**Partial run.** It holds 3 of":  func(r *result.Run) { r.Trials = r.Trials[:3] },
-		"**Partial run.** It holds 0 of":  func(r *result.Run) { r.Trials = nil },
-		"**Nothing was run.**":            func(r *result.Run) { *r = result.Run{} },
-		"**Nothing was measured.**":       eachTrial(func(t *result.Trial) { *t = result.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"} }),
-		"reported nothing by the second":  eachTrial(func(t *result.Trial) { t.Outcome.Intervals = nil }),
-		"There are no percentiles":        eachTrial(func(t *result.Trial) { t.Outcome.Measured.Latency = nil }),
-		"| lost | lost | lost | lost | 1": eachTrial(func(t *result.Trial) { t.Outcome.Measured.Lost = 1e9 }),
-		"| 0 | 0 | 0 | 0 |":               eachTrial(func(t *result.Trial) { t.Outcome.Measured.Latency = load.Histogram{{Count: 1e9}} }),
+		"**No intervals.**":               func(*record.Run) {},
+		"**Partial run.** It holds 3 of":  func(r *record.Run) { r.Trials = r.Trials[:3] },
+		"**Partial run.** It holds 0 of":  func(r *record.Run) { r.Trials = nil },
+		"**Nothing was run.**":            func(r *record.Run) { *r = record.Run{} },
+		"**Nothing was measured.**":       eachTrial(func(t *record.Trial) { *t = record.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"} }),
+		"reported nothing by the second":  eachTrial(func(t *record.Trial) { t.Outcome.Intervals = nil }),
+		"There are no percentiles":        eachTrial(func(t *record.Trial) { t.Outcome.Measured.Latency = nil }),
+		"| lost | lost | lost | lost | 1": eachTrial(func(t *record.Trial) { t.Outcome.Measured.Lost = 1e9 }),
+		"| 0 | 0 | 0 | 0 |":               eachTrial(func(t *record.Trial) { t.Outcome.Measured.Latency = load.Histogram{{Count: 1e9}} }),
 	} {
 		run := builtin(t, "smoke")
 		change(run)
@@ -181,7 +181,7 @@ func TestTheScoreboardGivesEveryCaveat(t *testing.T) {
 func TestAFirstPassIsMarkedInEveryFormat(t *testing.T) {
 	t.Parallel()
 	run := builtin(t, "smoke")
-	run.Plans[0].Profile = study.FirstPassProfile
+	run.Plans[0].Profile = plan.FirstPassProfile
 	for name, text := range rendered(t, run) {
 		if name != "claims.csv" && !strings.Contains(text, "Provisional") {
 			t.Errorf("%s is not marked", name)
@@ -189,8 +189,8 @@ func TestAFirstPassIsMarkedInEveryFormat(t *testing.T) {
 	}
 }
 
-func eachTrial(change func(*result.Trial)) func(*result.Run) {
-	return func(run *result.Run) {
+func eachTrial(change func(*record.Trial)) func(*record.Run) {
+	return func(run *record.Run) {
 		for i := range run.Trials {
 			change(&run.Trials[i])
 		}
@@ -199,7 +199,7 @@ func eachTrial(change func(*result.Trial)) func(*result.Run) {
 
 func TestTimelineLeavesOutInvalidTrialsAndTheDrain(t *testing.T) {
 	t.Parallel()
-	run := resulttest.Lab{}.Run(resulttest.Plan(1, 3, resulttest.Scenario("a")))
+	run := recordtest.Lab{}.Run(recordtest.Plan(1, 3, recordtest.Scenario("a")))
 	run.Trials[0].Error = "failed"
 	late := &run.Trials[1].Outcome
 	late.Intervals = append(late.Intervals[1:], load.Interval{EndSeconds: 5, Tally: load.Tally{Seconds: 1, Lost: 7}})
@@ -215,7 +215,7 @@ func TestTimelineLeavesOutInvalidTrialsAndTheDrain(t *testing.T) {
 
 func TestRulerIsLogarithmic(t *testing.T) {
 	t.Parallel()
-	c := analysis.Claim{Claim: study.Claim{Relation: "lower", PublishedRatio: 0.25},
+	c := analysis.Claim{Claim: plan.Claim{Relation: "lower", PublishedRatio: 0.25},
 		Steps: []analysis.Step{{Paired: analysis.Paired{Ratio: analysis.Effect{Value: new(1.0), Low: new(0.5), High: new(2.0)}}}}}
 	if got, want := *newScore(c).Ruler, (ruler{Value: 50, Low: 26, High: 74, Paper: 2}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
@@ -286,10 +286,10 @@ func TestWriteFollowsNoLink(t *testing.T) {
 
 func TestTerminalFits80Columns(t *testing.T) {
 	t.Parallel()
-	long := resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"a-very-long-name-from-a-matrix-udp": {QPS: 2e6, LatencyMS: 0.0456, Loss: 0.00002}}}.
-		Run(resulttest.Plan(1, 1, resulttest.Scenario("a-very-long-name-from-a-matrix-udp")))
+	long := recordtest.Lab{Scenarios: map[string]recordtest.Behaviour{"a-very-long-name-from-a-matrix-udp": {QPS: 2e6, LatencyMS: 0.0456, Loss: 0.00002}}}.
+		Run(recordtest.Plan(1, 1, recordtest.Scenario("a-very-long-name-from-a-matrix-udp")))
 	var out strings.Builder
-	for _, run := range []*result.Run{builtin(t, "quick"), assorted(), long} {
+	for _, run := range []*record.Run{builtin(t, "quick"), assorted(), long} {
 		if err := Results(&out, run, analysis.Summarize(run), 0); err != nil {
 			t.Fatal(err)
 		}
@@ -303,9 +303,9 @@ func TestTerminalFits80Columns(t *testing.T) {
 }
 
 func TestAnAbsentFigureHasItsReasonInTheTerminal(t *testing.T) {
-	doh := resulttest.Scenario("doh")
+	doh := recordtest.Scenario("doh")
 	doh.Load.Transport, doh.Load.Rate = "doh", 100
-	run := resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{"doh": {LatencyMS: 24}}}.Run(resulttest.Plan(1, 1, doh))
+	run := recordtest.Lab{Scenarios: map[string]recordtest.Behaviour{"doh": {LatencyMS: 24}}}.Run(recordtest.Plan(1, 1, doh))
 	var terminal strings.Builder
 	if err := Results(&terminal, run, analysis.Summarize(run), 200); err != nil {
 		t.Fatal(err)

@@ -7,21 +7,21 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // subject is a planned scenario, a part of one or an analysis, with all that the run holds on it.
 type subject struct {
 	analysis.Scenario
 	// planned is the whole scenario, also for a part.
-	planned study.Scenario
-	part    study.Part
+	planned plan.Scenario
+	part    plan.Part
 	parts   []subject
 	found   analysis.Analysis
 	anchor  string
 	// trials are by round, as Scenario.Trials is, and valid those of them that count.
-	trials, valid []*result.Trial
+	trials, valid []*record.Trial
 	// missing says why there are no figures, if there are none.
 	missing string
 }
@@ -30,14 +30,14 @@ func (s subject) label() string { return cmp.Or(s.Title, s.ID) }
 
 // atLeast goes before a capacity where a search ended at its highest rate.
 func (s subject) atLeast() string {
-	if slices.ContainsFunc(s.valid, func(t *result.Trial) bool { return t.Search != nil && t.Search.AtCeiling }) {
+	if slices.ContainsFunc(s.valid, func(t *record.Trial) bool { return t.Search != nil && t.Search.AtCeiling }) {
 		return "≥ "
 	}
 	return ""
 }
 
 // load is the one whose figures these are.
-func (s subject) load() study.Load {
+func (s subject) load() plan.Load {
 	if s.part.Load != "" {
 		return s.planned.Loads[s.part.Load].Load
 	}
@@ -64,19 +64,19 @@ func (s subject) tallies() []load.Tally {
 func (s subject) pooled(metric string) bool { return pooled(metric) && !s.NoLoad && !s.IsAnalysis }
 
 // subjectsOf returns the plan's scenarios.
-func subjectsOf(run *result.Run, plan *study.Plan, summary analysis.Summary, anchors names) []subject {
+func subjectsOf(run *record.Run, p *plan.Plan, summary analysis.Summary, anchors names) []subject {
 	measured := map[string]analysis.Scenario{}
 	for _, whole := range summary.Scenarios {
 		for _, s := range append([]analysis.Scenario{whole}, whole.Parts...) {
-			if whole.Study == plan.Study {
+			if whole.Study == p.Study {
 				measured[s.ID] = s
 			}
 		}
 	}
 	var subjects []subject
-	for _, planned := range plan.Scenarios {
-		anchor := anchors.take("scenario", plan.Study, planned.ID)
-		gather := func(id string, part study.Part) subject {
+	for _, planned := range p.Scenarios {
+		anchor := anchors.take("scenario", p.Study, planned.ID)
+		gather := func(id string, part plan.Part) subject {
 			s := subject{planned: planned, part: part, anchor: anchor}
 			var ran bool
 			if s.Scenario, ran = measured[id]; !ran {
@@ -91,14 +91,14 @@ func subjectsOf(run *result.Run, plan *study.Plan, summary analysis.Summary, anc
 			case len(s.valid) > 0:
 			case len(s.trials) > 0:
 				s.missing = "no valid trial"
-			case slices.ContainsFunc(run.Skipped, func(k result.Skip) bool { return k.Study == plan.Study && k.ID == planned.ID }):
+			case slices.ContainsFunc(run.Skipped, func(k record.Skip) bool { return k.Study == p.Study && k.ID == planned.ID }):
 				s.missing = "skipped"
 			default:
 				s.missing = notRun
 			}
 			return s
 		}
-		whole := gather(planned.ID, study.Part{})
+		whole := gather(planned.ID, plan.Part{})
 		for _, part := range planned.Parts() {
 			whole.parts = append(whole.parts, gather(part.ID, part))
 		}
@@ -110,7 +110,7 @@ func subjectsOf(run *result.Run, plan *study.Plan, summary analysis.Summary, anc
 const notRun = "not run"
 
 // nameable returns all that a figure can name: the scenarios, their parts and the analyses.
-func nameable(plan *study.Plan, summary analysis.Summary, scenarios []subject) []subject {
+func nameable(plan *plan.Plan, summary analysis.Summary, scenarios []subject) []subject {
 	var all []subject
 	for _, s := range scenarios {
 		all = append(append(all, s), s.parts...)

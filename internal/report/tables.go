@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 func figureCell(text string) cell { return cell{Text: text, Class: "number"} }
@@ -115,7 +115,7 @@ func countsTable(subjects []subject) table {
 	return t
 }
 
-func setupTable(plan *study.Plan) table {
+func setupTable(plan *plan.Plan) table {
 	t := table{Head: []string{"Part", "In the paper", "Here"}}
 	for _, row := range plan.Setup {
 		t.Rows = append(t.Rows, []cell{{Text: row.What}, {Text: row.Paper}, {Text: row.Here}})

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/printable"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/printable"
 )
 
 // rowFormat is 79 columns, since some terminals wrap on the 80th.
@@ -54,7 +54,7 @@ func Row(s analysis.Scenario) string {
 }
 
 // Results writes what kind of run it was, each study's table of scenarios, the scoreboard and any analysis's answer.
-func Results(w io.Writer, run *result.Run, summary analysis.Summary, width int) error {
+func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
 	var lines []string
 	say := func(text string) {
 		lines = append(lines, wrap(text, func(s string) bool { return utf8.RuneCountInString(s) < cmp.Or(width, 80) })...)

@@ -12,13 +12,12 @@ import (
 	"time"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
 	"dnslab/internal/monitor"
-	"dnslab/internal/result"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/unit"
 )
 
@@ -26,18 +25,18 @@ import (
 type Bench struct {
 	Link *lab.Link
 	Feed *monitor.Feed
-	Run  *result.Run
+	Run  *record.Run
 	// HostSettings lets scenarios change machine-wide kernel settings while they run.
 	HostSettings bool
 	// FirstPass holds shortened plans, which run first, and OnFirstPass is called when every scenario has run once.
-	FirstPass   []study.Plan
+	FirstPass   []plan.Plan
 	OnFirstPass func()
 
 	// OnStart is called before each trial, with the time that the rest of the run should take.
-	OnStart    func(plan *study.Plan, slot study.Slot, left time.Duration)
+	OnStart    func(plan *plan.Plan, slot plan.Slot, left time.Duration)
 	OnInterval func(load.Interval)
 	// OnTrial is called once a trial is stored, and OnStudy after each stretch of one study's but the last.
-	OnTrial func(result.Trial)
+	OnTrial func(record.Trial)
 	OnStudy func() error
 
 	// dir is the folder of the trials under way.
@@ -58,16 +57,16 @@ type Bench struct {
 
 type trialKey struct {
 	study string
-	study.Slot
+	plan.Slot
 }
 
 // needs lists what a plan uses of the lab.
-func needs(plan *study.Plan) (n lab.Needs) {
+func needs(plan *plan.Plan) (n lab.Needs) {
 	for _, s := range plan.Scenarios {
-		n.Servers, n.LoadPods = append(n.Servers, servers.Path(s.Load.Target, s.Servers)...), max(n.LoadPods, loadPods(s))
+		n.Servers, n.LoadPods = append(n.Servers, catalog.Path(s.Load.Target, s.Servers)...), max(n.LoadPods, loadPods(s))
 		n.Cluster = n.Cluster || needsCluster(s) != ""
 		for kind := range s.Actors {
-			if known := actors.All[kind]; known != nil && known.Pod() != "" && known.Pod() != actor.ApplicationPod && !slices.Contains(n.ActorPods, known.Pod()) {
+			if known := catalog.Actors[kind]; known != nil && known.Pod() != "" && known.Pod() != actor.ApplicationPod && !slices.Contains(n.ActorPods, known.Pod()) {
 				n.ActorPods = append(n.ActorPods, known.Pod())
 			}
 		}
@@ -90,24 +89,24 @@ func (b *Bench) BuildImages(ctx context.Context) error {
 func (b *Bench) Prepare(ctx context.Context) error {
 	b.queries, b.captureRates, b.completed = map[queriesKey]queries{}, map[unit.File]float64{}, map[trialKey]bool{}
 	for _, t := range b.Run.Trials {
-		b.completed[trialKey{t.Study, study.Slot{Scenario: t.Scenario, Round: t.Round}}] = t.Error == ""
+		b.completed[trialKey{t.Study, plan.Slot{Scenario: t.Scenario, Round: t.Round}}] = t.Error == ""
 	}
 	b.Run.Trials, b.inputs = nil, stamps{}
 	if b.Run.Scales == nil {
-		b.Run.Scales = map[string]result.Scale{}
+		b.Run.Scales = map[string]record.Scale{}
 	}
-	b.Run.Images, b.Run.Skipped = map[string]string{}, []result.Skip{}
+	b.Run.Images, b.Run.Skipped = map[string]string{}, []record.Skip{}
 	if err := b.admitOwn(ctx); err != nil {
 		return err
 	}
 	tried := map[string]bool{}
 	for _, plan := range b.Run.Plans {
 		for _, refusal := range plan.Refused {
-			b.Run.Skipped = append(b.Run.Skipped, result.Skip{Study: plan.Study, ID: refusal.ID, Reason: refusal.Reason})
+			b.Run.Skipped = append(b.Run.Skipped, record.Skip{Study: plan.Study, ID: refusal.ID, Reason: refusal.Reason})
 		}
 		for _, s := range plan.Scenarios {
 			if reason := b.whySkipped(s); reason != "" {
-				b.Run.Skipped = append(b.Run.Skipped, result.Skip{Study: plan.Study, ID: s.ID, Reason: reason})
+				b.Run.Skipped = append(b.Run.Skipped, record.Skip{Study: plan.Study, ID: s.ID, Reason: reason})
 				continue
 			}
 			if b.Link.Unsealed {
@@ -127,7 +126,7 @@ func (b *Bench) Prepare(ctx context.Context) error {
 	return errors.Join(b.digest(b.Link.Environment), b.Link.Describe(ctx, b.Run))
 }
 
-func (b *Bench) whySkipped(s study.Scenario) string {
+func (b *Bench) whySkipped(s plan.Scenario) string {
 	if len(s.Host) > 0 {
 		if !b.HostSettings {
 			return fmt.Sprintf("it sets %s for the whole machine, so it runs only when asked: add --host-settings, or with make HOST_SETTINGS=1",
@@ -140,7 +139,7 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 	if reason := b.lacksCluster(s); reason != "" {
 		return reason
 	}
-	if b.Link.Unsealed && len(needs(&study.Plan{Scenarios: []study.Scenario{s}}).ActorPods) > 0 {
+	if b.Link.Unsealed && len(needs(&plan.Plan{Scenarios: []plan.Scenario{s}}).ActorPods) > 0 {
 		return fmt.Sprintf("%v, and a real client may ask servers of its own choosing", lab.ErrUnsealed)
 	}
 	if s.RTT+s.UpstreamRTT > 0 && !b.Link.CanDelay() {
@@ -155,7 +154,7 @@ func (b *Bench) whySkipped(s study.Scenario) string {
 	return b.Link.Lacks(s.Load.Engine)
 }
 
-func (b *Bench) rehearse(ctx context.Context, studyName string, s study.Scenario) error {
+func (b *Bench) rehearse(ctx context.Context, studyName string, s plan.Scenario) error {
 	st, err := b.configure(ctx, studyName, s, restartNone)
 	if err == nil {
 		err = b.prove(ctx, st)
@@ -177,7 +176,7 @@ func (b *Bench) rehearse(ctx context.Context, studyName string, s study.Scenario
 		}
 		b.Run.Versions[name], _, _ = strings.Cut(output, "\n")
 	}
-	if engine := s.Load.Engine; engine != study.NoEngine {
+	if engine := s.Load.Engine; engine != plan.NoEngine {
 		b.Run.Versions[engine], err = st.generators[0].EngineVersion(ctx, engine)
 	}
 	return err
@@ -185,14 +184,14 @@ func (b *Bench) rehearse(ctx context.Context, studyName string, s study.Scenario
 
 // Slots returns the trials that a plan has still to run: not those of skipped scenarios, nor those
 // that an earlier command completed.
-func (b *Bench) Slots(plan *study.Plan) []study.Slot {
-	return slices.DeleteFunc(slices.Clone(plan.Trials), func(slot study.Slot) bool {
-		return b.completed[trialKey{plan.Study, slot}] || b.Run.Skips(plan.Study, slot.Scenario)
+func (b *Bench) Slots(p *plan.Plan) []plan.Slot {
+	return slices.DeleteFunc(slices.Clone(p.Trials), func(slot plan.Slot) bool {
+		return b.completed[trialKey{p.Study, slot}] || b.Run.Skips(p.Study, slot.Scenario)
 	})
 }
 
 // open leaves running only what a study needs, and fits its rates to the host.
-func (b *Bench) open(ctx context.Context, plan *study.Plan, dir string) error {
+func (b *Bench) open(ctx context.Context, plan *plan.Plan, dir string) error {
 	if err := b.Link.Keep(ctx, needs(plan)); err != nil {
 		return err
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"math"
 
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/environment"
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // churnPerPod is how many connections a second a pod can open without tcp_tw_reuse, which the
@@ -32,7 +32,7 @@ func plannedChurn(s load.Shape) (rate float64) {
 }
 
 // whyTooMuchChurn says why pods that cannot reuse ports cannot run a scenario, or returns nothing.
-func whyTooMuchChurn(s study.Scenario) string {
+func whyTooMuchChurn(s plan.Scenario) string {
 	main := plannedChurn(s.Load.Shape)
 	if main > float64(churnPerPod*loadPods(s)) {
 		return fmt.Sprintf("it opens %.0f connections a second, and "+whyChurnIsLimited+": give it pods: %.0f", main, churnPerPod, math.Ceil(main/churnPerPod))

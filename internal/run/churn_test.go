@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
@@ -23,7 +23,7 @@ func TestChurnWithoutPortReuse(t *testing.T) {
 		{load.Shape{Transport: load.TCP, Connections: 1000, Lifetime: unit.Duration(time.Second)}, 1, "pods: 2"},
 		{load.Shape{Transport: load.TCP, Connections: 10_000, Rate: 50_000}, 1, ""},
 	} {
-		s := study.Scenario{Pods: c.pods}
+		s := plan.Scenario{Pods: c.pods}
 		s.Load.Shape = c.shape
 		if got := whyTooMuchChurn(s); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v on %d pods: %q", c.shape, c.pods, got)

@@ -7,25 +7,25 @@ import (
 	"slices"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/plan"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/study"
 )
 
 // needsCluster names what in a scenario needs a Kubernetes cluster of the lab's own, or returns nothing.
-func needsCluster(s study.Scenario) string {
-	for _, name := range servers.Path(s.Load.Target, s.Servers) {
-		if clustered, ok := servers.All[name].(server.Clustered); ok {
+func needsCluster(s plan.Scenario) string {
+	for _, name := range catalog.Path(s.Load.Target, s.Servers) {
+		if clustered, ok := catalog.Servers[name].(server.Clustered); ok {
 			if what := clustered.NeedsCluster(s.Servers[name]); what != "" {
 				return what
 			}
 		}
 	}
 	for kind := range s.Actors {
-		if known := actors.All[kind]; known != nil && known.Pod() == actor.ApplicationPod {
+		if known := catalog.Actors[kind]; known != nil && known.Pod() == actor.ApplicationPod {
 			return "a pod's search path"
 		}
 	}
@@ -33,7 +33,7 @@ func needsCluster(s study.Scenario) string {
 }
 
 // lacksCluster says why the lab's runner cannot give a scenario its cluster, or returns nothing.
-func (b *Bench) lacksCluster(s study.Scenario) string {
+func (b *Bench) lacksCluster(s plan.Scenario) string {
 	if what := needsCluster(s); what != "" && !b.Link.OwnsCluster() {
 		return "it needs " + what + ", and so a Kubernetes cluster that dnslab may change: use the runner kind"
 	}
@@ -61,10 +61,10 @@ func (st *stage) adopt(p *party) {
 func (p party) pods() []*lab.Party { return slices.Concat([]*lab.Party{p.Party}, p.replicas) }
 
 // counters adds up those of the server's replicas.
-func (p party) counters(ctx context.Context) (server.Counters, error) {
-	all := server.Counters{}
+func (p party) counters(ctx context.Context) (counter.Values, error) {
+	all := counter.Values{}
 	for _, pod := range p.pods() {
-		own, err := servers.All[p.name].Counters(ctx, pod.Get)
+		own, err := catalog.Servers[p.name].Counters(ctx, pod.Get)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +76,7 @@ func (p party) counters(ctx context.Context) (server.Counters, error) {
 }
 
 // delay starts a scenario's round-trip time, which is either the pods' or CoreDNS's.
-func (b *Bench) delay(ctx context.Context, st *stage, s study.Scenario) (stop func() ([]string, error), err error) {
+func (b *Bench) delay(ctx context.Context, st *stage, s plan.Scenario) (stop func() ([]string, error), err error) {
 	if i := slices.IndexFunc(st.servers, func(p party) bool { return p.name == runner.CoreDNS }); i >= 0 && s.UpstreamRTT > 0 {
 		return b.Link.DelayTo(ctx, st.servers[i+1].name, s.UpstreamRTT.Std(), st.generatorCPUs, st.servers[i].pods()...)
 	}

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 
 	"dnslab"
-	"dnslab/internal/environment"
-	"dnslab/internal/secret"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/x/secret"
 )
 
 // digest notes what a continued run must share with its first part, and what no version shows: run.json

@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
-	"dnslab/internal/actor/actors"
 	pauser "dnslab/internal/actor/pause"
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
-	"dnslab/internal/pause"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/x/stall"
 )
 
 // statusLimit is how long an agent that has no load to carry may take to say how it is.
@@ -36,10 +36,10 @@ type vitals struct {
 
 // guard runs a trial's work, and fails it if any party was not there throughout. It returns the
 // cause, in place of the errors that follow from it.
-func (b *Bench) guard(ctx context.Context, st *stage, t *result.Trial, work func() error) error {
+func (b *Bench) guard(ctx context.Context, st *stage, t *record.Trial, work func() error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	own, all := pause.Watch(ctx), st.vitals()
+	own, all := stall.Watch(ctx), st.vitals()
 	askEach(ctx, all, func(ctx context.Context, v *vitals) {
 		v.before, v.err = v.Status(ctx)
 		v.answered = time.Now()
@@ -77,15 +77,15 @@ func (b *Bench) guard(ctx context.Context, st *stage, t *result.Trial, work func
 		if v.server == "" || t.Servers[v.server].Exit != "" {
 			continue
 		}
-		record := t.Servers[v.server]
-		if fault == result.FaultServer {
-			record.Exit = v.exit()
+		stored := t.Servers[v.server]
+		if fault == record.FaultServer {
+			stored.Exit = v.exit()
 		}
 		// BIND logs the names whose look-ups loop, hang or take too many queries.
 		if !st.zone.Private {
-			record.Log = v.after.Log
+			stored.Log = v.after.Log
 		}
-		t.Servers[v.server] = record
+		t.Servers[v.server] = stored
 	}
 	return err
 }
@@ -107,7 +107,7 @@ func (st *stage) vitals() (all []*vitals) {
 	}
 	for _, p := range st.actors {
 		// One beside a server shares that server's fate.
-		if actors.All[p.act.Kind].Pod() != "" {
+		if catalog.Actors[p.act.Kind].Pod() != "" {
 			others = append(others, p.Party)
 		}
 	}
@@ -129,7 +129,7 @@ func askEach(ctx context.Context, all []*vitals, ask func(context.Context, *vita
 
 // paused is how long the agent stood still. On another machine, its clocks may have done so too.
 func (v *vitals) paused() time.Duration {
-	least := pause.Shortest
+	least := stall.Shortest
 	if v.cpuLimit > 0 {
 		// The agent waits for the same quota as its server.
 		least = max(least, time.Duration(float64(least)/(4*v.cpuLimit)))
@@ -156,7 +156,7 @@ func (v *vitals) exit() string {
 
 // diagnose names the first cause that applies. What strikes the whole lab comes before what it does
 // to a server, but a server that is known to have ended is never passed over.
-func diagnose(all []*vitals, ownPause time.Duration, engine error) (result.Fault, error) {
+func diagnose(all []*vitals, ownPause time.Duration, engine error) (record.Fault, error) {
 	var v *vitals
 	some := func(applies func(*vitals) bool) bool {
 		i := slices.IndexFunc(all, applies)
@@ -167,19 +167,19 @@ func diagnose(all []*vitals, ownPause time.Duration, engine error) (result.Fault
 	}
 	switch {
 	case some(func(v *vitals) bool { return v.after.DiskFull }):
-		return result.FaultDisk, fmt.Errorf("in %s: %w", v.Name(), syscall.ENOSPC)
+		return record.FaultDisk, fmt.Errorf("in %s: %w", v.Name(), syscall.ENOSPC)
 	case some(func(v *vitals) bool { return v.server != "" && v.after.Exit != "" }):
 	case engine != nil:
-		return result.FaultLab, engine
+		return record.FaultLab, engine
 	case ownPause > 0:
-		return result.FaultPause, fmt.Errorf("the host slept, or dnslab was stopped, for %v", ownPause.Round(time.Second))
+		return record.FaultPause, fmt.Errorf("the host slept, or dnslab was stopped, for %v", ownPause.Round(time.Second))
 	case some(func(v *vitals) bool { return v.server == "" && v.paused() > 0 }):
-		return result.FaultPause, fmt.Errorf("%s stood still for %v: its host slept, or it was stopped", v.Name(), v.paused())
+		return record.FaultPause, fmt.Errorf("%s stood still for %v: its host slept, or it was stopped", v.Name(), v.paused())
 	case some(func(v *vitals) bool { return v.server == "" && v.err != nil }):
-		return result.FaultLab, fmt.Errorf("%s was lost: it was deleted or frozen, or its node or engine stopped or was cut off", v.Name())
+		return record.FaultLab, fmt.Errorf("%s was lost: it was deleted or frozen, or its node or engine stopped or was cut off", v.Name())
 	case some(func(v *vitals) bool { return v.server != "" && v.exit() != "" }):
 	default:
 		return "", nil
 	}
-	return result.FaultServer, fmt.Errorf("%s failed during the trial (%s)", v.server, v.exit())
+	return record.FaultServer, fmt.Errorf("%s failed during the trial (%s)", v.server, v.exit())
 }

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/environment"
 	"dnslab/internal/lab"
-	"dnslab/internal/result"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/record"
 	"dnslab/internal/study"
 )
 
@@ -27,24 +27,24 @@ func TestDiagnosisNamesTheFirstCause(t *testing.T) {
 	}
 	for _, c := range []struct {
 		edit  func(*state)
-		fault result.Fault
+		fault record.Fault
 		cause string
 	}{
 		{func(*state) {}, "", ""},
-		{func(s *state) { s.server.after.Exit = "signal: aborted" }, result.FaultServer, "signal: aborted"},
-		{func(s *state) { s.server.err = agent.ErrSilent }, result.FaultServer, "frozen with its container"},
-		{func(s *state) { s.server.err = io.EOF }, result.FaultServer, "container or pod ended"},
-		{func(s *state) { s.server.after.Paused = 3 * time.Second }, result.FaultServer, "for 3s"},
+		{func(s *state) { s.server.after.Exit = "signal: aborted" }, record.FaultServer, "signal: aborted"},
+		{func(s *state) { s.server.err = agent.ErrSilent }, record.FaultServer, "frozen with its container"},
+		{func(s *state) { s.server.err = io.EOF }, record.FaultServer, "container or pod ended"},
+		{func(s *state) { s.server.after.Paused = 3 * time.Second }, record.FaultServer, "for 3s"},
 		// Its agent shares a hundredth of a core with it.
 		{func(s *state) { s.server.after.Paused, s.server.cpuLimit = 3*time.Second, 0.01 }, "", ""},
-		{func(s *state) { s.server.err, s.pod.err = io.EOF, io.EOF }, result.FaultLab, "the pod was lost"},
-		{func(s *state) { s.server.after.Exit, s.pod.err, s.own = "signal: aborted", io.EOF, minute }, result.FaultServer, "signal: aborted"},
-		{func(s *state) { s.server.after.Paused, s.pod.after.Paused, s.own = minute, minute, minute }, result.FaultPause, "the host slept"},
-		{func(s *state) { s.server.after.Paused, s.pod.after.Paused = minute, minute }, result.FaultPause, "the pod stood still"},
-		{func(s *state) { s.server.err, s.engine = io.EOF, errors.New("no engine") }, result.FaultLab, "no engine"},
+		{func(s *state) { s.server.err, s.pod.err = io.EOF, io.EOF }, record.FaultLab, "the pod was lost"},
+		{func(s *state) { s.server.after.Exit, s.pod.err, s.own = "signal: aborted", io.EOF, minute }, record.FaultServer, "signal: aborted"},
+		{func(s *state) { s.server.after.Paused, s.pod.after.Paused, s.own = minute, minute, minute }, record.FaultPause, "the host slept"},
+		{func(s *state) { s.server.after.Paused, s.pod.after.Paused = minute, minute }, record.FaultPause, "the pod stood still"},
+		{func(s *state) { s.server.err, s.engine = io.EOF, errors.New("no engine") }, record.FaultLab, "no engine"},
 		// Its virtual machine was paused, clocks and all.
-		{func(s *state) { s.pod.after.Elapsed = 20 * time.Second }, result.FaultPause, "stood still for 40s"},
-		{func(s *state) { s.server.after.DiskFull, s.server.after.Exit = true, "exit status 1" }, result.FaultDisk, "no space left"},
+		{func(s *state) { s.pod.after.Elapsed = 20 * time.Second }, record.FaultPause, "stood still for 40s"},
+		{func(s *state) { s.server.after.DiskFull, s.server.after.Exit = true, "exit status 1" }, record.FaultDisk, "no space left"},
 	} {
 		well := func(name, server string) *vitals {
 			conn, _ := net.Pipe()
@@ -64,7 +64,7 @@ func TestDiagnosisNamesTheFirstCause(t *testing.T) {
 func TestDigestsSurviveStoringAndShowAnEdit(t *testing.T) {
 	var usual environment.Environment
 	plans, _, err := study.PlanAll(t.Context(), study.Builtin(), study.Options{Profile: "quick"})
-	first, again := Bench{Run: &result.Run{Plans: plans}}, Bench{Run: new(result.Run)}
+	first, again := Bench{Run: &record.Run{Plans: plans}}, Bench{Run: new(record.Run)}
 	stored, storeErr := json.Marshal(first.Run)
 	if err := errors.Join(err, storeErr, json.Unmarshal(stored, again.Run), first.digest(usual), again.digest(usual)); err != nil {
 		t.Fatal(err)

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
@@ -14,7 +14,7 @@ type stamps map[unit.File]string
 
 // check fails if one of a plan's files has been edited. Zones and query lists are read again during
 // a run, so later trials would be pooled with unlike ones.
-func (s stamps) check(plan *study.Plan) error {
+func (s stamps) check(plan *plan.Plan) error {
 	now, touched := stamps{}, false
 	for file := range plan.Inputs {
 		if info, err := os.Stat(string(file)); err == nil {

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
 func TestAnEditedInputStopsTheRun(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "names.txt")
-	plan, seen := &study.Plan{Inputs: map[unit.File]string{unit.File(file): ""}}, stamps{}
+	plan, seen := &plan.Plan{Inputs: map[unit.File]string{unit.File(file): ""}}, stamps{}
 	for i, step := range []struct{ text, want string }{
 		{"a.test A\n", ""}, {"a.test A\n", ""}, {"another.test A\n", "has changed"}, {"a.test A\n", ""}, {"", "is missing"},
 	} {

@@ -9,18 +9,18 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/x/await"
 )
 
 // idleSpan is how long the host's idle power is measured before a load.
 const idleSpan = 500 * time.Millisecond
 
 // measure goes: drain, read counters, send the load, drain, read counters.
-func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *result.Trial) error {
-	t.Spec, t.Servers = spec, map[string]result.Party{}
+func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *record.Trial) error {
+	t.Spec, t.Servers = spec, map[string]record.Process{}
 	before, err := drain(ctx, st.servers)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (b *Bench) measure(ctx context.Context, st *stage, spec load.Spec, t *resul
 		t.Warnings = slices.Concat(t.Warnings, churnWarnings(spec, t.Outcome, len(st.generators)))
 	}
 
-	var after map[string]server.Counters
+	var after map[string]counter.Values
 	if err = cmp.Or(context.Cause(loading), err); err == nil {
 		after, err = drain(ctx, st.servers)
 	}
@@ -133,17 +133,17 @@ func (b *Bench) idleWatts(ctx context.Context, path []party) (float64, error) {
 
 // drain returns the servers' counters once no more queries are reaching them, and no resolver is still
 // verifying a backlog. That would take the core from the next trial's server.
-func drain(ctx context.Context, path []party) (map[string]server.Counters, error) {
-	counters := map[string]server.Counters{}
+func drain(ctx context.Context, path []party) (map[string]counter.Values, error) {
+	counters := map[string]counter.Values{}
 	err := await.Until(ctx, "the servers to drain", 15*time.Second, func(ctx context.Context) (busy error) {
 		for _, p := range path {
 			now, err := p.counters(ctx)
 			if err != nil {
 				return await.Final(fmt.Errorf("reading the counters of %s: %w", p.name, err))
 			}
-			if last := counters[p.name]; last == nil || last[server.Queries] != now[server.Queries] {
+			if last := counters[p.name]; last == nil || last[counter.Queries] != now[counter.Queries] {
 				busy = fmt.Errorf("queries still reach %s", p.name)
-			} else if last[server.Verifications] != now[server.Verifications] {
+			} else if last[counter.Verifications] != now[counter.Verifications] {
 				busy = fmt.Errorf("%s is still verifying signatures", p.name)
 			}
 			counters[p.name] = now

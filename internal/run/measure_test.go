@@ -4,9 +4,10 @@ import (
 	"context"
 	"testing"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
 )
 
 // backlogged gets no more queries, and verifies one signature between readings until it has done five.
@@ -15,16 +16,16 @@ type backlogged struct {
 	verified float64
 }
 
-func (b *backlogged) Counters(context.Context, server.Get) (server.Counters, error) {
+func (b *backlogged) Counters(context.Context, server.Get) (counter.Values, error) {
 	b.verified = min(b.verified+1, 5)
-	return server.Counters{server.Queries: 100, server.Verifications: b.verified}, nil
+	return counter.Values{counter.Queries: 100, counter.Verifications: b.verified}, nil
 }
 
 func TestDrainWaitsForABacklogOfVerifications(t *testing.T) {
-	servers.All["backlogged"] = &backlogged{}
-	defer delete(servers.All, "backlogged")
+	catalog.Servers["backlogged"] = &backlogged{}
+	defer delete(catalog.Servers, "backlogged")
 	counters, err := drain(t.Context(), []party{{Party: &lab.Party{}, name: "backlogged"}})
-	if err != nil || counters["backlogged"][server.Verifications] != 5 {
+	if err != nil || counters["backlogged"][counter.Verifications] != 5 {
 		t.Errorf("got %v, %v", counters, err)
 	}
 }

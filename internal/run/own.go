@@ -14,16 +14,17 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/environment"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/runner"
-	"dnslab/internal/server"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server/own"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // ErrOwn means that a run may not go to the user's own server as it stands. No packet has gone there.
@@ -39,7 +40,7 @@ const (
 
 // outside is the user's own server, once a run's scenarios have been admitted to it.
 type outside struct {
-	*result.Own
+	*record.Own
 	authority []byte
 	// shares holds each scenario's parts of the cap: the main load's, then the further ones' by name.
 	shares map[[2]string][]int
@@ -52,7 +53,7 @@ func (b *Bench) admitOwn(ctx context.Context) error {
 	if err := refuseDetours(b.Link.Environment.Own, b.Run.Plans); err != nil {
 		return fmt.Errorf("%w: %w", ErrOwn, err)
 	}
-	if !slices.ContainsFunc(b.Run.Plans, func(p study.Plan) bool { return slices.ContainsFunc(p.Scenarios, study.Scenario.Own) }) {
+	if !slices.ContainsFunc(b.Run.Plans, func(p plan.Plan) bool { return slices.ContainsFunc(p.Scenarios, plan.Scenario.Own) }) {
 		return nil
 	}
 	if err := b.Link.PermitOwn(); err != nil {
@@ -85,7 +86,7 @@ func (b *Bench) admitOwn(ctx context.Context) error {
 }
 
 // refuseDetours is for CoreDNS, which runs beside the pods: the seal would let it forward a whole load.
-func refuseDetours(e *environment.Own, plans []study.Plan) error {
+func refuseDetours(e *environment.Own, plans []plan.Plan) error {
 	if open := e.Permit() == nil; !open {
 		return nil
 	}
@@ -101,7 +102,7 @@ func refuseDetours(e *environment.Own, plans []study.Plan) error {
 }
 
 func newOutside(e *environment.Own) (*outside, error) {
-	o := &outside{shares: map[[2]string][]int{}, Own: &result.Own{
+	o := &outside{shares: map[[2]string][]int{}, Own: &record.Own{
 		Address: e.Address.String(), MaxRate: int(e.MaxRate), Ports: e.Listening(), Zone: e.Zone, TLSName: e.TLSName,
 	}}
 	if u, ok := e.ExporterURL(); ok {
@@ -112,15 +113,15 @@ func newOutside(e *environment.Own) (*outside, error) {
 	return o, err
 }
 
-func loadsOf(s study.Scenario) []study.Load {
-	all := []study.Load{s.Load}
+func loadsOf(s plan.Scenario) []plan.Load {
+	all := []plan.Load{s.Load}
 	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
 		all = append(all, s.Loads[name].Load)
 	}
 	return all
 }
 
-func transportsOf(s study.Scenario) (used []load.Transport) {
+func transportsOf(s plan.Scenario) (used []load.Transport) {
 	for _, l := range loadsOf(s) {
 		if used = append(used, l.Transport); l.Replay != nil {
 			used = slices.AppendSeq(used, maps.Keys(l.Replay.Mix))
@@ -130,7 +131,7 @@ func transportsOf(s study.Scenario) (used []load.Transport) {
 }
 
 // lacks says why a scenario is skipped, or returns nothing.
-func (o *outside) lacks(s study.Scenario) string {
+func (o *outside) lacks(s plan.Scenario) string {
 	for _, transport := range transportsOf(s) {
 		if _, listens := o.Ports[transport]; !listens && transport == load.DoT {
 			return "it needs DoT, and the environment file has no own.ca_file to verify your server with"
@@ -142,7 +143,7 @@ func (o *outside) lacks(s study.Scenario) string {
 }
 
 // admit shares the cap out for each scenario, and returns the transports that they use.
-func (o *outside) admit(ctx context.Context, plans []study.Plan) (used []load.Transport, problems error) {
+func (o *outside) admit(ctx context.Context, plans []plan.Plan) (used []load.Transport, problems error) {
 	for _, plan := range plans {
 		for _, s := range plan.Scenarios {
 			if !s.Own() || o.lacks(s) != "" {
@@ -162,8 +163,8 @@ func (o *outside) admit(ctx context.Context, plans []study.Plan) (used []load.Tr
 }
 
 // allot also ends a search at the cap, in the plan itself, so that the report shows the range that was searched.
-func (o *outside) allot(ctx context.Context, s study.Scenario) ([]int, error) {
-	if err := s.CheckOwn(); err != nil {
+func (o *outside) allot(ctx context.Context, s plan.Scenario) ([]int, error) {
+	if err := study.CheckOwn(s); err != nil {
 		return nil, err
 	}
 	var peaks []float64
@@ -197,8 +198,8 @@ func (o *outside) allot(ctx context.Context, s study.Scenario) ([]int, error) {
 }
 
 // zone stands in for the zone under test.
-func (o *outside) zone(s study.Scenario) (z zone.Zone) {
-	if slices.ContainsFunc(loadsOf(s), func(l study.Load) bool { return l.Queries == "" }) {
+func (o *outside) zone(s plan.Scenario) (z zone.Zone) {
+	if slices.ContainsFunc(loadsOf(s), func(l plan.Load) bool { return l.Queries == "" }) {
 		z.Queries = fmt.Appendf(nil, "%s SOA\n", o.Zone)
 		z.Notes = []string{fmt.Sprintf("With no list of queries, each asked for the SOA of %s, which is easier than real traffic.", o.Zone)}
 	}
@@ -245,7 +246,7 @@ func (o *outside) prove(ctx context.Context, generator *lab.Party, transport loa
 
 // measureOwn goes: rest, read the exporter, send the load, read the exporter. The rest keeps any
 // one second from holding two loads, and shows how busy other clients keep the server.
-func (b *Bench) measureOwn(ctx context.Context, st *stage, spec load.Spec, t *result.Trial) error {
+func (b *Bench) measureOwn(ctx context.Context, st *stage, spec load.Spec, t *record.Trial) error {
 	get, url := st.generators[0].Get, b.own.Exporter
 	if url == "" {
 		if err := rest(ctx, time.Second); err != nil {
@@ -253,14 +254,14 @@ func (b *Bench) measureOwn(ctx context.Context, st *stage, spec load.Spec, t *re
 		}
 		return b.measure(ctx, st, spec, t)
 	}
-	t.Exported = &result.Exported{}
+	t.Exported = &record.Exported{}
 	first, firstErr := own.Read(ctx, get, url)
 	if err := rest(ctx, time.Second); err != nil {
 		return err
 	}
 	before, unread := own.Read(ctx, get, url)
 	if grown, span, err := before.Since(first); cmp.Or(firstErr, unread, err) == nil {
-		t.Exported.BackgroundQPS = grown[server.Queries] / span.Seconds()
+		t.Exported.BackgroundQPS = grown[counter.Queries] / span.Seconds()
 	}
 	if err := b.measure(ctx, st, spec, t); err != nil {
 		return err

@@ -7,18 +7,19 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/environment"
+	"dnslab/internal/lab/environment"
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/study"
 )
 
-func admitted(t *testing.T, zone, keys string, edit func(*study.Plan)) (*outside, study.Scenario, []load.Transport, error) {
+func admitted(t *testing.T, zone, keys string, edit func(*plan.Plan)) (*outside, plan.Scenario, []load.Transport, error) {
 	t.Helper()
 	s, err := study.Parse("s.yaml", []byte("study: s\ndefaults: {load: {target: own}}\nscenarios:\n- {id: a, "+keys+"}\n"), ".")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := s.Plan(study.Options{})
+	p, err := s.Plan(study.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,12 +27,12 @@ func admitted(t *testing.T, zone, keys string, edit func(*study.Plan)) (*outside
 	if err != nil {
 		t.Fatal(err)
 	}
-	edit(&plan)
-	used, err := o.admit(t.Context(), []study.Plan{plan})
-	return o, plan.Scenarios[0], used, err
+	edit(&p)
+	used, err := o.admit(t.Context(), []plan.Plan{p})
+	return o, p.Scenarios[0], used, err
 }
 
-func asPlanned(*study.Plan) {}
+func asPlanned(*plan.Plan) {}
 
 func TestOwnServerAdmitsNothingOverItsCap(t *testing.T) {
 	for keys, want := range map[string]string{
@@ -54,14 +55,14 @@ func TestOwnServerAdmitsNothingOverItsCap(t *testing.T) {
 }
 
 func TestOwnServerChecksAStoredPlanAgain(t *testing.T) {
-	for name, edit := range map[string]func(*study.Plan){
-		"no rate": func(p *study.Plan) { p.Scenarios[0].Load.Rate = 0 },
-		"dnsperf": func(p *study.Plan) { p.Scenarios[0].Load.Engine = "dnsperf" },
-		"a scale": func(p *study.Plan) { p.Scale = &study.Scale{Scenario: "a"} },
-		"a further load by dnsperf": func(p *study.Plan) {
+	for name, edit := range map[string]func(*plan.Plan){
+		"no rate": func(p *plan.Plan) { p.Scenarios[0].Load.Rate = 0 },
+		"dnsperf": func(p *plan.Plan) { p.Scenarios[0].Load.Engine = "dnsperf" },
+		"a scale": func(p *plan.Plan) { p.Scale = &plan.Scale{Scenario: "a"} },
+		"a further load by dnsperf": func(p *plan.Plan) {
 			l := p.Scenarios[0].Load
 			l.Engine = "dnsperf"
-			p.Scenarios[0].Loads = map[string]study.Further{"x": {Load: l}}
+			p.Scenarios[0].Loads = map[string]plan.Further{"x": {Load: l}}
 		},
 	} {
 		if _, _, _, err := admitted(t, "corp.example", "load: {rate: 1}", edit); err == nil {
@@ -86,8 +87,8 @@ func TestOwnServerSharesSkipsAndEndsASearch(t *testing.T) {
 func TestCoreDNSMayNotForwardToTheOwnServer(t *testing.T) {
 	e := &environment.Own{Address: netip.MustParseAddr("192.0.2.5"), Confirm: "192.0.2.5", MaxRate: 500}
 	for settings, refused := range map[string]bool{`"forward . tls://192.0.2.5:853"`: true, `"forward . 192.0.2.53"`: false} {
-		plan := study.Plan{Scenarios: []study.Scenario{{Servers: map[string]json.RawMessage{"coredns": []byte(settings)}}}}
-		if err := refuseDetours(e, []study.Plan{plan}); (err != nil) != refused {
+		p := plan.Plan{Scenarios: []plan.Scenario{{Servers: map[string]json.RawMessage{"coredns": []byte(settings)}}}}
+		if err := refuseDetours(e, []plan.Plan{p}); (err != nil) != refused {
 			t.Errorf("%s: %v", settings, err)
 		}
 	}

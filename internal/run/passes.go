@@ -7,14 +7,14 @@ import (
 	"slices"
 	"time"
 
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // pass is some of one study's trials, which run with only that study's servers up.
 type pass struct {
-	plan  *study.Plan
-	slots []study.Slot
+	plan  *plan.Plan
+	slots []plan.Slot
 	// shortened marks a plan of FirstPass, and provisional the pass that completes the first one.
 	shortened, provisional bool
 }
@@ -24,18 +24,18 @@ type pass struct {
 func (b *Bench) passes() []pass {
 	var first, rest []pass
 	for i := range b.Run.Plans {
-		plan := &b.Run.Plans[i]
-		slots := b.Slots(plan)
-		if short := slices.IndexFunc(b.FirstPass, func(p study.Plan) bool { return p.Study == plan.Study }); short >= 0 {
+		planned := &b.Run.Plans[i]
+		slots := b.Slots(planned)
+		if short := slices.IndexFunc(b.FirstPass, func(p plan.Plan) bool { return p.Study == planned.Study }); short >= 0 {
 			first = append(first, pass{plan: &b.FirstPass[short], slots: b.Slots(&b.FirstPass[short]), shortened: true})
 		} else if len(b.FirstPass) > 0 {
-			later := slices.IndexFunc(slots, func(slot study.Slot) bool { return slot.Round > 1 })
+			later := slices.IndexFunc(slots, func(slot plan.Slot) bool { return slot.Round > 1 })
 			if later < 0 {
 				later = len(slots)
 			}
-			first, slots = append(first, pass{plan: plan, slots: slots[:later]}), slots[later:]
+			first, slots = append(first, pass{plan: planned, slots: slots[:later]}), slots[later:]
 		}
-		rest = append(rest, pass{plan: plan, slots: slots})
+		rest = append(rest, pass{plan: planned, slots: slots})
 	}
 	empty := func(p pass) bool { return len(p.slots) == 0 }
 	if first = slices.DeleteFunc(first, empty); len(first) > 0 {
@@ -65,7 +65,7 @@ func (b *Bench) Forecast() (f Forecast) {
 	return f
 }
 
-func estimate(plan *study.Plan, slot study.Slot) time.Duration {
+func estimate(plan *plan.Plan, slot plan.Slot) time.Duration {
 	s, _ := plan.Scenario(slot.Scenario)
 	return s.Estimate()
 }
@@ -81,7 +81,7 @@ func (b *Bench) Execute(ctx context.Context, dir string) error {
 	var done time.Duration
 	for i, p := range passes {
 		if b.Run, b.dir = whole, dir; p.shortened {
-			b.Run, b.dir = shortened, filepath.Join(dir, result.FirstPass)
+			b.Run, b.dir = shortened, filepath.Join(dir, record.FirstPass)
 		}
 		if err := b.open(ctx, p.plan, b.dir); err != nil {
 			return fmt.Errorf("starting %s: %w", p.plan.Study, err)
@@ -109,7 +109,7 @@ func (b *Bench) Execute(ctx context.Context, dir string) error {
 }
 
 // SoFar returns a run of only the stored trials of a trial's scenario. It is for OnTrial.
-func (b *Bench) SoFar(t result.Trial) (*result.Run, error) {
+func (b *Bench) SoFar(t record.Trial) (*record.Run, error) {
 	trials, err := b.Run.TrialsOf(b.dir, t.Study, t.Scenario)
-	return &result.Run{Plans: b.Run.Plans, Trials: trials}, err
+	return &record.Run{Plans: b.Run.Plans, Trials: trials}, err
 }

@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"testing"
 
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestEveryScenarioRunsOnceBeforeAnyIsRepeated(t *testing.T) {
-	plan := func(name string, repeats int) study.Plan {
-		p := resulttest.Plan(1, repeats, resulttest.Scenario("a"), resulttest.Scenario("b"))
+	planned := func(name string, repeats int) plan.Plan {
+		p := recordtest.Plan(1, repeats, recordtest.Scenario("a"), recordtest.Scenario("b"))
 		p.Study = name
 		return p
 	}
-	b := Bench{Run: &result.Run{Plans: []study.Plan{plan("short", 3), plan("long", 2)}}}
+	b := Bench{Run: &record.Run{Plans: []plan.Plan{planned("short", 3), planned("long", 2)}}}
 	order := func() (text string) {
 		for _, p := range b.passes() {
 			text += fmt.Sprint(p.plan.Study, ":", len(p.slots), map[bool]string{true: " shortened"}[p.shortened], map[bool]string{true: ", report"}[p.provisional], "; ")
@@ -25,7 +25,7 @@ func TestEveryScenarioRunsOnceBeforeAnyIsRepeated(t *testing.T) {
 	if got := order(); got != "short:6; long:4; " || b.Forecast().FirstPass != 0 {
 		t.Errorf("with no first pass: %s", got)
 	}
-	b.FirstPass = []study.Plan{plan("long", 1)}
+	b.FirstPass = []plan.Plan{planned("long", 1)}
 	if got := order(); got != "short:2; long:2 shortened, report; short:4; long:4; " {
 		t.Errorf("with one: %s", got)
 	}

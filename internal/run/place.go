@@ -7,14 +7,14 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 // layout holds the placement on each machine of a trial, by the machine's id.
 type layout map[string]placement
 
 // layOut places a scenario's servers and generators on their machines, and moves all else aside.
-func (b *Bench) layOut(ctx context.Context, s study.Scenario, path []string, generators []*lab.Party) (_ layout, warnings []string, _ error) {
+func (b *Bench) layOut(ctx context.Context, s plan.Scenario, path []string, generators []*lab.Party) (_ layout, warnings []string, _ error) {
 	type wants struct {
 		agent.Machine
 		server, threads int

@@ -9,16 +9,16 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
-	"dnslab/internal/zone"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/await"
 )
 
 // prime proves that the pod reaches the server, with a certificate that verifies, and fills any
 // cache in between. dnsperf would check neither, and end without an error.
-func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
+func (b *Bench) prime(ctx context.Context, st *stage, s plan.Scenario, t *record.Trial) error {
 	if err := b.reach(ctx, st, s); err != nil || s.ColdStart {
 		return err
 	}
@@ -26,8 +26,8 @@ func (b *Bench) prime(ctx context.Context, st *stage, s study.Scenario, t *resul
 }
 
 // fillCache asks each question of the loads once, and notes how many replies were truncated.
-func (b *Bench) fillCache(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
-	if len(st.servers) == 1 || s.Load.Engine == study.NoEngine {
+func (b *Bench) fillCache(ctx context.Context, st *stage, s plan.Scenario, t *record.Trial) error {
+	if len(st.servers) == 1 || s.Load.Engine == plan.NoEngine {
 		return nil
 	}
 	// A proxy that takes no UDP keeps no cache either.
@@ -51,7 +51,7 @@ func (b *Bench) fillCache(ctx context.Context, st *stage, s study.Scenario, t *r
 }
 
 // reach waits for the server under test to answer the first load pod.
-func (b *Bench) reach(ctx context.Context, st *stage, s study.Scenario) error {
+func (b *Bench) reach(ctx context.Context, st *stage, s plan.Scenario) error {
 	target := st.servers[0]
 	question := b.Link.Question(target.name, s.Load.Transport, target.config.ReadyZone, dns.TypeSOA)
 	// Room for the handshakes.

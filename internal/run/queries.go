@@ -12,9 +12,9 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/workload"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // ErrNoList means that a load names a query list that its zone lacks.
@@ -33,7 +33,7 @@ type queriesKey struct {
 }
 
 // putQueries gives a load pod the cleaned form of a load's queries, once.
-func (b *Bench) putQueries(ctx context.Context, generator *lab.Party, l study.Load, z zone.Zone) (queries, error) {
+func (b *Bench) putQueries(ctx context.Context, generator *lab.Party, l plan.Load, z zone.Zone) (queries, error) {
 	form, source := workload.List, z.Queries
 	if l.List != "" {
 		if source = z.Lists[l.List]; source == nil {

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"dnslab/internal/workload"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 func TestAPrivateListIsNotQuoted(t *testing.T) {

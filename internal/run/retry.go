@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"syscall"
 
-	"dnslab/internal/command"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/x/command"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 // is interrupted. An error ends the run.
 //
 // A trial that was completed is never run again, valid or not: that would pick the lucky ones.
-func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir string) error {
-	var t result.Trial
+func (b *Bench) fill(ctx context.Context, plan *plan.Plan, slot plan.Slot, dir string) error {
+	var t record.Trial
 	for attempt := 1; attempt <= attempts; attempt++ {
 		if attempt > 1 {
 			b.Link.Progress.Say("  Trying it again: attempt %d of %d.", attempt, attempts)
@@ -40,7 +40,7 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 			b.failures = 0
 			return ctx.Err()
 		}
-		if t.Fault == result.FaultDisk {
+		if t.Fault == record.FaultDisk {
 			return fmt.Errorf("%w for a trial: %s", syscall.ENOSPC, t.Error)
 		}
 		if err := b.repair(ctx, plan); err != nil {
@@ -52,7 +52,7 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 		return nil
 	}
 	// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.
-	if b.failures++; t.Fault == result.FaultServer {
+	if b.failures++; t.Fault == record.FaultServer {
 		b.failures = 0
 	} else if b.failures == failuresInARow {
 		return fmt.Errorf("stopped after %d trials in a row failed. The last: %s", b.failures, t.Error)
@@ -60,7 +60,7 @@ func (b *Bench) fill(ctx context.Context, plan *study.Plan, slot study.Slot, dir
 	return nil
 }
 
-func (b *Bench) repair(ctx context.Context, plan *study.Plan) error {
+func (b *Bench) repair(ctx context.Context, plan *plan.Plan) error {
 	if err := b.Link.Repair(ctx); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload"
 )
@@ -23,14 +23,14 @@ import (
 const popularQuestions = 200
 
 // fit measures what the host answers from a warm cache, and slows a plan's replays to suit.
-func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
+func (b *Bench) fit(ctx context.Context, p *plan.Plan) error {
 	// A run that is continued keeps its rates.
-	if _, fitted := b.Run.Scales[plan.Study]; fitted || plan.Scale == nil {
+	if _, fitted := b.Run.Scales[p.Study]; fitted || p.Scale == nil {
 		return nil
 	}
-	scale := result.Scale{Factor: 1}
-	var fastest study.Scenario
-	for _, s := range plan.Scenarios {
+	scale := record.Scale{Factor: 1}
+	var fastest plan.Scenario
+	for _, s := range p.Scenarios {
 		if rate, err := b.replayRate(ctx, s.Load); err != nil {
 			return err
 		} else if rate > scale.AskedQPS {
@@ -40,11 +40,11 @@ func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
 	if scale.AskedQPS == 0 {
 		return nil
 	}
-	s, ok := plan.Scenario(plan.Scale.Scenario)
+	s, ok := p.Scenario(p.Scale.Scenario)
 	if !ok {
 		s = fastest
 	}
-	st, err := b.configure(ctx, plan.Study, s, restartNone)
+	st, err := b.configure(ctx, p.Study, s, restartNone)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
 		return err
 	}
 	var outcome load.Outcome
-	err = b.guard(ctx, st, &result.Trial{Servers: map[string]result.Party{}}, func() (err error) {
+	err = b.guard(ctx, st, &record.Trial{Servers: map[string]record.Process{}}, func() (err error) {
 		outcome, err = generator.Run(ctx, spec, observer{func() {}, func(load.Interval) {}})
 		return err
 	})
@@ -70,10 +70,10 @@ func (b *Bench) fit(ctx context.Context, plan *study.Plan) error {
 	if scale.CapacityQPS = outcome.Measured.QPS(); scale.CapacityQPS == 0 {
 		return fmt.Errorf("measuring what the host sustains: %s gave no answer", s.Load.Target)
 	}
-	if plan.Scale.Share > 0 {
-		scale.Factor = min(1, twoDigits(float64(plan.Scale.Share)*scale.CapacityQPS)/scale.AskedQPS)
+	if p.Scale.Share > 0 {
+		scale.Factor = min(1, twoDigits(float64(p.Scale.Share)*scale.CapacityQPS)/scale.AskedQPS)
 	}
-	b.Run.Scales[plan.Study] = scale
+	b.Run.Scales[p.Study] = scale
 	return nil
 }
 
@@ -83,7 +83,7 @@ func twoDigits(v float64) float64 {
 }
 
 // replayRate is a replay's mean rate, once its capture has been read, and zero for any other load.
-func (b *Bench) replayRate(ctx context.Context, l study.Load) (rate float64, err error) {
+func (b *Bench) replayRate(ctx context.Context, l plan.Load) (rate float64, err error) {
 	if l.Replay == nil {
 		return 0, nil
 	}

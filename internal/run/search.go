@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // confirmations bounds the long loads of one search.
@@ -16,8 +16,8 @@ const confirmations = 6
 
 // search finds the highest rate that holds. Short loads double the rate until one fails, then halve
 // the gap; a long load must confirm the outcome, and the rate steps down until one does.
-func search(s study.Search, rcodes []string, try func(rate float64, confirm bool) (load.Spec, load.Outcome, error)) (*result.Search, error) {
-	found := &result.Search{}
+func search(s plan.Search, rcodes []string, try func(rate float64, confirm bool) (load.Spec, load.Outcome, error)) (*record.Search, error) {
+	found := &record.Search{}
 	var failure error
 	// The user's own queries may draw some errors at any rate. The first load shows their share.
 	var usualErrors float64
@@ -41,7 +41,7 @@ func search(s study.Search, rcodes []string, try func(rate float64, confirm bool
 			if outcome.Backlogged(spec.Shape) {
 				why = fmt.Sprintf("a backlog grew, with %.0f answers a second", measured.QPS())
 			}
-			found.Steps = append(found.Steps, result.Step{Rate: rate, Confirm: confirm, Held: why == "", Why: why})
+			found.Steps = append(found.Steps, record.Step{Rate: rate, Confirm: confirm, Held: why == "", Why: why})
 			if why == "" || confirm || float64(min(measured.Answered, measured.Arrivals())) < 0.9*float64(measured.Intended) {
 				return why == ""
 			}
@@ -76,7 +76,7 @@ func search(s study.Search, rcodes []string, try func(rate float64, confirm bool
 }
 
 // broken names the limit that a load broke, or returns nothing.
-func broken(s study.Search, rcodes []string, usualErrors float64, t load.Tally) string {
+func broken(s plan.Search, rcodes []string, usualErrors float64, t load.Tally) string {
 	good := t.Answered
 	if len(rcodes) == 0 {
 		good -= max(0, t.Errors()-int64(usualErrors*float64(t.Answered)))

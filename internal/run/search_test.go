@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
-var limits = study.Search{From: 100, To: 100_000, Loss: 0.005, P99: unit.Duration(10 * time.Millisecond), Precision: 0.05}
+var limits = plan.Search{From: 100, To: 100_000, Loss: 0.005, P99: unit.Duration(10 * time.Millisecond), Precision: 0.05}
 
 // served is one second at a rate, against a server that answers so many in 1 ms each.
 func served(rate, capacity float64) load.Tally {

@@ -11,8 +11,8 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/unit"
 )
 
@@ -25,10 +25,10 @@ func (o observer) Started()                 { o.started() }
 func (o observer) Interval(i load.Interval) { o.interval(i) }
 
 // send runs the main load, and from its start the further loads and the actors. When one fails, all stop.
-func (st *stage) send(ctx context.Context, spec load.Spec, t *result.Trial, main observer) error {
+func (st *stage) send(ctx context.Context, spec load.Spec, t *record.Trial, main observer) error {
 	all, ctx := errgroup.WithContext(ctx)
 	var recording sync.Mutex
-	t.Loads, t.Actors = map[string]result.Load{}, map[string]json.RawMessage{}
+	t.Loads, t.Actors = map[string]record.Load{}, map[string]json.RawMessage{}
 	begin := func() {
 		main.started()
 		start := t.Started
@@ -55,7 +55,7 @@ func (st *stage) send(ctx context.Context, spec load.Spec, t *result.Trial, main
 		}
 	}
 	all.Go(func() (err error) {
-		if spec.Engine == study.NoEngine {
+		if spec.Engine == plan.NoEngine {
 			begin()
 			return nil
 		}
@@ -65,8 +65,8 @@ func (st *stage) send(ctx context.Context, spec load.Spec, t *result.Trial, main
 	return all.Wait()
 }
 
-func (f further) send(ctx context.Context, start time.Time) (result.Load, error) {
-	record := result.Load{StartSeconds: f.planned.Start.Std().Seconds(), Spec: f.spec}
+func (f further) send(ctx context.Context, start time.Time) (record.Load, error) {
+	record := record.Load{StartSeconds: f.planned.Start.Std().Seconds(), Spec: f.spec}
 	select {
 	case <-ctx.Done():
 		return record, ctx.Err()

@@ -6,10 +6,10 @@ import (
 
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/server"
-	"dnslab/internal/study"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // Scene is the lab, set up for a scenario, with no load on it.
@@ -22,7 +22,7 @@ type Scene struct {
 }
 
 // Set starts a scenario's servers, after Prepare, for a caller who wants to look at them.
-func (b *Bench) Set(ctx context.Context, plan *study.Plan, s study.Scenario) (Scene, error) {
+func (b *Bench) Set(ctx context.Context, plan *plan.Plan, s plan.Scenario) (Scene, error) {
 	st, err := b.setUp(ctx, plan.Study, s)
 	if err != nil {
 		return Scene{}, fmt.Errorf("setting up the scenario %s: %w", s.ID, err)
@@ -35,9 +35,9 @@ func (b *Bench) Set(ctx context.Context, plan *study.Plan, s study.Scenario) (Sc
 }
 
 // Once runs a single trial, in place of Execute, and stores it in dir even if it failed.
-func (b *Bench) Once(ctx context.Context, plan *study.Plan, slot study.Slot, dir string) (result.Trial, error) {
+func (b *Bench) Once(ctx context.Context, plan *plan.Plan, slot plan.Slot, dir string) (record.Trial, error) {
 	if err := b.open(ctx, plan, dir); err != nil {
-		return result.Trial{}, err
+		return record.Trial{}, err
 	}
 	t := b.trial(ctx, plan, slot)
 	if ctx.Err() != nil {

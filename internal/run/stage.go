@@ -8,15 +8,14 @@ import (
 	"slices"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
+	"dnslab/internal/lab/pki"
 	"dnslab/internal/load"
-	"dnslab/internal/pki"
+	"dnslab/internal/plan"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/study"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // connectionsPerPod stays well below the 20,000 descriptors of the most modest hosts, and a pod's ports.
@@ -36,7 +35,7 @@ type party struct {
 type further struct {
 	*lab.Party
 	name    string
-	planned study.Further
+	planned plan.Further
 	spec    load.Spec
 }
 
@@ -78,7 +77,7 @@ func (st *stage) senders() []*lab.Party {
 		all = append(all, f.Party)
 	}
 	for _, p := range st.actors {
-		if actors.All[p.act.Kind].Pod() != "" {
+		if catalog.Actors[p.act.Kind].Pod() != "" {
 			all = append(all, p.Party)
 		}
 	}
@@ -96,7 +95,7 @@ const (
 	restartAll
 )
 
-func loadPods(s study.Scenario) int {
+func loadPods(s plan.Scenario) int {
 	if s.Pods == 0 && s.Load.Engine == "flame" {
 		return 1
 	}
@@ -104,8 +103,8 @@ func loadPods(s study.Scenario) int {
 }
 
 // configure places every party, starts the servers that need it and hands the generators their queries.
-func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenario, anew restart) (*stage, error) {
-	path := servers.Path(s.Load.Target, s.Servers)
+func (b *Bench) configure(ctx context.Context, studyName string, s plan.Scenario, anew restart) (*stage, error) {
+	path := catalog.Path(s.Load.Target, s.Servers)
 	if len(path) == 0 && !s.Own() {
 		return nil, fmt.Errorf("this dnslab has no server %q", s.Load.Target)
 	}
@@ -129,13 +128,13 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 		if i == 0 {
 			p.cpus = cores[machine.ID].server
 		}
-		authority, isAuthority := servers.All[name].(server.Authority)
+		authority, isAuthority := catalog.Servers[name].(server.Authority)
 		if isAuthority {
 			if st.zone, err = authority.Zone(s.Servers[name]); err != nil {
 				return nil, err
 			}
 		}
-		if p.config, err = servers.All[name].Render(s.Servers[name], b.Link.Env(name, st.zone, len(p.cpus))); err != nil {
+		if p.config, err = catalog.Servers[name].Render(s.Servers[name], b.Link.Env(name, st.zone, len(p.cpus))); err != nil {
 			return nil, err
 		}
 		// A server in front of a new one starts anew too: its cache and connections are of the old one.
@@ -158,8 +157,8 @@ func (b *Bench) configure(ctx context.Context, studyName string, s study.Scenari
 	return st, b.placeActors(ctx, st, s)
 }
 
-func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s study.Scenario) (err error) {
-	ready := func(generator *lab.Party, l study.Load, nth int) (load.Spec, error) {
+func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s plan.Scenario) (err error) {
+	ready := func(generator *lab.Party, l plan.Load, nth int) (load.Spec, error) {
 		queries, err := b.putQueries(ctx, generator, l, st.zone)
 		if err != nil {
 			return load.Spec{}, err
@@ -176,7 +175,7 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 			spec.Server, spec.Ports = b.Link.Address(s.Load.Target, l.Transport), b.Link.Ports(s.Load.Target)
 			spec.CAFile, spec.ServerName = lab.CAFile, pki.Name
 		}
-		return spec, cmp.Or(err, generator.Pin(ctx, agent.Placement{Agent: st.cpusOf(generator)}))
+		return spec, cmp.Or(err, generator.Pin(ctx, agent.Pinning{Agent: st.cpusOf(generator)}))
 	}
 	for _, generator := range st.generators {
 		if st.spec, err = ready(generator, s.Load, 0); err != nil {
@@ -202,9 +201,9 @@ func (b *Bench) placeLoads(ctx context.Context, st *stage, studyName string, s s
 	return nil
 }
 
-func (b *Bench) placeActors(ctx context.Context, st *stage, s study.Scenario) error {
+func (b *Bench) placeActors(ctx context.Context, st *stage, s plan.Scenario) error {
 	for _, kind := range slices.Sorted(maps.Keys(s.Actors)) {
-		target, known := st.servers[0], actors.All[kind]
+		target, known := st.servers[0], catalog.Actors[kind]
 		if known == nil {
 			return fmt.Errorf("this dnslab has no actor %q", kind)
 		}
@@ -227,7 +226,7 @@ func (b *Bench) placeActors(ctx context.Context, st *stage, s study.Scenario) er
 			p.Party, err = b.Link.Beside(ctx, target.Party, "actor")
 		}
 		if err == nil {
-			err = p.Pin(ctx, agent.Placement{Agent: cpus})
+			err = p.Pin(ctx, agent.Pinning{Agent: cpus})
 		}
 		if err != nil {
 			return err

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/server"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/unit"
 )
 
@@ -20,11 +20,11 @@ import (
 const setupLimit = 30 * time.Minute
 
 // trial runs one trial. What goes wrong is in the record, so that the run can go on.
-func (b *Bench) trial(ctx context.Context, plan *study.Plan, slot study.Slot) result.Trial {
+func (b *Bench) trial(ctx context.Context, plan *plan.Plan, slot plan.Slot) record.Trial {
 	s, _ := plan.Scenario(slot.Scenario)
-	t := result.Trial{
+	t := record.Trial{
 		Study: plan.Study, Scenario: s.ID, Round: slot.Round, Started: time.Now(), Ended: time.Now(),
-		Servers: map[string]result.Party{}, Fault: result.FaultSetup,
+		Servers: map[string]record.Process{}, Fault: record.FaultSetup,
 	}
 	st, err := b.setUp(ctx, plan.Study, s)
 	if err == nil {
@@ -37,12 +37,12 @@ func (b *Bench) trial(ctx context.Context, plan *study.Plan, slot study.Slot) re
 	if err = errors.Join(err, b.Link.RestoreHost(context.WithoutCancel(ctx))); err == nil {
 		t.Fault = ""
 	} else if t.Error = err.Error(); DiskFull(err) {
-		t.Fault = result.FaultDisk
+		t.Fault = record.FaultDisk
 	}
 	return t
 }
 
-func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (*stage, error) {
+func (b *Bench) setUp(ctx context.Context, studyName string, s plan.Scenario) (*stage, error) {
 	ctx, cancel := context.WithTimeout(ctx, setupLimit)
 	defer cancel()
 	if err := b.Link.SetHost(ctx, s.Host); err != nil {
@@ -63,7 +63,7 @@ func (b *Bench) setUp(ctx context.Context, studyName string, s study.Scenario) (
 }
 
 // perform primes the stage, and measures.
-func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed uint64, t *result.Trial) (err error) {
+func (b *Bench) perform(ctx context.Context, st *stage, s plan.Scenario, seed uint64, t *record.Trial) (err error) {
 	if !s.Own() {
 		if err := b.prime(ctx, st, s, t); err != nil {
 			return err
@@ -82,7 +82,7 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	}
 	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
 	st.sow(seed+uint64(t.Round), s.ID)
-	t.Fault = result.FaultLoad
+	t.Fault = record.FaultLoad
 	if err := b.offer(ctx, st, s, t); err != nil || s.Own() {
 		return err
 	}
@@ -103,18 +103,18 @@ func (b *Bench) perform(ctx context.Context, st *stage, s study.Scenario, seed u
 	}
 	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
 	if err := b.reach(ctx, st, s); err != nil {
-		t.Fault = result.FaultServer
+		t.Fault = record.FaultServer
 		return fmt.Errorf("%s stopped answering: %w", st.servers[0].name, err)
 	}
 	return nil
 }
 
-func rateLimited(t *result.Trial, p party) bool {
-	return t.Servers[p.name].Counters[server.RateLimited] > 0
+func rateLimited(t *record.Trial, p party) bool {
+	return t.Servers[p.name].Counters[counter.RateLimited] > 0
 }
 
 // forgetRates restarts each server whose rate limit would hold a search's last load against its next.
-func (b *Bench) forgetRates(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) error {
+func (b *Bench) forgetRates(ctx context.Context, st *stage, s plan.Scenario, t *record.Trial) error {
 	for _, p := range st.servers {
 		if !rateLimited(t, p) {
 			continue
@@ -130,7 +130,7 @@ func (b *Bench) forgetRates(ctx context.Context, st *stage, s study.Scenario, t 
 }
 
 // offer sends the scenario's load, or the loads of its search.
-func (b *Bench) offer(ctx context.Context, st *stage, s study.Scenario, t *result.Trial) (err error) {
+func (b *Bench) offer(ctx context.Context, st *stage, s plan.Scenario, t *record.Trial) (err error) {
 	measure := b.measure
 	if s.Own() {
 		measure = b.measureOwn

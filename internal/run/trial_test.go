@@ -11,11 +11,11 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/internet/internettest"
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/server/internet/hierarchytest"
 	"dnslab/internal/unit"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 func ms(n int) unit.Duration { return unit.Duration(time.Duration(n) * time.Millisecond) }
@@ -38,7 +38,7 @@ func TestProofsAcceptOnlyTheRightReply(t *testing.T) {
 
 func TestSamplesFallOnEveryBorder(t *testing.T) {
 	spec := load.Spec{Shape: load.Shape{Warmup: ms(500), Duration: ms(6500)}, Phases: []load.Phase{{From: ms(2000), To: ms(2250)}, {From: ms(2250), To: ms(7000)}}}
-	flood := further{planned: study.Further{Start: ms(3300)}, spec: load.Spec{Shape: load.Shape{Duration: ms(1000)}}}
+	flood := further{planned: plan.Further{Start: ms(3300)}, spec: load.Spec{Shape: load.Shape{Duration: ms(1000)}}}
 	var at, listed []int64
 	for _, m := range moments(spec, []further{flood}) {
 		if at = append(at, m.at.Milliseconds()); m.sockets {
@@ -79,10 +79,10 @@ func TestScalingLeavesThePlanAlone(t *testing.T) {
 
 func TestShortenedSilencesCountInTheRateAndTheScale(t *testing.T) {
 	// 18 queries, 10 ms apart.
-	path := unit.File(internettest.Capture(t, internettest.Varied[:18]))
+	path := unit.File(hierarchytest.Capture(t, hierarchytest.Varied[:18]))
 	b := Bench{captureRates: map[unit.File]float64{path: 18 / 0.17}}
 	for gap, want := range map[unit.Duration]float64{0: 18 / 0.085, ms(8): 18 / 0.085, ms(1): 18 / 0.017} {
-		l := study.Load{Queries: path, Shape: load.Shape{Replay: &load.Replay{Speed: 2, MaxGap: gap}}}
+		l := plan.Load{Queries: path, Shape: load.Shape{Replay: &load.Replay{Speed: 2, MaxGap: gap}}}
 		if got, err := b.replayRate(t.Context(), l); err != nil || math.Abs(got-want) > 0.01 {
 			t.Errorf("max_gap %v: %v, %v; want %v", gap, got, err, want)
 		}

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"dnslab/internal/lab"
-	"dnslab/internal/runner"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/plan"
 	"dnslab/internal/server"
 	"dnslab/internal/server/coredns"
-	"dnslab/internal/study"
 )
 
 // harmless are the Corefile's plugins and options that name no server and read no other Corefile.
@@ -19,7 +19,7 @@ var harmless = strings.Fields(`any bufsize cache cancel chaos debug errors loadb
 
 // refuseWaysOut refuses, where the pods are not sealed, a scenario whose own lines could send CoreDNS's
 // queries elsewhere. Every other server is sealed on its own host.
-func refuseWaysOut(s study.Scenario) error {
+func refuseWaysOut(s plan.Scenario) error {
 	settings, err := server.Decode[coredns.Settings](coredns.Server{}, s.Servers[runner.CoreDNS])
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"dnslab/internal/lab"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 )
 
 func TestAnUnsealedClusterTakesOnlyHarmlessLines(t *testing.T) {
@@ -18,12 +18,12 @@ func TestAnUnsealedClusterTakesOnlyHarmlessLines(t *testing.T) {
 		`{"plugins": "}\nexample.org {\n  grpc . 192.0.2.1"}`:                            true,
 		`{"forward": "expire 1s } forward example.org 192.0.2.1 {"}`:                     true,
 	} {
-		err := refuseWaysOut(study.Scenario{Servers: map[string]json.RawMessage{"coredns": []byte(settings)}})
+		err := refuseWaysOut(plan.Scenario{Servers: map[string]json.RawMessage{"coredns": []byte(settings)}})
 		if errors.Is(err, lab.ErrUnsealed) != refused || !refused && err != nil {
 			t.Errorf("%s: %v", settings, err)
 		}
 	}
-	if err := refuseWaysOut(study.Scenario{}); err != nil {
+	if err := refuseWaysOut(plan.Scenario{}); err != nil {
 		t.Errorf("without CoreDNS: %v", err)
 	}
 }

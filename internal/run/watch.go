@@ -10,13 +10,13 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
 	"dnslab/internal/load"
 	"dnslab/internal/monitor"
-	"dnslab/internal/probe"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
 )
 
 // moment is when a sample is taken. Listing sockets is dear, so only some do.
@@ -71,18 +71,18 @@ type watcher struct {
 	// openEnded means that nobody knows when the load will end, so that the last sample is taken when it has.
 	openEnded bool
 	// base holds a server's counters before the load.
-	base  server.Counters
+	base  counter.Values
 	feed  *monitor.Feed
-	trial *result.Trial
+	trial *record.Trial
 
-	record result.Party
+	record record.Process
 	// epoch is when the agent's clock read zero, by ours. The agent stamps each sample itself, since
 	// under load a request takes a varying time to reach it.
 	epoch time.Time
 }
 
-func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error) {
-	samples, errs := make([]probe.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
+func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, error) {
+	samples, errs := make([]record.Sample, 1+len(w.others)), make([]error, 1+len(w.others))
 	var reading sync.WaitGroup
 	counted := map[string]bool{w.Machine.ID: true}
 	for i, p := range append([]*lab.Party{w.Party}, w.others...) {
@@ -101,7 +101,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 	all := sum(samples)
 	if len(samples) > 1 {
 		for _, s := range samples {
-			pod := probe.Pod{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
+			pod := record.PodSample{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
 			all.Pods = append(all.Pods, pod)
 		}
 	}
@@ -109,7 +109,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (probe.Sample, error
 }
 
 // sum adds up the samples of one load's pods, or of a server's replicas.
-func sum(samples []probe.Sample) probe.Sample {
+func sum(samples []record.Sample) record.Sample {
 	all := samples[0]
 	for _, s := range samples[1:] {
 		all.CPUSeconds += s.CPUSeconds
@@ -144,7 +144,7 @@ func sum(samples []probe.Sample) probe.Sample {
 }
 
 func (w *watcher) trace(ctx context.Context) (err error) {
-	if tracer, ok := servers.All[w.name].(server.Tracer); ok && w.config.Traced {
+	if tracer, ok := catalog.Servers[w.name].(server.Tracer); ok && w.config.Traced {
 		if w.record.Trace, err = tracer.Trace(ctx, w.Get); err != nil {
 			return fmt.Errorf("reading the trace of %s: %w", w.name, err)
 		}
@@ -205,7 +205,7 @@ func (w *watcher) read(ctx context.Context, start time.Time) {
 		return
 	}
 	grown := now.Since(w.base)
-	w.record.Readings = append(w.record.Readings, result.Reading{AtSeconds: time.Since(start).Seconds(), Counters: grown})
+	w.record.Readings = append(w.record.Readings, record.Reading{AtSeconds: time.Since(start).Seconds(), Counters: grown})
 	w.feed.Reading(w.trial.Study, w.trial.Scenario, w.name, grown)
 }
 
@@ -217,11 +217,11 @@ func (w *watcher) readAfter(ctx context.Context) (err error) {
 }
 
 // pods says what each of the party's pods may use.
-func (w *watcher) pods() (pods []result.Pod) {
+func (w *watcher) pods() (pods []record.Pod) {
 	for _, p := range append([]*lab.Party{w.Party}, w.others...) {
 		// A replica's threads hold it back as a cap does.
 		threads := float64(w.config.Threads)
-		pod := result.Pod{CPUs: w.cpus, CPULimit: min(cmp.Or(w.config.CPULimit, threads), threads)}
+		pod := record.Pod{CPUs: w.cpus, CPULimit: min(cmp.Or(w.config.CPULimit, threads), threads)}
 		if p.Machine.ID != w.Machine.ID {
 			pod.CPUs = w.stage.cpusOf(p)
 		}
@@ -231,7 +231,7 @@ func (w *watcher) pods() (pods []result.Pod) {
 }
 
 // finish returns the record, with its times counted from the load's start.
-func (w *watcher) finish(start time.Time) result.Party {
+func (w *watcher) finish(start time.Time) record.Process {
 	r := &w.record
 	r.CPUs, r.CPULimit, r.ConnectionLimit = w.cpus, w.config.CPULimit, w.config.ConnectionLimit
 	r.Machine = w.stage.cores[w.Machine.ID].machine
@@ -246,7 +246,7 @@ func (w *watcher) finish(start time.Time) result.Party {
 		r.Replicas, r.CPULimit = w.config.Replicas, r.CPULimit*float64(w.config.Replicas)
 	}
 	r.Files, r.Command = w.config.Files, w.config.Command
-	shift := func(s *probe.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
+	shift := func(s *record.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
 	shift(&r.Before)
 	shift(&r.After)
 	for i := range r.Samples {

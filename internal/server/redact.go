@@ -3,7 +3,7 @@ package server
 import (
 	"encoding/json"
 
-	"dnslab/internal/secret"
+	"dnslab/internal/x/secret"
 )
 
 // Redact hides the configuration's keys and passwords in a server's message, which may quote a line that it refuses.

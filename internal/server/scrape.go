@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"math"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+
+	"dnslab/internal/record/counter"
 )
 
 // Sample is one series of a server's Prometheus metrics. A histogram's value is its count.
@@ -38,26 +39,10 @@ func Scrape(ctx context.Context, get Get, url string) ([]Sample, error) {
 			// All but one of these are zero.
 			value := m.GetCounter().GetValue() + m.GetGauge().GetValue() + m.GetUntyped().GetValue() + float64(m.GetHistogram().GetSampleCount())
 			// A gauge with nothing to report may say NaN.
-			if isCount(value) {
+			if counter.IsCount(value) {
 				samples = append(samples, Sample{name, labels, value})
 			}
 		}
 	}
 	return samples, nil
-}
-
-// isCount keeps out NaN, and what could add up to infinity: JSON holds neither, so the trial would be lost.
-func isCount(value float64) bool { return math.Abs(value) < 1e30 }
-
-// Rename adds a server's own figures to c under the keys that names gives them. A figure that is
-// missing is an error, so that one which a later version renames does not read as zero.
-func (c Counters) Rename(own map[string]float64, names map[string]string) error {
-	for name, key := range names {
-		value, found := own[name]
-		if !found || !isCount(value) {
-			return fmt.Errorf("the server's statistics have no %s: check that the study's own lines leave them on", name)
-		}
-		c[key] += value
-	}
-	return nil
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/zone"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/workload/zone"
 )
 
 // Server is one kind of DNS server.
@@ -22,7 +23,7 @@ type Server interface {
 	// Render turns settings into files and a command. It starts nothing.
 	Render(settings json.RawMessage, env Env) (Config, error)
 	// Counters reads the server's own counters.
-	Counters(ctx context.Context, get Get) (Counters, error)
+	Counters(ctx context.Context, get Get) (counter.Values, error)
 }
 
 // Get fetches a URL from beside a server. Beside http, file:///PATH reads a file, and
@@ -96,57 +97,4 @@ type Config struct {
 	// Recursive means that it resolves from the root, and Validates that it checks signatures. The
 	// zone's proofs then show that before any load.
 	Recursive, Validates bool
-}
-
-// Counters are a server's own totals, by name. Beside these keys a server adds its own.
-type Counters map[string]float64
-
-// Keys that mean the same for every server. Queries is always present.
-const (
-	Queries = "queries"
-	// QueriesUDP and QueriesTCP split Queries. TCP includes the transports that run over it.
-	QueriesUDP = "queries_udp"
-	QueriesTCP = "queries_tcp"
-	CacheHits  = "cache_hits"
-	// Forwarded counts queries sent to the upstream.
-	Forwarded = "forwarded"
-	// QueriesDoT and the next three are left out by a server that cannot tell them from TCP or UDP.
-	QueriesDoT  = "queries_dot"
-	QueriesDoH  = "queries_doh"
-	QueriesDoQ  = "queries_doq"
-	QueriesDoH3 = "queries_doh3"
-	// Handshakes counts TLS handshakes, and Resumptions those among them that resumed a session.
-	Handshakes  = "handshakes"
-	Resumptions = "resumptions"
-	// UpstreamConnections, followed by udp, tcp or tcp-tls, counts those that a forwarder dialled.
-	UpstreamConnections = "upstream_connections_"
-	// ConnectionsOpen is a level, not a total.
-	ConnectionsOpen = "connections_open"
-	// RateLimited counts the queries that a rate limit dropped, truncated or failed. OverQuota counts
-	// those that were refused or dropped because too many were in progress. Truncated counts responses
-	// sent with TC set, a rate limit's among them. A server that keeps no such count leaves the key out.
-	RateLimited = "rate_limited"
-	OverQuota   = "over_quota"
-	Truncated   = "truncated"
-	// Verifications counts a resolver's calls into its crypto library to verify a DNSSEC signature.
-	Verifications = "verifications"
-	// Responses, SignedResponses, Signatures and ResponseBytes are of what an authority has sent:
-	// messages, those with an RRSIG, RRSIG records, and the messages' size.
-	Responses       = "responses"
-	SignedResponses = "signed_responses"
-	Signatures      = "signatures"
-	ResponseBytes   = "response_bytes"
-	// SignerCPUSeconds is the CPU time of the process that signs answers as it sends them.
-	SignerCPUSeconds = "signer_cpu_seconds"
-)
-
-// Since returns how much each total has grown, and each level as it is.
-func (c Counters) Since(before Counters) Counters {
-	grown := make(Counters, len(c))
-	for name, value := range c {
-		if grown[name] = value; name != ConnectionsOpen {
-			grown[name] -= before[name]
-		}
-	}
-	return grown
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"dnslab/internal/unit"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // ZoneSettings choose an authoritative server's zone.

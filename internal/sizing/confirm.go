@@ -11,7 +11,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 )
 
 // Tolerance is how far the model may be from a trial. Every range is at least that wide.
@@ -39,7 +39,7 @@ type Confirmation struct {
 }
 
 // Compare reads the trial's run. It fails if that has no valid measurement.
-func (t Trial) Compare(run *result.Run) (*Confirmation, error) {
+func (t Trial) Compare(run *record.Run) (*Confirmation, error) {
 	summary := analysis.Summarize(run)
 	if err := summary.Failure(); err != nil {
 		return nil, err

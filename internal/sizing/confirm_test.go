@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/result/resulttest"
+	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
+	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
 
 func trialOf(t *testing.T, d Demand) Trial {
 	t.Helper()
 	trial := size(t, d).Trial(unit.Duration(4*time.Second), 3, 1)
-	if err := trial.Plan.Adopt(); err != nil {
+	if err := study.Adopt(&trial.Plan); err != nil {
 		t.Fatal(err)
 	}
 	return trial
@@ -58,9 +59,9 @@ type outcome struct {
 	only int
 }
 
-func (o outcome) run(trial Trial) *result.Run {
+func (o outcome) run(trial Trial) *record.Run {
 	plan, f := trial.Plan, trial.Flows[0]
-	return resulttest.Lab{Scenarios: map[string]resulttest.Behaviour{trialScenario: {Edit: func(t *result.Trial) {
+	return recordtest.Lab{Scenarios: map[string]recordtest.Behaviour{trialScenario: {Edit: func(t *record.Trial) {
 		own := o
 		if o.only != 0 && o.only != t.Round {
 			own = outcome{}

@@ -13,11 +13,11 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/derive/slope"
+	"dnslab/internal/analysis/derive/slope"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/result"
-	"dnslab/internal/server/servers"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 )
 
 // Costs are one server's, on one core and under one set of settings.
@@ -36,8 +36,8 @@ type Costs struct {
 	Doubts []string `json:"-"`
 
 	// sent is a load that was measured, whose queries a confirming trial repeats.
-	sent   study.Load
-	expect study.Expect
+	sent   plan.Load
+	expect plan.Expect
 }
 
 // Cost is that of one transport. What the run did not measure is nil.
@@ -90,7 +90,7 @@ type Connection struct {
 
 // measured is a scenario with its figures.
 type measured struct {
-	study.Scenario
+	plan.Scenario
 	figures analysis.Scenario
 }
 
@@ -151,9 +151,9 @@ func (m measured) role() role {
 
 // Measure takes a server's costs from a run. With no name, it takes the only server that has any.
 // Of several settings of the server, it uses those that most scenarios have.
-func Measure(run *result.Run, name string) (Costs, error) {
-	if name != "" && servers.All[name] == nil {
-		return Costs{}, fmt.Errorf("there is no server %q: choose from %s", name, strings.Join(slices.Sorted(maps.Keys(servers.All)), ", "))
+func Measure(run *record.Run, name string) (Costs, error) {
+	if name != "" && catalog.Servers[name] == nil {
+		return Costs{}, fmt.Errorf("there is no server %q: choose from %s", name, strings.Join(slices.Sorted(maps.Keys(catalog.Servers)), ", "))
 	}
 	summary, groups := analysis.Summarize(run), map[string][]measured{}
 	for _, plan := range run.Plans {
@@ -185,7 +185,7 @@ func Measure(run *result.Run, name string) (Costs, error) {
 
 // command is the one that measures a server's costs on every transport that it speaks.
 func command(name string) string {
-	text, ports := "dnslab bench sizing --set server="+name, servers.All[name].Ports()
+	text, ports := "dnslab bench sizing --set server="+name, catalog.Servers[name].Ports()
 	usual := []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH}
 	for _, list := range []struct {
 		parameter string
@@ -207,7 +207,7 @@ func command(name string) string {
 	return `"` + text + `"`
 }
 
-func costsOf(run *result.Run, name string, all []measured) Costs {
+func costsOf(run *record.Run, name string, all []measured) Costs {
 	c := Costs{Server: name, Version: run.Versions[name], CPU: run.Host.CPU, Settings: all[0].Servers, Transports: map[load.Transport]*Cost{}}
 	var few, noisy, short, missed bool
 	for _, t := range load.Transports {
@@ -276,7 +276,7 @@ func costsOf(run *result.Run, name string, all []measured) Costs {
 	return c
 }
 
-func (c *Cost) handshakeOf(run *result.Run, m measured) *Handshake {
+func (c *Cost) handshakeOf(run *record.Run, m measured) *Handshake {
 	us, rate := m.microseconds("answers_per_cpu_second"), m.median("qps")
 	h := &Handshake{
 		CPUUS: max(0, us-c.queryUS(rate*us/1e6)), LatencyMS: m.median("handshake_p50_ms"), PerSecond: rate,
@@ -289,13 +289,13 @@ func (c *Cost) handshakeOf(run *result.Run, m measured) *Handshake {
 }
 
 // firstTrial is the scenario's first that was completed.
-func firstTrial(run *result.Run, m measured) result.Trial {
+func firstTrial(run *record.Run, m measured) record.Trial {
 	for _, t := range run.Trials {
 		if t.Study == m.figures.Study && t.Scenario == m.ID && t.Error == "" {
 			return t
 		}
 	}
-	return result.Trial{}
+	return record.Trial{}
 }
 
 func connectionOf(held []measured) *Connection {

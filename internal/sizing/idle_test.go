@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/server/servers"
+	"dnslab/internal/catalog"
 	"dnslab/internal/unit"
 )
 
@@ -36,7 +36,7 @@ func TestTheStockIdleTimeoutDecidesTheHandshakes(t *testing.T) {
 }
 
 func TestEveryServerHasAStockTimeout(t *testing.T) {
-	for name, s := range servers.All {
+	for name, s := range catalog.Servers {
 		for transport := range s.Ports() {
 			if idleRuleOf(name, transport).stock == 0 {
 				t.Errorf("%s has none over %s", name, transport)

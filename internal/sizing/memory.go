@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/derive/slope"
+	"dnslab/internal/analysis/derive/slope"
 	"dnslab/internal/load"
-	"dnslab/internal/probe"
+	"dnslab/internal/record"
 )
 
 // Memory is the megabytes to provide, and the parts of what is in use with every client connected.
@@ -52,8 +52,8 @@ func (c *Connection) chargedKB() float64 {
 
 // unchargedKB is the rest of it.
 func (f Flow) unchargedKB() float64 {
-	if f.Transport != load.DoQ && f.Transport != load.DoH3 && probe.LacksTCPSocket(f.cost.Connection.chargedKB()) {
-		return probe.TCPSocketKB
+	if f.Transport != load.DoQ && f.Transport != load.DoH3 && record.LacksTCPSocket(f.cost.Connection.chargedKB()) {
+		return record.TCPSocketKB
 	}
 	return 0
 }
@@ -96,7 +96,7 @@ func (a *Answer) addMemory() {
 	}
 	if uncharged {
 		say("The host did not charge TCP sockets themselves to the server, so %g kB is added for each.",
-			probe.TCPSocketKB)
+			record.TCPSocketKB)
 	}
 	m.MB = a.Demand.provide((m.BaseMB+m.ProcessMB+m.KernelMB)*(1+Tolerance) + m.CacheMB)
 	m.Range = Range{int(a.Demand.provide(least / (1 + Tolerance))), int(m.MB)}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 	"dnslab/internal/sizing/sizingtest"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
@@ -20,9 +20,9 @@ var stalls = map[string]func(*load.Tally){
 	"unsent": func(t *load.Tally) { t.Sent, t.Answered = t.Sent*9/10, t.Answered*9/10 },
 }
 
-func sizeUDP(t *testing.T, repeats string, edit func(*result.Trial)) Answer {
+func sizeUDP(t *testing.T, repeats string, edit func(*record.Trial)) Answer {
 	t.Helper()
-	run := sizingtest.Run(plan("sizing", study.Options{Only: []string{"query-udp*"},
+	run := sizingtest.Run(planOf("sizing", study.Options{Only: []string{"query-udp*"},
 		Set: map[string]string{"repeats": repeats}}))
 	for i := range run.Trials {
 		edit(&run.Trials[i])
@@ -42,10 +42,10 @@ func sizeUDP(t *testing.T, repeats string, edit func(*result.Trial)) Answer {
 
 func TestOnePauseInOneTrialChangesLittle(t *testing.T) {
 	for _, repeats := range []string{"1", "2", "3"} {
-		calm := sizeUDP(t, repeats, func(*result.Trial) {})
+		calm := sizeUDP(t, repeats, func(*record.Trial) {})
 		for name, stall := range stalls {
 			for _, rate := range []unit.Rate{1000, 10_000, 20_000} {
-				a := sizeUDP(t, repeats, func(trial *result.Trial) {
+				a := sizeUDP(t, repeats, func(trial *record.Trial) {
 					if o := &trial.Outcome; trial.Round == 1 && trial.Spec.Rate == rate {
 						stall(&o.Measured)
 						stall(&o.Intervals[1].Tally)
@@ -62,9 +62,9 @@ func TestOnePauseInOneTrialChangesLittle(t *testing.T) {
 }
 
 func TestATrialThatIsBadThroughoutCountsUnlessABusierOneWasGood(t *testing.T) {
-	calm := sizeUDP(t, "1", func(*result.Trial) {})
+	calm := sizeUDP(t, "1", func(*record.Trial) {})
 	for rate, counts := range map[unit.Rate]bool{1000: false, 20_000: true} {
-		a := sizeUDP(t, "1", func(trial *result.Trial) {
+		a := sizeUDP(t, "1", func(trial *record.Trial) {
 			if o := &trial.Outcome; trial.Spec.Rate == rate {
 				stalls["slow"](&o.Measured)
 				for i := range o.Intervals {
@@ -79,9 +79,9 @@ func TestATrialThatIsBadThroughoutCountsUnlessABusierOneWasGood(t *testing.T) {
 }
 
 func TestTheRangeIsWiderWithOneTrialOrTrialsThatDisagree(t *testing.T) {
-	steady := sizeUDP(t, "3", func(*result.Trial) {}).CPU.Range
-	single := sizeUDP(t, "1", func(*result.Trial) {}).CPU.Range
-	spread := sizeUDP(t, "3", func(trial *result.Trial) {
+	steady := sizeUDP(t, "3", func(*record.Trial) {}).CPU.Range
+	single := sizeUDP(t, "1", func(*record.Trial) {}).CPU.Range
+	spread := sizeUDP(t, "3", func(trial *record.Trial) {
 		samples := trial.Servers["dnsdist"].Samples
 		for i := range samples {
 			samples[i].CPUSeconds *= 0.6 + 0.2*float64(trial.Round)

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/result"
+	"dnslab/internal/record"
 	"dnslab/internal/sizing/sizingtest"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
 
-func plan(name string, options study.Options) study.Plan {
+func planOf(name string, options study.Options) plan.Plan {
 	s, err := study.Open(name)
 	if err != nil {
 		panic(err)
@@ -27,7 +27,7 @@ func plan(name string, options study.Options) study.Plan {
 	return p
 }
 
-var dnsdist = sync.OnceValues(func() (Costs, error) { return Measure(sizingtest.Run(plan("sizing", study.Options{})), "") })
+var dnsdist = sync.OnceValues(func() (Costs, error) { return Measure(sizingtest.Run(planOf("sizing", study.Options{})), "") })
 
 func demand(t *testing.T, qps float64, mix string, clients int, lifetime time.Duration) Demand {
 	t.Helper()
@@ -115,7 +115,7 @@ func TestTheP99Limit(t *testing.T) {
 }
 
 func TestStaysBelowALoadThatLostQueries(t *testing.T) {
-	run := sizingtest.Run(plan("sizing", study.Options{Only: []string{"query-udp*"}}))
+	run := sizingtest.Run(planOf("sizing", study.Options{Only: []string{"query-udp*"}}))
 	for i, trial := range run.Trials {
 		if m := &run.Trials[i].Outcome.Measured; trial.Spec.Rate == 20_000 {
 			m.Lost = m.Sent / 20
@@ -132,7 +132,7 @@ func TestStaysBelowALoadThatLostQueries(t *testing.T) {
 }
 
 func TestATransportsRunServesForItsServers(t *testing.T) {
-	p := plan("transports", study.Options{Only: []string{"cost-*", "idle-*", "few-*", "handshake-*"}, Set: map[string]string{"stream_rates": "[1k, 10k]", "udp_rates": "[1k]", "doh_rates": "[1k]"}})
+	p := planOf("transports", study.Options{Only: []string{"cost-*", "idle-*", "few-*", "handshake-*"}, Set: map[string]string{"stream_rates": "[1k, 10k]", "udp_rates": "[1k]", "doh_rates": "[1k]"}})
 	run := sizingtest.Run(p)
 	_, err := Measure(run, "")
 	fails(t, err, "dnsdist, knot-resolver: choose one")
@@ -151,7 +151,7 @@ func TestATransportsRunServesForItsServers(t *testing.T) {
 }
 
 func TestMissingCostsNameACommandThatWorks(t *testing.T) {
-	c, _ := Measure(sizingtest.Run(plan("sizing", study.Options{Only: []string{"query-dot"}})), "")
+	c, _ := Measure(sizingtest.Run(planOf("sizing", study.Options{Only: []string{"query-dot"}})), "")
 	_, err := c.Size(demand(t, 1000, "udp=50%,dot=50%", 10, time.Second))
 	fails(t, err, "a query over udp and a handshake over dot")
 	_, err = c.Size(demand(t, 1000, "doq", 10, 0))
@@ -163,16 +163,16 @@ func TestMissingCostsNameACommandThatWorks(t *testing.T) {
 			key, value, _ := strings.Cut(strings.Trim(pair, `'"`), "=")
 			set[key] = value
 		}
-		if got := plan("sizing", study.Options{Set: set}).Scenarios[0].Load.Target; got != name {
+		if got := planOf("sizing", study.Options{Set: set}).Scenarios[0].Load.Target; got != name {
 			t.Errorf("%s measures %s", command(name), got)
 		}
 	}
 }
 
 // edited sizes a demand over DoT from a server's run, with each trial's record of that server changed.
-func edited(t *testing.T, name string, d Demand, edit func(server string, p *result.Party)) Answer {
+func edited(t *testing.T, name string, d Demand, edit func(server string, p *record.Process)) Answer {
 	t.Helper()
-	run := sizingtest.Run(plan("sizing", study.Options{Only: []string{"*-dot", "idle-dot-*"}, Set: map[string]string{"server": name}}))
+	run := sizingtest.Run(planOf("sizing", study.Options{Only: []string{"*-dot", "idle-dot-*"}, Set: map[string]string{"server": name}}))
 	for _, trial := range run.Trials {
 		for server, p := range trial.Servers {
 			edit(server, &p)
@@ -200,7 +200,7 @@ func says(t *testing.T, sentences []string, want string) {
 func TestUnboundsBaseGrowsWithItsConnectionLimit(t *testing.T) {
 	for name, baseMB := range map[string]float64{"unbound": sizingtest.BaseMB + 99_000*0.031, "bind-resolver": sizingtest.BaseMB} {
 		a := edited(t, name, demand(t, 100, "dot", 70_000, 0), func(_ string,
-			p *result.Party) {
+			p *record.Process) {
 			p.ConnectionLimit = 1000
 		})
 		near(t, name+"'s base for a limit of 100,000", a.Memory.BaseMB, baseMB)
@@ -208,7 +208,7 @@ func TestUnboundsBaseGrowsWithItsConnectionLimit(t *testing.T) {
 }
 
 func TestSocketsThatWereNotChargedAreAdded(t *testing.T) {
-	a := edited(t, "dnsdist", demand(t, 1000, "dot", 1000, 0), func(_ string, p *result.Party) {
+	a := edited(t, "dnsdist", demand(t, 1000, "dot", 1000, 0), func(_ string, p *record.Process) {
 		for i := range p.Samples {
 			p.Samples[i].KernelBytes = p.Samples[i].KernelBytes * 3 / 8
 		}
@@ -218,7 +218,7 @@ func TestSocketsThatWereNotChargedAreAdded(t *testing.T) {
 }
 
 func TestCostsWithMissesAreDoubted(t *testing.T) {
-	a := edited(t, "dnsdist", demand(t, 1000, "dot", 100, 0), func(server string, p *result.Party) {
+	a := edited(t, "dnsdist", demand(t, 1000, "dot", 100, 0), func(server string, p *record.Process) {
 		if server == "bind" {
 			p.Counters["queries"] = 2000
 		}
@@ -247,7 +247,7 @@ func TestConnectionsThatOnlyTheGeneratorCountsAndAHeapThatIsCollected(t *testing
 	}{{"knot", "doq", sizingtest.ProcessKB}, {"coredns", "tcp", 2 * sizingtest.ProcessKB}} {
 		only := "[" + c.transport + "]"
 		set := map[string]string{"server": c.server, "transports": only, "connected": only, "fast": "[]"}
-		costs, err := Measure(sizingtest.Run(plan("sizing", study.Options{Set: set})), "")
+		costs, err := Measure(sizingtest.Run(planOf("sizing", study.Options{Set: set})), "")
 		if err == nil {
 			_, err = costs.Size(demand(t, 1000, c.transport, 1000, 0))
 		}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/study"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
@@ -40,8 +40,8 @@ type Trial struct {
 	// PredictedP99MS is nil where it falls among lost queries.
 	PredictedP99MS *float64 `json:"predicted_p99_ms"`
 	// PredictedMB is the process's memory, and what the host charges it for connections.
-	PredictedMB float64    `json:"predicted_mb"`
-	Plan        study.Plan `json:"-"`
+	PredictedMB float64   `json:"predicted_mb"`
+	Plan        plan.Plan `json:"-"`
 
 	demand Demand
 	// utilisation is that of each core in the answer.
@@ -74,16 +74,16 @@ func (a Answer) Trial(duration unit.Duration, repeats int, seed uint64) Trial {
 	}
 	t.PredictedMB += min(missed*cacheEntryKB/1000, a.Costs.cacheMB())
 
-	s := study.Scenario{
+	s := plan.Scenario{
 		ID: trialScenario, Title: "The mixed load", Repeats: repeats, ServerCores: 1, Servers: settings,
 		// Only a new process shows what this load makes it take.
-		Restart: true, Expect: a.Costs.expect, Loads: map[string]study.Further{},
+		Restart: true, Expect: a.Costs.expect, Loads: map[string]plan.Further{},
 		Phases: []load.Phase{{Name: trialPhase, From: warmup, To: warmup + duration}},
 	}
 	// A further load has no warm-up of its own, so it lasts through the first one's.
-	add := func(name string, l study.Load, expect study.Expect) {
+	add := func(name string, l plan.Load, expect plan.Expect) {
 		l.Duration = warmup + duration
-		s.Loads[name] = study.Further{Load: l, Expect: expect}
+		s.Loads[name] = plan.Further{Load: l, Expect: expect}
 	}
 	for i, f := range fs {
 		if i == 0 {
@@ -98,13 +98,13 @@ func (a Answer) Trial(duration unit.Duration, repeats int, seed uint64) Trial {
 			add(string(f.Transport)+missesSuffix, misses, expect)
 		}
 	}
-	t.Plan = study.Plan{
+	t.Plan = plan.Plan{
 		Study: trialStudy, Profile: "quick", Title: "A mixed trial of " + a.Costs.Server, Seed: seed,
-		Scenarios: []study.Scenario{s},
+		Scenarios: []plan.Scenario{s},
 		About:     fmt.Sprintf("The sizing predicted that this load takes %.0f%% of one core.", 100*t.PredictedCores),
 	}
 	for round := 1; round <= repeats; round++ {
-		t.Plan.Trials = append(t.Plan.Trials, study.Slot{Scenario: s.ID, Round: round})
+		t.Plan.Trials = append(t.Plan.Trials, plan.Slot{Scenario: s.ID, Round: round})
 	}
 	return t
 }
@@ -219,8 +219,8 @@ func (t *Trial) settings(c Costs) (all map[string]json.RawMessage, limit int) {
 }
 
 // lasting is a load over connections that stay open.
-func (c Costs) lasting(t load.Transport, qps float64, connections int) study.Load {
-	return study.Load{Engine: "native", Target: c.Server, Queries: c.sent.Queries, Columns: c.sent.Columns,
+func (c Costs) lasting(t load.Transport, qps float64, connections int) plan.Load {
+	return plan.Load{Engine: load.DefaultEngine, Target: c.Server, Queries: c.sent.Queries, Columns: c.sent.Columns,
 		Shape: load.Shape{
 			Transport: t, Rate: unit.Rate(qps), Arrivals: "poisson", Timeout: unit.Duration(2 * time.Second),
 			Connections: connections, EDNSSize: c.sent.EDNSSize, DNSSEC: c.sent.DNSSEC,
@@ -229,7 +229,7 @@ func (c Costs) lasting(t load.Transport, qps float64, connections int) study.Loa
 
 // load gives each client a connection and random times of its own. Under a plain rate they would
 // take turns, and so all have the same gap.
-func (t *Trial) load(f Flow, c Costs) study.Load {
+func (t *Trial) load(f Flow, c Costs) plan.Load {
 	if f.Idle == nil {
 		return c.lasting(f.Transport, f.QPS, f.cost.busiest().Connections)
 	}

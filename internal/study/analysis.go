@@ -4,8 +4,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/document"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/plan"
+	"dnslab/internal/x/document"
 )
 
 func (p *planner) addAnalysis(n *node) {
@@ -15,7 +16,7 @@ func (p *planner) addAnalysis(n *node) {
 	}
 	var file fileAnalysis
 	p.Decode(n, property(fileSchema(), "analyses").Items, "an analysis", &file)
-	a := Analysis{ID: string(file.ID), Kind: file.Kind, Title: file.Title, Caption: file.Caption, Of: ids(p.expand(n.Get("of").Elements(), false))}
+	a := plan.Analysis{ID: string(file.ID), Kind: file.Kind, Title: file.Title, Caption: file.Caption, Of: ids(p.expand(n.Get("of").Elements(), false))}
 	if file.Of != nil && len(n.Get("of").Elements()) == 0 {
 		p.Add(n.Near("of"), "an analysis needs at least one scenario")
 	}

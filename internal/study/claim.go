@@ -9,8 +9,9 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"dnslab/internal/document"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
 )
 
 func (p *planner) checkUnique(seen map[string]*node, id identifier, at *node) {
@@ -31,7 +32,7 @@ func (p *planner) addClaims(entries []*node) {
 		}
 		p.Decode(n, &own, "a claim", &file)
 		p.checkUnique(seen, file.ID, n.Near("id"))
-		var claim Claim
+		var claim plan.Claim
 		if n.Has("all") {
 			claim = p.claimOfParts(n)
 		} else {
@@ -40,8 +41,8 @@ func (p *planner) addClaims(entries []*node) {
 		claim.ID, claim.Text, claim.Published, claim.Note = string(file.ID), file.Text, file.Published, file.Note
 		// A user's capture in place of the made-up traffic makes the verdict a real one.
 		claim.Ours, claim.Synthetic = file.Ours, file.Synthetic && slices.ContainsFunc(claim.Of, func(id string) bool {
-			s, _ := p.plan.Scenario(Whole(id))
-			return !s.Load.replaysCapture()
+			s, _ := p.plan.Scenario(plan.Whole(id))
+			return !s.Load.ReplaysCapture()
 		})
 		p.plan.Claims = append(p.plan.Claims, claim)
 	}
@@ -51,7 +52,7 @@ func (p *planner) addClaims(entries []*node) {
 var testKeys = []string{"metric", "relation", "of"}
 
 // claimOfParts reads the parts under "all". The claim's own Of is theirs together.
-func (p *planner) claimOfParts(n *node) (claim Claim) {
+func (p *planner) claimOfParts(n *node) (claim plan.Claim) {
 	schema := *property(property(fileSchema(), "claims").Items, "all").Items
 	schema.Required = testKeys
 	shared := n.Without(slices.DeleteFunc(n.Names(), func(key string) bool { return key != "text" && schema.Properties.Value(key) != nil })...)
@@ -77,8 +78,8 @@ func (p *planner) claimOfParts(n *node) (claim Claim) {
 	return claim
 }
 
-func (p *planner) test(file fileTest, n *node) Claim {
-	claim := Claim{Metric: string(file.Metric), Relation: file.Relation, PublishedRatio: file.PublishedRatio, MarginPerKQPS: file.MarginPerKQPS}
+func (p *planner) test(file fileTest, n *node) plan.Claim {
+	claim := plan.Claim{Metric: string(file.Metric), Relation: file.Relation, PublishedRatio: file.PublishedRatio, MarginPerKQPS: file.MarginPerKQPS}
 	before := len(p.Problems)
 	found := p.expand(n.Get("of").Elements(), false)
 	if want := misfit(file.Relation, len(found)); want != "" && len(p.Problems) == before && !p.incomplete && file.Of != nil {
@@ -113,7 +114,7 @@ func misfit(relation string, n int) string {
 }
 
 // setBounds reads a claim's limit and margin, whose units depend on its metric.
-func (p *planner) setBounds(c *Claim, file fileTest, n *node) {
+func (p *planner) setBounds(c *plan.Claim, file fileTest, n *node) {
 	againstLimit := c.Relation == "above" || c.Relation == "below"
 	if limit := p.quantity(file.Limit, file.Metric, n, "limit"); limit != nil {
 		c.Limit = *limit
@@ -158,7 +159,7 @@ func (p *planner) addThresholds(entries []*node) {
 			p.Add(n.Near("min"), "min is above max, so the threshold can never hold")
 		}
 		for _, s := range scenarios {
-			p.plan.Thresholds = append(p.plan.Thresholds, Threshold{s.id, string(file.Metric), low, high})
+			p.plan.Thresholds = append(p.plan.Thresholds, plan.Threshold{s.id, string(file.Metric), low, high})
 		}
 		if !p.spend(n, 10*len(scenarios)) {
 			return

@@ -2,12 +2,13 @@ package study
 
 import (
 	"dnslab/internal/actor"
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/document"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
+	"dnslab/internal/x/document"
 )
 
 // checkClusterDNS refuses what only a cluster's DNS can have, in a scenario that has none on its path.
-func (p *planner) checkClusterDNS(s Scenario, n *document.Node) {
+func (p *planner) checkClusterDNS(s plan.Scenario, n *document.Node) {
 	throughCoreDNS := s.Servers["coredns"] != nil
 	switch at := n.Near("upstream_rtt"); {
 	case s.UpstreamRTT == 0:
@@ -21,7 +22,7 @@ func (p *planner) checkClusterDNS(s Scenario, n *document.Node) {
 		p.Add(at, "with an upstream_rtt of %s no answer comes within the timeout of %s: lower one, or raise the other", s.UpstreamRTT, s.Load.Timeout)
 	}
 	for kind := range s.Actors {
-		if actors.All[kind].Pod() == actor.ApplicationPod && !throughCoreDNS {
+		if catalog.Actors[kind].Pod() == actor.ApplicationPod && !throughCoreDNS {
 			p.Add(n.Near("actors", kind), "the actor %s asks the server in a pod's resolv.conf: set load.target to coredns or node-local", kind)
 		}
 	}

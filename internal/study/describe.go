@@ -5,85 +5,17 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
-	"dnslab/internal/load"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
 )
-
-const (
-	// loadOverhead is the time around each load: configuring, draining and reading counters.
-	loadOverhead = 800 * time.Millisecond
-	restartTime  = time.Second
-	// actorOverhead is for starting and ending an actor's programs.
-	actorOverhead = time.Second
-	// scaleTime is that of measuring the host's capacity.
-	scaleTime = 5 * time.Second
-)
-
-// Estimate returns about how long one trial takes.
-func (s Scenario) Estimate() time.Duration {
-	l := s.Load
-	once := l.Warmup.Std() + l.Duration.Std() + loadOverhead
-	if s.Restart || s.ColdStart {
-		once += restartTime
-	}
-	if len(s.Actors) > 0 {
-		once += actorOverhead
-	}
-	overhead := loadOverhead
-	if s.Own() {
-		// Such a server gets a second's rest before each load.
-		once, overhead = once+time.Second, overhead+time.Second
-	}
-	if s.Search != nil {
-		// Doubling gets about two thirds of the way up the range. Then the gap is halved, and the result confirmed.
-		steps := math.Ceil(math.Log2(float64(s.Search.To/s.Search.From))*2/3) + math.Ceil(-math.Log2(float64(s.Search.Precision)))
-		return time.Duration(steps)*(s.Search.Step.Std()+overhead) + 2*once
-	}
-	if l.Engine != NoEngine && l.Transport == load.UDP && l.Rate == 0 && l.Replay == nil {
-		// A closed loop overfills the socket buffer, and the engine waits for what was dropped.
-		// That happens at the start, and again each time that those queries time out.
-		once += l.Timeout.Std() - (l.Warmup+l.Duration).Std()%max(l.Timeout.Std(), 1)
-	}
-	return once
-}
-
-// Estimate returns about how long all the trials take.
-func (p Plan) Estimate() time.Duration {
-	each := map[string]time.Duration{}
-	for _, s := range p.Scenarios {
-		each[s.ID] = s.Estimate()
-	}
-	var total time.Duration
-	if p.Scale != nil {
-		total = scaleTime
-	}
-	for _, trial := range p.Trials {
-		total += min(each[trial.Scenario], math.MaxInt64-total)
-	}
-	return total
-}
-
-// Roughly writes an estimate with no more precision than it has.
-func Roughly(d time.Duration) string {
-	switch minutes := int(d.Round(time.Minute).Minutes()); {
-	case d < 100*time.Second:
-		return fmt.Sprintf("%.0f s", d.Seconds())
-	case minutes < 60:
-		return fmt.Sprintf("%d min", minutes)
-	default:
-		return fmt.Sprintf("%d h %02d min", minutes/60, minutes%60)
-	}
-}
 
 // Describe writes what a run of the plan would do.
-func (p Plan) Describe(w io.Writer) {
+func Describe(w io.Writer, p plan.Plan) {
 	fmt.Fprintf(w, "%s, profile %s", p.Study, p.Profile)
 	if p.Title != p.Study {
 		fmt.Fprint(w, ": ", p.Title)
@@ -91,7 +23,7 @@ func (p Plan) Describe(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\n\nSCENARIO\tTRIALS\tLOAD\tSERVERS")
 	for _, s := range p.Scenarios {
-		fmt.Fprintf(table, "%s\t%d x %s\t%s\t%s\n", s.ID, s.Repeats, s.Load.Duration, s.describeLoad(), s.describeServers())
+		fmt.Fprintf(table, "%s\t%d x %s\t%s\t%s\n", s.ID, s.Repeats, s.Load.Duration, describeLoad(s), describeServers(s))
 	}
 	table.Flush()
 	fmt.Fprintln(w)
@@ -111,11 +43,11 @@ func (p Plan) Describe(w io.Writer) {
 	if len(p.LeftOut) > 0 {
 		fmt.Fprintf(w, "Left out: %s.\n", count(len(p.LeftOut), "scenario"))
 	}
-	fmt.Fprintf(w, "%s, about %s.\n", p.Contents(), Roughly(p.Estimate()))
+	fmt.Fprintf(w, "%s, about %s.\n", Contents(p), plan.Roughly(p.Estimate()))
 }
 
 // Contents counts what the plan holds, in words.
-func (p Plan) Contents() string {
+func Contents(p plan.Plan) string {
 	parts := []string{count(len(p.Scenarios), "scenario"), count(len(p.Trials), "trial")}
 	if len(p.Claims) > 0 {
 		parts = append(parts, count(len(p.Claims), "claim"))
@@ -133,7 +65,7 @@ func count(n int, noun string) string {
 	return fmt.Sprint(n, " ", noun)
 }
 
-func (s Scenario) describeLoad() string {
+func describeLoad(s plan.Scenario) string {
 	l := s.Load
 	parts := []string{l.Engine + " over " + string(l.Transport)}
 	add := func(when bool, text ...any) {
@@ -144,11 +76,11 @@ func (s Scenario) describeLoad() string {
 	if s.Search != nil {
 		add(true, "search from ", s.Search.From, "/s to ", s.Search.To, "/s")
 	}
-	if l.Engine == NoEngine {
+	if l.Engine == plan.NoEngine {
 		parts[0] = "no load"
 	}
 	add(l.Rate > 0, l.Rate, "/s")
-	add(l.Rate == 0 && s.Search == nil && l.Replay == nil && !l.HoldIdle && l.Engine != NoEngine, "closed loop")
+	add(l.Rate == 0 && s.Search == nil && l.Replay == nil && !l.HoldIdle && l.Engine != plan.NoEngine, "closed loop")
 	if r := l.Replay; r != nil {
 		add(r.Synthetic == nil, "replay")
 		if r.Synthetic != nil {
@@ -181,14 +113,14 @@ func (s Scenario) describeLoad() string {
 }
 
 // describeServers gives the path, with the settings that differ from each server's defaults.
-func (s Scenario) describeServers() string {
+func describeServers(s plan.Scenario) string {
 	var path []string
 	if s.Own() {
 		path = []string{s.Load.Target}
 	}
-	for _, name := range servers.Path(s.Load.Target, s.Servers) {
+	for _, name := range s.Path() {
 		var usual, given map[string]any
-		defaults, _ := json.Marshal(servers.All[name].Settings())
+		defaults, _ := json.Marshal(catalog.Servers[name].Settings())
 		if json.Unmarshal(defaults, &usual) != nil || json.Unmarshal(s.Servers[name], &given) != nil {
 			given = nil
 		}

@@ -3,6 +3,8 @@ package study
 import (
 	"cmp"
 	"slices"
+
+	"dnslab/internal/plan"
 )
 
 func (p *planner) addFigures(entries []*node) {
@@ -16,7 +18,7 @@ func (p *planner) addFigures(entries []*node) {
 			p.checkFigureKeys(file, n)
 		}
 		p.checkUnique(seen, file.ID, n.Near("id"))
-		figure := Figure{
+		figure := plan.Figure{
 			ID: string(file.ID), Kind: file.Kind, Title: cmp.Or(file.Title, string(file.ID)), Caption: file.Caption,
 			X: string(file.X), Columns: nilIfEmpty(file.Columns),
 		}
@@ -49,7 +51,7 @@ func (p *planner) addFigures(entries []*node) {
 	}
 
 	// Sweeps that the file does not draw share one figure, where their curves can be compared.
-	automatic := Figure{ID: "sweep", Kind: "sweep", Title: "Latency against offered load"}
+	automatic := plan.Figure{ID: "sweep", Kind: "sweep", Title: "Latency against offered load"}
 	for seen[automatic.ID] != nil {
 		automatic.ID += "-more"
 	}
@@ -85,7 +87,7 @@ func (p *planner) checkFigureKeys(file fileFigure, n *node) {
 }
 
 // figureSubjects fills in a figure's scenarios and lines.
-func (p *planner) figureSubjects(f *Figure, n *node) (found []subject) {
+func (p *planner) figureSubjects(f *plan.Figure, n *node) (found []subject) {
 	expand := func(n *node) (own []subject) {
 		if n.Has("scenarios") && len(n.Get("scenarios").Elements()) == 0 {
 			p.Add(n.Near("scenarios"), "a figure needs at least one scenario")
@@ -101,7 +103,7 @@ func (p *planner) figureSubjects(f *Figure, n *node) (found []subject) {
 	}
 	found = expand(n)
 	if f.Kind == "lines" && found != nil {
-		f.Lines = []Line{{Scenarios: ids(found)}}
+		f.Lines = []plan.Line{{Scenarios: ids(found)}}
 	}
 	if n.Has("lines") && len(n.Get("lines").Elements()) == 0 {
 		p.Add(n.Near("lines"), "a figure needs at least one line")
@@ -112,7 +114,7 @@ func (p *planner) figureSubjects(f *Figure, n *node) (found []subject) {
 		if f.Columns != nil && len(own) != len(f.Columns) && len(p.Problems) == before && !p.incomplete {
 			p.Add(line.Near("scenarios"), "this line names %s for %s: give the id of each cell", count(len(own), "scenario"), count(len(f.Columns), "column"))
 		}
-		f.Lines = append(f.Lines, Line{line.Near("title").Text, ids(own)})
+		f.Lines = append(f.Lines, plan.Line{line.Near("title").Text, ids(own)})
 		for _, s := range own {
 			if !slices.ContainsFunc(found, func(other subject) bool { return other.id == s.id }) {
 				found = append(found, s)

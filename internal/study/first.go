@@ -1,26 +1,26 @@
 package study
 
-import "context"
+import (
+	"context"
 
-// FirstPassProfile is the profile with which a built-in study shortens each scenario, where a round
-// of full length would keep a provisional report waiting.
-const FirstPassProfile = "first-pass"
+	"dnslab/internal/plan"
+)
 
 // FirstPass returns the plan of that profile, which has one round, for each of the plans' built-in studies that has it.
-func FirstPass(ctx context.Context, plans []Plan, options Options) (short []Plan, _ error) {
-	options.Profile = FirstPassProfile
-	for _, plan := range plans {
-		s, err := Open(plan.Study)
+func FirstPass(ctx context.Context, plans []plan.Plan, options Options) (short []plan.Plan, _ error) {
+	options.Profile = plan.FirstPassProfile
+	for _, p := range plans {
+		s, err := Open(p.Study)
 		if err != nil {
 			return nil, err
 		}
-		if s.root.Get("profiles", FirstPassProfile) == nil {
+		if s.root.Get("profiles", plan.FirstPassProfile) == nil {
 			continue
 		}
-		if plan, err = s.PlanContext(ctx, options); err != nil {
+		if p, err = s.PlanContext(ctx, options); err != nil {
 			return nil, err
 		}
-		short = append(short, plan)
+		short = append(short, p)
 	}
 	return short, nil
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"dnslab/internal/plan"
 )
 
 func TestTheFirstPassHasEveryScenarioOfQuick(t *testing.T) {
@@ -16,16 +18,16 @@ func TestTheFirstPassHasEveryScenarioOfQuick(t *testing.T) {
 		t.Fatalf("%d studies, of which %s is the first: %v", len(plans), plans[0].Study, err)
 	}
 	var first time.Duration
-	for _, plan := range plans {
-		once := plan
-		once.Trials = slices.DeleteFunc(slices.Clone(plan.Trials), func(slot Slot) bool { return slot.Round > 1 })
-		if i := slices.IndexFunc(short, func(p Plan) bool { return p.Study == plan.Study }); i >= 0 {
+	for _, planned := range plans {
+		once := planned
+		once.Trials = slices.DeleteFunc(slices.Clone(planned.Trials), func(slot plan.Slot) bool { return slot.Round > 1 })
+		if i := slices.IndexFunc(short, func(p plan.Plan) bool { return p.Study == planned.Study }); i >= 0 {
 			once = short[i]
 		}
-		if len(once.Trials) != len(plan.Scenarios) {
-			t.Errorf("%s has %d scenarios, and %d trials in the first pass", plan.Study, len(plan.Scenarios), len(once.Trials))
+		if len(once.Trials) != len(planned.Scenarios) {
+			t.Errorf("%s has %d scenarios, and %d trials in the first pass", planned.Study, len(planned.Scenarios), len(once.Trials))
 		}
-		t.Log(plan.Study, once.Estimate(), plan.Estimate())
+		t.Log(planned.Study, once.Estimate(), planned.Estimate())
 		first += once.Estimate()
 	}
 	if first > 9*time.Minute {

@@ -3,6 +3,7 @@ package study
 import (
 	"encoding/json"
 
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
@@ -13,8 +14,8 @@ type fileStudy struct {
 	Study        identifier                `json:"study" jsonschema:"required" jsonschema_description:"The study's name in results and dashboards."`
 	Title        string                    `json:"title" jsonschema_description:"The heading in the report. Default: the name."`
 	About        string                    `json:"about" jsonschema_description:"Plain text for the report. A blank line starts a paragraph."`
-	Source       *Source                   `json:"source" jsonschema_description:"The publication that the study reproduces."`
-	Setup        []SetupRow                `json:"setup" jsonschema_description:"The publication's set-up beside this one."`
+	Source       *plan.Source              `json:"source" jsonschema_description:"The publication that the study reproduces."`
+	Setup        []plan.SetupRow           `json:"setup" jsonschema_description:"The publication's set-up beside this one."`
 	Parameters   map[string]any            `json:"parameters" jsonschema_description:"Values that the rest of the file uses as ${name}."`
 	Profiles     map[string]map[string]any `json:"profiles" jsonschema_description:"For each profile, the parameters that it changes."`
 	Defaults     fileDefaults              `json:"defaults" jsonschema_description:"What every scenario starts from."`
@@ -40,8 +41,8 @@ type fileDefaults struct {
 	Repeats     int                        `json:"repeats" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"The number of trials, with 0 to leave the scenario out. Default: 6, or 1 under smoke."`
 	ServerCores int                        `json:"server_cores" jsonschema:"minimum=1,maximum=1024" jsonschema_description:"Cores for the server under test alone. Default: 1."`
 	Servers     map[string]json.RawMessage `json:"servers" jsonschema_description:"Settings of the servers on the path from load.target. Those under target go to the server under test, whichever it is."`
-	Load        Load                       `json:"load" jsonschema_description:"What is sent, and to which server."`
-	Loads       map[string]Further         `json:"loads" jsonschema_description:"Further loads on the same server, by name. SCENARIO/NAME names one."`
+	Load        plan.Load                  `json:"load" jsonschema_description:"What is sent, and to which server."`
+	Loads       map[string]plan.Further    `json:"loads" jsonschema_description:"Further loads on the same server, by name. SCENARIO/NAME names one."`
 	Actors      map[string]json.RawMessage `json:"actors" jsonschema_description:"What else runs for as long as the load, with its settings."`
 	Phases      []filePhase                `json:"phases" jsonschema_description:"Stretches of a trial with figures of their own. SCENARIO/NAME names one."`
 	Pods        int                        `json:"pods" jsonschema:"minimum=0,maximum=48" jsonschema_description:"How many load pods share the load. Default: as many as its connections need."`
@@ -50,8 +51,8 @@ type fileDefaults struct {
 	Restart     bool                       `json:"restart" jsonschema_description:"Start the server under test anew for each trial, and prime it as usual."`
 	ColdStart   bool                       `json:"cold_start" jsonschema_description:"Restart the servers before each trial, and measure with no warm-up."`
 	Host        map[string]int             `json:"host" jsonschema_description:"Machine-wide kernel settings. The scenario is skipped unless the user allows them."`
-	Expect      Expect                     `json:"expect" jsonschema_description:"What counts as normal."`
-	Search      *Search                    `json:"search" jsonschema_description:"Make each trial a search for the highest rate that holds a loss limit and a p99 limit."`
+	Expect      plan.Expect                `json:"expect" jsonschema_description:"What counts as normal."`
+	Search      *plan.Search               `json:"search" jsonschema_description:"Make each trial a search for the highest rate that holds a loss limit and a p99 limit."`
 	Sweep       *fileSweep                 `json:"sweep" jsonschema_description:"One scenario, named ID@RATE, for each offered rate."`
 }
 

@@ -1,8 +1,6 @@
 package study
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,11 +12,12 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/document"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
 	"dnslab/internal/server"
-	"dnslab/internal/server/servers"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload"
+	"dnslab/internal/x/document"
 )
 
 // complete lays the given settings over the defaults.
@@ -36,14 +35,14 @@ func (p *planner) complete(name string, defaults any, given json.RawMessage, at 
 
 // settings returns a server's full settings, having checked the files that they name.
 func (p *planner) settings(name string, given json.RawMessage, at *node) json.RawMessage {
-	full := p.complete(name, servers.All[name].Settings(), given, at)
+	full := p.complete(name, catalog.Servers[name].Settings(), given, at)
 	files, place := settingsFiles(name, full), at
 	for key, file := range files {
 		if place = at.Near(key); !p.checkFile(file, place) {
 			return full
 		}
 	}
-	if authority, ok := servers.All[name].(server.Authority); ok && len(files) > 0 {
+	if authority, ok := catalog.Servers[name].(server.Authority); ok && len(files) > 0 {
 		p.checkOnce(name+string(full), place, func() error {
 			_, err := authority.Zone(full)
 			return err
@@ -69,7 +68,7 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 }
 
 // checkQueries also lets a capture take the place of synthetic traffic, so that one study serves both.
-func (p *planner) checkQueries(l *Load, n *node) {
+func (p *planner) checkQueries(l *plan.Load, n *node) {
 	at := n.Near("queries")
 	if l.Queries == "" || !p.checkFile(l.Queries, at) {
 		return
@@ -138,8 +137,8 @@ func (p *planner) checkOnce(key string, at *node, check func() error) {
 	}
 }
 
-// inputs returns the user's files that a scenario reads.
-func (s Scenario) inputs() []unit.File {
+// inputsOf returns the user's files that a scenario reads.
+func inputsOf(s plan.Scenario) []unit.File {
 	files := []unit.File{s.Load.Queries}
 	for _, l := range s.Loads {
 		files = append(files, l.Queries)
@@ -153,13 +152,13 @@ func (s Scenario) inputs() []unit.File {
 func (p *planner) hashInputs() error {
 	inputs := map[unit.File]string{}
 	for _, s := range p.plan.Scenarios {
-		for _, file := range s.inputs() {
+		for _, file := range inputsOf(s) {
 			inputs[file] = ""
 		}
 	}
 	for file := range inputs {
 		if p.study.hashes[string(file)] == "" {
-			sum, err := hashFile(file)
+			sum, err := plan.HashFile(file)
 			if err != nil {
 				return fmt.Errorf("reading an input of %s: %w", p.study.Name, err)
 			}
@@ -167,49 +166,6 @@ func (p *planner) hashInputs() error {
 		}
 		inputs[file] = p.study.hashes[string(file)]
 		p.plan.Inputs = inputs
-	}
-	return nil
-}
-
-func hashFile(name unit.File) (string, error) {
-	// A stored plan may come from someone else, and name a device or a pipe that never ends.
-	if info, err := os.Stat(string(name)); err == nil && !info.Mode().IsRegular() {
-		return "", fmt.Errorf("%s is not a plain file", name)
-	}
-	file, err := os.Open(string(name))
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return hex.EncodeToString(hash.Sum(nil)), err
-}
-
-// CheckInputs returns a sentence for each input file that is no longer as it was when the plan was made.
-func (p Plan) CheckInputs() []string {
-	var changes []string
-	for _, file := range slices.Sorted(maps.Keys(p.Inputs)) {
-		switch sum, err := hashFile(file); {
-		case errors.Is(err, fs.ErrNotExist):
-			changes = append(changes, fmt.Sprintf("%s is missing", file))
-		case err != nil:
-			changes = append(changes, fmt.Sprintf("%s cannot be read: %v", file, err))
-		case sum != p.Inputs[file]:
-			changes = append(changes, fmt.Sprintf("%s has changed", file))
-		}
-	}
-	return changes
-}
-
-// RefreshInputs notes the input files as they are now, for a plan that is run again.
-func (p Plan) RefreshInputs() error {
-	for file := range p.Inputs {
-		sum, err := hashFile(file)
-		if err != nil {
-			return fmt.Errorf("the study %s needs a file that it had when it first ran: %w", p.Study, err)
-		}
-		p.Inputs[file] = sum
 	}
 	return nil
 }

@@ -8,24 +8,18 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/document"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
-	"dnslab/internal/server/own"
-	"dnslab/internal/server/servers"
-)
-
-const (
-	nativeEngine = "native"
-	maxPods      = 48
+	"dnslab/internal/plan"
+	"dnslab/internal/x/document"
 )
 
 // settleLoad fills in the defaults that depend on other keys, and checks the load's queries.
-func (p *planner) settleLoad(l *Load, expect *Expect, n *node) {
+func (p *planner) settleLoad(l *plan.Load, expect *plan.Expect, n *node) {
 	if l.Replay != nil && len(l.Replay.Mix) == 0 {
 		l.Replay.Mix = nil
 	}
-	if expect.Rcodes == nil && l.Target == own.Name {
+	if expect.Rcodes == nil && l.Target == plan.Own {
 		// A server that refuses the pods does so quickly, and must not pass for a fast one.
 		expect.Rcodes = []string{"NOERROR", "NXDOMAIN"}
 	} else if expect.Rcodes == nil && l.Queries == "" {
@@ -34,13 +28,8 @@ func (p *planner) settleLoad(l *Load, expect *Expect, n *node) {
 	p.checkQueries(l, n)
 }
 
-// Path returns the server under test, then those behind it. It is empty for the user's own.
-func (s Scenario) Path() []string { return servers.Path(s.Load.Target, s.Servers) }
-
-func (l Load) replaysCapture() bool { return l.Replay != nil && l.Replay.Synthetic == nil }
-
-// shape is the load as an engine gets it. A search sets the rate of each step.
-func (s Scenario) shape() load.Shape {
+// shapeOf is the load as an engine gets it. A search sets the rate of each step.
+func shapeOf(s plan.Scenario) load.Shape {
 	shape := s.Load.Shape
 	if s.Search != nil {
 		shape.Rate = s.Search.From
@@ -49,22 +38,14 @@ func (s Scenario) shape() load.Shape {
 }
 
 // checkEngine says why an engine cannot send the scenario's main load.
-func (s Scenario) checkEngine(engine string) error {
-	var needs []string
-	for key, used := range map[string]bool{
-		"phases": len(s.Phases) > 0, "loads": len(s.Loads) > 0, "random_label": s.Load.RandomLabel, "reconnect_at": s.Load.ReconnectAt > 0,
-	} {
-		if used {
-			needs = append(needs, key)
-		}
-	}
-	switch slices.Sort(needs); {
-	case engine != nativeEngine && s.Own():
+func checkEngine(s plan.Scenario, engine string) error {
+	switch can := catalog.Can(engine); {
+	case !can.MaxRate && s.Own():
 		return fmt.Errorf("the engine %s cannot load a server of your own: only native keeps to max_rate after a stall, and verifies certificates", engine)
-	case engine != nativeEngine && needs != nil:
-		return fmt.Errorf("the engine %s cannot send a scenario with %s: use the native engine", engine, strings.Join(needs, " and "))
-	case engine != NoEngine:
-		return engines.All[engine].Check(s.shape())
+	case !can.Phases && len(s.Phases)+len(s.Loads) > 0:
+		return fmt.Errorf("the engine %s cannot send a scenario with phases or loads: use the native engine", engine)
+	case engine != plan.NoEngine:
+		return catalog.Engines[engine].Check(shapeOf(s))
 	case s.Search != nil || s.SweepOf != "":
 		return errors.New("the engine none sends nothing, so it cannot search or sweep")
 	}
@@ -72,12 +53,12 @@ func (s Scenario) checkEngine(engine string) error {
 }
 
 // checkLoad also chooses the engine where the file does not.
-func (p *planner) checkLoad(points []Scenario, n *node) {
+func (p *planner) checkLoad(points []plan.Scenario, n *node) {
 	l, at := points[0].Load, n.Near("load")
-	if l.Engine != NoEngine && !p.checkTarget(l, at) {
+	if l.Engine != plan.NoEngine && !p.checkTarget(l, at) {
 		return
 	}
-	refusal := func(check func(Scenario) error) error {
+	refusal := func(check func(plan.Scenario) error) error {
 		for _, s := range points {
 			if err := check(s); err != nil {
 				return err
@@ -85,14 +66,14 @@ func (p *planner) checkLoad(points []Scenario, n *node) {
 		}
 		return nil
 	}
-	if err := refusal(func(s Scenario) error { return s.shape().Validate() }); err != nil {
+	if err := refusal(func(s plan.Scenario) error { return shapeOf(s).Validate() }); err != nil {
 		p.addLoadProblems(at, err)
 		return
 	}
 	// One engine for all, so that scenarios which a claim compares differ in nothing else.
-	engine := cmp.Or(l.Engine, nativeEngine)
-	err := refusal(func(s Scenario) error { return s.checkEngine(engine) })
-	if err != nil && (p.options.Engine == "" || engine == NoEngine) {
+	engine := cmp.Or(l.Engine, load.DefaultEngine)
+	err := refusal(func(s plan.Scenario) error { return checkEngine(s, engine) })
+	if err != nil && (p.options.Engine == "" || engine == plan.NoEngine) {
 		p.addLoadProblems(at, err)
 	}
 	for i := range points {
@@ -100,13 +81,13 @@ func (p *planner) checkLoad(points []Scenario, n *node) {
 		s.Load.Engine = engine
 		// The native engine has one thread, and takes more cores through more pods.
 		if l.Engine+p.options.Engine == "" && l.Threads > 1 && s.Pods == 0 && !s.Own() {
-			s.Pods, s.Load.Threads = min(l.Threads, maxPods), 0
+			s.Pods, s.Load.Threads = min(l.Threads, plan.MaxPods), 0
 		}
 	}
 }
 
 // checkTarget reports whether the load's server listens on every transport that it uses.
-func (p *planner) checkTarget(l Load, n *node) bool {
+func (p *planner) checkTarget(l plan.Load, n *node) bool {
 	used := []load.Transport{l.Transport}
 	if l.Replay != nil {
 		used = slices.AppendSeq(used, maps.Keys(l.Replay.Mix))
@@ -115,10 +96,10 @@ func (p *planner) checkTarget(l Load, n *node) bool {
 		}
 	}
 	// Only the environment knows where a server of the user's listens.
-	if l.Target == own.Name {
+	if l.Target == plan.Own {
 		return true
 	}
-	ports := servers.All[l.Target].Ports()
+	ports := catalog.Servers[l.Target].Ports()
 	for _, transport := range used {
 		if _, ok := ports[transport]; !ok {
 			var offered []string

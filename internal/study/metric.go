@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/derive/kinds"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/catalog"
 	"dnslab/internal/unit"
 )
 
@@ -77,8 +77,8 @@ func AllMetrics() []Metric {
 			}
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(actors.All)) {
-		add(actors.All[name].Metrics())
+	for _, name := range slices.Sorted(maps.Keys(catalog.Actors)) {
+		add(catalog.Actors[name].Metrics())
 	}
 	for _, name := range slices.Sorted(maps.Keys(kinds.All)) {
 		add(kinds.All[name].Metrics())

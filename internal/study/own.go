@@ -6,27 +6,24 @@ import (
 	"maps"
 	"slices"
 
-	"dnslab/internal/server/own"
+	"dnslab/internal/plan"
 )
 
 // OwnMaxRate is the parameter that takes the value of Options.OwnMaxRate, in a study that declares it.
 const OwnMaxRate = "own_max_rate"
 
-// Own reports whether the scenario loads a server that dnslab does not run.
-func (s Scenario) Own() bool { return s.Load.Target == own.Name }
-
 // CheckOwn says what keeps a scenario from such a server, whatever its cap. Each line starts with a key.
-func (s Scenario) CheckOwn() error {
-	problems := []error{s.checkOwnSetup(), s.checkEngine(s.Load.Engine), checkOwnLoad(s.Load, s.Search != nil)}
+func CheckOwn(s plan.Scenario) error {
+	problems := []error{checkOwnSetup(s), checkEngine(s, s.Load.Engine), checkOwnLoad(s.Load, s.Search != nil)}
 	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
-		further := Scenario{Load: s.Loads[name].Load}
-		further.Load.Target = own.Name
-		problems = append(problems, further.CheckOwn())
+		further := plan.Scenario{Load: s.Loads[name].Load}
+		further.Load.Target = plan.Own
+		problems = append(problems, CheckOwn(further))
 	}
 	return errors.Join(problems...)
 }
 
-func (s Scenario) checkOwnSetup() error {
+func checkOwnSetup(s plan.Scenario) error {
 	var problems []error
 	refuse := func(when bool, key, why string) {
 		if when {
@@ -40,7 +37,7 @@ func (s Scenario) checkOwnSetup() error {
 	return errors.Join(problems...)
 }
 
-func checkOwnLoad(l Load, searched bool) error {
+func checkOwnLoad(l plan.Load, searched bool) error {
 	switch {
 	case l.Rate == 0 && l.Replay == nil && !searched:
 		return errors.New("rate is missing: a server of your own is never loaded as fast as it answers. Give a rate, a sweep or a search")
@@ -53,13 +50,13 @@ func checkOwnLoad(l Load, searched bool) error {
 }
 
 // checkOwn places what CheckOwn would find. n is the scenario, and written is n without the defaults.
-func (p *planner) checkOwn(s Scenario, n, written *node) {
+func (p *planner) checkOwn(s plan.Scenario, n, written *node) {
 	report := func(at *node, err error) {
 		if err != nil {
 			p.addLoadProblems(at, err)
 		}
 	}
-	report(n, s.checkOwnSetup())
+	report(n, checkOwnSetup(s))
 	report(n.Near("load"), checkOwnLoad(s.Load, s.Search != nil || n.Has("sweep")))
 	for name, l := range s.Loads {
 		report(n.Near("loads", name), checkOwnLoad(l.Load, false))

@@ -46,8 +46,8 @@ func TestOwnServerStudySweepsUpToTheCap(t *testing.T) {
 	}
 	var rates []unit.Rate
 	for _, s := range plan.Scenarios {
-		if rates = append(rates, s.Load.Rate); !s.Own() || s.CheckOwn() != nil || len(s.Servers) > 0 {
-			t.Errorf("%+v: %v", s, s.CheckOwn())
+		if rates = append(rates, s.Load.Rate); !s.Own() || CheckOwn(s) != nil || len(s.Servers) > 0 {
+			t.Errorf("%+v: %v", s, CheckOwn(s))
 		}
 	}
 	equal(t, "rates", rates, []unit.Rate{100, 150, 300, 450, 600})

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/document"
+	"dnslab/internal/x/document"
 )
 
 var (

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload"
 )
@@ -40,29 +41,29 @@ claims:
 `
 
 func TestPhasesLoadsAndActors(t *testing.T) {
-	plan := mustPlan(t, phased, Options{})
-	a, b := plan.Scenarios[0], plan.Scenarios[1]
+	p := mustPlan(t, phased, Options{})
+	a, b := p.Scenarios[0], p.Scenarios[1]
 	equal(t, "engine", a.Load.Engine, "native")
-	equal(t, "subjects", ids(subjects(plan.Scenarios)), strings.Fields("a a/before a/during a/after a/flood a/flood/during a/late a/late/after b"))
+	equal(t, "subjects", ids(subjects(p.Scenarios)), strings.Fields("a a/before a/during a/after a/flood a/flood/during a/late a/late/after b"))
 	equal(t, "phases", a.Phases, []load.Phase{
 		{Name: "before", From: second, To: 3 * second}, {Name: "during", From: 3 * second, To: 6 * second}, {Name: "after", From: 6 * second, To: 9 * second},
 	})
-	equal(t, "a further load", a.Loads["late"], Further{
-		Load:  Load{Engine: "native", Target: "unbound", Shape: load.Shape{Transport: load.UDP, Rate: 5, Duration: 3 * second, Timeout: 2 * second}},
-		Start: 6 * second, Expect: Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
+	equal(t, "a further load", a.Loads["late"], plan.Further{
+		Load:  plan.Load{Engine: "native", Target: "unbound", Shape: load.Shape{Transport: load.UDP, Rate: 5, Duration: 3 * second, Timeout: 2 * second}},
+		Start: 6 * second, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 	})
-	equal(t, "no load", b.Load, Load{Engine: NoEngine, Target: "bind", Shape: load.Shape{Transport: load.DoQ, Duration: 3 * second, Timeout: second}})
+	equal(t, "no load", b.Load, plan.Load{Engine: plan.NoEngine, Target: "bind", Shape: load.Shape{Transport: load.DoQ, Duration: 3 * second, Timeout: second}})
 	for want, settings := range map[string]json.RawMessage{`"key":"rsa"`: a.Servers["unbound"], `"key":"ecdsa"`: b.Servers["bind"], `"every":"2s"`: b.Actors["client"]} {
 		if !strings.Contains(string(settings), want) {
 			t.Errorf("%s lacks %s", settings, want)
 		}
 	}
-	equal(t, "the claim's parts", plan.Claims[0].All, []Claim{
+	equal(t, "the claim's parts", p.Claims[0].All, []plan.Claim{
 		{Text: "a/during, a/before", Metric: "tcp_sockets", Relation: "same", Of: []string{"a/during", "a/before"}, MarginValue: 20, MarginPerKQPS: 5},
 		{Text: "Memory", Metric: "rss_growth_mb", Relation: "above", Of: []string{"a/flood/during"}, Margin: 0.05, Limit: -1.5},
 	})
 	var described strings.Builder
-	plan.Describe(&described)
+	Describe(&described, p)
 	for _, want := range []string{"3 phases, load flood, load late", "no load, actor client"} {
 		if !strings.Contains(described.String(), want) {
 			t.Errorf("%s lacks %q", &described, want)
@@ -70,7 +71,7 @@ func TestPhasesLoadsAndActors(t *testing.T) {
 	}
 
 	other := mustPlan(t, phased, Options{Engine: "dnsperf"})
-	equal(t, "under another engine", []string{other.Refused[0].ID, other.Scenarios[0].Load.Engine}, []string{"a", NoEngine})
+	equal(t, "under another engine", []string{other.Refused[0].ID, other.Scenarios[0].Load.Engine}, []string{"a", plan.NoEngine})
 	equal(t, "only a part", mustPlan(t, phased, Options{Only: []string{"*/flood"}}).LeftOut, []string{"b"})
 }
 
@@ -96,13 +97,13 @@ claims:
 `
 
 func TestAnalysesAndFigures(t *testing.T) {
-	plan := mustPlan(t, ladder, Options{})
-	equal(t, "a pattern takes no analysis", plan.Claims[0].Of, []string{"idle-10", "idle-20", "idle-30"})
-	equal(t, "inputs", plan.Analyses[2].Of, []string{"idle-slope", "busy-dot"})
-	equal(t, "settings", string(plan.Analyses[0].With), `{"x":"connections","y":["rss_growth_mb","kernel_growth_mb"]}`)
-	equal(t, "one line", plan.Figures[0].Lines, []Line{{Scenarios: plan.Claims[0].Of}})
-	equal(t, "cells", plan.Figures[1].Lines, []Line{{"Row", []string{"busy-tcp", "busy-tcp", "extra"}}})
-	equal(t, "a figure's matrix", plan.Figures[3].ID, "fits-dot")
+	p := mustPlan(t, ladder, Options{})
+	equal(t, "a pattern takes no analysis", p.Claims[0].Of, []string{"idle-10", "idle-20", "idle-30"})
+	equal(t, "inputs", p.Analyses[2].Of, []string{"idle-slope", "busy-dot"})
+	equal(t, "settings", string(p.Analyses[0].With), `{"x":"connections","y":["rss_growth_mb","kernel_growth_mb"]}`)
+	equal(t, "one line", p.Figures[0].Lines, []plan.Line{{Scenarios: p.Claims[0].Of}})
+	equal(t, "cells", p.Figures[1].Lines, []plan.Line{{"Row", []string{"busy-tcp", "busy-tcp", "extra"}}})
+	equal(t, "a figure's matrix", p.Figures[3].ID, "fits-dot")
 	equal(t, "only an analysis", mustPlan(t, ladder, Options{Only: []string{"fit-dot"}}).LeftOut, []string{"busy-tcp", "extra"})
 	equal(t, "an analysis's metric", MetricNamed("kb_per_connection").Unit, "kB/connection")
 }
@@ -162,7 +163,7 @@ claims: [{id: c, text: t, synthetic: true, metric: qps, relation: same, of: [b, 
 		equal(t, "synthetic with "+file, l.Replay.Synthetic != nil, synthetic)
 		equal(t, "the claim is synthetic", plans[0].Claims[0].Synthetic, synthetic)
 		equal(t, "enough clients to sample", len(plans[0].Refused) == 0, synthetic)
-		equal(t, "the scale moves to a replay that runs", *plans[0].Scale, Scale{"b", 0.5})
+		equal(t, "the scale moves to a replay that runs", *plans[0].Scale, plan.Scale{"b", 0.5})
 	}
 	if _, _, err := PlanAll(context.Background(), both, Options{Set: map[string]string{"captur": "x"}}); err == nil || !strings.Contains(err.Error(), `did you mean "capture"`) {
 		t.Errorf("a parameter that no study has gives %v", err)

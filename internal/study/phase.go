@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/document"
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
 )
 
 type filePhase struct {
@@ -17,14 +18,14 @@ type filePhase struct {
 }
 
 // addPhases comes after addLoads, since a phase may take its borders from a further load.
-func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
+func (p *planner) addPhases(s *plan.Scenario, phases []filePhase, n *node) {
 	entries, seen := n.Get("phases").Elements(), map[string]*node{}
 	if len(entries) != len(phases) {
 		p.incomplete = true
 		return
 	}
 	for i, file := range phases {
-		at, end := entries[i], s.end()
+		at, end := entries[i], s.End()
 		phase, ok := p.phase(*s, file, at)
 		p.checkUnique(seen, file.Name, at.Near("name"))
 		for name := range s.Loads {
@@ -47,8 +48,8 @@ func (p *planner) addPhases(s *Scenario, phases []filePhase, n *node) {
 }
 
 // phase works out the borders, and reports whether it could.
-func (p *planner) phase(s Scenario, file filePhase, at *node) (phase load.Phase, ok bool) {
-	phase, ok = load.Phase{Name: string(file.Name), From: s.Load.Warmup, To: s.end()}, true
+func (p *planner) phase(s plan.Scenario, file filePhase, at *node) (phase load.Phase, ok bool) {
+	phase, ok = load.Phase{Name: string(file.Name), From: s.Load.Warmup, To: s.End()}, true
 	// A phase that is counted back from a load's end must lie within that load.
 	var earliest unit.Duration
 	if file.To != nil {
@@ -75,7 +76,7 @@ func (p *planner) phase(s Scenario, file filePhase, at *node) (phase load.Phase,
 }
 
 // border reads a time, or the start or end of a further load.
-func (p *planner) border(s Scenario, text string, at *node) (unit.Duration, bool) {
+func (p *planner) border(s plan.Scenario, text string, at *node) (unit.Duration, bool) {
 	borders := map[string]unit.Duration{}
 	for name, l := range s.Loads {
 		borders[name+".start"], borders[name+".end"] = l.Start, l.Start+l.Duration

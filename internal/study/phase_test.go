@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"dnslab/internal/plan"
 )
 
-func builtIn(t *testing.T, name string, set map[string]string) (Plan, error) {
+func builtIn(t *testing.T, name string, set map[string]string) (plan.Plan, error) {
 	t.Helper()
 	s, err := Open(name)
 	if err != nil {

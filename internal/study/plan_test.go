@@ -15,20 +15,21 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 )
 
-func planOf(text, dir string, options Options) (Plan, error) {
+func planOf(text, dir string, options Options) (plan.Plan, error) {
 	s, err := Parse("s.yaml", []byte(text), dir)
 	if err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
 	return s.Plan(options)
 }
 
-func mustPlan(t *testing.T, text string, options Options) Plan {
+func mustPlan(t *testing.T, text string, options Options) plan.Plan {
 	t.Helper()
 	plan, err := planOf(text, ".", options)
 	if err != nil {
@@ -62,16 +63,16 @@ func TestShippedStudiesAreValidAndSurviveJSON(t *testing.T) {
 		}
 		equal(t, file+" warnings", s.Warnings(), nil)
 		for _, profile := range s.Profiles() {
-			plan, err := s.Plan(Options{Profile: profile, Seed: 1<<64 - 1})
+			p, err := s.Plan(Options{Profile: profile, Seed: 1<<64 - 1})
 			if err != nil {
 				t.Fatal(err)
 			}
-			var stored Plan
-			text, err := json.MarshalIndent(plan, "", "  ")
+			var stored plan.Plan
+			text, err := json.MarshalIndent(p, "", "  ")
 			if err := errors.Join(err, json.Unmarshal(text, &stored)); err != nil {
 				t.Fatal(err)
 			}
-			equal(t, file+" under "+profile, stored, plan)
+			equal(t, file+" under "+profile, stored, p)
 		}
 	}
 }
@@ -79,11 +80,11 @@ func TestShippedStudiesAreValidAndSurviveJSON(t *testing.T) {
 const minimal = "study: s\nscenarios:\n  - id: a\n    load: {}\n"
 
 func TestDefaults(t *testing.T) {
-	usual, _ := json.Marshal(servers.All["bind"].Settings())
-	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []Scenario{{
-		ID: "a", Repeats: 6, ServerCores: 1, Expect: Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
+	usual, _ := json.Marshal(catalog.Servers["bind"].Settings())
+	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []plan.Scenario{{
+		ID: "a", Repeats: 6, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 		Servers: map[string]json.RawMessage{"bind": usual},
-		Load:    Load{Engine: "native", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
+		Load:    plan.Load{Engine: "native", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
 	}})
 	for profile, trials := range map[string]int{"smoke": 1, "quick": 6, "paper": 6} {
 		equal(t, profile, len(mustPlan(t, minimal, Options{Profile: profile}).Trials), trials)
@@ -148,7 +149,7 @@ scenarios:
 	equal(t, "b", b.Load.Shape, load.Shape{Transport: load.TCP, Connections: 10, Threads: 2, Warmup: second, Duration: 3 * second, Timeout: second})
 	equal(t, "any code", a.Expect.Rcodes, []string{})
 	equal(t, "servers of a", len(a.Servers), 1)
-	equal(t, "servers of b", b.describeServers(), "coredns cache=off > bind image=bind9:9.20 query_log=null tcp_clients=1000")
+	equal(t, "servers of b", describeServers(b), "coredns cache=off > bind image=bind9:9.20 query_log=null tcp_clients=1000")
 }
 
 func TestMatrixIDsDiffer(t *testing.T) {
@@ -164,7 +165,7 @@ scenarios:
     load: ${load}
 `, Options{})
 	equal(t, "ids", ids(subjects(plan.Scenarios)), []string{"udp-isc-bind-9.18", "udp-isc-bind-9.20", "tcp-isc-bind-9.18", "tcp-isc-bind-9.20", "shape-1", "shape-2"})
-	equal(t, "image", plan.Scenarios[3].describeServers(), "bind image=isc/bind:9.20")
+	equal(t, "image", describeServers(plan.Scenarios[3]), "bind image=isc/bind:9.20")
 	equal(t, "threads, which the native engine takes as pods", plan.Scenarios[5].Pods, 2)
 }
 
@@ -186,22 +187,22 @@ thresholds:
 `
 
 func TestSweepsSearchesAndWhatNamesThem(t *testing.T) {
-	plan := mustPlan(t, shapes, Options{})
+	p := mustPlan(t, shapes, Options{})
 	points := []string{"range@1000", "range@1500", "range@2000"}
-	equal(t, "ids", ids(subjects(plan.Scenarios)), append(points, "listed@500", "listed@9000", "knee"))
-	point := plan.Scenarios[1]
+	equal(t, "ids", ids(subjects(p.Scenarios)), append(points, "listed@500", "listed@9000", "knee"))
+	point := p.Scenarios[1]
 	equal(t, "point", []any{point.SweepOf, point.Group, point.Load.Rate}, []any{"range", "range", unit.Rate(1500)})
-	equal(t, "search", plan.Scenarios[5].Search, &Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 200, Step: second, Precision: 0.05})
-	equal(t, "figures", plan.Figures, []Figure{
+	equal(t, "search", p.Scenarios[5].Search, &plan.Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 200, Step: second, Precision: 0.05})
+	equal(t, "figures", p.Figures, []plan.Figure{
 		{ID: "sweep", Kind: "sweep", Title: "sweep", Scenarios: []string{"listed@500", "listed@9000"}},
 		{ID: "all", Kind: "bars", Title: "all", Scenarios: []string{"knee", "range@1000", "range@2000", "listed@9000"}, Metrics: []string{"qps"}},
 		{ID: "sweep-more", Kind: "sweep", Title: "Latency against offered load", Scenarios: points},
 	})
-	equal(t, "claims", plan.Claims, []Claim{
+	equal(t, "claims", p.Claims, []plan.Claim{
 		{ID: "up", Text: "x", Metric: "p50_ms", Relation: "rising", Of: points, MarginAbsolute: second / 2000},
 		{ID: "enough", Text: "x", Metric: "capacity_qps", Relation: "above", Of: []string{"knee"}, Margin: 0.15, Limit: 20000},
 	})
-	equal(t, "thresholds", plan.Thresholds, []Threshold{
+	equal(t, "thresholds", p.Thresholds, []plan.Threshold{
 		{"listed@500", "p99_ms", nil, new(0.5)}, {"listed@9000", "p99_ms", nil, new(0.5)}, {"knee", "loss_percent", new(0.0), new(2.0)},
 	})
 }
@@ -210,7 +211,7 @@ func TestOnly(t *testing.T) {
 	plan := mustPlan(t, shapes, Options{Only: []string{"listed", "*@1500", "another-study"}})
 	equal(t, "kept", ids(subjects(plan.Scenarios)), []string{"range@1500", "listed@500", "listed@9000"})
 	equal(t, "left out", plan.LeftOut, []string{"range@1000", "range@2000", "knee"})
-	equal(t, "counts", plan.Contents(), "3 scenarios, 10 trials, 2 claims, 3 thresholds")
+	equal(t, "counts", Contents(plan), "3 scenarios, 10 trials, 2 claims, 3 thresholds")
 	if _, err := planOf(shapes, ".", Options{Only: []string{"x*"}}); !errors.Is(err, ErrNoMatch) || !strings.Contains(err.Error(), "knee") {
 		t.Errorf("got %v, want ErrNoMatch with the ids", err)
 	}
@@ -226,7 +227,7 @@ func TestEngineChoice(t *testing.T) {
 	if len(plan.Refused) != 1 || plan.Refused[0].ID != "churn" || !strings.Contains(plan.Refused[0].Reason, "queries_per_connection") {
 		t.Errorf("refused %v, want churn with the reason", plan.Refused)
 	}
-	equal(t, "counts", plan.Contents(), "1 scenario, 6 trials")
+	equal(t, "counts", Contents(plan), "1 scenario, 6 trials")
 }
 
 func TestTrialOrder(t *testing.T) {
@@ -261,13 +262,13 @@ scenarios: [{id: g1, group: g}, {id: x}, {id: g2, group: g}, {id: g, repeats: 2}
 }
 
 func TestEstimate(t *testing.T) {
-	plan := mustPlan(t, minimal+"  - {id: b, load: {rate: 1k}, repeats: 1}\n  - {id: c, search: {}, repeats: 1}\n", Options{})
-	search := plan.Scenarios[2].Estimate()
-	equal(t, "total", plan.Estimate(), 6*5800*time.Millisecond+4800*time.Millisecond+search)
-	if search < 3*plan.Scenarios[1].Estimate() {
+	p := mustPlan(t, minimal+"  - {id: b, load: {rate: 1k}, repeats: 1}\n  - {id: c, search: {}, repeats: 1}\n", Options{})
+	search := p.Scenarios[2].Estimate()
+	equal(t, "total", p.Estimate(), 6*5800*time.Millisecond+4800*time.Millisecond+search)
+	if search < 3*p.Scenarios[1].Estimate() {
 		t.Errorf("a search takes only %s", search)
 	}
-	equal(t, "words", []string{Roughly(59 * time.Second), Roughly(570 * time.Second), Roughly(125 * time.Minute)}, []string{"59 s", "10 min", "2 h 05 min"})
+	equal(t, "words", []string{plan.Roughly(59 * time.Second), plan.Roughly(570 * time.Second), plan.Roughly(125 * time.Minute)}, []string{"59 s", "10 min", "2 h 05 min"})
 }
 
 func TestInputsAreFoundHashedAndWatched(t *testing.T) {

@@ -9,9 +9,10 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"dnslab/internal/document"
-	"dnslab/internal/load/engines"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
 )
 
 // Options are the user's choices for a run.
@@ -39,7 +40,7 @@ type planner struct {
 	ctx     context.Context
 	study   *Study
 	options Options
-	plan    Plan
+	plan    plan.Plan
 	// ids holds where each scenario and sweep was named.
 	ids map[string]*node
 	// incomplete is set when a scenario's id is not known, so that references to it cannot be checked.
@@ -47,7 +48,7 @@ type planner struct {
 	// filled counts the values that fill made.
 	filled, filledElsewhere int
 	// idle holds the scenarios with no repeats.
-	idle []Scenario
+	idle []plan.Scenario
 	// present holds what references can name, and elsewhere what only other profiles run.
 	present, elsewhere []subject
 	// byID finds a scenario or part among those present, without matching every id.
@@ -59,18 +60,18 @@ type planner struct {
 }
 
 // Plan resolves the study. Mistakes in the file are returned all at once, as Problems.
-func (s *Study) Plan(options Options) (Plan, error) {
+func (s *Study) Plan(options Options) (plan.Plan, error) {
 	return s.PlanContext(context.Background(), options)
 }
 
 // PlanContext is Plan, but stops reading a large capture when the context ends.
-func (s *Study) PlanContext(ctx context.Context, options Options) (Plan, error) {
+func (s *Study) PlanContext(ctx context.Context, options Options) (plan.Plan, error) {
 	options.Profile = cmp.Or(options.Profile, "quick")
 	if !slices.Contains(s.Profiles(), options.Profile) {
-		return Plan{}, fmt.Errorf("%s has no profile %q: %s", s.Name, options.Profile, document.Suggest(options.Profile, s.Profiles()))
+		return plan.Plan{}, fmt.Errorf("%s has no profile %q: %s", s.Name, options.Profile, document.Suggest(options.Profile, s.Profiles()))
 	}
-	if options.Engine != "" && engines.All[options.Engine] == nil {
-		return Plan{}, fmt.Errorf("unknown engine %q: %s", options.Engine, document.Suggest(options.Engine, slices.Sorted(maps.Keys(engines.All))))
+	if options.Engine != "" && catalog.Engines[options.Engine] == nil {
+		return plan.Plan{}, fmt.Errorf("unknown engine %q: %s", options.Engine, document.Suggest(options.Engine, slices.Sorted(maps.Keys(catalog.Engines))))
 	}
 	p := &planner{Decoder: s.decoder(), ctx: ctx, study: s, options: options, ids: map[string]*node{}}
 	parameters := p.resolve()
@@ -79,13 +80,13 @@ func (s *Study) PlanContext(ctx context.Context, options Options) (Plan, error) 
 	p.addClaims(p.fill(s.root.Get("claims"), parameters).Elements())
 	p.addThresholds(p.fill(s.root.Get("thresholds"), parameters).Elements())
 	if err := cmp.Or(ctx.Err(), p.Problems.Err()); err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
 	if err := p.choose(); err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
 	if err := p.hashInputs(); err != nil {
-		return Plan{}, err
+		return plan.Plan{}, err
 	}
 	p.plan.Trials = order(p.plan.Scenarios, options.Seed)
 	return p.plan, nil
@@ -114,7 +115,7 @@ func (p *planner) resolve() scope {
 	schema.Required = []string{"study"}
 	var file fileStudy
 	p.Decode(p.fill(head, parameters), &schema, "the study", &file)
-	p.plan = Plan{
+	p.plan = plan.Plan{
 		Study: string(file.Study), Profile: p.options.Profile, Title: cmp.Or(file.Title, string(file.Study)),
 		About: file.About, Source: file.Source, Setup: nilIfEmpty(file.Setup), Seed: p.options.Seed,
 		WattsPerCore: file.WattsPerCore,
@@ -161,11 +162,11 @@ func nilIfEmpty[T any](list []T) []T {
 
 // order interleaves the trials, so that drift hits all scenarios alike, and keeps each group
 // together, so that its pairs are close in time.
-func order(scenarios []Scenario, seed uint64) []Slot {
+func order(scenarios []plan.Scenario, seed uint64) []plan.Slot {
 	random := rand.New(rand.NewPCG(seed, 0))
-	var trials []Slot
+	var trials []plan.Slot
 	for round := 1; ; round++ {
-		var groups [][]Slot
+		var groups [][]plan.Slot
 		index := map[string]int{}
 		for _, s := range scenarios {
 			if s.Repeats < round {
@@ -176,7 +177,7 @@ func order(scenarios []Scenario, seed uint64) []Slot {
 				i, groups = len(groups), append(groups, nil)
 				index[s.Group] = i
 			}
-			groups[i] = append(groups[i], Slot{s.ID, round})
+			groups[i] = append(groups[i], plan.Slot{s.ID, round})
 		}
 		if groups == nil {
 			return trials

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/document"
+	"dnslab/internal/x/document"
 )
 
 func problemsOf(text string) Problems {
@@ -176,7 +176,7 @@ func FuzzStudy(f *testing.F) {
 			t.Fatalf("accepted %+v", plan)
 		}
 		for _, s := range plan.Scenarios {
-			if err := s.shape().Validate(); err != nil || s.Load.Engine == "" {
+			if err := shapeOf(s).Validate(); err != nil || s.Load.Engine == "" {
 				t.Fatalf("accepted %+v: %v", s, err)
 			}
 		}

@@ -7,22 +7,23 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/document"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
+	"dnslab/internal/x/document"
 )
 
 // subject is what analyses, figures, claims and thresholds can name: a scenario, a part of one, or an analysis.
 type subject struct {
 	id string
 	// scenario is empty for an analysis, and kind for anything else.
-	scenario *Scenario
+	scenario *plan.Scenario
 	kind     string
 	// absent is set for one that the profile leaves out.
 	absent bool
 }
 
-func subjects(scenarios []Scenario) []subject {
+func subjects(scenarios []plan.Scenario) []subject {
 	var all []subject
 	for _, s := range scenarios {
 		all = append(all, subject{id: s.ID, scenario: &s})
@@ -92,7 +93,7 @@ func (p *planner) find(patterns []*node, onlyAnalyses, withAbsent bool) []subjec
 				found, seen[s.id] = append(found, s), true
 			}
 			if s.absent {
-				p.leaveOut(Whole(s.id))
+				p.leaveOut(plan.Whole(s.id))
 			}
 		}
 		if matched == nil && !p.incomplete && pattern.Kind == document.Scalar {
@@ -151,7 +152,7 @@ func (s subject) lacks(metric string) string {
 		return ""
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.scenario.Actors)) {
-		if hasMetric(actors.All[name].Metrics(), metric) && s.id == s.scenario.ID {
+		if hasMetric(catalog.Actors[name].Metrics(), metric) && s.id == s.scenario.ID {
 			return ""
 		}
 	}
@@ -160,7 +161,7 @@ func (s subject) lacks(metric string) string {
 		return "that comes from an actor or an analysis"
 	case metric == "capacity_qps" && s.scenario.Search == nil:
 		return "give it a search, or use qps"
-	case metric == "recovery_seconds" && !slices.ContainsFunc(s.scenario.Parts(), func(p Part) bool { return p.ID == s.id && p.Phase.Name != "" }):
+	case metric == "recovery_seconds" && !slices.ContainsFunc(s.scenario.Parts(), func(p plan.Part) bool { return p.ID == s.id && p.Phase.Name != "" }):
 		return "name a phase, as in SCENARIO/after"
 	}
 	return ""

@@ -9,11 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"dnslab/internal/delay"
-	"dnslab/internal/document"
+	"dnslab/internal/agent/delay"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/plan"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
 )
 
 const second = unit.Duration(time.Second)
@@ -50,7 +51,7 @@ func (p *planner) addScenarios(entry, defaults *node, parameters scope) {
 	}
 	if named := entry.Get("servers"); named != nil && len(onPath) > 0 {
 		for _, key := range named.Keys {
-			if servers.All[key.Text] != nil && !onPath[key.Text] {
+			if catalog.Servers[key.Text] != nil && !onPath[key.Text] {
 				p.Add(key, "no query of this scenario reaches %s: set load.target to %s, or remove these settings", key.Text, key.Text)
 			}
 		}
@@ -67,7 +68,7 @@ func nameTarget(n *node, target string) *node {
 		return n
 	}
 	rest := named.Without(targetKey)
-	if servers.All[target] != nil {
+	if catalog.Servers[target] != nil {
 		key := *named.Keys[named.Index(targetKey)]
 		key.Text = target
 		rest = rest.With(&key, document.Merge(named.Get(targetKey), named.Get(target)))
@@ -78,19 +79,19 @@ func nameTarget(n *node, target string) *node {
 // addScenario adds one cell, and returns the servers on its path. own is n without the defaults.
 func (p *planner) addScenario(n, own *node) []string {
 	file := fileScenario{fileDefaults: fileDefaults{
-		Repeats: 6, ServerCores: 1, Expect: Expect{Loss: 0.01},
-		Load: Load{Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
+		Repeats: 6, ServerCores: 1, Expect: plan.Expect{Loss: 0.01},
+		Load: plan.Load{Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
 	}}
 	if p.options.Profile == "smoke" {
 		file.Repeats = 1
 	}
 	if n.Has("search") {
-		file.Search = &Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 10, Step: second, Precision: 0.05}
+		file.Search = &plan.Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 10, Step: second, Precision: 0.05}
 	}
 	schema := property(fileSchema(), "scenarios").Items
 	p.Decode(n, schema, "a scenario", &file)
 	// Shortened trials must never add up to a verdict.
-	if p.options.Profile == FirstPassProfile {
+	if p.options.Profile == plan.FirstPassProfile {
 		file.Repeats = min(file.Repeats, 1)
 	}
 	// A value that was left out would make the checks that depend on it report what is not wrong.
@@ -99,7 +100,7 @@ func (p *planner) addScenario(n, own *node) []string {
 		return part == nil || quiet.Decode(part, property(schema, strings.Join(path, ".")), "", new(any))
 	}
 
-	s := Scenario{
+	s := plan.Scenario{
 		ID: string(file.ID), Title: file.Title, Group: file.Group, Repeats: file.Repeats, ServerCores: file.ServerCores,
 		Load: file.Load, ColdStart: file.ColdStart, Expect: file.Expect, Search: file.Search, Servers: map[string]json.RawMessage{},
 		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart,
@@ -107,15 +108,15 @@ func (p *planner) addScenario(n, own *node) []string {
 	if len(file.Host) > 0 {
 		s.Host = file.Host
 	}
-	if l := s.Load; l.Engine == NoEngine {
-		s.Load = Load{Engine: NoEngine, Target: l.Target, Shape: load.Shape{Transport: l.Transport, Duration: l.Duration, Timeout: l.Timeout}}
+	if l := s.Load; l.Engine == plan.NoEngine {
+		s.Load = plan.Load{Engine: plan.NoEngine, Target: l.Target, Shape: load.Shape{Transport: l.Transport, Duration: l.Duration, Timeout: l.Timeout}}
 	}
 	if s.ColdStart {
 		s.Load.Warmup = 0
 	}
 	p.settleLoad(&s.Load, &s.Expect, n.Near("load"))
-	path := servers.Path(s.Load.Target, file.Servers)
-	for _, name := range path {
+	s.Hops = catalog.Path(s.Load.Target, file.Servers)
+	for _, name := range s.Hops {
 		s.Servers[name] = p.settings(name, file.Servers[name], n.Near("servers", name))
 	}
 	p.addActors(&s, file.Actors, n)
@@ -145,7 +146,7 @@ func (p *planner) addScenario(n, own *node) []string {
 	if s.Search != nil && sound("search") {
 		p.checkSearch(s.Search, n.Near("search"))
 	}
-	points := []Scenario{s}
+	points := []plan.Scenario{s}
 	if file.Sweep != nil {
 		if s.Search != nil {
 			p.Add(n.Near("sweep"), "a scenario has a sweep or a search, not both: make it two scenarios")
@@ -154,7 +155,7 @@ func (p *planner) addScenario(n, own *node) []string {
 			points = sweep(s, p.sweepRates(*file.Sweep, n.Near("sweep")))
 		}
 		if points == nil || points[0].SweepOf == "" {
-			points, p.incomplete = []Scenario{s}, true
+			points, p.incomplete = []plan.Scenario{s}, true
 		}
 	}
 	if sound("load") && sound("search") && (file.Sweep == nil || points[0].SweepOf != "") {
@@ -164,10 +165,10 @@ func (p *planner) addScenario(n, own *node) []string {
 	if !sound("load", "target") {
 		return nil
 	}
-	return path
+	return s.Hops
 }
 
-func (p *planner) register(id string, points []Scenario, at *node) {
+func (p *planner) register(id string, points []plan.Scenario, at *node) {
 	if id == "" {
 		p.incomplete = true
 		return
@@ -187,7 +188,7 @@ func (p *planner) register(id string, points []Scenario, at *node) {
 	}
 }
 
-func (p *planner) checkSearch(s *Search, n *node) {
+func (p *planner) checkSearch(s *plan.Search, n *node) {
 	if s.From <= 0 || s.To <= s.From {
 		p.Add(n.Near("from"), "a search goes from a rate above 0 to a higher one, not from %s to %s", s.From, s.To)
 	}
@@ -234,8 +235,8 @@ func (p *planner) sweepRates(s fileSweep, n *node) []unit.Rate {
 	return rates
 }
 
-func sweep(s Scenario, rates []unit.Rate) []Scenario {
-	var points []Scenario
+func sweep(s plan.Scenario, rates []unit.Rate) []plan.Scenario {
+	var points []plan.Scenario
 	for _, rate := range rates {
 		point := s
 		point.ID, point.SweepOf, point.Group = s.ID+"@"+rate.String(), s.ID, cmp.Or(s.Group, s.ID)

@@ -12,14 +12,12 @@ import (
 	"github.com/invopop/jsonschema"
 	"github.com/miekg/dns"
 
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/derive"
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/document"
+	"dnslab/internal/analysis/derive"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
-	"dnslab/internal/server/own"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/plan"
+	"dnslab/internal/x/document"
 )
 
 // formatQuantity is a number whose unit depends on a metric.
@@ -39,12 +37,12 @@ func buildSchema() *jsonschema.Schema {
 		narrowLoad(further, property(further, "expect"))
 		property(further, "start").Description = "Counted from the main load's start, warm-up included."
 		property(further, "duration").Description = "Default: until the main load ends."
-		closeKeys(property(scenario, "servers"), slices.Sorted(maps.Keys(servers.All)), func(name string) *jsonschema.Schema {
-			return reflectSchema(servers.All[name].Settings())
+		closeKeys(property(scenario, "servers"), slices.Sorted(maps.Keys(catalog.Servers)), func(name string) *jsonschema.Schema {
+			return reflectSchema(catalog.Servers[name].Settings())
 		})
 		property(scenario, "servers").Properties.Set(targetKey, &jsonschema.Schema{Type: "object", Description: "Settings of the server that load.target names."})
-		closeKeys(property(scenario, "actors"), slices.Sorted(maps.Keys(actors.All)), func(name string) *jsonschema.Schema {
-			return reflectSchema(actors.All[name].Settings())
+		closeKeys(property(scenario, "actors"), slices.Sorted(maps.Keys(catalog.Actors)), func(name string) *jsonschema.Schema {
+			return reflectSchema(catalog.Actors[name].Settings())
 		})
 		closeKeys(property(scenario, "host"), hostSettings, func(string) *jsonschema.Schema {
 			return &jsonschema.Schema{Type: "integer", Minimum: "0", Maximum: "1000000", Description: "Microseconds."}
@@ -56,8 +54,8 @@ func buildSchema() *jsonschema.Schema {
 
 // narrowLoad adds what the types of a load and of its expectations cannot say.
 func narrowLoad(l, expect *jsonschema.Schema) {
-	property(l, "engine").Enum = enum(append(slices.Sorted(maps.Keys(engines.All)), NoEngine))
-	property(l, "target").Enum = enum(append(slices.Sorted(maps.Keys(servers.All)), own.Name))
+	property(l, "engine").Enum = enum(append(slices.Sorted(maps.Keys(catalog.Engines)), plan.NoEngine))
+	property(l, "target").Enum = enum(append(slices.Sorted(maps.Keys(catalog.Servers)), plan.Own))
 	property(l, "arrivals").Enum = []any{"constant", "poisson"}
 	property(l, "method").Enum = []any{"POST", "GET"}
 	for _, key := range l.Properties.FromOldest() {

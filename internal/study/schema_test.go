@@ -11,8 +11,8 @@ import (
 	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"dnslab/internal/derive/kinds"
-	"dnslab/internal/document"
+	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/x/document"
 )
 
 var update = flag.Bool("update", false, "rewrite studies/study.schema.json")

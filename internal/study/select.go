@@ -8,12 +8,14 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"dnslab/internal/plan"
 )
 
 // PlanAll plans the named studies, or every built-in one that reproduces a publication. A study of
 // which Options.Only matches nothing is left out, unless that leaves none. Each takes those
 // of Options.Set that it declares, and one that none declares is a mistake.
-func PlanAll(ctx context.Context, names []string, options Options) (plans []Plan, warnings Problems, err error) {
+func PlanAll(ctx context.Context, names []string, options Options) (plans []plan.Plan, warnings Problems, err error) {
 	all := len(names) == 0
 	if all {
 		names = Builtin()
@@ -33,17 +35,17 @@ func PlanAll(ctx context.Context, names []string, options Options) (plans []Plan
 			declares := func(s *Study) bool { return s.root.Get("parameters", name) != nil }
 			return !declares(s) && slices.ContainsFunc(studies, declares)
 		})
-		plan, err := s.PlanContext(ctx, own)
+		planned, err := s.PlanContext(ctx, own)
 		switch {
 		case errors.Is(err, ErrNoMatch):
 			unmatched = errors.Join(unmatched, err)
 		case err != nil:
 			mistakes = errors.Join(mistakes, err)
-		case all && plan.Source == nil:
-		case slices.ContainsFunc(plans, func(p Plan) bool { return p.Study == plan.Study }):
-			mistakes = errors.Join(mistakes, fmt.Errorf("%s: the run already has a study named %s: name each once, or change one's \"study\" key", s.Name, plan.Study))
+		case all && planned.Source == nil:
+		case slices.ContainsFunc(plans, func(p plan.Plan) bool { return p.Study == planned.Study }):
+			mistakes = errors.Join(mistakes, fmt.Errorf("%s: the run already has a study named %s: name each once, or change one's \"study\" key", s.Name, planned.Study))
 		default:
-			plans, warnings = append(plans, plan), append(warnings, s.Warnings()...)
+			plans, warnings = append(plans, planned), append(warnings, s.Warnings()...)
 		}
 	}
 	if mistakes == nil && len(plans) == 0 {
@@ -71,21 +73,21 @@ func (p *planner) choose() error {
 			p.plan.LeftOut = append(p.plan.LeftOut, s.ID)
 			continue
 		}
-		if l, clients := s.Load, p.study.clients[s.Load.Queries]; l.replaysCapture() && clients < l.Replay.OneIn {
-			p.plan.Refused = append(p.plan.Refused, Refusal{s.ID, fmt.Sprintf("the capture has %s, too few to keep one in %d", count(clients, "client"), l.Replay.OneIn)})
+		if l, clients := s.Load, p.study.clients[s.Load.Queries]; l.ReplaysCapture() && clients < l.Replay.OneIn {
+			p.plan.Refused = append(p.plan.Refused, plan.Refusal{s.ID, fmt.Sprintf("the capture has %s, too few to keep one in %d", count(clients, "client"), l.Replay.OneIn)})
 			continue
 		}
-		if p.options.Engine != "" && s.Load.Engine != NoEngine {
+		if p.options.Engine != "" && s.Load.Engine != plan.NoEngine {
 			s.Load.Engine = p.options.Engine
-			if err := s.checkEngine(s.Load.Engine); err != nil {
-				p.plan.Refused = append(p.plan.Refused, Refusal{s.ID, err.Error()})
+			if err := checkEngine(s, s.Load.Engine); err != nil {
+				p.plan.Refused = append(p.plan.Refused, plan.Refusal{s.ID, err.Error()})
 				continue
 			}
 		}
 		p.plan.Scenarios = append(p.plan.Scenarios, s)
 	}
 	if len(p.plan.Scenarios)+len(p.plan.Refused) == 0 {
-		have := slices.DeleteFunc(ids(subjects(all)), func(id string) bool { return id != Whole(id) })
+		have := slices.DeleteFunc(ids(subjects(all)), func(id string) bool { return id != plan.Whole(id) })
 		return fmt.Errorf("%w %s: %s has %s (under %s)", ErrNoMatch, strings.Join(p.options.Only, ", "), p.plan.Study, strings.Join(have, ", "), p.options.Profile)
 	}
 	p.moveScale()
@@ -100,13 +102,13 @@ func (p *planner) wanted() (map[string]bool, error) {
 			return nil, fmt.Errorf("%q is not a pattern: write it as in direct-*", pattern)
 		}
 		for _, s := range matching(p.present, pattern, false) {
-			wanted[Whole(s.id)] = true
+			wanted[plan.Whole(s.id)] = true
 		}
 	}
 	for _, a := range slices.Backward(p.plan.Analyses) {
 		if wanted[a.ID] {
 			for _, id := range a.Of {
-				wanted[Whole(id)] = true
+				wanted[plan.Whole(id)] = true
 			}
 		}
 	}
@@ -122,7 +124,7 @@ func (p *planner) addScale(n *node) {
 		if found[0].kind != "" {
 			p.Add(n.Near("scenario"), "%s is an analysis: name a scenario, whose server is measured", found[0].id)
 		}
-		p.plan.Scale = &Scale{Whole(found[0].id), file.Share}
+		p.plan.Scale = &plan.Scale{plan.Whole(found[0].id), file.Share}
 	}
 }
 
@@ -134,7 +136,7 @@ func (p *planner) moveScale() {
 	if _, runs := p.plan.Scenario(p.plan.Scale.Scenario); runs {
 		return
 	}
-	if i := slices.IndexFunc(p.plan.Scenarios, func(s Scenario) bool { return s.Load.Replay != nil }); i >= 0 {
+	if i := slices.IndexFunc(p.plan.Scenarios, func(s plan.Scenario) bool { return s.Load.Replay != nil }); i >= 0 {
 		p.plan.Scale.Scenario = p.plan.Scenarios[i].ID
 	} else {
 		p.plan.Scale = nil

@@ -7,25 +7,46 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/invopop/jsonschema"
 
-	"dnslab/internal/actor/actors"
-	"dnslab/internal/document"
-	"dnslab/internal/load/engines"
-	"dnslab/internal/secret"
-	"dnslab/internal/server/servers"
+	"dnslab/internal/catalog"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
+	"dnslab/internal/x/secret"
 )
 
 // ErrRedacted means that a scenario cannot run as it is stored.
 var ErrRedacted = errors.New("it needs a key or a password, which a run's folder does not hold")
 
+// PlansToRun reads the plans of the run in dir, or says why they cannot be run again.
+func PlansToRun(dir string) ([]plan.Plan, error) {
+	plans, err := record.WholePlans(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, "run.json")
+	for _, p := range plans {
+		err := Check(p)
+		if errors.Is(err, ErrRedacted) {
+			return nil, fmt.Errorf("%s: %w.\nOnly the account that made the run has it, and only while the plan is unedited. "+
+				"Run the study file again, or write each secret in place of %s in a copy of the folder's run.json",
+				path, err, secret.Mark)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s holds a plan that no study file gives: %w", path, err)
+		}
+	}
+	return plans, nil
+}
+
 // Check holds a stored plan, which anyone may have written, to the rules and limits of a study file.
 // It covers what is run. What is only reported needs none: a report takes any plan.
-func (p Plan) Check() error {
+func Check(p plan.Plan) error {
 	if !isID(p.Study) {
 		return fmt.Errorf("%.100q cannot name a study", p.Study)
 	}
@@ -37,17 +58,17 @@ func (p Plan) Check() error {
 		if _, taken := repeats[s.ID]; taken {
 			return fmt.Errorf("%s has two scenarios named %.100q", p.Study, s.ID)
 		}
-		if err := s.check(); err != nil {
+		if err := checkScenario(s); err != nil {
 			return fmt.Errorf("the scenario %.100q of %s: %w", s.ID, p.Study, err)
 		}
-		for _, file := range s.inputs() {
+		for _, file := range inputsOf(s) {
 			if _, noted := p.Inputs[file]; !noted {
 				return fmt.Errorf("the scenario %s of %s reads %s, which is not among its inputs", s.ID, p.Study, file)
 			}
 		}
 		repeats[s.ID] = s.Repeats
 	}
-	seen := map[Slot]bool{}
+	seen := map[plan.Slot]bool{}
 	for _, slot := range p.Trials {
 		if slot.Round < 1 || slot.Round > repeats[slot.Scenario] || seen[slot] {
 			return fmt.Errorf("%s has round %d of %.100q once too often", p.Study, slot.Round, slot.Scenario)
@@ -61,21 +82,21 @@ func (p Plan) Check() error {
 }
 
 // Adopt readies a plan that was made from another run's settings: it notes the files that they name, and checks it.
-func (p *Plan) Adopt() error {
+func Adopt(p *plan.Plan) error {
 	p.Inputs = map[unit.File]string{}
 	for _, s := range p.Scenarios {
-		for _, file := range s.inputs() {
+		for _, file := range inputsOf(s) {
 			p.Inputs[file] = ""
 		}
 	}
-	return cmp.Or(p.Check(), p.RefreshInputs())
+	return cmp.Or(Check(*p), p.RefreshInputs())
 }
 
 func isID(text string) bool {
 	return document.SafeID.MatchString(text) && len(text) <= document.MaxIDLength
 }
 
-func (s Scenario) check() error {
+func checkScenario(s plan.Scenario) error {
 	if id, rate, swept := strings.Cut(s.ID, "@"); !isID(id) || swept && !isID(rate) {
 		return errors.New("that cannot be an id")
 	}
@@ -88,29 +109,33 @@ func (s Scenario) check() error {
 		return ErrRedacted
 	}
 	delete(values, "sweep_of")
+	delete(values, "path")
 	if err := checkStored("", values, property(fileSchema(), "scenarios").Items); err != nil {
 		return err
 	}
 	if s.Load.Engine == "" || s.Load.Target == "" || s.ServerCores == 0 {
 		return errors.New("it needs load.engine, load.target and server_cores")
 	}
+	if path := catalog.Path(s.Load.Target, s.Servers); !slices.Equal(s.Path(), path) {
+		return fmt.Errorf("its settings lead through %v, and its path and servers must be just those", path)
+	}
 	if r := s.Search; r != nil && (r.From <= 0 || r.To <= r.From || r.Step <= 0 || r.Precision <= 0) {
 		return errors.New("a search goes from a rate above 0 to a higher one, with a step and a precision")
 	}
-	problems := []error{s.shape().Validate(), s.checkEngine(s.Load.Engine)}
+	problems := []error{shapeOf(s).Validate(), checkEngine(s, s.Load.Engine)}
 	for name, l := range s.Loads {
-		if !isID(name) || l.Engine != nativeEngine || l.Target != s.Load.Target || l.Start+l.Duration > s.end() {
+		if !isID(name) || !catalog.Can(l.Engine).Phases || l.Target != s.Load.Target || l.Start+l.Duration > s.End() {
 			return fmt.Errorf("the load %.100q needs a plain name, the native engine, and the main load's target and end", name)
 		}
-		problems = append(problems, l.Validate(), engines.All[nativeEngine].Check(l.Shape))
+		problems = append(problems, l.Validate(), catalog.Engines[l.Engine].Check(l.Shape))
 	}
 	for name, settings := range s.Servers {
-		if known := servers.All[name]; known != nil {
+		if known := catalog.Servers[name]; known != nil {
 			problems = append(problems, checkSettings(known.Settings(), settings))
 		}
 	}
 	for name, settings := range s.Actors {
-		problems = append(problems, checkSettings(actors.All[name].Settings(), settings))
+		problems = append(problems, checkSettings(catalog.Actors[name].Settings(), settings))
 	}
 	return errors.Join(problems...)
 }

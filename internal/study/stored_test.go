@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dnslab/internal/plan"
 )
 
 // shipped returns the built-in studies and the examples.
@@ -27,7 +29,7 @@ func TestEveryPlanCanBeRunAgain(t *testing.T) {
 		for _, options := range []Options{{Profile: "paper"}, {Profile: "smoke", Engine: "flame"}} {
 			plan, err := s.Plan(options)
 			if err == nil {
-				err = plan.Check()
+				err = Check(plan)
 			}
 			if err != nil {
 				t.Errorf("%s: %v", s.Name, err)
@@ -38,11 +40,11 @@ func TestEveryPlanCanBeRunAgain(t *testing.T) {
 
 func TestAStoredPlanHasTheRulesOfAFile(t *testing.T) {
 	t.Parallel()
-	plan, err := planOf("study: s\nscenarios: [{id: a, repeats: 1, pods: 2, host: {net.core.busy_poll: 50}, load: {target: coredns}, loads: {x: {}}}]\n", ".", Options{})
+	p, err := planOf("study: s\nscenarios: [{id: a, repeats: 1, pods: 2, host: {net.core.busy_poll: 50}, load: {target: coredns}, loads: {x: {}}}]\n", ".", Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	stored, _ := json.Marshal(plan)
+	stored, _ := json.Marshal(p)
 	for _, c := range [][3]string{
 		{`"study":"s"`, `"study":"../s"`, "cannot name a study"},
 		{`"id":"a"`, `"id":"a\"}"`, "cannot be an id"},
@@ -57,11 +59,11 @@ func TestAStoredPlanHasTheRulesOfAFile(t *testing.T) {
 		{`"duration":"3s"`, `"duration":"999h"`, "must be from 1ms to 24h"},
 		{`"round":1`, `"round":2`, "once too often"},
 	} {
-		var changed Plan
+		var changed plan.Plan
 		if err := json.Unmarshal([]byte(strings.Replace(string(stored), c[0], c[1], 1)), &changed); err != nil {
 			t.Fatal(err)
 		}
-		if err := changed.Check(); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if err := Check(changed); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s gave %v, want %q", c[1], err, c[2])
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"strings"
 
 	"dnslab"
-	"dnslab/internal/document"
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/document"
 )
 
 // The limits on a study, each far above real use.

@@ -13,6 +13,7 @@ import (
 	"github.com/miekg/dns"
 	"pgregory.net/rapid"
 
+	"dnslab/internal/load"
 	"dnslab/internal/workload/list"
 )
 
@@ -27,13 +28,13 @@ func TestFilesThatAreEasilyMisread(t *testing.T) {
 	const three = "www.lab.test. AAAA|lab.test. MX|h1.lab.test. A"
 	for _, c := range []struct {
 		file          string
-		columns       Columns
+		columns       load.Columns
 		want, refusal string
 	}{
 		{file: "siem-export.csv", want: three},
-		{file: "client-first.tsv", columns: Columns{NameColumn: "6", TypeColumn: "10"}, want: three},
+		{file: "client-first.tsv", columns: load.Columns{NameColumn: "6", TypeColumn: "10"}, want: three},
 		{file: "client-first.tsv", refusal: `column 3 ("pc2.corp.test") or column 6 ("h1.lab.test.")`},
-		{file: "client-first.tsv", columns: Columns{NameColumn: "6"}, refusal: "the types may be in column 10"},
+		{file: "client-first.tsv", columns: load.Columns{NameColumn: "6"}, refusal: "the types may be in column 10"},
 		{file: "a6.pcap", want: "www.lab.test. A|www.lab.test. A6"},
 		{file: "types.txt", want: "www.lab.test. A6|www.lab.test. WKS|www.lab.test. NSAP|www.lab.test. DSYNC|" +
 			`www.lab.test. WALLET|www.lab.test. TYPE0|www.lab.test. TYPE65535|\034. A`},

@@ -12,6 +12,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab/internal/load"
 	"dnslab/internal/workload/capture"
 	"dnslab/internal/workload/list"
 )
@@ -28,6 +29,17 @@ const (
 	// nothing in a message that identifies one.
 	Capture Form = "capture"
 )
+
+// FormFor is the form in which an engine reads the queries of a load.
+func FormFor(shape load.Shape, engine load.Capabilities) Form {
+	switch {
+	case shape.Replay != nil && shape.Replay.Synthetic == nil:
+		return Capture
+	case engine.CommonTypesOnly:
+		return FlameList
+	}
+	return List
+}
 
 // FlameUnknown lists the workload's types that make Flamethrower exit.
 func (r Report) FlameUnknown() (types []string) {

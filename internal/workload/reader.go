@@ -12,18 +12,16 @@ import (
 
 	"github.com/miekg/dns"
 
+	"dnslab/internal/load"
 	"dnslab/internal/workload/capture"
 	"dnslab/internal/workload/list"
 )
-
-// Columns are the user's choice of a table's columns.
-type Columns = list.Columns
 
 // Options change how a file is read. The zero value is right for most.
 type Options struct {
 	// Port is the servers' port in a capture. 0 means 53.
 	Port    uint16
-	Columns Columns
+	Columns load.Columns
 	// OnResponse is given each response in a capture, in the file's order. wire is valid during the call only.
 	OnResponse func(wire []byte)
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/workload/list"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // Synth describes made-up traffic. The same value always gives the same file. Start from DefaultSynth.

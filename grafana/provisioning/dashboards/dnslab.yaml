@@ -4,7 +4,7 @@ providers:
   - name: dnslab
     type: file
     folder: dnslab
-    # The files are generated from internal/dashboard. To keep a change made in Grafana, save a copy.
+    # The files are generated from internal/monitor/dashboard. To keep a change made in Grafana, save a copy.
     allowUiUpdates: false
     options:
       path: /etc/grafana/dashboards

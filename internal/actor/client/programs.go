@@ -7,7 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"dnslab/internal/command"
+	"dnslab/internal/x/command"
 )
 
 // Programs lists the clients, as studies name them.

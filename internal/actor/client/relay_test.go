@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/await"
+	"dnslab/internal/x/await"
 )
 
 func must[T any](value T, err error) T {

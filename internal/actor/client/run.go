@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/await"
-	"dnslab/internal/command"
 	"dnslab/internal/load"
+	"dnslab/internal/x/await"
+	"dnslab/internal/x/command"
 )
 
 const (

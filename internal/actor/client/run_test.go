@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/await"
 	"dnslab/internal/load"
+	"dnslab/internal/x/await"
 )
 
 func spec(settings string) actor.Spec {

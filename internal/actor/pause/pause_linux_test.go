@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/await"
+	"dnslab/internal/x/await"
 )
 
 // server starts a process, and returns a spec for it and a wait for it to be stopped or not.

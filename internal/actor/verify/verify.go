@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/command"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/command"
 )
 
 // Name is the actor's name in a study, and Metric that of its figure.

@@ -67,7 +67,7 @@ func pin(pid int, cpus []int) error {
 }
 
 // Pin places the agent and its server.
-func (a *Agent) Pin(p agent.Placement, _ *agent.None) error {
+func (a *Agent) Pin(p agent.Pinning, _ *agent.None) error {
 	runtime.GOMAXPROCS(len(p.Agent))
 	if err := pin(os.Getpid(), p.Agent); err != nil {
 		return err

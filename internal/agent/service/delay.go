@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/delay"
+	"dnslab/internal/agent/delay"
 )
 
 // StartDelay needs a privileged container.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
-	"dnslab/internal/load/engines"
 )
 
 // running is a load under way.
@@ -46,7 +46,7 @@ func (r *running) Interval(i load.Interval) {
 }
 
 func engine(name string) (load.Engine, error) {
-	e, ok := engines.All[name]
+	e, ok := catalog.Engines[name]
 	if !ok {
 		return nil, fmt.Errorf("this agent has no engine %q: run \"dnslab up\" to update it", name)
 	}

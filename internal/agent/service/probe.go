@@ -11,7 +11,8 @@ import (
 	"github.com/prometheus/procfs"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/probe"
+	"dnslab/internal/agent/probe"
+	"dnslab/internal/record"
 )
 
 var container = probe.Reader{Root: "/"}
@@ -23,7 +24,7 @@ var epoch = time.Now()
 
 // Probe reads the container. Beside a server, the agent's own work is not charged to it. In a load
 // pod the agent is part of the generator.
-func (a *Agent) Probe(p agent.Probe, sample *probe.Sample) error {
+func (a *Agent) Probe(p agent.Probe, sample *record.Sample) error {
 	a.mu.Lock()
 	server := a.process
 	a.mu.Unlock()

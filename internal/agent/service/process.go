@@ -19,8 +19,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/await"
-	"dnslab/internal/command"
+	"dnslab/internal/x/await"
+	"dnslab/internal/x/command"
 )
 
 // A server outlives the agent that started it, and is found again through this file.

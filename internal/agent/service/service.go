@@ -18,11 +18,11 @@ import (
 	"syscall"
 	"time"
 
-	"dnslab/internal/actor/actors"
 	"dnslab/internal/agent"
-	"dnslab/internal/command"
-	"dnslab/internal/delay"
-	"dnslab/internal/pause"
+	"dnslab/internal/agent/delay"
+	"dnslab/internal/catalog"
+	"dnslab/internal/x/command"
+	"dnslab/internal/x/stall"
 )
 
 // Agent serves one client.
@@ -30,7 +30,7 @@ type Agent struct {
 	// ctx ends when the client goes, however it goes. That is what stops a load after dnslab is killed.
 	ctx   context.Context
 	dir   string
-	clock *pause.Clock
+	clock *stall.Clock
 
 	mu      sync.Mutex
 	process *process
@@ -45,7 +45,7 @@ func Serve(dir string, in io.Reader, out io.WriteCloser) error {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	a := &Agent{ctx: ctx, dir: dir, clock: pause.Watch(ctx)}
+	a := &Agent{ctx: ctx, dir: dir, clock: stall.Watch(ctx)}
 	server := rpc.NewServer()
 	if err := server.Register(a); err != nil {
 		return err
@@ -110,7 +110,7 @@ func (a *Agent) Output(argv []string, output *string) (err error) {
 
 // Act runs an actor.
 func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
-	known, ok := actors.All[act.Kind]
+	known, ok := catalog.Actors[act.Kind]
 	if !ok {
 		return fmt.Errorf("this agent has no actor %q: run \"dnslab up\" to update it", act.Kind)
 	}

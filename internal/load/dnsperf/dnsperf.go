@@ -34,6 +34,9 @@ func (Engine) Check(s load.Shape) error {
 
 var versionLine = regexp.MustCompile(`(?m)^Version (\S+)`)
 
+// Capabilities implements load.Engine.
+func (Engine) Capabilities() load.Capabilities { return load.Capabilities{} }
+
 // Version implements load.Engine.
 func (Engine) Version(ctx context.Context) (string, error) {
 	const fix = "install dnsperf 2.14 or later (Debian 13 and Homebrew have it), or use the native engine"

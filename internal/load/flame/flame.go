@@ -44,6 +44,11 @@ func (Engine) Distortion(s load.Shape, o load.Outcome, path load.Path) load.Dist
 
 var versionLine = regexp.MustCompile(`(?m)^Flamethrower ((\d+)\.(\d+)\S*)`)
 
+// Capabilities implements load.Engine.
+func (Engine) Capabilities() load.Capabilities {
+	return load.Capabilities{CommonTypesOnly: true, Pod: "flame"}
+}
+
 // Version implements load.Engine.
 func (Engine) Version(ctx context.Context) (string, error) {
 	const fix = "install DNS-OARC's Flamethrower 0.11 or later (Fedora has it; the Debian and PyPI packages of that name are other programs), or use another engine"

@@ -40,6 +40,11 @@ func (Engine) Check(s load.Shape) error {
 	return errors.Join(problems...)
 }
 
+// Capabilities implements load.Engine.
+func (Engine) Capabilities() load.Capabilities {
+	return load.Capabilities{Phases: true, MaxRate: true, ReadsReplies: true, SecureOptions: true}
+}
+
 // Version implements load.Engine.
 func (Engine) Version(context.Context) (string, error) {
 	return "native, " + runtime.Version(), nil

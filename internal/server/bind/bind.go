@@ -8,8 +8,9 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // Server implements server.Server.
@@ -64,7 +65,7 @@ func Command(cores int) []string {
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	stats, err := ReadStatistics(ctx, get)
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 )
 
@@ -40,19 +41,19 @@ func (s Statistics) Resolver(name string) (total float64) {
 }
 
 // Counters returns those that named has in any role.
-func (s Statistics) Counters() server.Counters {
+func (s Statistics) Counters() counter.Values {
 	// BIND counts DoT and DoH as TCP.
 	queries, stream := s.Opcodes["QUERY"], s.NSStats["ReqTCP"]
-	counters := server.Counters{
-		server.Queries:     queries,
-		server.QueriesUDP:  queries - stream,
-		server.QueriesTCP:  stream,
-		server.Responses:   s.NSStats["Response"],
-		server.RateLimited: s.NSStats["RateDropped"] + s.NSStats["RateSlipped"],
-		server.Truncated:   s.NSStats["TruncatedResp"],
+	counters := counter.Values{
+		counter.Queries:     queries,
+		counter.QueriesUDP:  queries - stream,
+		counter.QueriesTCP:  stream,
+		counter.Responses:   s.NSStats["Response"],
+		counter.RateLimited: s.NSStats["RateDropped"] + s.NSStats["RateSlipped"],
+		counter.Truncated:   s.NSStats["TruncatedResp"],
 	}
 	// The limits recursive-clients, fetches-per-zone, fetches-per-server and clients-per-query.
-	counters[server.OverQuota] = s.NSStats["RecLimitDropped"] + s.Resolver("ZoneQuota") + s.Resolver("ServerQuota") +
+	counters[counter.OverQuota] = s.NSStats["RecLimitDropped"] + s.Resolver("ZoneQuota") + s.Resolver("ServerQuota") +
 		s.Resolver("ClientQuota")
 	for rcode, count := range s.Rcodes {
 		if count > 0 {

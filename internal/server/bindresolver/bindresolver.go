@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/bind"
 	"dnslab/internal/server/resolver"
@@ -64,18 +65,18 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	stats, err := bind.ReadStatistics(ctx, get)
 	if err != nil {
 		return nil, err
 	}
 	c := stats.Counters()
 	// BIND's own CacheHits counts look-ups inside the cache, several for a query.
-	c[server.CacheHits] = c[server.Queries] - stats.NSStats["QryRecursion"]
-	c[server.Forwarded] = stats.Resolver("Queryv4")
+	c[counter.CacheHits] = c[counter.Queries] - stats.NSStats["QryRecursion"]
+	c[counter.Forwarded] = stats.Resolver("Queryv4")
 	// This is no count of verifications: it takes in unsigned answers, and one may verify four signatures.
 	c["validation_attempts"] = stats.Resolver("ValAttempt")
 	// That key is an authority's.
-	delete(c, server.Responses)
+	delete(c, counter.Responses)
 	return c, resolver.AddVerifications(ctx, get, c)
 }

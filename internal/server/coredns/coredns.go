@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 )
 
@@ -57,28 +58,28 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get func(context.Context, string) ([]byte, error)) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get func(context.Context, string) ([]byte, error)) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, "http://127.0.0.1:9153/metrics")
 	if err != nil {
 		return nil, err
 	}
-	counters := server.Counters{server.Queries: 0, server.CacheHits: 0, server.Forwarded: 0, server.UpstreamConnections + "tcp-tls": 0}
+	counters := counter.Values{counter.Queries: 0, counter.CacheHits: 0, counter.Forwarded: 0, counter.UpstreamConnections + "tcp-tls": 0}
 	for _, s := range samples {
 		switch s.Name {
 		case "coredns_dns_requests_total":
-			counters[server.Queries] += s.Value
-			counters[server.Queries+"_"+s.Labels["proto"]] += s.Value
+			counters[counter.Queries] += s.Value
+			counters[counter.Queries+"_"+s.Labels["proto"]] += s.Value
 		case "coredns_dns_responses_total":
 			counters["rcode_"+s.Labels["rcode"]] += s.Value
 		case "coredns_cache_hits_total":
-			counters[server.CacheHits] += s.Value
+			counters[counter.CacheHits] += s.Value
 		case "coredns_forward_max_concurrent_rejects_total":
-			counters[server.OverQuota] += s.Value
+			counters[counter.OverQuota] += s.Value
 		case "coredns_proxy_request_duration_seconds":
-			counters[server.Forwarded] += s.Value
+			counters[counter.Forwarded] += s.Value
 		case "coredns_proxy_conn_cache_misses_total":
 			// proto is udp, tcp or tcp-tls.
-			counters[server.UpstreamConnections+s.Labels["proto"]] += s.Value
+			counters[counter.UpstreamConnections+s.Labels["proto"]] += s.Value
 		}
 	}
 	return counters, nil

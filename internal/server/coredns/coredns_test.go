@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"dnslab/internal/server"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // render also returns the Corefile on one line, without its comments.

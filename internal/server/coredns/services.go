@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"dnslab/internal/server"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 const (

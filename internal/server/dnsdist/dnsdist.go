@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/resolver"
 )
@@ -67,20 +68,20 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 
 // byListener gives the keys that a listener's queries count towards.
 var byListener = map[string][]string{
-	"UDP":                  {server.QueriesUDP},
-	"TCP":                  {server.QueriesTCP},
-	"TCP (DNS over TLS)":   {server.QueriesTCP, server.QueriesDoT},
-	"TCP (DNS over HTTPS)": {server.QueriesTCP, server.QueriesDoH},
-	"TCP (DNS over HTTP)":  {server.QueriesTCP, server.QueriesDoH},
+	"UDP":                  {counter.QueriesUDP},
+	"TCP":                  {counter.QueriesTCP},
+	"TCP (DNS over TLS)":   {counter.QueriesTCP, counter.QueriesDoT},
+	"TCP (DNS over HTTPS)": {counter.QueriesTCP, counter.QueriesDoH},
+	"TCP (DNS over HTTP)":  {counter.QueriesTCP, counter.QueriesDoH},
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, web+"/metrics")
 	if err != nil {
 		return nil, err
 	}
-	own, c := map[string]float64{}, server.Counters{}
+	own, c := map[string]float64{}, counter.Values{}
 	for _, s := range samples {
 		name := strings.TrimPrefix(s.Name, "dnsdist_")
 		own[name] += s.Value
@@ -96,15 +97,15 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 		}
 	}
 	if err := c.Rename(own, map[string]string{
-		"frontend_queries": server.Queries, "cache_hits": server.CacheHits, "server_queries": server.Forwarded,
-		"frontend_tlsnewsessions": server.Handshakes, "frontend_tlsresumptions": server.Resumptions,
-		"frontend_tcpcurrentconnections": server.ConnectionsOpen, "frontend_tcpclienttimeouts": "idle_timeouts",
+		"frontend_queries": counter.Queries, "cache_hits": counter.CacheHits, "server_queries": counter.Forwarded,
+		"frontend_tlsnewsessions": counter.Handshakes, "frontend_tlsresumptions": counter.Resumptions,
+		"frontend_tcpcurrentconnections": counter.ConnectionsOpen, "frontend_tcpclienttimeouts": "idle_timeouts",
 		// It limits rates by rules and dynamic blocks, and does not count which rule dropped a query.
-		"rule_drop": server.RateLimited, "rule_truncated": server.RateLimited, "dyn_blocked": server.RateLimited,
+		"rule_drop": counter.RateLimited, "rule_truncated": counter.RateLimited, "dyn_blocked": counter.RateLimited,
 	}); err != nil {
 		return nil, err
 	}
-	c[server.Truncated] = own["rule_truncated"]
-	c[server.Handshakes] += c[server.Resumptions]
+	c[counter.Truncated] = own["rule_truncated"]
+	c[counter.Handshakes] += c[counter.Resumptions]
 	return c, nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/dnsdist"
 	"dnslab/internal/server/resolver"
@@ -68,7 +69,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := get(ctx, "unix://"+agent.Dir+"/haproxy.sock?send=show%20stat%0A")
 	if err != nil {
 		return nil, err
@@ -91,18 +92,18 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 			}
 		}
 	}
-	c := server.Counters{}
+	c := counter.Values{}
 	if err := c.Rename(own, map[string]string{
-		"doh.req_tot": server.QueriesDoH, "doh3.req_tot": server.QueriesDoH3, "dnsdist.req_tot": server.Forwarded,
-		"doh.scur": server.ConnectionsOpen, "doh3.scur": server.ConnectionsOpen,
-		"doh.ssl_sess": server.Handshakes, "doh3.conn_tot": server.Handshakes,
+		"doh.req_tot": counter.QueriesDoH, "doh3.req_tot": counter.QueriesDoH3, "dnsdist.req_tot": counter.Forwarded,
+		"doh.scur": counter.ConnectionsOpen, "doh3.scur": counter.ConnectionsOpen,
+		"doh.ssl_sess": counter.Handshakes, "doh3.conn_tot": counter.Handshakes,
 		// It does not say which QUIC connections were resumed, so this is not server.Resumptions.
 		"doh.ssl_reused_sess": "resumptions_doh",
 	}); err != nil {
 		return nil, err
 	}
-	c[server.Handshakes] += c["resumptions_doh"]
-	c[server.QueriesTCP] = c[server.QueriesDoH]
-	c[server.Queries] = c[server.QueriesDoH] + c[server.QueriesDoH3]
+	c[counter.Handshakes] += c["resumptions_doh"]
+	c[counter.QueriesTCP] = c[counter.QueriesDoH]
+	c[counter.Queries] = c[counter.QueriesDoH] + c[counter.QueriesDoH3]
 	return c, nil
 }

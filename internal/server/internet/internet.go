@@ -12,10 +12,11 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/internet"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/zone"
+	"dnslab/internal/server/internet/hierarchy"
+	"dnslab/internal/workload/zone"
 )
 
 // Server implements server.Server.
@@ -30,7 +31,7 @@ func (Server) Ports() map[load.Transport]int {
 func (Server) Upstream(json.RawMessage) string { return "" }
 
 // rootKey is new in each run of dnslab, and never stored.
-var rootKey = sync.OnceValues(internet.NewRootKey)
+var rootKey = sync.OnceValues(hierarchy.NewRootKey)
 
 // made is a layout, in the forms that each trial asks for again.
 type made struct {
@@ -40,7 +41,7 @@ type made struct {
 }
 
 type source struct {
-	internet.Options
+	hierarchy.Options
 	capture  string
 	modified time.Time
 }
@@ -59,11 +60,11 @@ func (s *Settings) layout() (*made, error) {
 	if m, ok := layouts.Load(from); ok {
 		return m.(*made), nil
 	}
-	var l *internet.Layout
+	var l *hierarchy.Layout
 	var err error
 	if from.capture == "" {
-		l = internet.Generate(from.Options)
-	} else if l, err = internet.FromCapture(context.Background(), from.capture, from.Options); err != nil {
+		l = hierarchy.Generate(from.Options)
+	} else if l, err = hierarchy.FromCapture(context.Background(), from.capture, from.Options); err != nil {
 		return nil, err
 	}
 	m := &made{queries: l.Queries, notes: l.Notes, readyWithin: l.ReadyWithin()}
@@ -84,22 +85,22 @@ func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
 		return zone.Zone{}, err
 	}
 	var cached []byte
-	for i := range internet.CachedNames {
-		cached = fmt.Appendf(cached, "host-%d.%s A\n", i+1, internet.SignedZone)
+	for i := range hierarchy.CachedNames {
+		cached = fmt.Appendf(cached, "host-%d.%s A\n", i+1, hierarchy.SignedZone)
 	}
 	root, err := rootKey()
 	return zone.Zone{
-		Origin: internet.Origin, Queries: m.queries, Anchor: root.Anchor, Notes: m.notes, Private: values.Capture != "",
+		Origin: hierarchy.Origin, Queries: m.queries, Anchor: root.Anchor, Notes: m.notes, Private: values.Capture != "",
 		Lists: map[string][]byte{
 			"cached": cached,
-			"fresh":  []byte(internet.FreshZone + " A\n"),
-			"nsec3":  []byte(internet.NSEC3Zone + " A\n"),
-			"online": []byte(internet.OnlineZone + " A\n"),
+			"fresh":  []byte(hierarchy.FreshZone + " A\n"),
+			"nsec3":  []byte(hierarchy.NSEC3Zone + " A\n"),
+			"online": []byte(hierarchy.OnlineZone + " A\n"),
 		},
 		Proofs: []zone.Proof{
-			{Name: "www." + internet.SignedZone, Signed: true},
-			{Name: "www." + internet.UnsignedZone},
-			{Name: "www." + internet.BrokenZone, Signed: true, Broken: true},
+			{Name: "www." + hierarchy.SignedZone, Signed: true},
+			{Name: "www." + hierarchy.UnsignedZone},
+			{Name: "www." + hierarchy.BrokenZone, Signed: true, Broken: true},
 		},
 	}, err
 }
@@ -120,10 +121,10 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	}
 	root, err := rootKey()
 	key, keyErr := json.Marshal(root)
-	link, linkErr := json.MarshalIndent(internet.Link{First: first, Delay: values.Delay, Loss: float64(values.Loss), FullAnswers: values.FullAnswers}, "", "  ")
+	link, linkErr := json.MarshalIndent(hierarchy.Link{First: first, Delay: values.Delay, Loss: float64(values.Loss), FullAnswers: values.FullAnswers}, "", "  ")
 	return server.Config{
-		Files:          map[string]string{internet.LinkFile: string(link) + "\n"},
-		Data:           map[string][]byte{internet.LayoutFile: m.encoded, internet.RootKeyFile: key},
+		Files:          map[string]string{hierarchy.LinkFile: string(link) + "\n"},
+		Data:           map[string][]byte{hierarchy.LayoutFile: m.encoded, hierarchy.RootKeyFile: key},
 		Command:        []string{agent.Path, "internet"},
 		VersionCommand: []string{"sh", "-c", `echo "$(knotd --version), $(pdns_server --version 2>&1 | grep -o 'PowerDNS Authoritative Server [0-9.]*')"`},
 		ReadyZone:      ".",
@@ -134,12 +135,12 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
-	body, err := get(ctx, "http://"+internet.StatusAddress+"/counters")
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+	body, err := get(ctx, "http://"+hierarchy.StatusAddress+"/counters")
 	if err != nil {
 		return nil, err
 	}
-	var counters server.Counters
+	var counters counter.Values
 	if err := json.Unmarshal(body, &counters); err != nil {
 		return nil, fmt.Errorf("reading the Internet's counters: %w", err)
 	}
@@ -148,5 +149,5 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 
 // Trace implements server.Tracer, with an internet.Trace.
 func (Server) Trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
-	return get(ctx, "http://"+internet.StatusAddress+"/trace")
+	return get(ctx, "http://"+hierarchy.StatusAddress+"/trace")
 }

@@ -9,9 +9,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"dnslab/internal/internet"
-	"dnslab/internal/internet/internettest"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
+	"dnslab/internal/server/internet/hierarchy"
+	"dnslab/internal/server/internet/hierarchytest"
 )
 
 func render(t *testing.T, settings string) server.Config {
@@ -33,13 +34,13 @@ func TestTheLinkIsNoPartOfTheLayout(t *testing.T) {
 }
 
 func TestWhatIsStoredHoldsNoKeyAndNoCapturedName(t *testing.T) {
-	settings := fmt.Sprintf(`{"capture": %q}`, internettest.Capture(t, internettest.Varied))
+	settings := fmt.Sprintf(`{"capture": %q}`, hierarchytest.Capture(t, hierarchytest.Varied))
 	z, err := Server{}.Zone([]byte(settings))
 	if err != nil || !z.Private || !strings.Contains(string(z.Queries), "shop.com") {
 		t.Fatal(z, err)
 	}
 	stored := fmt.Sprint(render(t, settings).Files, z.Notes, z.Anchor)
-	for _, secret := range []string{"shop", "Private", internettest.ClientNetwork} {
+	for _, secret := range []string{"shop", "Private", hierarchytest.ClientNetwork} {
 		if strings.Contains(stored, secret) {
 			t.Errorf("%q is in %s", secret, stored)
 		}
@@ -56,15 +57,15 @@ func TestTTLsOutOfOrderAreRefused(t *testing.T) {
 
 func TestCountersHaveTheSharedKeys(t *testing.T) {
 	got, err := Server{}.Counters(t.Context(), func(context.Context, string) ([]byte, error) {
-		return json.Marshal(internet.Counters{
+		return json.Marshal(hierarchy.Counters{
 			Queries: 1, QueriesUDP: 2, QueriesTCP: 3, Responses: 4, SignedResponses: 5, Signatures: 6, ResponseBytes: 7, SignerCPUSeconds: 8,
 			Truncated: 9,
 		})
 	})
-	want := server.Counters{
-		server.Queries: 1, server.QueriesUDP: 2, server.QueriesTCP: 3, server.Responses: 4,
-		server.SignedResponses: 5, server.Signatures: 6, server.ResponseBytes: 7, server.SignerCPUSeconds: 8,
-		server.Truncated: 9,
+	want := counter.Values{
+		counter.Queries: 1, counter.QueriesUDP: 2, counter.QueriesTCP: 3, counter.Responses: 4,
+		counter.SignedResponses: 5, counter.Signatures: 6, counter.ResponseBytes: 7, counter.SignerCPUSeconds: 8,
+		counter.Truncated: 9,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)

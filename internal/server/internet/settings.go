@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"dnslab/internal/internet"
+	"dnslab/internal/server/internet/hierarchy"
 	"dnslab/internal/unit"
 )
 
@@ -43,8 +43,8 @@ func (s *Settings) Validate() error {
 	return nil
 }
 
-func (s *Settings) options() internet.Options {
-	return internet.Options{
+func (s *Settings) options() hierarchy.Options {
+	return hierarchy.Options{
 		Seed: uint64(s.Seed), Zones: s.Zones, Signed: float64(s.Signed), CNAME: float64(s.CNAME), Large: float64(s.Large),
 		PopularFirst: s.PopularFirst, Algorithm: s.Algorithm, NSEC3: s.Denial == "nsec3",
 		MinTTL: uint32(s.TTLMin.Std().Seconds()), MaxTTL: uint32(s.TTLMax.Std().Seconds()),

@@ -8,8 +8,9 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/zone"
+	"dnslab/internal/workload/zone"
 )
 
 // Settings are the keys under servers.knot in a study.
@@ -75,7 +76,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	own, err := readStats(ctx, get, "stats")
 	if err != nil {
 		return nil, err
@@ -84,17 +85,17 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	if err != nil {
 		return nil, err
 	}
-	c := server.Counters{}
+	c := counter.Values{}
 	if err := c.Rename(own, map[string]string{
-		"request-protocol.udp4": server.QueriesUDP, "request-protocol.tcp4": server.QueriesTCP,
-		"request-protocol.tls4": server.QueriesDoT, "request-protocol.quic4": server.QueriesDoQ,
-		"flag-presence.TC": server.Truncated,
+		"request-protocol.udp4": counter.QueriesUDP, "request-protocol.tcp4": counter.QueriesTCP,
+		"request-protocol.tls4": counter.QueriesDoT, "request-protocol.quic4": counter.QueriesDoQ,
+		"flag-presence.TC": counter.Truncated,
 	}); err != nil {
 		return nil, err
 	}
 	// These are mod-rrl's, which may be loaded for the server or for a zone.
-	c[server.RateLimited] = own["slipped."] + own["dropped."] + ofZones["slipped."] + ofZones["dropped."]
-	c[server.QueriesTCP] += c[server.QueriesDoT]
-	c[server.Queries] = c[server.QueriesUDP] + c[server.QueriesTCP] + c[server.QueriesDoQ]
+	c[counter.RateLimited] = own["slipped."] + own["dropped."] + ofZones["slipped."] + ofZones["dropped."]
+	c[counter.QueriesTCP] += c[counter.QueriesDoT]
+	c[counter.Queries] = c[counter.QueriesUDP] + c[counter.QueriesTCP] + c[counter.QueriesDoQ]
 	return c, nil
 }

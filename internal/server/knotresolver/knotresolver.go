@@ -9,6 +9,7 @@ import (
 	"regexp"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/resolver"
 )
@@ -62,7 +63,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, "http://127.0.0.1:8453/metrics")
 	if err != nil {
 		return nil, err
@@ -71,16 +72,16 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 	for _, s := range samples {
 		own[s.Name] = s.Value
 	}
-	c := server.Counters{}
+	c := counter.Values{}
 	if err := c.Rename(own, map[string]string{
-		"request_udp": server.QueriesUDP, "request_tcp": server.QueriesTCP, "request_dot": server.QueriesDoT, "request_doh": server.QueriesDoH,
-		"answer_cached": server.CacheHits, "worker_ipv4": server.Forwarded,
-		"answer_servfail": "rcode_SERVFAIL", "answer_nxdomain": "rcode_NXDOMAIN", "answer_tc": server.Truncated,
+		"request_udp": counter.QueriesUDP, "request_tcp": counter.QueriesTCP, "request_dot": counter.QueriesDoT, "request_doh": counter.QueriesDoH,
+		"answer_cached": counter.CacheHits, "worker_ipv4": counter.Forwarded,
+		"answer_servfail": "rcode_SERVFAIL", "answer_nxdomain": "rcode_NXDOMAIN", "answer_tc": counter.Truncated,
 	}); err != nil {
 		return nil, err
 	}
-	c[server.QueriesTCP] += c[server.QueriesDoT] + c[server.QueriesDoH]
+	c[counter.QueriesTCP] += c[counter.QueriesDoT] + c[counter.QueriesDoH]
 	// Its own total includes the requests that it makes of itself.
-	c[server.Queries] = c[server.QueriesUDP] + c[server.QueriesTCP]
+	c[counter.Queries] = c[counter.QueriesUDP] + c[counter.QueriesTCP]
 	return c, resolver.AddVerifications(ctx, get, c)
 }

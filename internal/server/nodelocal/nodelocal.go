@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/coredns"
 )
@@ -62,6 +63,6 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	return coredns.Server{}.Counters(ctx, get)
 }

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 )
 
 // Reading is what bind_exporter said at one moment.
 type Reading struct {
-	counters server.Counters
+	counters counter.Values
 	// booted tells one run of named from the next, whose counters start at zero.
 	booted float64
 	at     time.Time
@@ -26,7 +27,7 @@ func Read(ctx context.Context, get server.Get, url string) (Reading, error) {
 		return Reading{}, err
 	}
 	// A count that is zero may be left out.
-	r := Reading{counters: server.Counters{server.Queries: 0}, at: time.Now()}
+	r := Reading{counters: counter.Values{counter.Queries: 0}, at: time.Now()}
 	err = fmt.Errorf("%s has no bind_up, so it is no bind_exporter", url)
 	for _, s := range samples {
 		switch {
@@ -37,7 +38,7 @@ func Read(ctx context.Context, get server.Get, url string) (Reading, error) {
 		case s.Name == "bind_boot_time_seconds":
 			r.booted = s.Value
 		case s.Name == "bind_incoming_requests_total" && s.Labels["opcode"] == "QUERY":
-			r.counters[server.Queries] += s.Value
+			r.counters[counter.Queries] += s.Value
 		case s.Name == "bind_response_rcodes_total" && s.Value > 0:
 			r.counters["rcode_"+s.Labels["rcode"]] += s.Value
 		}
@@ -49,9 +50,9 @@ func Read(ctx context.Context, get server.Get, url string) (Reading, error) {
 }
 
 // Since returns how much each counter has grown, and in how long.
-func (r Reading) Since(before Reading) (server.Counters, time.Duration, error) {
+func (r Reading) Since(before Reading) (counter.Values, time.Duration, error) {
 	grown := r.counters.Since(before.counters)
-	if r.booted != before.booted || grown[server.Queries] < 0 {
+	if r.booted != before.booted || grown[counter.Queries] < 0 {
 		return nil, 0, errors.New("its counters started anew: it was restarted, or several servers share the address")
 	}
 	return grown, r.at.Sub(before.at), nil
@@ -60,12 +61,12 @@ func (r Reading) Since(before Reading) (server.Counters, time.Duration, error) {
 // Await returns the growth since a reading, once that covers the queries that were answered. Other
 // clients keep the counters moving, so there is no waiting for them to stand still. An exporter
 // that lags gets some patience, and then what it says is taken.
-func Await(ctx context.Context, get server.Get, url string, before Reading, answered int64, patience time.Duration) (server.Counters, error) {
+func Await(ctx context.Context, get server.Get, url string, before Reading, answered int64, patience time.Duration) (counter.Values, error) {
 	for deadline := time.Now().Add(patience); ; {
-		var grown server.Counters
+		var grown counter.Values
 		now, err := Read(ctx, get, url)
 		if err == nil {
-			if grown, _, err = now.Since(before); err != nil || grown[server.Queries] >= float64(answered) {
+			if grown, _, err = now.Since(before); err != nil || grown[counter.Queries] >= float64(answered) {
 				return grown, err
 			}
 		}

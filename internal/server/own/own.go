@@ -14,9 +14,6 @@ import (
 	"dnslab/internal/workload"
 )
 
-// Name is what studies and results call it.
-const Name = "own"
-
 // Peak is the rate that a load needs at its busiest. For a replay that keeps only some clients, and
 // for random arrivals, it is what is to be expected: load.Spec.MaxRate deals with the rest.
 func Peak(ctx context.Context, shape load.Shape, queries string) (rate float64, err error) {

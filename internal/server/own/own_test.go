@@ -16,6 +16,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload/capture"
@@ -126,7 +127,7 @@ func TestAwait(t *testing.T) {
 		"another kind":  {[]string{"node_load1 1\n"}, brief, 0, "no bind_exporter"},
 	} {
 		grown, err := Await(t.Context(), exporter(c.pages...), "", before, 100, c.patience)
-		if grown[server.Queries] != c.want || (err == nil) != (c.problem == "") || err != nil && (grown != nil || !strings.Contains(err.Error(), c.problem)) {
+		if grown[counter.Queries] != c.want || (err == nil) != (c.problem == "") || err != nil && (grown != nil || !strings.Contains(err.Error(), c.problem)) {
 			t.Errorf("%s: got %v (%v), want %v (%s)", name, grown, err, c.want, c.problem)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 )
 
@@ -112,13 +113,13 @@ func (s Settings) Render(env server.Env, with func(Lab) any, names ...string) (s
 const notCounted = "count_verifications is off\n"
 
 // AddVerifications adds server.Verifications to a resolver's counters, if they are counted.
-func AddVerifications(ctx context.Context, get server.Get, c server.Counters) error {
+func AddVerifications(ctx context.Context, get server.Get, c counter.Values) error {
 	count, err := get(ctx, "file://"+agent.Dir+"/"+countFile)
 	switch {
 	case err != nil:
 		return fmt.Errorf("reading the count of verifications: %w", err)
 	case len(count) == 8:
-		c[server.Verifications] = float64(binary.LittleEndian.Uint64(count))
+		c[counter.Verifications] = float64(binary.LittleEndian.Uint64(count))
 	case string(count) != notCounted:
 		return fmt.Errorf("the count of verifications has %d bytes, not 8", len(count))
 	}

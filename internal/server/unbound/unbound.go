@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/resolver"
 )
@@ -86,12 +87,12 @@ func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ e
 }
 
 // Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, error) {
+func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := control(ctx, get, "stats_noreset")
 	if err != nil {
 		return nil, err
 	}
-	own, c := map[string]float64{}, server.Counters{}
+	own, c := map[string]float64{}, counter.Values{}
 	for line := range strings.Lines(string(body)) {
 		name, text, _ := strings.Cut(strings.TrimSpace(line), "=")
 		if value, err := strconv.ParseFloat(text, 64); err == nil {
@@ -102,12 +103,12 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 		}
 	}
 	if err := c.Rename(own, map[string]string{
-		"total.num.queries": server.Queries, "num.query.tcp": server.QueriesTCP, "num.query.tls": server.QueriesDoT, "num.query.https": server.QueriesDoH,
-		"total.num.cachehits": server.CacheHits, "num.query.udpout": server.Forwarded, "num.query.tcpout": server.Forwarded,
-		"total.tcpusage": server.ConnectionsOpen, "num.valops": "valops",
-		"num.query.ratelimited": server.RateLimited, "total.num.queries_ip_ratelimited": server.RateLimited,
-		"total.requestlist.exceeded": server.OverQuota, "total.requestlist.overwritten": server.OverQuota,
-		"total.num.queries_wait_limit": server.OverQuota, "total.num.queries_replyaddr_limit": server.OverQuota,
+		"total.num.queries": counter.Queries, "num.query.tcp": counter.QueriesTCP, "num.query.tls": counter.QueriesDoT, "num.query.https": counter.QueriesDoH,
+		"total.num.cachehits": counter.CacheHits, "num.query.udpout": counter.Forwarded, "num.query.tcpout": counter.Forwarded,
+		"total.tcpusage": counter.ConnectionsOpen, "num.valops": "valops",
+		"num.query.ratelimited": counter.RateLimited, "total.num.queries_ip_ratelimited": counter.RateLimited,
+		"total.requestlist.exceeded": counter.OverQuota, "total.requestlist.overwritten": counter.OverQuota,
+		"total.num.queries_wait_limit": counter.OverQuota, "total.num.queries_replyaddr_limit": counter.OverQuota,
 		// Answers that it dropped for taking over 1.9 s.
 		"total.num.queries_discard_timeout": "discarded",
 		// Queries on resumed sessions, not handshakes.
@@ -116,8 +117,8 @@ func (Server) Counters(ctx context.Context, get server.Get) (server.Counters, er
 		return nil, err
 	}
 	// It takes whatever needed no recursion for a hit.
-	c[server.CacheHits] -= own["total.num.queries_ip_ratelimited"]
-	c[server.QueriesUDP] = c[server.Queries] - c[server.QueriesTCP]
-	c[server.QueriesDoT] -= c[server.QueriesDoH]
+	c[counter.CacheHits] -= own["total.num.queries_ip_ratelimited"]
+	c[counter.QueriesUDP] = c[counter.Queries] - c[counter.QueriesTCP]
+	c[counter.QueriesDoT] -= c[counter.QueriesDoH]
 	return c, resolver.AddVerifications(ctx, get, c)
 }

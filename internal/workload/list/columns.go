@@ -11,16 +11,9 @@ import (
 
 	"github.com/miekg/dns"
 
-	"dnslab/internal/table"
+	"dnslab/internal/load"
+	"dnslab/internal/x/table"
 )
-
-// Columns are the user's choice of a table's columns: each a heading, a number from 1, or "none".
-// The header chooses those that are empty.
-type Columns struct {
-	NameColumn  string `json:"name_column,omitempty"`
-	TypeColumn  string `json:"type_column,omitempty"`
-	CountColumn string `json:"count_column,omitempty"`
-}
 
 const none = "none"
 
@@ -73,7 +66,7 @@ func (r role) named(header table.Row, choice string) (columns []int) {
 }
 
 // score says how much a row is like a header: first by the columns that it names, and then by its words.
-func (c Columns) score(rows []table.Row, i int) int {
+func score(c load.Columns, rows []table.Row, i int) int {
 	row := rows[i]
 	known := min(1, len(nameRole.named(row, c.NameColumn)))
 	if known == 0 && c.NameColumn == "" {
@@ -184,7 +177,7 @@ type layout struct {
 	ownNumbers bool
 }
 
-func (s sheet) layout(c Columns) (layout, error) {
+func (s sheet) layout(c load.Columns) (layout, error) {
 	var errs [3]error
 	l := layout{header: s.header, response: slices.Index(s.header.Cells, "dns.flags.response") + 1}
 	l.name, errs[0] = s.pick(nameRole, c.NameColumn)

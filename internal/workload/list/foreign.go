@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"strings"
 
-	"dnslab/internal/table"
+	"dnslab/internal/x/table"
 )
 
 const (

@@ -9,7 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/table"
+	"dnslab/internal/load"
+	"dnslab/internal/x/table"
 )
 
 // Problem is a line that gives no query.
@@ -35,7 +36,7 @@ type Reader struct {
 }
 
 // NewReader reads the start of a file. It fails if the file is no list, or leaves open which columns are meant.
-func NewReader(in io.Reader, c Columns) (*Reader, error) {
+func NewReader(in io.Reader, c load.Columns) (*Reader, error) {
 	r := &Reader{rows: table.NewReader(in)}
 	lines := r.rows.Head(0)
 	chosen := c.NameColumn != "" || cmp.Or(c.TypeColumn, none) != none || cmp.Or(c.CountColumn, none) != none
@@ -43,7 +44,7 @@ func NewReader(in io.Reader, c Columns) (*Reader, error) {
 	if chosen && r.rows.Separator == table.Blanks {
 		r.rows.Separators = append(r.rows.Separators, table.Blanks)
 	}
-	titles := r.rows.FindHeader(c.score)
+	titles := r.rows.FindHeader(func(rows []table.Row, i int) int { return score(c, rows, i) })
 	header := r.rows.Header
 	r.HeaderLine = header.Line
 	for _, title := range titles {

@@ -15,11 +15,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	"dnslab/internal/table"
+	"dnslab/internal/load"
+	"dnslab/internal/x/table"
 )
 
 // outcome is what a list gives: "name TYPE" for a query and "!N" for a problem on line N.
-func outcome(in io.Reader, c Columns) (got []string, notes []string, err error) {
+func outcome(in io.Reader, c load.Columns) (got []string, notes []string, err error) {
 	r, err := NewReader(in, c)
 	if err != nil {
 		return nil, nil, err
@@ -122,7 +123,7 @@ func TestLayouts(t *testing.T) {
 		{"ranks only", "rank\n1\n2\n", "!1|!2|!3", ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			got, notes, err := outcome(iotest.OneByteReader(strings.NewReader(c.text)), Columns{})
+			got, notes, err := outcome(iotest.OneByteReader(strings.NewReader(c.text)), load.Columns{})
 			if err != nil || strings.Join(got, "|") != c.want {
 				t.Errorf("got %q, %v\nwant %q", strings.Join(got, "|"), err, c.want)
 			}
@@ -137,25 +138,25 @@ func TestChosenColumns(t *testing.T) {
 	const two = "a.test A|b.test MX"
 	for _, c := range []struct {
 		text    string
-		columns Columns
+		columns load.Columns
 		want    string
 	}{
-		{"pc.test\ta.test.\tA (::1, ::2)\tA\npc.test\tb.test.\t\tMX\n", Columns{"2", "4", ""}, two},
-		{"Bericht\nRechner;Frage;Art\npc.test;a.test;A\npc.test;b.test;MX\n", Columns{"frage", "Art", ""}, two},
-		{"Rang;Domäne\n1;a.test\n2;b.test\n", Columns{"2", "", ""}, "!1|a.test A|b.test A"},
-		{"name,type\na.test,1\nb.test,15\n", Columns{"", "type", ""}, two},
-		{"name,type,count\na.test,blocked,5\n", Columns{"", "none", "none"}, "a.test A"},
-		{"host,domain\npc.test,a.test\n", Columns{"2", "", ""}, "a.test A"},
-		{"   12 a.test\n    3 b.test\n", Columns{"2", "", "1"}, "a.test A 12|b.test A 3"},
-		{"name    type  count\na.test  A     7\n", Columns{"name", "", ""}, "a.test A 7"},
-		{"a.test A\nb.test MX\n", Columns{"", "", "none"}, two},
+		{"pc.test\ta.test.\tA (::1, ::2)\tA\npc.test\tb.test.\t\tMX\n", columns("2", "4", ""), two},
+		{"Bericht\nRechner;Frage;Art\npc.test;a.test;A\npc.test;b.test;MX\n", columns("frage", "Art", ""), two},
+		{"Rang;Domäne\n1;a.test\n2;b.test\n", columns("2", "", ""), "!1|a.test A|b.test A"},
+		{"name,type\na.test,1\nb.test,15\n", columns("", "type", ""), two},
+		{"name,type,count\na.test,blocked,5\n", columns("", "none", "none"), "a.test A"},
+		{"host,domain\npc.test,a.test\n", columns("2", "", ""), "a.test A"},
+		{"   12 a.test\n    3 b.test\n", columns("2", "", "1"), "a.test A 12|b.test A 3"},
+		{"name    type  count\na.test  A     7\n", columns("name", "", ""), "a.test A 7"},
+		{"a.test A\nb.test MX\n", columns("", "", "none"), two},
 	} {
 		got, _, err := outcome(strings.NewReader(c.text), c.columns)
 		if err != nil || strings.Join(got, "|") != c.want {
 			t.Errorf("%q with %q: got %q, %v", c.text, c.columns, got, err)
 		}
 	}
-	_, _, err := outcome(strings.NewReader("name,type\na.test,A\n"), Columns{NameColumn: "qname"})
+	_, _, err := outcome(strings.NewReader("name,type\na.test,A\n"), load.Columns{NameColumn: "qname"})
 	if err == nil || !strings.Contains(err.Error(), `no column "qname", and the names may be in column 1`) {
 		t.Errorf("got %v", err)
 	}
@@ -193,7 +194,7 @@ func TestRefusals(t *testing.T) {
 		"1 0.0 192.0.2.1 → 192.0.2.53 DNS 70 Standard query 0x1234 A a.test\n":        "Wireshark's packet list",
 		strings.Repeat("a.test A\n", 2000) + "a.test A 192.0.2.0/24\n":                "line 2001 shows that this is a list with client subnets",
 	} {
-		if _, _, err := outcome(strings.NewReader(text), Columns{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := outcome(strings.NewReader(text), load.Columns{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
@@ -210,7 +211,7 @@ func TestLogsAreNamedUnderAnyPrefix(t *testing.T) {
 	} {
 		for _, prefix := range []string{"", "Dec 30 05:52:32 host dns[7]: ", "[pod/dns-1/dns] 2026-12-30T05:52:32.1Z "} {
 			text := "starting\n" + strings.Repeat(prefix+"loading, one moment\n", 3) + prefix + line + "\n"
-			_, _, err := outcome(strings.NewReader(text), Columns{})
+			_, _, err := outcome(strings.NewReader(text), load.Columns{})
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%q: got %v, want %s", prefix+line, err, want)
 			}
@@ -219,7 +220,7 @@ func TestLogsAreNamedUnderAnyPrefix(t *testing.T) {
 }
 
 func TestHalfALineIsNoName(t *testing.T) {
-	got, _, err := outcome(io.MultiReader(strings.NewReader("a.test MX\nb.te"), iotest.ErrReader(io.ErrUnexpectedEOF)), Columns{})
+	got, _, err := outcome(io.MultiReader(strings.NewReader("a.test MX\nb.te"), iotest.ErrReader(io.ErrUnexpectedEOF)), load.Columns{})
 	if !slices.Equal(got, []string{"a.test MX"}) || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -275,7 +276,7 @@ func TestAnyWayOfSavingGivesTheSameQueries(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, _, err := outcome(strings.NewReader(text), Columns{})
+		got, _, err := outcome(strings.NewReader(text), load.Columns{})
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Fatalf("%v, reading %q:\n%s", err, lines, diff)
 		}
@@ -287,7 +288,7 @@ func FuzzReader(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := NewReader(strings.NewReader(text), Columns{})
+		r, err := NewReader(strings.NewReader(text), load.Columns{})
 		if err != nil {
 			return
 		}
@@ -308,4 +309,8 @@ func FuzzReader(f *testing.F) {
 			}
 		}
 	})
+}
+
+func columns(name, qtype, count string) load.Columns {
+	return load.Columns{NameColumn: name, TypeColumn: qtype, CountColumn: count}
 }

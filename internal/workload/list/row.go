@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"dnslab/internal/table"
+	"dnslab/internal/x/table"
 )
 
 var (

@@ -1,0 +1,156 @@
+package kind
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	apps "k8s.io/api/apps/v1"
+	core "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/lab/kube"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/await"
+)
+
+const copyLabel = "dnslab/copy"
+
+// Copy implements runner.Changeable.
+func (r *Runner) Copy(ctx context.Context, pod runner.Pod) (runner.Container, error) {
+	if err := r.connect(ctx); err != nil {
+		return runner.Container{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	namespace := "default"
+	if pod.CopyOf == runner.CoreDNS {
+		namespace = "kube-system"
+	}
+	original, err := kube.Get[apps.Deployment](ctx, r.cluster, kube.Deployments, namespace, pod.CopyOf)
+	if err != nil {
+		return runner.Container{}, fmt.Errorf("reading the Deployment %s: %w", pod.CopyOf, err)
+	}
+	load, err := r.cluster.ReadyPod(ctx, "default", "load", func(core.Pod) bool { return true })
+	if err != nil {
+		return runner.Container{}, err
+	}
+	copied := copyOf(original, pod, load.Spec.NodeName)
+	manifest, err := json.Marshal(copied)
+	if err == nil {
+		err = r.cluster.Apply(ctx, string(manifest))
+	}
+	if err == nil && pod.Name == runner.NodeLocal {
+		err = r.routeNodeLocal(ctx, load.Spec.NodeName, "add")
+	}
+	if err != nil {
+		return runner.Container{}, err
+	}
+	var found core.Pod
+	values := podValues{Pod: runner.Pod{Image: copied.Spec.Template.Spec.Containers[0].Image}, Revision: r.Revision}
+	err = await.Until(ctx, "the "+pod.Name+" pod", 2*time.Minute, func(ctx context.Context) (err error) {
+		found, err = r.cluster.ReadyPod(ctx, namespace, pod.Name, values.matches)
+		return err
+	})
+	if err != nil {
+		return runner.Container{}, err
+	}
+	return r.place(pod.Name, found)
+}
+
+// copyOf gives the copy a label of its own, so that no Service selects it.
+func copyOf(original apps.Deployment, pod runner.Pod, loadNode string) apps.Deployment {
+	labels := map[string]string{"k8s-app": pod.Name}
+	d := apps.Deployment{
+		TypeMeta: original.TypeMeta, Spec: *original.Spec.DeepCopy(),
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, Namespace: original.Namespace, Labels: map[string]string{copyLabel: "true"}},
+	}
+	d.Spec.Selector, d.Spec.Template.Labels = &metav1.LabelSelector{MatchLabels: labels}, labels
+	spec := &d.Spec.Template.Spec
+	container := &spec.Containers[0]
+	// With CoreDNS's priority, a copy that finds no room would evict the load pod.
+	spec.PriorityClassName = ""
+	container.Command, container.Args, container.Ports = []string{agent.Path, "keep"}, nil, nil
+	// A replica keeps its request, and so has the same weight as the first on cores that they share.
+	if pod.CopyOf == runner.CoreDNS && pod.Name != runner.NodeLocal {
+		return d
+	}
+	spec.NodeName, spec.NodeSelector, spec.Affinity, spec.TopologySpreadConstraints = loadNode, nil, nil, nil
+	container.Resources.Requests = core.ResourceList{core.ResourceCPU: resource.MustParse("25m")}
+	switch pod.Name {
+	case runner.NodeLocal:
+		// In the node's network no sysctl may open port 53 to other users. Root keeps only NET_BIND_SERVICE.
+		spec.HostNetwork, spec.SecurityContext = true, &core.PodSecurityContext{RunAsUser: new(int64(0))}
+		spec.AutomountServiceAccountToken = new(false)
+	case runner.NodeLocalClient:
+		// What the kubelet writes when its clusterDNS is the cache.
+		spec.DNSPolicy, spec.DNSConfig = core.DNSNone, &core.PodDNSConfig{
+			Nameservers: []string{runner.NodeLocalAddress},
+			Searches:    []string{original.Namespace + ".svc.cluster.local", "svc.cluster.local", "cluster.local"},
+			Options:     []core.PodDNSConfigOption{{Name: "ndots", Value: new("5")}},
+		}
+	}
+	return d
+}
+
+// routeNodeLocal adds or removes the cache's address, whose packets skip connection tracking as NodeLocal DNSCache's do.
+func (r *Runner) routeNodeLocal(ctx context.Context, node, verb string) error {
+	const script = `
+		ip address delete "$1/32" dev lo 2>/dev/null || true
+		[ "$2" = remove ] || ip address add "$1/32" dev lo
+		for rule in "PREROUTING -d $1" "OUTPUT -s $1"; do
+			iptables --wait -t raw -D $rule -j NOTRACK 2>/dev/null || true
+			[ "$2" = remove ] || iptables --wait -t raw -A $rule -j NOTRACK
+		done`
+	if _, err := r.Engine.Run(ctx, "exec", node, "sh", "-ec", script, "sh", runner.NodeLocalAddress, verb); err != nil {
+		return fmt.Errorf("having %s %s the node-local cache's address: %w", node, verb, err)
+	}
+	return nil
+}
+
+// RemoveCopies implements runner.Changeable.
+func (r *Runner) RemoveCopies(ctx context.Context) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	cache, err := kube.Get[apps.Deployment](ctx, r.cluster, kube.Deployments, "kube-system", runner.NodeLocal)
+	if err == nil {
+		err = r.routeNodeLocal(ctx, cache.Spec.Template.Spec.NodeName, "remove")
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	return errors.Join(r.cluster.Prune(ctx, "kube-system", copyLabel, nil), r.cluster.Prune(ctx, "default", copyLabel, nil))
+}
+
+// limitCPU writes to a pod's cgroup what the kubelet does for resources.limits.cpu: a quota in each
+// 100 ms. Through the API a limit could not be lifted again without a new pod.
+func (r *Runner) limitCPU(ctx context.Context, pod core.Pod, cores float64) error {
+	const script = `
+		cd /sys/fs/cgroup/cpu 2>/dev/null || cd /sys/fs/cgroup
+		group=$(find . -type d -name "*$1*" 2>/dev/null | head -n 1)
+		cd "${group:?the container has no cgroup}"
+		if [ -e cpu.max ]; then
+			echo "${2:-max} 100000" >cpu.max
+		elif [ -n "$2" ] || [ -e cpu.cfs_quota_us ]; then
+			echo 100000 >cpu.cfs_period_us
+			echo "${2:--1}" >cpu.cfs_quota_us
+		fi`
+	quotaUS := ""
+	if cores > 0 {
+		quotaUS = fmt.Sprintf("%.0f", cores*100_000)
+	}
+	_, id, _ := strings.Cut(pod.Status.ContainerStatuses[0].ContainerID, "://")
+	if _, err := r.Engine.Run(ctx, "exec", pod.Spec.NodeName, "sh", "-ec", script, "sh", id, quotaUS); err != nil {
+		return fmt.Errorf("setting the CPU limit of %s: %w", pod.Name, err)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+// Package kind runs pods in a Kind cluster of the lab's own.
+package kind
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dnslab"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/kube"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/server"
+)
+
+// Node is the container of the cluster's first node.
+const Node = docker.Project + "-control-plane"
+
+// nodeHost is the last byte of the first node's address on the sealed network. The next are those of
+// the other nodes, which each one's first load pod sends from, and then of further load pods.
+const nodeHost = 2
+
+// Runner implements runner.Runner.
+type Runner struct {
+	runner.Site
+	node    image.Node
+	cluster *kube.Cluster
+}
+
+// New returns the runner of a site.
+func New(site runner.Site) runner.Runner { return &Runner{Site: site} }
+
+// Kubeconfig is the lab's own kubeconfig, in its state folder. The user's is never read or written.
+func Kubeconfig(dir string) string { return filepath.Join(dir, "kubeconfig") }
+
+// Images implements runner.Runner.
+func (r *Runner) Images(ctx context.Context) (_ map[string]string, err error) {
+	r.node, err = r.Store.EnsureNode(ctx)
+	return map[string]string{"node": r.node.Image}, err
+}
+
+// Seal implements runner.Runner. The node needs an ordinary network, so it is sealed by the rules in kind/seal.sh.
+func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
+	script, err := dnslab.Files.ReadFile("kind/seal.sh")
+	if err != nil {
+		return err
+	}
+	peers, err := r.peers(ctx)
+	if err != nil {
+		return err
+	}
+	args := []string{"sh", "-c", string(script), "seal.sh", w.Subnet.String()}
+	for _, address := range slices.Concat(peers, w.Allowed) {
+		args = append(args, address.String())
+	}
+	for _, name := range r.names() {
+		if _, err := r.Engine.Run(ctx, append([]string{"exec", name}, args...)...); err != nil {
+			return fmt.Errorf("sealing the Kind node %s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// Nodes implements runner.Runner.
+func (r *Runner) Nodes(context.Context) (nodes []runner.Container, _ error) {
+	for _, name := range r.names() {
+		nodes = append(nodes, runner.OnEngine(r.Engine, name))
+	}
+	return nodes, nil
+}
+
+// Stopped implements runner.Runner.
+func (r *Runner) Stopped(ctx context.Context) (stopped []string, _ error) {
+	for _, name := range r.names() {
+		if c, err := r.Engine.Container(ctx, name); err != nil {
+			return nil, err
+		} else if c == nil || !c.State.Running {
+			stopped = append(stopped, name)
+		}
+	}
+	return stopped, nil
+}
+
+// Versions implements runner.Runner.
+func (r *Runner) Versions(ctx context.Context) (map[string]string, error) {
+	kubelet, err := r.Engine.Run(ctx, "exec", Node, "kubelet", "--version")
+	return map[string]string{"kubernetes": strings.TrimPrefix(kubelet, "Kubernetes ")}, err
+}
+
+// Remove implements runner.Runner.
+func (r *Runner) Remove(ctx context.Context) error {
+	ours, _, err := r.Engine.Containers(ctx)
+	for _, c := range ours {
+		if c.Labels[docker.KindLabel] != "" && err == nil {
+			err = r.Engine.Remove(ctx, c.ID)
+		}
+	}
+	return err
+}
+
+func (r *Runner) connect(ctx context.Context) (err error) {
+	if r.cluster == nil {
+		if err := r.reachAPI(ctx); err != nil {
+			return err
+		}
+		r.cluster, err = kube.Connect(Kubeconfig(r.Dir))
+	}
+	return err
+}
+
+// fill fills in one embedded file.
+func fill(name string, values any) (string, error) {
+	files, err := server.Fill(values, name)
+	return files[filepath.Base(name)], err
+}

@@ -1,0 +1,147 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	core "k8s.io/api/core/v1"
+
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/await"
+)
+
+// coreDNSService is where kubeadm puts the cluster's DNS, given the serviceSubnet in kind/cluster.yaml.
+var coreDNSService = netip.MustParseAddr("10.96.0.10")
+
+// podValues fills in the manifests in kind/.
+type podValues struct {
+	runner.Pod
+	Node, Revision, Corefile string
+}
+
+// matches reports whether a pod was made from these values.
+func (v podValues) matches(found core.Pod) bool {
+	return found.Annotations["dnslab/revision"] == v.Revision && (v.Image == "" || found.Spec.Containers[0].Image == v.Image)
+}
+
+// Provide implements runner.Runner.
+func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (runner.Container, error) {
+	if err := r.connect(ctx); err != nil {
+		return runner.Container{}, err
+	}
+	nodes := r.names()
+	values := podValues{Pod: pod, Node: nodes[pod.Number%len(nodes)], Revision: r.Revision, Corefile: w.Corefile}
+	namespace, app, start := "default", pod.Name, r.startPod
+	if pod.Name == runner.CoreDNS {
+		namespace, app, start = "kube-system", "kube-dns", r.startCoreDNS
+	}
+	found, err := r.cluster.ReadyPod(ctx, namespace, app, values.matches)
+	// A pod that starts on demand may be one whose Deployment was just pruned.
+	if err != nil || pod.OnDemand {
+		if err := start(ctx, values); err != nil {
+			return runner.Container{}, err
+		}
+		err := await.Until(ctx, "a pod", 4*time.Minute, func(ctx context.Context) (err error) {
+			found, err = r.cluster.ReadyPod(ctx, namespace, app, values.matches)
+			return err
+		})
+		if err != nil {
+			return runner.Container{}, fmt.Errorf("%w\nTo look: docker exec %s kubectl get pods --all-namespaces", err, Node)
+		}
+	}
+	place, err := r.place(pod.Name, found)
+	if pod.Name == runner.CoreDNS {
+		place.Service = coreDNSService
+	}
+	if err == nil && pod.Number >= len(nodes) {
+		err = r.giveAddress(ctx, found, w.Subnet, byte(nodeHost+pod.Number))
+	}
+	return place, err
+}
+
+func (r *Runner) place(name string, found core.Pod) (runner.Container, error) {
+	address, err := netip.ParseAddr(found.Status.PodIP)
+	if err != nil {
+		return runner.Container{}, fmt.Errorf("reading the address of %s: %w", found.Name, err)
+	}
+	return runner.Container{
+		Name: "the " + name + " pod", Address: address, Service: address, Router: new(runner.OnEngine(r.Engine, found.Spec.NodeName)),
+		LimitCPU: func(ctx context.Context, cores float64) error { return r.limitCPU(ctx, found, cores) },
+		Exec: func(_ context.Context, argv ...string) (io.ReadWriteCloser, error) {
+			return r.cluster.Exec(found, argv...)
+		},
+		Terminal: func(ctx context.Context, argv ...string) error {
+			kubectl := []string{"kubectl", "exec", "--stdin", fmt.Sprint("--tty=", docker.OnTerminal()), "--namespace", found.Namespace, found.Name, "--"}
+			return r.Engine.Terminal(ctx, Node, slices.Concat(kubectl, argv)...)
+		},
+	}, nil
+}
+
+func (r *Runner) apply(ctx context.Context, name string, values any) error {
+	manifest, err := fill(name, values)
+	if err != nil {
+		return err
+	}
+	return r.cluster.Apply(ctx, manifest)
+}
+
+func (r *Runner) startPod(ctx context.Context, values podValues) error {
+	if err := r.loadImage(ctx, values.Node, values.Image); err != nil {
+		return err
+	}
+	return r.apply(ctx, "kind/load.yaml", values)
+}
+
+func (r *Runner) startCoreDNS(ctx context.Context, values podValues) error {
+	for _, name := range []string{"kind/coredns-config.yaml", "kind/coredns-metrics.yaml"} {
+		if err := r.apply(ctx, name, values); err != nil {
+			return err
+		}
+	}
+	patch, err := fill("kind/coredns-patch.yaml", values)
+	if err != nil {
+		return err
+	}
+	if err := r.cluster.Patch(ctx, "kube-system", "coredns", patch); err != nil {
+		return err
+	}
+	// Only now, with the nodes sealed and the stock Corefile replaced, do pods get a network. CoreDNS's
+	// node is last, so that a CoreDNS that is ready proves them all done.
+	for i, name := range slices.Backward(r.names()) {
+		network, err := fill("kind/pods.conflist", podSubnet(i))
+		if err == nil {
+			err = r.Engine.Copy(ctx, name, docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: []byte(network)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// giveAddress has the node send a pod's traffic from another of its addresses.
+func (r *Runner) giveAddress(ctx context.Context, found core.Pod, subnet netip.Prefix, last byte) error {
+	const script = `
+		ip address replace "$2/32" dev "$(ip -oneline route show "$3" | cut -d ' ' -f 3)"
+		iptables --wait -t nat -N "DNSLAB-$2" 2>/dev/null && iptables --wait -t nat -I POSTROUTING -j "DNSLAB-$2"
+		iptables --wait -t nat -F "DNSLAB-$2"
+		iptables --wait -t nat -A "DNSLAB-$2" -s "$1" -d "$3" -j SNAT --to-source "$2"`
+	_, err := r.Engine.Run(ctx, "exec", found.Spec.NodeName, "sh", "-ec", script, "sh", found.Status.PodIP, runner.Host(subnet, last).String(), subnet.String())
+	if err != nil {
+		return fmt.Errorf("giving %s an address of its own: %w", found.Name, err)
+	}
+	return nil
+}
+
+// Prune implements runner.Runner.
+func (r *Runner) Prune(ctx context.Context, keep []string) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	return r.cluster.Prune(ctx, "default", "dnslab/on-demand", keep)
+}

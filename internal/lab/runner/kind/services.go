@@ -1,0 +1,117 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"dnslab/internal/lab/kube"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/server"
+)
+
+var _ runner.Changeable = (*Runner)(nil)
+
+var endpointSlices = schema.GroupVersionResource{Group: "discovery.k8s.io", Version: "v1", Resource: "endpointslices"}
+
+// endpointValues fills in the manifests of a Service and of its endpoints.
+type endpointValues struct {
+	Name, Namespace string
+	Addresses       []netip.Addr
+}
+
+// SetServices implements runner.Changeable. The namespace stays, since deleting one takes many seconds.
+func (r *Runner) SetServices(ctx context.Context, services []server.Service) error {
+	if err := r.connect(ctx); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
+	defer cancel()
+	all, headless := map[string]endpointValues{}, map[string]endpointValues{}
+	for _, s := range services {
+		values := endpointValues{Name: s.Name, Namespace: server.ServiceNamespace}
+		for i := range s.Endpoints {
+			values.Addresses = append(values.Addresses, netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 1)}))
+		}
+		if all[s.Name] = values; s.Endpoints > 0 {
+			headless[s.Name] = values
+		}
+	}
+	var err error
+	if len(services) > 0 {
+		err = r.cluster.Apply(ctx, "{apiVersion: v1, kind: Namespace, metadata: {name: "+server.ServiceNamespace+"}}")
+	}
+	if err == nil {
+		err = r.leaveOnly(ctx, kube.Services, "kind/service.yaml", all)
+	}
+	if err == nil {
+		err = r.leaveOnly(ctx, endpointSlices, "kind/service-endpoints.yaml", headless)
+	}
+	if err != nil {
+		return fmt.Errorf("giving the cluster %d Services to look up: %w", len(services), err)
+	}
+	return nil
+}
+
+// leaveOnly deletes the objects of a kind that are not wanted, and makes those that are missing.
+func (r *Runner) leaveOnly(ctx context.Context, kind schema.GroupVersionResource, manifest string, wanted map[string]endpointValues) error {
+	found, err := kube.List[metav1.PartialObjectMetadata](ctx, r.cluster, kind, server.ServiceNamespace, "")
+	if err != nil {
+		return err
+	}
+	changing, ctx := errgroup.WithContext(ctx)
+	changing.SetLimit(8)
+	for _, object := range found {
+		if _, stays := wanted[object.Name]; !stays {
+			changing.Go(func() error { return r.cluster.Delete(ctx, kind, server.ServiceNamespace, object.Name) })
+		}
+		delete(wanted, object.Name)
+	}
+	for _, values := range wanted {
+		changing.Go(func() error {
+			text, err := fill(manifest, values)
+			if err != nil {
+				return err
+			}
+			return r.cluster.Create(ctx, text)
+		})
+	}
+	return changing.Wait()
+}
+
+// SetReplicas implements runner.Changeable.
+func (r *Runner) SetReplicas(ctx context.Context, addresses []netip.Addr) (changed bool, err error) {
+	if err := r.connect(ctx); err != nil {
+		return false, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	const name = "kube-dns-replicas"
+	found, err := kube.List[struct {
+		Endpoints []struct {
+			Addresses []string `json:"addresses"`
+		} `json:"endpoints"`
+	}](ctx, r.cluster, endpointSlices, "kube-system", "endpointslice.kubernetes.io/managed-by=dnslab")
+	if err != nil {
+		return false, fmt.Errorf("listing the replicas of CoreDNS: %w", err)
+	}
+	var have []string
+	for _, slice := range found {
+		for _, endpoint := range slice.Endpoints {
+			have = append(have, endpoint.Addresses...)
+		}
+	}
+	switch {
+	case slices.EqualFunc(have, addresses, func(text string, address netip.Addr) bool { return text == address.String() }):
+		return false, nil
+	case len(addresses) == 0:
+		return true, r.cluster.Delete(ctx, endpointSlices, "kube-system", name)
+	}
+	return true, r.apply(ctx, "kind/coredns-replicas.yaml", endpointValues{Name: name, Addresses: addresses})
+}

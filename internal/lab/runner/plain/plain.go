@@ -1,0 +1,191 @@
+// Package plain runs each pod as plain containers, with no Kubernetes.
+//
+// A pod is two containers. The first holds its network namespace and firewall, as Kubernetes' pause
+// container does, and alone has NET_ADMIN. The second shares that namespace and does the work.
+package plain
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/runner"
+)
+
+const (
+	// podLabel holds the pod's name, and madeLabel a hash of all that its containers were made from.
+	podLabel      = "dnslab.pod"
+	madeLabel     = "dnslab.made"
+	onDemandLabel = "dnslab.on-demand"
+	// coreDNSHost is the last byte of CoreDNS's address, which its clients are told once.
+	coreDNSHost = 51
+)
+
+// Runner implements runner.Runner.
+type Runner struct {
+	runner.Site
+	images map[string]string
+}
+
+// New returns the runner of a site.
+func New(site runner.Site) runner.Runner { return &Runner{Site: site} }
+
+func worker(pod string) string { return docker.Project + "-" + pod }
+func holder(pod string) string { return worker(pod) + "-network" }
+
+// Images implements runner.Runner.
+func (r *Runner) Images(ctx context.Context) (map[string]string, error) {
+	if r.images == nil {
+		gateway, gatewayErr := r.Store.Build(ctx, "gateway")
+		coreDNS, coreDNSErr := r.Store.EnsureCoreDNS(ctx)
+		if err := errors.Join(gatewayErr, coreDNSErr); err != nil {
+			return nil, err
+		}
+		r.images = map[string]string{"gateway": gateway, runner.CoreDNS: coreDNS}
+	}
+	return r.images, nil
+}
+
+// Start implements runner.Runner. There is nothing under the pods to make.
+func (*Runner) Start(context.Context, runner.Wiring) error { return nil }
+
+// Provide implements runner.Runner.
+func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (runner.Container, error) {
+	images, err := r.Images(ctx)
+	if err != nil {
+		return runner.Container{}, err
+	}
+	if pod.Name == runner.CoreDNS {
+		pod.Image = images[runner.CoreDNS]
+	}
+	made := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, pod, images, r.Revision, w.Subnet)))
+	for _, name := range []string{holder(pod.Name), worker(pod.Name)} {
+		c, err := r.Engine.Container(ctx, name)
+		if err == nil && c != nil && c.Config.Labels[docker.Label] == "" {
+			err = fmt.Errorf("there is a container %s that dnslab did not make: rename or remove it", name)
+		}
+		if err == nil && (c == nil || !c.State.Running || c.State.Paused || c.Config.Labels[madeLabel] != made) {
+			err = r.create(ctx, w, pod, made)
+		}
+		if err != nil {
+			return runner.Container{}, fmt.Errorf("starting %s: %w", worker(pod.Name), err)
+		}
+	}
+	c, err := r.Engine.Container(ctx, holder(pod.Name))
+	if err != nil || c == nil {
+		return runner.Container{}, errors.Join(fmt.Errorf("%s has gone", holder(pod.Name)), err)
+	}
+	place := runner.OnEngine(r.Engine, worker(pod.Name))
+	place.Router = new(runner.OnEngine(r.Engine, holder(pod.Name)))
+	for name, endpoint := range c.NetworkSettings.Networks {
+		if name == docker.SealedNetwork {
+			place.Address, place.Service = endpoint.IPAddress, endpoint.IPAddress
+		} else {
+			place.Further = append(place.Further, endpoint.IPAddress)
+		}
+	}
+	return place, nil
+}
+
+func (r *Runner) create(ctx context.Context, w runner.Wiring, pod runner.Pod, made string) error {
+	for _, name := range []string{worker(pod.Name), holder(pod.Name)} {
+		if c, err := r.Engine.Container(ctx, name); err != nil {
+			return err
+		} else if c != nil && c.Config.Labels[docker.Label] != "" {
+			if err := r.Engine.Remove(ctx, name); err != nil {
+				return err
+			}
+		}
+	}
+	labels := map[string]string{docker.Label: "true", podLabel: pod.Name, madeLabel: made, onDemandLabel: strconv.FormatBool(pod.OnDemand)}
+	endpoint := &network.EndpointSettings{}
+	if pod.Name == runner.CoreDNS {
+		// The name that Prometheus scrapes.
+		endpoint.Aliases = []string{"cluster"}
+		endpoint.IPAMConfig = &network.EndpointIPAMConfig{IPv4Address: runner.Host(w.Subnet, coreDNSHost)}
+	}
+	err := r.start(ctx, client.ContainerCreateOptions{
+		Name:   holder(pod.Name),
+		Config: &container.Config{Image: r.images["gateway"], Labels: labels},
+		HostConfig: &container.HostConfig{
+			NetworkMode: docker.SealedNetwork,
+			// SYS_NICE lets a round-trip time be kept beside a busy generator.
+			CapAdd: []string{"NET_ADMIN", "NET_RAW", "SYS_NICE"},
+			// Docker's embedded resolver passes outside names on to this address, where nothing listens.
+			DNS: []netip.Addr{netip.MustParseAddr("127.0.0.99")},
+			// As in compose/compose.yaml and kind/load.yaml, which give the reasons.
+			Sysctls: map[string]string{
+				"net.ipv6.conf.all.disable_ipv6": "1", "net.ipv4.ip_forward": "0", "net.ipv4.ip_unprivileged_port_start": "0",
+				"net.ipv4.tcp_tw_reuse": "1", "net.ipv4.tcp_max_tw_buckets": "4096", "net.ipv4.ip_local_port_range": "1024 65535",
+			},
+		},
+		NetworkingConfig: &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{docker.SealedNetwork: endpoint}},
+	})
+	if err == nil {
+		err = r.seal(ctx, w, pod.Name)
+	}
+	if err != nil {
+		return err
+	}
+	var capabilities []string
+	if pod.Name == runner.CoreDNS {
+		// The official program is marked as needing this, and does not start without it.
+		capabilities = []string{"NET_BIND_SERVICE"}
+	}
+	return r.start(ctx, client.ContainerCreateOptions{
+		Name:       worker(pod.Name),
+		Config:     &container.Config{Image: pod.Image, User: "65534:65534", Labels: labels},
+		HostConfig: &container.HostConfig{NetworkMode: container.NetworkMode("container:" + holder(pod.Name)), CapAdd: capabilities},
+	})
+}
+
+// start has the agent hold a new container.
+func (r *Runner) start(ctx context.Context, options client.ContainerCreateOptions) error {
+	program, err := r.Agent(r.Engine.Arch())
+	if err != nil {
+		return err
+	}
+	options.Config.Entrypoint, options.Config.WorkingDir = []string{agent.Path, "keep"}, "/"
+	options.HostConfig.CapDrop, options.HostConfig.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges:true"}
+	if _, err := r.Engine.ContainerCreate(ctx, options); err != nil {
+		return err
+	}
+	if err := r.Engine.Copy(ctx, options.Name, runner.AgentFiles(program)...); err != nil {
+		return err
+	}
+	_, err = r.Engine.ContainerStart(ctx, options.Name, client.ContainerStartOptions{})
+	return err
+}
+
+// Prune implements runner.Runner.
+func (r *Runner) Prune(ctx context.Context, keep []string) error {
+	ours, _, err := r.Engine.Containers(ctx)
+	for _, c := range ours {
+		if c.Labels[onDemandLabel] == "true" && !slices.Contains(keep, c.Labels[podLabel]) {
+			err = errors.Join(err, r.Engine.Remove(ctx, c.ID))
+		}
+	}
+	return err
+}
+
+// Nodes implements runner.Runner. No container is privileged.
+func (*Runner) Nodes(context.Context) ([]runner.Container, error) { return nil, nil }
+
+// Stopped implements runner.Runner. Provide makes a stopped pod anew, so none keeps the lab from working.
+func (*Runner) Stopped(context.Context) ([]string, error) { return nil, nil }
+
+// Versions implements runner.Runner.
+func (*Runner) Versions(context.Context) (map[string]string, error) { return nil, nil }
+
+// Remove implements runner.Runner. Every container has the lab's label.
+func (*Runner) Remove(context.Context) error { return nil }

@@ -1,0 +1,106 @@
+// Package runner is the contract between the lab and what runs its load, its actors and CoreDNS:
+// a Kind cluster, plain containers, or a cluster of the user's.
+package runner
+
+import (
+	"context"
+	"io"
+	"net/netip"
+
+	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/image"
+	"dnslab/internal/x/progress"
+)
+
+// Runner runs pods. Each method is safe to repeat, and to call after any other was interrupted.
+// "Up" calls the first three in order, and then Provide for each standing pod.
+type Runner interface {
+	// Images gets the images that only this runner needs, and returns them by name.
+	Images(ctx context.Context) (map[string]string, error)
+	// Start makes what pods run in. No pod has a network yet.
+	Start(ctx context.Context, w Wiring) error
+	// Seal closes every way out of the pods, but to each other, the sealed network and w.Allowed.
+	// It runs again before any load.
+	Seal(ctx context.Context, w Wiring) error
+	// Provide has a pod running, with the agent at agent.Path and agent.Dir to write in.
+	Provide(ctx context.Context, w Wiring, pod Pod) (Container, error)
+	// Prune removes the pods that start on demand, but for those named.
+	Prune(ctx context.Context, keep []string) error
+	// Nodes returns the privileged places under the pods. A runner may have none.
+	Nodes(ctx context.Context) ([]Container, error)
+	// Stopped names what "up" made and no longer runs.
+	Stopped(ctx context.Context) ([]string, error)
+	// Versions holds the version of each program that it adds, such as kubernetes.
+	Versions(ctx context.Context) (map[string]string, error)
+	// Remove removes what the runner made, other than containers that have docker.Label.
+	Remove(ctx context.Context) error
+}
+
+// Site is what a runner is made with.
+type Site struct {
+	environment.Load
+	// Engine is the load's engine, or for a cluster of the user's, the one that builds its images.
+	Engine *docker.Engine
+	// Store gets images into Engine.
+	Store *image.Store
+	// Dir is the state folder.
+	Dir string
+	// Agent returns the agent's program for an architecture, as Go names it.
+	Agent func(arch string) ([]byte, error)
+	// Revision changes when pods must be made anew.
+	Revision string
+	Progress *progress.Printer
+}
+
+// Wiring is what "up" has decided.
+type Wiring struct {
+	// Subnet is that of docker.SealedNetwork on the runner's engine. Hosts 2 to 51 are the runner's.
+	Subnet netip.Prefix
+	// Allowed holds the addresses outside the lab that pods may reach.
+	Allowed []netip.Addr
+	// Corefile is what CoreDNS starts with in a new pod.
+	Corefile string
+}
+
+// CoreDNS is the name of the pod that has /coredns.
+const CoreDNS = "coredns"
+
+// Pod asks for a place to run in.
+type Pod struct {
+	Name string
+	// Image is in Site.Engine. It is empty for CoreDNS, which the runner supplies.
+	Image string
+	// Number counts the pods of one load from 0. Each should reach the servers from an address of its
+	// own, and be on another node than the one before.
+	Number int
+	// OnDemand lets Prune remove it.
+	OnDemand bool
+	// CopyOf is set for a pod that a Changeable makes, in place of Provide.
+	CopyOf string
+}
+
+// Place is a running pod, container or node.
+type Container struct {
+	// Name is for messages, and tells places apart.
+	Name string
+	// Exec starts a command there, and returns its standard input and output. Closing that ends the command.
+	Exec func(ctx context.Context, argv ...string) (io.ReadWriteCloser, error)
+	// Terminal runs a command there on the user's own terminal, or standard streams, until it ends.
+	Terminal func(ctx context.Context, argv ...string) error
+	// Address is the pod's own, and Service the one at which other pods ask it.
+	Address, Service netip.Addr
+	// Further holds any other addresses that it sends from.
+	Further []netip.Addr
+	// Router is where the pod's packets can be delayed and their connections are tracked, or nil.
+	Router *Container
+	// LimitCPU caps its CPU time, in cores, or with zero lifts the cap. It is nil where that cannot be done.
+	LimitCPU func(ctx context.Context, cores float64) error
+}
+
+// Host returns the address in a /24 that ends in a byte.
+func Host(subnet netip.Prefix, last byte) netip.Addr {
+	address := subnet.Addr().As4()
+	address[3] = last
+	return netip.AddrFrom4(address)
+}

@@ -1,0 +1,46 @@
+package plan
+
+import "dnslab/internal/unit"
+
+// Claim is a statement to judge. Its metric, direction and margin are fixed before measuring.
+type Claim struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	// Published is the paper's figure, in words.
+	Published string `json:"published"`
+	// Ours marks a claim that the paper did not make.
+	Ours   bool   `json:"ours,omitempty"`
+	Metric string `json:"metric"`
+	// Relation is one of:
+	//   higher, lower, same, not-higher: Of[0] against Of[1], paired by round
+	//   rising, falling: each of Of against the one before it
+	//   above, below: Of[0] against Limit
+	Relation string   `json:"relation"`
+	Of       []string `json:"of"`
+	// Margin is the largest effect that counts as none: a share, or for a latency, MarginAbsolute.
+	Margin         unit.Share    `json:"margin,omitempty"`
+	MarginAbsolute unit.Duration `json:"margin_absolute,omitempty"`
+	Limit          float64       `json:"limit,omitempty"`
+	// PublishedRatio is the paper's Of[0] / Of[1], where it gives a size. The size of the effect is
+	// its distance from 1.
+	PublishedRatio float64 `json:"published_ratio,omitempty"`
+	// MarginValue is a margin in the unit of a metric that is no latency, in place of Margin.
+	MarginValue float64 `json:"margin_value,omitempty"`
+	// MarginPerKQPS raises MarginValue to this much for each 1,000 answers a second of Of[0].
+	MarginPerKQPS float64 `json:"margin_per_kqps,omitempty"`
+	// All makes it a claim of several parts, each with a Text, Metric, Relation and Of of its own.
+	// It gets the verdict of the weakest.
+	All []Claim `json:"all,omitempty"`
+	// Synthetic marks a claim whose verdict follows from how a made-up workload was built.
+	Synthetic bool `json:"synthetic,omitempty"`
+	// Note is shown with the verdict.
+	Note string `json:"note,omitempty"`
+}
+
+// Threshold fails the command when a scenario's figure is outside it.
+type Threshold struct {
+	Scenario string   `json:"scenario"`
+	Metric   string   `json:"metric"`
+	Min      *float64 `json:"min,omitempty"`
+	Max      *float64 `json:"max,omitempty"`
+}

@@ -1,0 +1,115 @@
+package need
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"dnslab/internal/analysis/model"
+	"dnslab/internal/unit"
+)
+
+// Question is the case to work out.
+type Question struct {
+	Estimator model.Estimator
+	// Outgoing is in queries per second. Zero is the traffic's peak.
+	Outgoing float64
+	// Deployment is the share of domains that is signed. Nil leaves the signed share as it was fitted.
+	Deployment *float64
+	Speeds     []Speed
+}
+
+// Answer is a fitted model and what it predicts.
+type Answer struct {
+	Traffic   string          `json:"traffic"`
+	Slots     int             `json:"slots"`
+	Estimator model.Estimator `json:"estimator"`
+	Stages    model.Model     `json:"stages"`
+	A         float64         `json:"a"`
+	B         float64         `json:"b"`
+	// HeldOutR2 is nil where it cannot be had.
+	HeldOutR2     *float64 `json:"held_out_r2"`
+	OutgoingQPS   float64  `json:"outgoing_qps"`
+	Deployment    *float64 `json:"deployment"`
+	SignedShare   float64  `json:"signed_share"`
+	Verifications float64  `json:"verifications_per_second"`
+	// ResolvingCores is for all that the resolver does besides verifying, at ResolvingUS for each outgoing query.
+	ResolvingCores float64  `json:"resolving_cores"`
+	ResolvingUS    float64  `json:"resolving_cpu_us"`
+	Cores          []Cores  `json:"algorithms"`
+	Notes          []string `json:"notes"`
+	// Warnings are reasons to doubt the prediction.
+	Warnings []string `json:"warnings"`
+}
+
+// Cores is the need with one algorithm.
+type Cores struct {
+	Speed
+	// Cores is for resolving and verifying together.
+	Cores          float64 `json:"cores"`
+	VerifyingCores float64 `json:"verifying_cores"`
+	// FullAtQPS is the outgoing rate at which they fill one core, or zero if there is none.
+	FullAtQPS float64 `json:"one_core_outgoing_qps,omitempty"`
+}
+
+// goodFit is the R² that the dnssec-ecc study asks of the model.
+const goodFit = 0.8
+
+// usualResolvingUS stands in for traffic with no figure for CPU. It is what BIND, the dearer of the two
+// resolvers, takes for each outgoing query in the dnssec-ecc study.
+const usualResolvingUS = 400
+
+// Estimate fits the model to the traffic, and answers the question with it.
+func Estimate(t Traffic, q Question) (Answer, error) {
+	m, err := model.Fit(t.Slots, q.Estimator)
+	if err != nil {
+		return Answer{}, fmt.Errorf("%s: %w", t.Name, err)
+	}
+	rates := model.Column(t.Slots, model.Q)
+	low, peak := slices.Min(rates), slices.Max(rates)
+	a := Answer{
+		Traffic: t.Name, Slots: len(t.Slots), Estimator: q.Estimator, Stages: m, A: m.Composed().Slope, B: m.Composed().Intercept,
+		OutgoingQPS: cmp.Or(q.Outgoing, peak), Deployment: q.Deployment, Cores: []Cores{}, Notes: slices.Clone(t.Notes), Warnings: []string{},
+	}
+	warn := func(applies bool, format string, args ...any) {
+		if applies {
+			a.Warnings = append(a.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	switch d := q.Deployment; {
+	case d != nil && t.Popularity != nil:
+		m = m.WithSignedShare(t.Popularity.SignedShare(*d))
+		a.Notes = append(a.Notes, "The most popular domains are taken to sign first, which is the worst case.")
+	case d != nil:
+		m = m.WithSignedShare(*d)
+		warn(*d > 0 && *d < 1, "The domains' popularity is unknown, so the deployment is taken as the share of responses that is signed. If popular domains sign first, the need is nearer that at 100%%.")
+	}
+	if a.SignedShare, a.Verifications = m[model.R].Slope, m.Verifications(a.OutgoingQPS); m.Composed().Slope < 0 || a.A <= 0 {
+		return a, fmt.Errorf("%s: verifications do not rise with outgoing queries (a = %s), so the model predicts nothing: measure over a wider range of rates, or try --estimator %s",
+			t.Name, unit.Number(a.A), model.TheilSen)
+	}
+	// The measured CPU holds that traffic's own verifications too. Left in, they cover what a resolver
+	// spends around each call into the library.
+	a.ResolvingUS = cmp.Or(t.CPUUS, usualResolvingUS)
+	a.ResolvingCores = a.OutgoingQPS * a.ResolvingUS / 1e6
+	if t.CPUUS == 0 {
+		a.Notes = append(a.Notes, fmt.Sprintf("Resolving is taken to cost %d µs for each outgoing query, as it does "+
+			"BIND in the lab.",
+			usualResolvingUS))
+	}
+	for _, s := range q.Speeds {
+		c := Cores{Speed: s, VerifyingCores: a.Verifications / s.PerSecond}
+		c.Cores = a.ResolvingCores + c.VerifyingCores
+		whole := m.Composed()
+		c.FullAtQPS = max(0, (1-whole.Intercept/s.PerSecond)/(whole.Slope/s.PerSecond+a.ResolvingUS/1e6))
+		a.Cores = append(a.Cores, c)
+	}
+	r2, known := model.HeldOutR2(t.Slots, q.Estimator)
+	if known {
+		a.HeldOutR2 = &r2
+	}
+	warn(!known, "The rate varies in too few slots to test the fit.")
+	warn(known && r2 < goodFit, "The fit is poor: R² is below %g. Measure a busier resolver, or over a wider range of rates.", goodFit)
+	warn(a.OutgoingQPS > 2*peak || a.OutgoingQPS < low/2, "That rate is far outside the %s to %s outgoing queries/s that were measured.", unit.Number(low), unit.Number(peak))
+	return a, nil
+}
