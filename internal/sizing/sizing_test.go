@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/sizing/sizingtest"
 	"dnslab/internal/study"

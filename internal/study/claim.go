@@ -159,7 +159,7 @@ func (p *planner) addThresholds(entries []*node) {
 			p.Add(n.Near("min"), "min is above max, so the threshold can never hold")
 		}
 		for _, s := range scenarios {
-			p.plan.Thresholds = append(p.plan.Thresholds, plan.Threshold{s.id, string(file.Metric), low, high})
+			p.plan.Thresholds = append(p.plan.Thresholds, plan.Threshold{Scenario: s.id, Metric: string(file.Metric), Min: low, Max: high})
 		}
 		if !p.spend(n, 10*len(scenarios)) {
 			return

@@ -114,7 +114,7 @@ func (p *planner) figureSubjects(f *plan.Figure, n *node) (found []subject) {
 		if f.Columns != nil && len(own) != len(f.Columns) && len(p.Problems) == before && !p.incomplete {
 			p.Add(line.Near("scenarios"), "this line names %s for %s: give the id of each cell", count(len(own), "scenario"), count(len(f.Columns), "column"))
 		}
-		f.Lines = append(f.Lines, plan.Line{line.Near("title").Text, ids(own)})
+		f.Lines = append(f.Lines, plan.Line{Title: line.Near("title").Text, Scenarios: ids(own)})
 		for _, s := range own {
 			if !slices.ContainsFunc(found, func(other subject) bool { return other.id == s.id }) {
 				found = append(found, s)

@@ -102,7 +102,7 @@ func TestAnalysesAndFigures(t *testing.T) {
 	equal(t, "inputs", p.Analyses[2].Of, []string{"idle-slope", "busy-dot"})
 	equal(t, "settings", string(p.Analyses[0].With), `{"x":"connections","y":["rss_growth_mb","kernel_growth_mb"]}`)
 	equal(t, "one line", p.Figures[0].Lines, []plan.Line{{Scenarios: p.Claims[0].Of}})
-	equal(t, "cells", p.Figures[1].Lines, []plan.Line{{"Row", []string{"busy-tcp", "busy-tcp", "extra"}}})
+	equal(t, "cells", p.Figures[1].Lines, []plan.Line{{Title: "Row", Scenarios: []string{"busy-tcp", "busy-tcp", "extra"}}})
 	equal(t, "a figure's matrix", p.Figures[3].ID, "fits-dot")
 	equal(t, "only an analysis", mustPlan(t, ladder, Options{Only: []string{"fit-dot"}}).LeftOut, []string{"busy-tcp", "extra"})
 	equal(t, "an analysis's metric", MetricNamed("kb_per_connection").Unit, "kB/connection")
@@ -163,7 +163,7 @@ claims: [{id: c, text: t, synthetic: true, metric: qps, relation: same, of: [b, 
 		equal(t, "synthetic with "+file, l.Replay.Synthetic != nil, synthetic)
 		equal(t, "the claim is synthetic", plans[0].Claims[0].Synthetic, synthetic)
 		equal(t, "enough clients to sample", len(plans[0].Refused) == 0, synthetic)
-		equal(t, "the scale moves to a replay that runs", *plans[0].Scale, plan.Scale{"b", 0.5})
+		equal(t, "the scale moves to a replay that runs", *plans[0].Scale, plan.Scale{Scenario: "b", Share: 0.5})
 	}
 	if _, _, err := PlanAll(context.Background(), both, Options{Set: map[string]string{"captur": "x"}}); err == nil || !strings.Contains(err.Error(), `did you mean "capture"`) {
 		t.Errorf("a parameter that no study has gives %v", err)

@@ -82,7 +82,7 @@ const minimal = "study: s\nscenarios:\n  - id: a\n    load: {}\n"
 func TestDefaults(t *testing.T) {
 	usual, _ := json.Marshal(catalog.Servers["bind"].Settings())
 	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []plan.Scenario{{
-		ID: "a", Repeats: 6, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
+		ID: "a", Repeats: 6, Hops: []string{"bind"}, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 		Servers: map[string]json.RawMessage{"bind": usual},
 		Load:    plan.Load{Engine: "native", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
 	}})
@@ -203,7 +203,9 @@ func TestSweepsSearchesAndWhatNamesThem(t *testing.T) {
 		{ID: "enough", Text: "x", Metric: "capacity_qps", Relation: "above", Of: []string{"knee"}, Margin: 0.15, Limit: 20000},
 	})
 	equal(t, "thresholds", p.Thresholds, []plan.Threshold{
-		{"listed@500", "p99_ms", nil, new(0.5)}, {"listed@9000", "p99_ms", nil, new(0.5)}, {"knee", "loss_percent", new(0.0), new(2.0)},
+		{Scenario: "listed@500", Metric: "p99_ms", Max: new(0.5)},
+		{Scenario: "listed@9000", Metric: "p99_ms", Max: new(0.5)},
+		{Scenario: "knee", Metric: "loss_percent", Min: new(0.0), Max: new(2.0)},
 	})
 }
 

@@ -177,7 +177,7 @@ func order(scenarios []plan.Scenario, seed uint64) []plan.Slot {
 				i, groups = len(groups), append(groups, nil)
 				index[s.Group] = i
 			}
-			groups[i] = append(groups[i], plan.Slot{s.ID, round})
+			groups[i] = append(groups[i], plan.Slot{Scenario: s.ID, Round: round})
 		}
 		if groups == nil {
 			return trials

@@ -74,13 +74,14 @@ func (p *planner) choose() error {
 			continue
 		}
 		if l, clients := s.Load, p.study.clients[s.Load.Queries]; l.ReplaysCapture() && clients < l.Replay.OneIn {
-			p.plan.Refused = append(p.plan.Refused, plan.Refusal{s.ID, fmt.Sprintf("the capture has %s, too few to keep one in %d", count(clients, "client"), l.Replay.OneIn)})
+			why := fmt.Sprintf("the capture has %s, too few to keep one in %d", count(clients, "client"), l.Replay.OneIn)
+			p.plan.Refused = append(p.plan.Refused, plan.Refusal{ID: s.ID, Reason: why})
 			continue
 		}
 		if p.options.Engine != "" && s.Load.Engine != plan.NoEngine {
 			s.Load.Engine = p.options.Engine
 			if err := checkEngine(s, s.Load.Engine); err != nil {
-				p.plan.Refused = append(p.plan.Refused, plan.Refusal{s.ID, err.Error()})
+				p.plan.Refused = append(p.plan.Refused, plan.Refusal{ID: s.ID, Reason: err.Error()})
 				continue
 			}
 		}
@@ -124,7 +125,7 @@ func (p *planner) addScale(n *node) {
 		if found[0].kind != "" {
 			p.Add(n.Near("scenario"), "%s is an analysis: name a scenario, whose server is measured", found[0].id)
 		}
-		p.plan.Scale = &plan.Scale{plan.Whole(found[0].id), file.Share}
+		p.plan.Scale = &plan.Scale{Scenario: plan.Whole(found[0].id), Share: file.Share}
 	}
 }
 
