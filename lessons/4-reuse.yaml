@@ -20,9 +20,12 @@ scenarios:
   - {id: kept, title: Kept open}
   - id: fresh
     title: Hanging up
-    load: &fresh {queries_per_connection: "${queries_per_connection}", resume: "${resume}"}
+    load: {queries_per_connection: "${queries_per_connection}", resume: "${resume}"}
   - {id: kept-far, title: "Kept open, far", rtt: "${rtt}"}
-  - {id: fresh-far, title: "Hanging up, far", rtt: "${rtt}", load: *fresh}
+  - id: fresh-far
+    title: Hanging up, far
+    rtt: ${rtt}
+    load: {queries_per_connection: "${queries_per_connection}", resume: "${resume}"}
 
 claims:
   - {id: handshakes-cost, text: A connection for each query costs more CPU., metric: cpu_us_per_answer, relation: higher, of: [fresh, kept]}

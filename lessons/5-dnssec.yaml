@@ -41,7 +41,7 @@ lesson:
       commands:
         - dig @$INTERNET +noall +answer +dnssec +nocrypto . DNSKEY
       # Lifetimes, dates and the signatures' own bytes.
-      hide: &clutter '\b\d+ IN|\d+ \d+ \d+ \d{14} \d{14}|\[omitted\]'
+      hide: '\b\d+ IN|\d+ \d+ \d+ \d{14} \d{14}|\[omitted\]'
       outcomes:
         - when: RRSIG DNSKEY
           explain: |
@@ -54,7 +54,7 @@ lesson:
       commands:
         - dig @$INTERNET +noall +answer +dnssec +nocrypto dnslab. DS
         - dig @$UNBOUND +noall +answer +dnssec +nocrypto dnslab. DNSKEY
-      hide: *clutter
+      hide: '\b\d+ IN|\d+ \d+ \d+ \d{14} \d{14}|\[omitted\]'
       outcomes:
         - when: (?s)RRSIG DS.*RRSIG DNSKEY
           explain: |
@@ -66,7 +66,7 @@ lesson:
       scenario: checking
       commands:
         - delv @$UNBOUND -a $ANCHOR +rtrace +nocrypto www.signed.dnslab
-      hide: *clutter
+      hide: '\b\d+ IN|\d+ \d+ \d+ \d{14} \d{14}|\[omitted\]'
       outcomes:
         - when: fully validated
           explain: |
@@ -79,7 +79,7 @@ lesson:
       scenario: checking
       commands:
         - dig @$UNBOUND +noall +comments +answer www.broken.dnslab
-      hide: &chatter '^;; (Got answer|OPT PSEUDO|ANSWER SECTION).*|^; EDNS.*|\b\d+ IN'
+      hide: '^;; (Got answer|OPT PSEUDO|ANSWER SECTION).*|^; EDNS.*|\b\d+ IN'
       outcomes:
         - when: "status: NOERROR"
           guess: The address
@@ -99,7 +99,7 @@ lesson:
       scenario: checking
       commands:
         - dig @$UNBOUND +noall +comments +answer +cd www.broken.dnslab
-      hide: *chatter
+      hide: '^;; (Got answer|OPT PSEUDO|ANSWER SECTION).*|^; EDNS.*|\b\d+ IN'
       outcomes:
         - when: "status: SERVFAIL"
           guess: The same failure

@@ -87,71 +87,128 @@ defaults:
 
 scenarios:
   # Query classes, at one rate well below saturation.
-  - {id: class-service, title: Service, group: classes, load: {<<: &class {rate: "${class_rate}", arrivals: poisson, connections: 100}, list: service}}
-  - {id: class-headless, title: Headless Service, group: classes, load: {<<: *class, list: headless}}
-  - {id: class-pod, title: Pod address, group: classes, load: {<<: *class, list: pod}}
-  - {id: class-missing, title: Missing name, group: classes, load: {<<: *class, list: missing}, expect: {rcodes: [NXDOMAIN]}}
-  - {id: class-outside-cached, title: "Outside name, cached", group: classes, restart: true, load: *class}
+  - id: class-service
+    title: Service
+    group: classes
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: service}
+  - id: class-headless
+    title: Headless Service
+    group: classes
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: headless}
+  - id: class-pod
+    title: Pod address
+    group: classes
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: pod}
+  - id: class-missing
+    title: Missing name
+    group: classes
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: missing}
+    expect: {rcodes: [NXDOMAIN]}
+  - id: class-outside-cached
+    title: Outside name, cached
+    group: classes
+    restart: true
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100}
   - id: class-outside-forwarded
     title: Outside name, forwarded
     group: classes
     servers: {coredns: {cache: "off"}}
-    load: *class
+    load: {rate: "${class_rate}", arrivals: poisson, connections: 100}
     expect: {cached: false}
 
   # The search path. Each look-up is of a new outside name with three dots, so no cache has it.
-  - &lookup
-    id: search-ndots5
+  - id: search-ndots5
     title: ndots:5
     group: lookups
     repeats: ${claim_repeats}
     load: {engine: none}
     actors: {lookup: {rate: "${lookup_rate}"}}
-  - {<<: *lookup, id: search-ndots2, title: "ndots:2", actors: {lookup: {rate: "${lookup_rate}", ndots: 2}}}
-  - {<<: *lookup, id: search-dot, title: Trailing dot, repeats: "${repeats}", actors: {lookup: {rate: "${lookup_rate}", trailing_dot: true}}}
-  - {<<: *lookup, id: search-autopath, title: autopath, servers: {coredns: {autopath: true}}}
-  # A cloud's nodes hand a domain of their own down to pods, and only the upstream can deny names in it.
-  - <<: *lookup
-    id: search-node-domain
-    title: ndots:5 and a node's domain
+  - id: search-ndots2
+    title: "ndots:2"
+    group: lookups
+    repeats: ${claim_repeats}
+    load: {engine: none}
+    actors: {lookup: {rate: "${lookup_rate}", ndots: 2}}
+  - id: search-dot
+    title: Trailing dot
+    group: lookups
     repeats: ${repeats}
+    load: {engine: none}
+    actors: {lookup: {rate: "${lookup_rate}", trailing_dot: true}}
+  - id: search-autopath
+    title: autopath
+    group: lookups
+    repeats: ${claim_repeats}
+    servers: {coredns: {autopath: true}}
+    load: {engine: none}
+    actors: {lookup: {rate: "${lookup_rate}"}}
+  # A cloud's nodes hand a domain of their own down to pods, and only the upstream can deny names in it.
+  - id: search-node-domain
+    title: ndots:5 and a node's domain
+    group: lookups
+    repeats: ${repeats}
+    load: {engine: none}
     actors: {lookup: {rate: "${lookup_rate}", search: [corp.dnslab.test]}}
 
   # A node-local cache helps only with names that are asked again.
-  - <<: *lookup
-    id: local-without
+  - id: local-without
     title: Straight to CoreDNS
+    group: lookups
     repeats: ${repeats}
     load: {engine: none, duration: "${local_for}"}
-    actors: &repeating {lookup: {rate: "${lookup_rate}", names: "${local_names}"}}
-  - <<: *lookup
-    id: local-with
+    actors: {lookup: {rate: "${lookup_rate}", names: "${local_names}"}}
+  - id: local-with
     title: Through a node-local cache
+    group: lookups
+    repeats: ${claim_repeats}
     load: {engine: none, duration: "${local_for}", target: node-local}
-    actors: *repeating
+    actors: {lookup: {rate: "${lookup_rate}", names: "${local_names}"}}
 
   # One replica of each size. The highest rates are meant to be too much.
-  - &size
-    id: size-250m
+  - id: size-250m
     title: Limit of 250m
     repeats: ${size_repeats}
     servers: {coredns: {cpu_limit: 0.25}}
     load: {list: mixed, arrivals: poisson, connections: 200}
-    sweep: {rates: "${rates_250m}"}
     expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
-  - {<<: *size, id: size-500m, title: Limit of 500m, servers: {coredns: {cpu_limit: 0.5}}, sweep: {rates: "${rates_500m}"}}
-  - {<<: *size, id: size-core, title: "One core, no limit", servers: {}, sweep: {rates: "${rates_core}"}}
+    sweep: {rates: "${rates_250m}"}
+  - id: size-500m
+    title: Limit of 500m
+    repeats: ${size_repeats}
+    servers: {coredns: {cpu_limit: 0.5}}
+    load: {list: mixed, arrivals: poisson, connections: 200}
+    expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
+    sweep: {rates: "${rates_500m}"}
+  - id: size-core
+    title: One core, no limit
+    repeats: ${size_repeats}
+    load: {list: mixed, arrivals: poisson, connections: 200}
+    expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
+    sweep: {rates: "${rates_core}"}
 
   # As fast as they answer, on the same cores. The Service spreads sockets, not queries, so there are many.
-  - &scale
-    id: scale-one
+  - id: scale-one
     title: 1 replica, 1 socket
     group: scale
     server_cores: ${cores}
     load: {list: mixed, connections: 200}
     expect: {rcodes: [NOERROR, NXDOMAIN]}
-  - {<<: *scale, id: "scale-replicas-${n}", title: "${n} replicas", matrix: {n: "${more}"}, servers: {coredns: {replicas: "${n}"}}}
-  - {<<: *scale, id: "scale-sockets-${n}", title: "multisocket ${n}", matrix: {n: "${more}"}, servers: {coredns: {sockets: "${n}"}}}
+  - id: scale-replicas-${n}
+    title: ${n} replicas
+    group: scale
+    matrix: {n: "${more}"}
+    server_cores: ${cores}
+    servers: {coredns: {replicas: "${n}"}}
+    load: {list: mixed, connections: 200}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
+  - id: scale-sockets-${n}
+    title: multisocket ${n}
+    group: scale
+    matrix: {n: "${more}"}
+    server_cores: ${cores}
+    servers: {coredns: {sockets: "${n}"}}
+    load: {list: mixed, connections: 200}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
 
   - id: cache-${size}
     title: ${size} entries
@@ -162,8 +219,7 @@ scenarios:
     load: {replay: {synthetic: {rate: "${class_rate}", clients: 200}}}
 
   # Forwarding. CoreDNS starts anew with no connection, so that each one it needs is counted.
-  - &forward
-    id: forward-udp
+  - id: forward-udp
     title: UDP
     group: forward
     repeats: ${claim_repeats}
@@ -171,19 +227,39 @@ scenarios:
     upstream_rtt: ${upstream_rtt}
     servers: {coredns: {cache: "off", upstream: udp}}
     load: {rate: "${forward_rate}", arrivals: poisson, connections: 100}
-    phases: [{name: settled, from: "${settled_after}"}]
     expect: {cached: false}
-  - {<<: *forward, id: forward-tcp, title: TCP, repeats: "${repeats}", servers: {coredns: {cache: "off", upstream: tcp}}}
-  - {<<: *forward, id: forward-dot, title: DoT, servers: {coredns: {cache: "off", upstream: dot}}}
+    phases: [{name: settled, from: "${settled_after}"}]
+  - id: forward-tcp
+    title: TCP
+    group: forward
+    repeats: ${repeats}
+    cold_start: true
+    upstream_rtt: ${upstream_rtt}
+    servers: {coredns: {cache: "off", upstream: tcp}}
+    load: {rate: "${forward_rate}", arrivals: poisson, connections: 100}
+    expect: {cached: false}
+    phases: [{name: settled, from: "${settled_after}"}]
+  - id: forward-dot
+    title: DoT
+    group: forward
+    repeats: ${claim_repeats}
+    cold_start: true
+    upstream_rtt: ${upstream_rtt}
+    servers: {coredns: {cache: "off", upstream: dot}}
+    load: {rate: "${forward_rate}", arrivals: poisson, connections: 100}
+    expect: {cached: false}
+    phases: [{name: settled, from: "${settled_after}"}]
   # CoreDNS drops a connection after 10 idle seconds. A short expiry shows a quiet cluster's lot in a short trial.
-  - <<: *forward
-    id: expired-${upstream}
+  - id: expired-${upstream}
     title: ${upstream}
+    group: forward
     matrix: {upstream: [udp, tcp, dot]}
     repeats: ${repeats}
+    cold_start: true
+    upstream_rtt: ${upstream_rtt}
     servers: {coredns: {cache: "off", upstream: "${upstream}", forward: expire 1ms}}
     load: {rate: 20}
-    phases: []
+    expect: {cached: false}
 
 analyses:
   - {id: advice, kind: replicas, title: What to run, of: [size-*], with: {qps: "${qps}", p99: "${p99}", headroom: "${headroom}"}}

@@ -141,29 +141,26 @@ scenarios:
     matrix: {algorithm: "${miss_algorithms}", resolver: "${resolvers}"}
     repeats: ${check_repeats}
     restart: true
-    servers:
-      internet: {algorithm: "${algorithm}"}
+    servers: {internet: {algorithm: "${algorithm}"}}
     # One rate for all, since CPU per query depends on it. The signer bears it even with RSA-2048.
-    load: &misses {target: "${resolver}", list: fresh, random_label: true, rate: 200, duration: "${miss_duration}"}
+    load: {target: "${resolver}", list: fresh, random_label: true, rate: 200, duration: "${miss_duration}"}
   - id: miss-off-${resolver}
     title: ${resolver}, validation off
     group: miss-p256
     matrix: {resolver: "${resolvers}"}
     repeats: ${check_repeats}
     restart: true
-    servers:
-      target: {validate: false}
-    load: *misses
+    servers: {target: {validate: false}}
+    load: {target: "${resolver}", list: fresh, random_label: true, rate: 200, duration: "${miss_duration}"}
 
   # 2 and 3. The five variables under traffic whose rate varies.
-  - &traffic
-    id: traffic-${resolver}
+  - id: traffic-${resolver}
     title: ${resolver}
     group: traffic
     matrix: {resolver: "${resolvers}"}
     cold_start: true
     servers:
-      internet: &world
+      internet:
         zones: ${zones}
         signed: 10%
         ttl_min: ${ttl_min}
@@ -172,56 +169,99 @@ scenarios:
         loss: 1%
         full_answers: true
         trace: true
-    load: &clients
+    load:
       target: ${resolver}
       duration: ${model_duration}
-      replay: &replay
-        synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}
-    phases: [{name: steady, from: "${settle}"}]
+      replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}}
     # A lost upstream query may cost a client its answer.
     expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
-  - <<: *traffic
-    id: small
+    phases: [{name: steady, from: "${settle}"}]
+  - id: small
     title: unbound, one client in 20
-    matrix: {}
+    group: traffic
     repeats: ${variant_repeats}
-    load: {<<: *clients, target: unbound, replay: {<<: *replay, one_in: 20}}
-  - <<: *traffic
-    id: period-${signed}
+    cold_start: true
+    servers:
+      internet:
+        zones: ${zones}
+        signed: 10%
+        ttl_min: ${ttl_min}
+        ttl_max: ${ttl_max}
+        loss: 1%
+        full_answers: true
+        trace: true
+    load:
+      target: unbound
+      duration: ${model_duration}
+      replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}, one_in: 20}
+    expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
+    phases: [{name: steady, from: "${settle}"}]
+  - id: period-${signed}
     title: unbound, later, ${signed}% signed
     group: periods
     matrix: {signed: [20, 30]}
     repeats: ${variant_repeats}
+    cold_start: true
     servers:
-      internet: {<<: *world, signed: "${signed}%", seed: "${signed}"}
-    load: {<<: *clients, target: unbound}
+      internet:
+        zones: ${zones}
+        signed: ${signed}%
+        ttl_min: ${ttl_min}
+        ttl_max: ${ttl_max}
+        loss: 1%
+        full_answers: true
+        trace: true
+        seed: ${signed}
+    load:
+      target: unbound
+      duration: ${model_duration}
+      replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}}
+    expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
+    phases: [{name: steady, from: "${settle}"}]
 
   # 4. What the paper could only project.
-  - <<: *traffic
-    id: deploy-${signed}-${resolver}
+  - id: deploy-${signed}-${resolver}
     title: ${resolver}, ${signed}% signed
     group: deploy-${signed}
     matrix: {signed: "${deployments}", resolver: "${resolvers}"}
     repeats: ${check_repeats}
+    cold_start: true
     servers:
-      internet: {<<: *world, signed: "${signed}%", popular_first: true}
-    load: {<<: *clients, duration: "${deployment_duration}"}
+      internet:
+        zones: ${zones}
+        signed: ${signed}%
+        ttl_min: ${ttl_min}
+        ttl_max: ${ttl_max}
+        loss: 1%
+        full_answers: true
+        trace: true
+        popular_first: true
+    load:
+      target: ${resolver}
+      duration: ${deployment_duration}
+      replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}}
+    expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
+    phases: [{name: steady, from: "${settle}"}]
 
   # 5. Random names that do not exist. The main load and "fresh" are an ordinary client's cached and
   # uncached look-ups. They wait for 8 s, so that a slow answer is timed and not just lost.
-  - &flooded
-    id: online-${resolver}
+  - id: online-${resolver}
     title: ${resolver}, signed online
     group: flood
     matrix: {resolver: "${resolvers}"}
     restart: true
-    servers:
-      internet: {algorithm: p384}
-    load: &cached {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}", timeout: 8s}
-    expect: &overload {loss: 100%, servfail: 100%}
+    servers: {internet: {algorithm: p384}}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}", timeout: 8s}
+    expect: {loss: 100%, servfail: 100%}
     loads:
-      fresh: &fresh {list: fresh, random_label: true, rate: 20, arrivals: poisson, timeout: 8s, expect: *overload}
-      flood: &flood
+      fresh:
+        list: fresh
+        random_label: true
+        rate: 20
+        arrivals: poisson
+        timeout: 8s
+        expect: {loss: 100%, servfail: 100%}
+      flood:
         list: online
         random_label: true
         rate: ${flood_rate}
@@ -229,36 +269,108 @@ scenarios:
         start: ${flood_from}
         duration: ${flood_duration}
         timeout: 3s
-        expect: {<<: *overload, rcodes: [NXDOMAIN]}
+        expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
     phases:
       - {name: before, to: flood.start}
       - {name: during, from: flood.start, to: flood.end}
       - {name: late, from: "${flood_late}", to: flood.end}
       - {name: after, from: flood.end}
-  - <<: *flooded
-    id: nsec3-${resolver}
+  - id: nsec3-${resolver}
     title: ${resolver}, pre-signed
-    load: {<<: *cached, duration: "${short_flood_end}"}
-    loads: {fresh: *fresh, flood: {<<: *flood, list: nsec3}}
-  - <<: *flooded
-    id: limited-${resolver}
+    group: flood
+    matrix: {resolver: "${resolvers}"}
+    restart: true
+    servers: {internet: {algorithm: p384}}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}", timeout: 8s}
+    expect: {loss: 100%, servfail: 100%}
+    loads:
+      fresh:
+        list: fresh
+        random_label: true
+        rate: 20
+        arrivals: poisson
+        timeout: 8s
+        expect: {loss: 100%, servfail: 100%}
+      flood:
+        list: nsec3
+        random_label: true
+        rate: ${flood_rate}
+        arrivals: poisson
+        start: ${flood_from}
+        duration: ${flood_duration}
+        timeout: 3s
+        expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
+    phases:
+      - {name: before, to: flood.start}
+      - {name: during, from: flood.start, to: flood.end}
+      - {name: late, from: "${flood_late}", to: flood.end}
+      - {name: after, from: flood.end}
+  - id: limited-${resolver}
     title: ${resolver}, signed online, limited
+    group: flood
+    matrix: {resolver: "${resolvers}"}
+    restart: true
     servers:
       internet: {algorithm: p384}
       # Upstream queries for each zone: a second in Unbound, and at once in BIND. Both leave room for the ordinary client.
       unbound: {rate_limit: 50}
       bind-resolver: {rate_limit: 10}
-    load: {<<: *cached, duration: "${short_flood_end}"}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}", timeout: 8s}
+    expect: {loss: 100%, servfail: 100%}
+    loads:
+      fresh:
+        list: fresh
+        random_label: true
+        rate: 20
+        arrivals: poisson
+        timeout: 8s
+        expect: {loss: 100%, servfail: 100%}
+      flood:
+        list: online
+        random_label: true
+        rate: ${flood_rate}
+        arrivals: poisson
+        start: ${flood_from}
+        duration: ${flood_duration}
+        timeout: 3s
+        expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
+    phases:
+      - {name: before, to: flood.start}
+      - {name: during, from: flood.start, to: flood.end}
+      - {name: late, from: "${flood_late}", to: flood.end}
+      - {name: after, from: flood.end}
   # The paper's own algorithm. No claim rests on it, and the signer needs a core to itself.
-  - <<: *flooded
-    id: p256-${zone}-${resolver}
+  - id: p256-${zone}-${resolver}
     title: ${resolver}, ${zone}, P-256
     group: p256-flood
     matrix: {zone: [nsec3, online], resolver: "${resolvers}"}
     repeats: ${p256_flood_repeats}
-    servers:
-      internet: {algorithm: p256}
-    loads: {fresh: *fresh, flood: {<<: *flood, list: "${zone}", rate: "${p256_flood_rate}"}}
+    restart: true
+    servers: {internet: {algorithm: p256}}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}", timeout: 8s}
+    expect: {loss: 100%, servfail: 100%}
+    loads:
+      fresh:
+        list: fresh
+        random_label: true
+        rate: 20
+        arrivals: poisson
+        timeout: 8s
+        expect: {loss: 100%, servfail: 100%}
+      flood:
+        list: ${zone}
+        random_label: true
+        rate: ${p256_flood_rate}
+        arrivals: poisson
+        start: ${flood_from}
+        duration: ${flood_duration}
+        timeout: 3s
+        expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
+    phases:
+      - {name: before, to: flood.start}
+      - {name: during, from: flood.start, to: flood.end}
+      - {name: late, from: "${flood_late}", to: flood.end}
+      - {name: after, from: flood.end}
   # What one such name costs. Under a flood, the work and the answers fall in different seconds.
   - id: name-${zone}-${resolver}
     title: ${resolver}, ${zone}
@@ -266,9 +378,14 @@ scenarios:
     matrix: {zone: [nsec3, online], resolver: "${resolvers}"}
     repeats: ${name_repeats}
     restart: true
-    servers:
-      internet: {algorithm: p384}
-    load: {<<: *misses, list: "${zone}", rate: 100, warmup: 1s}
+    servers: {internet: {algorithm: p384}}
+    load:
+      target: ${resolver}
+      list: ${zone}
+      random_label: true
+      rate: 100
+      duration: ${miss_duration}
+      warmup: 1s
     expect: {rcodes: [NXDOMAIN]}
 
 analyses:
@@ -323,8 +440,16 @@ figures:
     title: Popularity of outgoing queries (Fig. 9)
     caption: The clients' popularity is made up. The cache flattens it.
     scenarios: [popularity]
-  - {id: projection-unbound, kind: analysis, title: "Projected for Unbound (Fig. 10)", caption: &limits Level lines are what one core verifies., scenarios: [full-p384-unbound]}
-  - {id: projection-bind, kind: analysis, title: "Projected for BIND (Fig. 11)", caption: *limits, scenarios: [full-p384-bind-resolver]}
+  - id: projection-unbound
+    kind: analysis
+    title: Projected for Unbound (Fig. 10)
+    caption: Level lines are what one core verifies.
+    scenarios: [full-p384-unbound]
+  - id: projection-bind
+    kind: analysis
+    title: Projected for BIND (Fig. 11)
+    caption: Level lines are what one core verifies.
+    scenarios: [full-p384-bind-resolver]
   - id: deployment
     kind: analysis
     title: The projection against the lab

@@ -216,12 +216,12 @@ claims:
     margin: 20
     margin_per_kqps: 5
     all:
-      - {text: "TCP, light", metric: tcp_sockets, of: &light [light-on/last, light-off/last]}
-      - {text: "TIME_WAIT, light", metric: time_wait_sockets, of: *light}
-      - {text: "UDP, light", metric: udp_sockets, of: *light}
-      - {text: "TCP, heavy", metric: tcp_sockets, of: &heavy [heavy-on/last, heavy-off/last]}
-      - {text: "TIME_WAIT, heavy", metric: time_wait_sockets, of: *heavy}
-      - {text: "UDP, heavy", metric: udp_sockets, of: *heavy}
+      - {text: "TCP, light", metric: tcp_sockets, of: [light-on/last, light-off/last]}
+      - {text: "TIME_WAIT, light", metric: time_wait_sockets, of: [light-on/last, light-off/last]}
+      - {text: "UDP, light", metric: udp_sockets, of: [light-on/last, light-off/last]}
+      - {text: "TCP, heavy", metric: tcp_sockets, of: [heavy-on/last, heavy-off/last]}
+      - {text: "TIME_WAIT, heavy", metric: time_wait_sockets, of: [heavy-on/last, heavy-off/last]}
+      - {text: "UDP, heavy", metric: udp_sockets, of: [heavy-on/last, heavy-off/last]}
     note: Keys of elliptic curves fit in UDP, so with those validation has no cause to use TCP.
   - id: traffic-same
     text: Packets and bytes barely differ once warm
@@ -229,10 +229,10 @@ claims:
     synthetic: true
     relation: same
     all:
-      - {text: "Packets, light", metric: packets_per_second, of: *light}
-      - {text: "Bytes, light", metric: megabits_per_second, of: *light}
-      - {text: "Packets, heavy", metric: packets_per_second, of: *heavy}
-      - {text: "Bytes, heavy", metric: megabits_per_second, of: *heavy}
+      - {text: "Packets, light", metric: packets_per_second, of: [light-on/last, light-off/last]}
+      - {text: "Bytes, light", metric: megabits_per_second, of: [light-on/last, light-off/last]}
+      - {text: "Packets, heavy", metric: packets_per_second, of: [heavy-on/last, heavy-off/last]}
+      - {text: "Bytes, heavy", metric: megabits_per_second, of: [heavy-on/last, heavy-off/last]}
     note: Most traffic is answered from the cache, and is the same on both sides. The upstream queries show the rest.
   - id: cpu-converges
     text: CPU differs at first, then converges
@@ -242,8 +242,8 @@ claims:
     all:
       - {text: "More at first, light", relation: higher, of: [light-on/first, light-off/first]}
       - {text: "More at first, heavy", relation: higher, of: [heavy-on/first, heavy-off/first]}
-      - {text: "The same once warm, light", relation: same, of: *light}
-      - {text: "The same once warm, heavy", relation: same, of: *heavy}
+      - {text: "The same once warm, light", relation: same, of: [light-on/last, light-off/last]}
+      - {text: "The same once warm, heavy", relation: same, of: [heavy-on/last, heavy-off/last]}
     note: How soon it converges depends on how fast the traffic runs out of new names.
   - id: memory-grows
     text: Validation takes more memory
@@ -251,6 +251,6 @@ claims:
     metric: server_rss_mb
     relation: higher
     all:
-      - {text: Light, of: *light, published_ratio: 1.10}
-      - {text: Heavy, of: *heavy, published_ratio: 1.09}
+      - {text: Light, of: [light-on/last, light-off/last], published_ratio: 1.10}
+      - {text: Heavy, of: [heavy-on/last, heavy-off/last], published_ratio: 1.09}
     note: The program's own memory is a larger part of a small cache's total, which makes this ratio smaller.

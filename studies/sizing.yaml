@@ -42,24 +42,24 @@ defaults:
     # BIND's own limits would turn the connections away.
     bind: {names: 2000, tcp_clients: "${room}", tcp_listen_queue: 4096, key: "${key}"}
     knot: {names: 2000, key: "${key}"}
-    bind-resolver: &limited {key: "${key}", tcp_clients: "${room}"}
-    unbound: *limited
-    knot-resolver: &keyed {key: "${key}"}
-    dnsdist: *keyed
-    haproxy: *keyed
+    bind-resolver: {key: "${key}", tcp_clients: "${room}"}
+    unbound: {key: "${key}", tcp_clients: "${room}"}
+    knot-resolver: {key: "${key}"}
+    dnsdist: {key: "${key}"}
+    haproxy: {key: "${key}"}
   expect: {cached: true}
   load: {engine: native, target: "${server}", connections: "${connections}", warmup: "${warmup}", duration: "${duration}", timeout: 2s}
 
 scenarios:
-  - &query
-    id: query-${transport}
+  - id: query-${transport}
     title: ${transport}
     matrix: {transport: "${transports}"}
     load: {transport: "${transport}", arrivals: poisson}
     sweep: {rates: "${rates}"}
-  - <<: *query
-    id: query-${transport}-fast
+  - id: query-${transport}-fast
+    title: ${transport}
     matrix: {transport: "${fast}"}
+    load: {transport: "${transport}", arrivals: poisson}
     sweep: {rates: "${fast_rates}"}
   - id: handshake-${transport}
     title: ${transport}

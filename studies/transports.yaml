@@ -108,108 +108,229 @@ scenarios:
 
   # 2. Memory. A process seldom gives memory back, so each trial has a new one. The small window
   # keeps the buffers of unfinished handshakes out of the figure.
-  - &idle
-    id: idle-${server}-${transport}-${held}
+  - id: idle-${server}-${transport}-${held}
     title: ${server}, ${transport}, ${held} idle
-    matrix: {server: "${servers}", transport: [tcp, dot, doh], held: "${idle_few}"}
     group: idle-${server}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh], held: "${idle_few}"}
     repeats: ${steady_repeats}
     restart: true
-    load: &hold {target: "${server}", transport: "${transport}", connections: "${held}", hold_idle: true, in_flight: 20, warmup: 0s, duration: "${idle_few_for}"}
-  - <<: *idle
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${held}
+      hold_idle: true
+      in_flight: 20
+      warmup: 0s
+      duration: ${idle_few_for}
+  - id: idle-${server}-${transport}-${held}
+    title: ${server}, ${transport}, ${held} idle
+    group: idle-${server}
     matrix: {server: "${servers}", transport: [tcp, dot, doh], held: "${idle_many}"}
-    load: {<<: *hold, duration: "${idle_many_for}"}
+    repeats: ${steady_repeats}
+    restart: true
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${held}
+      hold_idle: true
+      in_flight: 20
+      warmup: 0s
+      duration: ${idle_many_for}
 
   # 3. Connections that last the whole trial.
   - id: few-${server}-${transport}
     title: ${server}, ${transport}, ${few} connections
-    matrix: {server: "${servers}", transport: [udp, tcp, dot, doh]}
     group: few-${server}
+    matrix: {server: "${servers}", transport: [udp, tcp, dot, doh]}
     repeats: ${few_repeats}
-    load: &few {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
-  - &many
-    id: many-${server}-${transport}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
+  - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
-    matrix: {server: "${servers}", transport: [tcp]}
     group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: &many_load {<<: *few, connections: "${many}"}
-  - {<<: *many, matrix: &secured {server: "${servers}", transport: [dot, doh]}, load: {<<: *many_load, warmup: "${long_warmup}"}}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, pipeline: 1}
+  - id: many-${server}-${transport}
+    title: ${server}, ${transport}, kept open
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [dot, doh]}
+    repeats: ${many_repeats}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${many}
+      in_flight: 100
+      pipeline: 1
+      warmup: ${long_warmup}
   - id: more-${server}-${transport}-${open}
     title: ${server}, ${transport}, ${open} connections
-    matrix: {server: "${servers}", transport: [tcp, dot, doh], open: "${more}"}
     group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh], open: "${more}"}
     repeats: ${more_repeats}
-    load: {<<: *few, connections: "${open}", warmup: "${more_warmup}"}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${open}
+      in_flight: 100
+      pipeline: 1
+      warmup: ${more_warmup}
 
   # 4. Churn. Lifetimes are staggered, so the handshake rate is right from the first second.
-  - &slow {<<: *many, id: "churn-30s-${server}-${transport}", title: "${server}, ${transport}, 30 s", load: {<<: *many_load, lifetime: 30s}}
-  - {<<: *slow, matrix: *secured, load: {<<: *many_load, lifetime: 30s, warmup: "${long_warmup}"}}
-  - <<: *many
-    id: churn-1s-${server}-${transport}
+  - id: churn-30s-${server}-${transport}
+    title: ${server}, ${transport}, 30 s
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp]}
+    repeats: ${many_repeats}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${many}
+      in_flight: 100
+      pipeline: 1
+      lifetime: 30s
+  - id: churn-30s-${server}-${transport}
+    title: ${server}, ${transport}, 30 s
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [dot, doh]}
+    repeats: ${many_repeats}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${many}
+      in_flight: 100
+      pipeline: 1
+      lifetime: 30s
+      warmup: ${long_warmup}
+  - id: churn-1s-${server}-${transport}
     title: ${server}, ${transport}, 1 s
-    matrix: &connected {server: "${servers}", transport: [tcp, dot, doh]}
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
+    repeats: ${many_repeats}
     # After one lifetime, the handshakes are as they will stay.
-    load: {<<: *many_load, lifetime: 1s, warmup: 1s}
-  - <<: *many
-    id: churn-single-${server}-${transport}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${many}
+      in_flight: 100
+      pipeline: 1
+      lifetime: 1s
+      warmup: 1s
+  - id: churn-single-${server}-${transport}
     title: ${server}, ${transport}, one query
-    matrix: *connected
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     repeats: ${steady_repeats}
-    load: {<<: *many_load, queries_per_connection: 1}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${many}
+      in_flight: 100
+      pipeline: 1
+      queries_per_connection: 1
 
   # 5. Energy comes from the trials above. 6. Real clients: all three run in each trial, on connections of their own.
-  - &client
-    id: client-unlimited-50ms
+  - id: client-unlimited-50ms
     title: No limits, every 50ms
     group: clients
     repeats: ${steady_repeats}
-    servers: {dnsdist: &traced {trace: true, idle_timeout: 0s}}
-    load: &browsing {engine: none, target: dnsdist, transport: doh, duration: "${client_duration}"}
+    servers: {dnsdist: {trace: true, idle_timeout: 0s}}
+    load: {engine: none, target: dnsdist, transport: doh, duration: "${client_duration}"}
     actors: {client: {every: 50ms, quiet: "${client_quiet}"}}
-  - &paces {<<: *client, id: "client-unlimited-${every}", title: "No limits, every ${every}", matrix: {every: "${client_unlimited}"}, repeats: 1,
-     load: {<<: *browsing, duration: "${client_short}"}, actors: {client: {every: "${every}"}}}
-  - {<<: *paces, id: "client-idle-${every}", title: "20 s idle, every ${every}", matrix: {every: "${client_idle}"},
-     servers: {dnsdist: {trace: true, idle_timeout: 20s}}, load: *browsing}
-  - {<<: *paces, id: "client-requests-${every}", title: "${client_requests} requests, every ${every}", matrix: {every: "${client_limited}"},
-     servers: {dnsdist: *traced, haproxy: {requests_per_connection: "${client_requests}", idle_timeout: 0s}},
-     load: {<<: *browsing, target: haproxy, duration: "${client_short}"}}
+  - id: client-unlimited-${every}
+    title: No limits, every ${every}
+    group: clients
+    matrix: {every: "${client_unlimited}"}
+    repeats: 1
+    servers: {dnsdist: {trace: true, idle_timeout: 0s}}
+    load: {engine: none, target: dnsdist, transport: doh, duration: "${client_short}"}
+    actors: {client: {every: "${every}"}}
+  - id: client-idle-${every}
+    title: 20 s idle, every ${every}
+    group: clients
+    matrix: {every: "${client_idle}"}
+    repeats: 1
+    servers: {dnsdist: {trace: true, idle_timeout: 20s}}
+    load: {engine: none, target: dnsdist, transport: doh, duration: "${client_duration}"}
+    actors: {client: {every: "${every}"}}
+  - id: client-requests-${every}
+    title: ${client_requests} requests, every ${every}
+    group: clients
+    matrix: {every: "${client_limited}"}
+    repeats: 1
+    servers:
+      dnsdist: {trace: true, idle_timeout: 0s}
+      haproxy: {requests_per_connection: "${client_requests}", idle_timeout: 0s}
+    load: {engine: none, target: haproxy, transport: doh, duration: "${client_short}"}
+    actors: {client: {every: "${every}"}}
 
   # 7. What makes a handshake cheaper or dearer.
   - id: handshake-${server}-resumed
     title: ${server}, dot, one query, resumed
-    matrix: {server: "${servers}"}
     group: many-${server}-dot
+    matrix: {server: "${servers}"}
     repeats: ${extra_repeats}
     # Few clients, so that each has a session to resume before the warm-up ends.
-    load: {<<: &single {<<: *few, queries_per_connection: 1}, transport: dot, resume: true}
+    load:
+      target: ${server}
+      transport: dot
+      connections: ${few}
+      in_flight: 100
+      pipeline: 1
+      queries_per_connection: 1
+      resume: true
   - id: handshake-${server}-rsa
     title: ${server}, dot, one query, RSA
-    matrix: {server: [knot-resolver, dnsdist]}
     group: many-${server}-dot
+    matrix: {server: [knot-resolver, dnsdist]}
     repeats: ${extra_repeats}
     servers: {knot-resolver: {key: rsa}, dnsdist: {key: rsa}}
-    load: {<<: *single, transport: dot}
+    load:
+      target: ${server}
+      transport: dot
+      connections: ${few}
+      in_flight: 100
+      pipeline: 1
+      queries_per_connection: 1
 
   # QUIC. Debian's resolvers lack it, so DoQ is Knot DNS's, an authoritative server, and DoH3 is
   # HAProxy's, in front of dnsdist. Each is compared with its own server's TLS over TCP.
-  - &quic
-    id: quic-knot-${transport}-kept
+  - id: quic-knot-${transport}-kept
     title: Knot DNS, ${transport}, kept open
-    matrix: {transport: [dot, doq]}
     group: knot
+    matrix: {transport: [dot, doq]}
     repeats: ${unjudged_repeats}
     # Its listen queue holds 10, and cannot be raised. More handshakes at once would wait for TCP's retries.
-    load: &knot {<<: *few, target: knot, in_flight: 10}
-  - {<<: *quic, id: "quic-knot-${transport}-single", title: "Knot DNS, ${transport}, one query", repeats: "${extra_repeats}", load: {<<: *knot, queries_per_connection: 1}}
-  - &h3
-    id: quic-haproxy-${transport}-kept
+    load: {target: knot, transport: "${transport}", connections: "${few}", in_flight: 10, pipeline: 1}
+  - id: quic-knot-${transport}-single
+    title: Knot DNS, ${transport}, one query
+    group: knot
+    matrix: {transport: [dot, doq]}
+    repeats: ${extra_repeats}
+    load:
+      target: knot
+      transport: ${transport}
+      connections: ${few}
+      in_flight: 10
+      pipeline: 1
+      queries_per_connection: 1
+  - id: quic-haproxy-${transport}-kept
     title: HAProxy, ${transport}, kept open
-    matrix: {transport: [doh, doh3]}
     group: haproxy
+    matrix: {transport: [doh, doh3]}
     repeats: ${unjudged_repeats}
-    load: {<<: *few, target: haproxy}
-  - {<<: *h3, id: "quic-haproxy-${transport}-single", title: "HAProxy, ${transport}, one query", repeats: "${extra_repeats}", load: {<<: *single, target: haproxy}}
+    load: {target: haproxy, transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
+  - id: quic-haproxy-${transport}-single
+    title: HAProxy, ${transport}, one query
+    group: haproxy
+    matrix: {transport: [doh, doh3]}
+    repeats: ${extra_repeats}
+    load:
+      target: haproxy
+      transport: ${transport}
+      connections: ${few}
+      in_flight: 100
+      pipeline: 1
+      queries_per_connection: 1
 
   # Distant clients pay for a handshake in round trips.
   - id: rtt-${transport}
@@ -235,22 +356,39 @@ scenarios:
 
   # For "dnslab size". A half-idle server wakes for nearly every query, so it pays more for each
   # than a saturated one: these are the costs at such rates.
-  - &cost
-    id: cost-${server}-${transport}
+  - id: cost-${server}-${transport}
     title: ${server}, ${transport}
-    matrix: {server: "${servers}", transport: [udp]}
     group: cost-${server}
+    matrix: {server: "${servers}", transport: [udp]}
     repeats: ${extra_repeats}
-    load: &paced {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
     sweep: {rates: "${udp_rates}"}
-  - {<<: *cost, matrix: {server: "${servers}", transport: [tcp, dot]}, sweep: {rates: "${stream_rates}"}}
-  - {<<: *cost, matrix: {server: "${servers}", transport: [doh]}, sweep: {rates: "${doh_rates}"}}
+  - id: cost-${server}-${transport}
+    title: ${server}, ${transport}
+    group: cost-${server}
+    matrix: {server: "${servers}", transport: [tcp, dot]}
+    repeats: ${extra_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    sweep: {rates: "${stream_rates}"}
+  - id: cost-${server}-${transport}
+    title: ${server}, ${transport}
+    group: cost-${server}
+    matrix: {server: "${servers}", transport: [doh]}
+    repeats: ${extra_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    sweep: {rates: "${doh_rates}"}
   - id: cost-${server}-${transport}-handshake
     title: ${server}, ${transport}, handshakes
-    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     group: cost-${server}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     repeats: ${extra_repeats}
-    load: {<<: *paced, rate: "${handshake_rate}", queries_per_connection: 1}
+    load:
+      target: ${server}
+      transport: ${transport}
+      connections: ${few}
+      arrivals: poisson
+      rate: ${handshake_rate}
+      queries_per_connection: 1
 
 analyses:
   - id: memory-${server}-${transport}
@@ -269,7 +407,7 @@ figures:
     kind: lines
     title: "Figure 3: the memory of ${server} against idle connections"
     caption: Growth since before the load, against the connections that the server still held at the end.
-    matrix: &each {server: "${servers}"}
+    matrix: {server: "${servers}"}
     x: server_connections
     metrics: [rss_growth_mb, kernel_growth_mb]
     lines:
@@ -282,7 +420,7 @@ figures:
     kind: lines
     title: "Figure 4: the throughput of ${server} against long-lived connections"
     caption: The two panels agree where the server's core was full. UDP is the baseline, and its connections are sockets.
-    matrix: *each
+    matrix: {server: "${servers}"}
     x: connections
     metrics: [qps, answers_per_cpu_second]
     lines:
@@ -293,25 +431,56 @@ figures:
   - id: figure-5-${server}
     title: "Figure 5: the throughput of ${server} by how long ${many} connections live"
     caption: The last panel is the handshake rate that was achieved.
-    matrix: *each
-    columns: &lifetimes [Kept open, 30 s, 1 s, One query]
+    matrix: {server: "${servers}"}
+    columns: [Kept open, 30 s, 1 s, One query]
     lines:
-      - &tcp_lifetimes {title: TCP, scenarios: ["many-${server}-tcp", "churn-30s-${server}-tcp", "churn-1s-${server}-tcp", "churn-single-${server}-tcp"]}
-      - &dot_lifetimes {title: DoT, scenarios: ["many-${server}-dot", "churn-30s-${server}-dot", "churn-1s-${server}-dot", "churn-single-${server}-dot"]}
-      - &doh_lifetimes {title: DoH, scenarios: ["many-${server}-doh", "churn-30s-${server}-doh", "churn-1s-${server}-doh", "churn-single-${server}-doh"]}
+      - title: TCP
+        scenarios:
+          - many-${server}-tcp
+          - churn-30s-${server}-tcp
+          - churn-1s-${server}-tcp
+          - churn-single-${server}-tcp
+      - title: DoT
+        scenarios:
+          - many-${server}-dot
+          - churn-30s-${server}-dot
+          - churn-1s-${server}-dot
+          - churn-single-${server}-dot
+      - title: DoH
+        scenarios:
+          - many-${server}-doh
+          - churn-30s-${server}-doh
+          - churn-1s-${server}-doh
+          - churn-single-${server}-doh
     metrics: [qps, answers_per_cpu_second, connections_per_second]
   - id: table-1-${server}
     kind: table
     title: "Table I: the energy of ${server} for 10,000 QPS over a day"
     caption: By how long a connection lives. UDP has no connections, so its cells are one measurement.
-    matrix: *each
+    matrix: {server: "${servers}"}
     metrics: [kwh_per_day]
-    columns: *lifetimes
+    columns: [Kept open, 30 s, 1 s, One query]
     lines:
-      - {title: UDP, scenarios: ["few-${server}-udp", "few-${server}-udp", "few-${server}-udp", "few-${server}-udp"]}
-      - *tcp_lifetimes
-      - *dot_lifetimes
-      - *doh_lifetimes
+      - title: UDP
+        scenarios: ["few-${server}-udp", "few-${server}-udp", "few-${server}-udp", "few-${server}-udp"]
+      - title: TCP
+        scenarios:
+          - many-${server}-tcp
+          - churn-30s-${server}-tcp
+          - churn-1s-${server}-tcp
+          - churn-single-${server}-tcp
+      - title: DoT
+        scenarios:
+          - many-${server}-dot
+          - churn-30s-${server}-dot
+          - churn-1s-${server}-dot
+          - churn-single-${server}-dot
+      - title: DoH
+        scenarios:
+          - many-${server}-doh
+          - churn-30s-${server}-doh
+          - churn-1s-${server}-doh
+          - churn-single-${server}-doh
   - {id: handshakes, title: "Resumption and RSA, at one query a connection", caption: "The plain bars are full handshakes with ECDSA P-256.",
      scenarios: [churn-single-*-dot, handshake-*], metrics: [cpu_us_per_answer, resumed_percent]}
   - {id: doq, title: DoQ against DoT on Knot DNS, scenarios: [quic-knot-*], metrics: [qps, cpu_us_per_answer],
@@ -326,7 +495,7 @@ figures:
     kind: lines
     title: What a query costs ${server} below saturation
     caption: The costs that "dnslab size" works from.
-    matrix: *each
+    matrix: {server: "${servers}"}
     x: qps
     metrics: [cpu_us_per_answer, server_cpu_percent]
     lines:
