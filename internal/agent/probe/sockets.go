@@ -12,8 +12,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
+	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"dnslab/internal/record"
@@ -78,53 +78,26 @@ func (r Reader) sockets(s *record.Sample) error {
 	return nil
 }
 
-// dump asks for an inet_diag_msg for each socket, as sock_diag(7) describes.
+// dump asks for an inet_diag_msg for each socket, as sock_diag(7) describes. The library's SocketDiagTCP
+// would keep them all, and the server's cgroup would be charged 13 MB for 50,000.
 func (t table) dump() (c census, err error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return c, err
-	}
-	defer unix.Close(fd)
-	request, _ := binary.Append(nil, binary.NativeEndian, struct {
-		unix.NlMsghdr
-		Family, Protocol uint8
-		_                [2]byte
-		States           uint32
-		_                [48]byte
-	}{
-		NlMsghdr: unix.NlMsghdr{Len: 72, Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST | unix.NLM_F_DUMP},
-		Family:   t.family, Protocol: t.protocol, States: 1<<(len(tcpStates)+1) - 1,
+	const allStates, socketIDBytes = 0xff, 48
+	request := nl.NewNetlinkRequest(unix.SOCK_DIAG_BY_FAMILY, unix.NLM_F_DUMP)
+	request.AddRawData([]byte{t.family, t.protocol, 0, 0, allStates, allStates, allStates, allStates})
+	request.AddRawData(make([]byte, socketIDBytes))
+	err = request.ExecuteIter(unix.NETLINK_SOCK_DIAG, unix.SOCK_DIAG_BY_FAMILY, func(message []byte) bool {
+		local := message[8:24]
+		if t.family == unix.AF_INET {
+			local = local[:4]
+		}
+		c.add(t, message[1], local, binary.BigEndian.Uint16(message[4:]))
+		return true
 	})
-	if _, err := unix.Write(fd, request); err != nil {
-		return c, err
-	}
-	addressBytes := 4
-	if t.family == unix.AF_INET6 {
-		addressBytes = 16
-	}
-	for buffer := make([]byte, 32<<10); ; {
-		// The kernel makes each part as the last is read, so there is never a wait.
-		n, _, err := unix.Recvfrom(fd, buffer, unix.MSG_DONTWAIT)
-		if err != nil {
-			return c, err
-		}
-		messages, err := syscall.ParseNetlinkMessage(buffer[:n])
-		if err != nil {
-			return c, err
-		}
-		for _, m := range messages {
-			if m.Header.Type == unix.SOCK_DIAG_BY_FAMILY {
-				c.add(t, m.Data[1], m.Data[8:][:addressBytes], binary.BigEndian.Uint16(m.Data[4:]))
-			} else if code := int32(binary.NativeEndian.Uint32(m.Data)); code != 0 {
-				return c, syscall.Errno(-code)
-			} else {
-				return c, nil
-			}
-		}
-	}
+	return c, err
 }
 
-// read goes through lines such as "0: 0100007F:0035 00000000:0000 0A ...".
+// read goes through lines such as "0: 0100007F:0035 00000000:0000 0A ...". Like dump it keeps none,
+// as procfs would.
 func (t table) read(root string) (c census, err error) {
 	file, err := os.Open(filepath.Join(root, "proc/net", t.file))
 	if err != nil {
