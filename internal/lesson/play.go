@@ -51,7 +51,7 @@ type Player struct {
 	// run holds the trials so far, and summary what they show.
 	run     record.Run
 	summary analysis.Summary
-	place   string
+	count   string
 	// findings has a few lines for each claim that was measured.
 	findings []string
 	failures []error
@@ -65,12 +65,12 @@ func (p *Player) Play(ctx context.Context) error {
 		return err
 	}
 	for i, step := range p.Lesson.Steps {
-		p.place = fmt.Sprintf("%d of %d", i+1, len(p.Lesson.Steps))
+		p.count = fmt.Sprintf("%d of %d", i+1, len(p.Lesson.Steps))
 		if err := p.step(ctx, step); err != nil {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("step %d, %q: %w", i+1, step.Title, err))
 		}
 	}
-	p.place = ""
+	p.count = ""
 	return p.show(ctx, "What we saw", p.Recap())
 }
 
@@ -115,7 +115,7 @@ func (p *Player) step(ctx context.Context, step Step) error {
 
 // page stacks blocks of lines under a title.
 func (p *Player) page(title string, blocks ...[]string) screen.Page {
-	return screen.Page{Title: title, Place: p.place, Lines: screen.Stack(blocks...)}
+	return screen.Page{Title: title, Count: p.count, Lines: screen.Stack(blocks...)}
 }
 
 func (p *Player) show(ctx context.Context, title string, blocks ...[]string) error {

@@ -20,8 +20,8 @@ var ErrQuit = errors.New("stopped by the user")
 
 // Page is what is shown at one time.
 type Page struct {
-	// Title and Place are the two ends of the heading.
-	Title, Place string
+	// Title and Count, such as "2 of 5", are the two ends of the heading.
+	Title, Count string
 	// Lines are at most Width wide.
 	Lines []string
 	// Choices is how many numbered choices the lines offer, up to 9, and Verb what picking one is called.
@@ -57,8 +57,7 @@ func Open(ctx context.Context, in, out *os.File, notes io.Writer, auto bool) (co
 	columns, rows, err := term.GetSize(int(out.Fd()))
 	drawable := err == nil && os.Getenv("TERM") != "dumb" && (auto || term.IsTerminal(int(in.Fd())))
 	if drawable && columns >= leastColumns && rows >= leastRows {
-		t, err := openTerminal(in, out, auto, quit)
-		return ctx, t, err
+		return ctx, openTerminal(in, out, auto, quit), context.Cause(ctx)
 	} else if drawable {
 		fmt.Fprintf(notes, "The terminal is %dx%d, and a live chart needs %dx%d, so this is plain text.\n", columns, rows, leastColumns, leastRows)
 	}
@@ -71,7 +70,7 @@ func Open(ctx context.Context, in, out *os.File, notes io.Writer, auto bool) (co
 }
 
 // Plain returns a screen that prints every page and waits for nobody.
-func Plain(out io.Writer) Screen { return &plain{out: out, notes: io.Discard} }
+func Plain(out io.Writer) Screen { return &plain{out: out, notes: io.Discard, quit: func(error) {}} }
 
 type plain struct {
 	out, notes io.Writer
@@ -105,7 +104,7 @@ func (p *plain) Draw(_ Page, status string) {
 }
 
 func (p *plain) Show(ctx context.Context, page Page) (int, error) {
-	fmt.Fprintln(p.out, strings.TrimRight(Spread("== "+Clean(page.Title), page.Place, Width), " ")+"\n")
+	fmt.Fprintln(p.out, strings.TrimRight(Spread("== "+Clean(page.Title), page.Count, Width), " ")+"\n")
 	for _, line := range page.Lines {
 		fmt.Fprintln(p.out, strings.TrimRight(ansi.Strip(line), " "))
 	}
@@ -128,11 +127,7 @@ func (p *plain) Show(ctx context.Context, page Page) (int, error) {
 	return 0, context.Cause(ctx)
 }
 
-func (p *plain) Close() {
-	if p.quit != nil {
-		p.quit(nil)
-	}
-}
+func (p *plain) Close() { p.quit(nil) }
 
 func keys(page Page) string {
 	var text string

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"reflect"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
@@ -26,12 +28,14 @@ type user struct {
 	keyboard, tty *os.File
 	mu            sync.Mutex
 	seen          bytes.Buffer
+	display       *vt.Emulator
 }
 
 func (u *user) Write(p []byte) (int, error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	return u.seen.Write(p)
+	u.seen.Write(p)
+	return u.display.Write(p)
 }
 
 func sit(t *testing.T, columns, rows uint16) *user {
@@ -44,26 +48,27 @@ func sit(t *testing.T, columns, rows uint16) *user {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { keyboard.Close(); tty.Close() })
-	u := &user{t: t, keyboard: keyboard, tty: tty}
+	u := &user{t: t, keyboard: keyboard, tty: tty, display: vt.NewEmulator(int(columns), int(rows))}
+	go func() { _, _ = io.Copy(keyboard, u.display) }()
 	go func() { _, _ = io.Copy(u, keyboard) }()
 	return u
 }
 
-// sees waits for a text, and returns all that has been written.
-func (u *user) sees(text string) (all string) {
+// sees waits for a text, and returns what is then on the display, with its styles.
+func (u *user) sees(text string) (shown string) {
 	u.t.Helper()
 	err := await.Until(u.t.Context(), text, 20*time.Second, func(context.Context) error {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		if all = u.seen.String(); !strings.Contains(all, text) {
-			return errors.New(all)
+		if shown = u.display.Render(); !strings.Contains(u.display.String(), text) {
+			return errors.New(shown)
 		}
 		return nil
 	})
 	if err != nil {
 		u.t.Fatal(err)
 	}
-	return all
+	return shown
 }
 
 // answer shows a page, and presses a key until the page has gone.
@@ -97,30 +102,64 @@ func TestATerminalIsSteppedAndGivenBack(t *testing.T) {
 		t.Setenv("NO_COLOR", "")
 		u := sit(t, 80, 24)
 		before, _ := term.GetState(int(u.tty.Fd()))
+		fmt.Fprint(u.tty, "what was there")
 		ctx, s := u.open()
-		long := Page{Lines: append(slices.Repeat([]string{Red.On("filler")}, 50), "the end")}
-		if choice, err := u.answer(ctx, s, long, "\r"); choice != 0 || err != nil {
-			t.Errorf("Enter gave %d, %v", choice, err)
+		s.Draw(Page{}, "busy")
+		if shown := u.sees("busy"); strings.Contains(shown, "what was there") {
+			t.Errorf("the page does not cover the terminal:\n%s", shown)
 		}
-		if all := u.sees("the end"); strings.Count(all, Red.On("filler")) != 50 || strings.Contains(all, "\n") {
-			t.Errorf("lines were lost or scrolled: %q", all)
+		for _, key := range []string{"\r", "\n", " ", "\x1b[6~"} {
+			if choice, err := u.answer(ctx, s, Page{Choices: 3}, key); choice != 0 || err != nil {
+				t.Errorf("%q gave %d, %v", key, choice, err)
+			}
 		}
-		if choice, err := u.answer(ctx, s, Page{Choices: 3}, "2"); choice != 2 || err != nil {
+		if choice, err := u.answer(ctx, s, Page{Choices: 3, MustChoose: true}, "2"); choice != 2 || err != nil {
 			t.Errorf("2 gave %d, %v", choice, err)
 		}
 		if _, err := u.answer(ctx, s, Page{Choices: 1, MustChoose: true}, leave); !errors.Is(err, ErrQuit) {
 			t.Errorf("%q gave %v", leave, err)
 		}
 		s.Close()
-		u.sees("\x1b[?25h\x1b[?1049l")
+		fmt.Fprint(u.tty, " and more")
+		if u.sees("what was there and more"); u.display.CursorHidden() {
+			t.Error("the cursor stays hidden")
+		}
 		if after, _ := term.GetState(int(u.tty.Fd())); !reflect.DeepEqual(before, after) {
 			t.Error("the terminal's modes were not put back")
 		}
 	}
 }
 
+func TestALongPageIsShownInParts(t *testing.T) {
+	t.Setenv("NO_COLOR", "")
+	u := sit(t, 80, 24)
+	ctx, s := u.open()
+	defer s.Close()
+	page := Page{Title: "Heading"}
+	for i := range 50 {
+		page.Lines = append(page.Lines, Red.On(fmt.Sprintf("line %02d", i+1)))
+	}
+	ended := make(chan error)
+	go func() {
+		_, err := s.Show(ctx, page)
+		ended <- err
+	}()
+	lines := 0
+	for _, last := range []string{"line 21", "line 42", "line 50"} {
+		u.sees(last)
+		shown := u.sees("q: quit")
+		if lines += strings.Count(shown, "\x1b[31mline"); !strings.Contains(shown, "Heading") {
+			t.Errorf("the heading scrolled away:\n%s", shown)
+		}
+		fmt.Fprint(u.keyboard, "\r")
+	}
+	if err := <-ended; err != nil || lines != 50 {
+		t.Errorf("%d red lines were shown: %v", lines, err)
+	}
+}
+
 func TestNoColor(t *testing.T) {
-	t.Setenv("NO_COLOR", "1")
+	t.Setenv("NO_COLOR", "any value")
 	u := sit(t, 80, 24)
 	_, s := u.open()
 	defer s.Close()
@@ -137,7 +176,10 @@ func TestASmallTerminalGetsPlainText(t *testing.T) {
 	if choice, err := u.answer(ctx, s, Page{Lines: []string{Red.On("text")}, Choices: 2}, "2\n"); choice != 2 || err != nil {
 		t.Errorf("got %d, %v", choice, err)
 	}
-	if all := u.sees("text\r\n"); !strings.Contains(all, "60x24") || strings.Contains(all, "\x1b") {
+	u.sees("q: quit")
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if all := u.seen.String(); !strings.Contains(all, "60x24") || !strings.Contains(all, "text\r\n") || strings.Contains(all, "\x1b") {
 		t.Errorf("got %q", all)
 	}
 }

@@ -2,175 +2,151 @@ package screen
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
+	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
 // terminal draws on the alternate screen, so that what the user had is there again afterwards.
 type terminal struct {
-	out          *os.File
-	auto, colour bool
-	keys         chan byte
-	resized      chan os.Signal
-	quit         context.CancelCauseFunc
-	restore      func()
+	program *tea.Program
+	out     *os.File
+	auto    bool
+	// events holds the name of each key, or nothing for a new size.
+	events chan string
+	quit   context.CancelCauseFunc
 }
 
-func openTerminal(in, out *os.File, auto bool, quit context.CancelCauseFunc) (*terminal, error) {
-	t := &terminal{
-		out: out, auto: auto, colour: os.Getenv("NO_COLOR") == "",
-		keys: make(chan byte), resized: make(chan os.Signal, 1), quit: quit, restore: func() {},
+func openTerminal(in, out *os.File, auto bool, quit context.CancelCauseFunc) *terminal {
+	t := &terminal{out: out, auto: auto, events: make(chan string), quit: quit}
+	input := tea.WithInput(nil)
+	if term.IsTerminal(int(in.Fd())) {
+		input = tea.WithInput(in)
 	}
-	if fd := int(in.Fd()); term.IsTerminal(fd) {
-		former, err := term.MakeRaw(fd)
-		if err != nil {
-			return nil, fmt.Errorf("taking over the terminal: %w: pipe the output through cat for plain text", err)
+	// Signals are the command's to handle, since it has a lab to put back.
+	t.program = tea.NewProgram(frame{terminal: t}, input, tea.WithOutput(out), tea.WithoutSignalHandler(),
+		tea.WithColorProfile(colorprofile.ANSI))
+	go func() {
+		if _, err := t.program.Run(); err != nil {
+			quit(fmt.Errorf("using the terminal: %w: pipe the output through cat for plain text", err))
 		}
-		closed, ended := make(chan struct{}), make(chan struct{})
-		go func() {
-			defer close(ended)
-			t.read(in, closed)
-		}()
-		t.restore = func() {
-			close(closed)
-			<-ended
-			_ = term.Restore(fd, former)
-		}
-	}
-	signal.Notify(t.resized, syscall.SIGWINCH)
-	fmt.Fprint(out, ansi.SetModeAltScreenSaveCursor+ansi.HideCursor)
-	return t, nil
-}
-
-// pageDown is what a presenter's remote control sends.
-const pageDown = "\x1b[6~"
-
-// read never blocks for long, or it would outlive the screen and take a key from the next one.
-func (t *terminal) read(in *os.File, closed <-chan struct{}) {
-	for buffer, fd := make([]byte, 64), int(in.Fd()); ; {
-		select {
-		case <-closed:
-			return
-		default:
-		}
-		// macOS cannot poll a terminal.
-		var ready unix.FdSet
-		ready.Set(fd)
-		if n, err := unix.Select(fd+1, &ready, nil, nil, new(unix.NsecToTimeval(1e8))); err == nil && n == 0 || errors.Is(err, unix.EINTR) {
-			continue
-		}
-		n, err := in.Read(buffer)
-		if err != nil {
-			t.quit(ErrQuit)
-			return
-		}
-		key := buffer[0]
-		if string(buffer[:n]) == pageDown || key == ' ' || key == '\n' {
-			key = '\r'
-		}
-		if key == 'q' || key == 'Q' || key == ansi.ETX || key == ansi.EOT {
-			t.quit(ErrQuit)
-			return
-		}
-		// A key that no page waits for is dropped, or it would skip the next one unread.
-		select {
-		case t.keys <- key:
-		default:
-		}
-	}
+	}()
+	t.program.Send(nil) // This returns once the program runs, or has failed.
+	return t
 }
 
 func (t *terminal) Close() {
-	signal.Stop(t.resized)
-	fmt.Fprint(t.out, ansi.ShowCursor+ansi.ResetModeAltScreenSaveCursor)
-	t.restore()
+	t.program.Quit()
+	t.program.Wait()
 	t.quit(nil)
 }
 
 func (*terminal) Keeps() bool { return false }
 
-func (t *terminal) size() (columns, rows int) {
-	columns, rows, err := term.GetSize(int(t.out.Fd()))
-	if err != nil {
-		return leastColumns, leastRows
-	}
-	return columns, max(rows, frameRows+1)
+func (t *terminal) size() (columns, height int) {
+	columns, rows, _ := term.GetSize(int(t.out.Fd())) // A terminal that has gone shows nothing anyway.
+	return columns, max(1, rows-frameRows)
 }
 
 func (t *terminal) Height() int {
-	_, rows := t.size()
-	return rows - frameRows
+	_, height := t.size()
+	return height
 }
 
 func (t *terminal) Draw(page Page, status string) {
-	t.paint(page, page.Lines, Spread(status, "q: quit", Width))
-}
-
-// paint writes each row over the last, in one piece, so that nothing flickers.
-func (t *terminal) paint(page Page, lines []string, foot string) {
-	columns, rows := t.size()
-	all := make([]string, rows)
-	copy(all[2:rows-1], lines)
-	for i := range all {
-		all[i] = "  " + all[i]
-	}
-	for i, bar := range map[int]string{0: Spread(Clean(page.Title), page.Place, Width), rows - 1: Fit(foot, Width)} {
-		all[i] = " " + Reverse.On(" "+bar+" ")
-	}
-	var frame strings.Builder
-	margin := strings.Repeat(" ", max(0, columns-leastColumns)/2)
-	for i, row := range all {
-		if !t.colour {
-			row = ansi.Strip(row)
-		}
-		// The last column stays empty: some terminals scroll when it is written.
-		frame.WriteString(ansi.CursorPosition(1, i+1) + ansi.Truncate(margin+row, columns-1, "") + ansi.EraseLineRight)
-	}
-	fmt.Fprint(t.out, frame.String())
+	t.program.Send(frame{t, page, Spread(status, "q: quit", Width)})
 }
 
 func (t *terminal) Show(ctx context.Context, page Page) (int, error) {
 	for rest := page.Lines; ; {
-		lines := rest[:visible(rest, t.Height())]
-		last, foot := len(lines) == len(rest), keys(page)
+		page.Lines = rest[:visible(rest, t.Height())]
+		last, foot := len(page.Lines) == len(rest), keys(page)
 		if !last {
 			foot = "Enter: more   q: quit"
 		}
 		var read <-chan time.Time
 		if t.auto {
-			read, foot = time.After(readingTime(lines)), "Running by itself   "+keys(Page{})
+			read, foot = time.After(readingTime(page.Lines)), "Running by itself   "+keys(Page{})
 		}
-		t.paint(page, lines, foot)
+		t.program.Send(frame{t, page, foot})
 		select {
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
-		case <-t.resized:
-			continue
 		case <-read:
-		case key := <-t.keys:
-			if choice := int(key) - '0'; last && choice > 0 && choice <= page.Choices {
+		case key := <-t.events:
+			if choice, _ := strconv.Atoi(key); last && choice > 0 && choice <= page.Choices {
 				return choice, nil
-			} else if key != '\r' || last && page.MustChoose {
+			} else if !slices.Contains(onward, key) || last && page.MustChoose {
 				continue
 			}
 		}
 		if last {
 			return 0, nil
 		}
-		if rest = rest[len(lines):]; rest[0] == "" {
+		if rest = rest[len(page.Lines):]; rest[0] == "" {
 			rest = rest[1:]
 		}
 	}
+}
+
+// A presenter's remote control sends Page Down.
+var onward, leaving = []string{"enter", "ctrl+j", "space", "pgdown"}, []string{"q", "Q", "ctrl+c", "ctrl+d"}
+
+// frame is Bubble Tea's model, and also the message that replaces it.
+type frame struct {
+	*terminal
+	page Page
+	foot string
+}
+
+func (frame) Init() tea.Cmd { return nil }
+
+func (f frame) Update(message tea.Msg) (tea.Model, tea.Cmd) {
+	switch message := message.(type) {
+	case frame:
+		return message, nil
+	case tea.WindowSizeMsg:
+		f.tell("")
+	case tea.KeyPressMsg:
+		f.tell(message.String())
+	}
+	return f, nil
+}
+
+// tell drops a key that no page waits for, or it would skip the next one unread.
+func (t *terminal) tell(key string) {
+	if slices.Contains(leaving, key) {
+		t.quit(ErrQuit)
+	}
+	select {
+	case t.events <- key:
+	default:
+	}
+}
+
+func (f frame) View() tea.View {
+	columns, height := f.size()
+	margin := strings.Repeat(" ", 1+max(0, columns-leastColumns)/2)
+	bar := func(text string) string { return margin + Reverse.On(" "+Fit(text, Width)+" ") }
+	body := make([]string, height)
+	copy(body, f.page.Lines)
+	text := bar(Spread(Clean(f.page.Title), f.page.Count, Width)) + "\n\n"
+	for _, line := range body {
+		text += margin + " " + line + "\n"
+	}
+	text += bar(f.foot)
+	if os.Getenv("NO_COLOR") != "" {
+		text = ansi.Strip(text)
+	}
+	return tea.View{Content: text, AltScreen: true}
 }
 
 // visible is how many lines to show in a height: all, or up to the end of a paragraph if one is near.
