@@ -42,7 +42,7 @@ func TestLoad(t *testing.T) {
 		}
 		env.Defer(server.Close)
 		env.Setenv("CA", server.CAFile)
-		for _, transport := range loadtest.Transports {
+		for _, transport := range load.Transports {
 			name, address := strings.ToUpper(string(transport)), server.Addr(transport)
 			env.Setenv(name, address)
 			env.Setenv(name+"_PORT", address[strings.LastIndexByte(address, ':')+1:])

@@ -1,9 +1,7 @@
 // Package load is the contract between load engines and everything that uses them.
 package load
 
-import (
-	"dnslab/internal/unit"
-)
+import "dnslab/internal/unit"
 
 // Transport is how queries travel.
 type Transport string

@@ -1,5 +1,7 @@
 package load
 
+import "dnslab/internal/x/check"
+
 // Tally counts what happened to a set of queries.
 type Tally struct {
 	// Seconds is the time over which they were sent.
@@ -103,5 +105,5 @@ type Outcome struct {
 	// Explained is set when Warnings say why connections or queries failed.
 	Explained bool `json:"-"`
 	// Warnings are the engine's known distortions for this load, and what went wrong, as sentences.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings check.Notes `json:"warnings,omitempty"`
 }

@@ -2,14 +2,13 @@ package load
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
 	"time"
 
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // The defaults that every engine shares.
@@ -57,36 +56,26 @@ func (s Shape) WithDefaults() Shape {
 
 // Validate adds to the shape's problems those of the phases, the key exchange and the part.
 func (s Spec) Validate() error {
-	problems := []error{s.Shape.Validate()}
+	problems := check.Problems{s.Shape.Validate()}
+	require := problems.Require
 	for i, p := range s.Phases {
-		if p.From < 0 || p.To <= p.From {
-			problems = append(problems, fmt.Errorf("the phase %q runs from %s to %s: it must end after it starts", p.Name, p.From, p.To))
-		}
-		if slices.ContainsFunc(s.Phases[:i], func(q Phase) bool { return q.Name == p.Name }) {
-			problems = append(problems, fmt.Errorf("two phases are named %q: rename one", p.Name))
-		}
+		require(p.From >= 0 && p.To > p.From,
+			"the phase %q runs from %s to %s: it must end after it starts", p.Name, p.From, p.To)
+		taken := slices.ContainsFunc(s.Phases[:i], func(q Phase) bool { return q.Name == p.Name })
+		require(!taken, "two phases are named %q: rename one", p.Name)
 	}
-	if s.KeyExchange != "" && !slices.Contains(KeyExchanges, s.KeyExchange) {
-		problems = append(problems, fmt.Errorf("the key exchange %q is unknown: choose from %v", s.KeyExchange, KeyExchanges))
-	}
-	if s.MaxRate != 0 && s.Rate == 0 && s.Replay == nil {
-		problems = append(problems, errors.New("a closed loop cannot keep to max_rate: give it a rate"))
-	}
-	if s.Part < 0 || s.Part >= max(1, s.Parts) {
-		problems = append(problems, fmt.Errorf("there is no part %d of %d", s.Part+1, s.Parts))
-	}
-	return errors.Join(problems...)
+	require(s.KeyExchange == "" || slices.Contains(KeyExchanges, s.KeyExchange),
+		"the key exchange %q is unknown: choose from %v", s.KeyExchange, KeyExchanges)
+	require(s.MaxRate == 0 || s.paced(), "a closed loop cannot keep to max_rate: give it a rate")
+	require(s.Part >= 0 && s.Part < max(1, s.Parts), "there is no part %d of %d", s.Part+1, s.Parts)
+	return problems.Err()
 }
 
 // Validate reports everything that makes a shape meaningless to any engine.
 // Only the replay of a capture may leave out the duration: it ends with the capture.
 func (s Shape) Validate() error {
-	var problems []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			problems = append(problems, fmt.Errorf(format, args...))
-		}
-	}
+	var problems check.Problems
+	require := problems.Require
 	count := func(name string, n, limit int) {
 		require(n >= 0 && n <= limit, "%s is %d: it must be from 0 to %d", name, n, limit)
 	}
@@ -143,5 +132,5 @@ func (s Shape) Validate() error {
 			require(r.MaxGap == 0, "max_gap shortens a capture's silences: leave it out for synthetic traffic")
 		}
 	}
-	return errors.Join(problems...)
+	return problems.Err()
 }

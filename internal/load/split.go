@@ -3,14 +3,13 @@ package load
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"dnslab/internal/unit"
 )
 
 // Split shares a load out among n generators. Their rates, caps, connections and windows add up to the
 // load's, and each client of a replay goes to one of them. It returns fewer than n where there are
-// not enough connections or places in the window to go round. With no connections asked for, each
+// not enough connections, or room in the window, to go round. With no connections asked for, each
 // generator has the default.
 func Split(spec Spec, n int) []Spec {
 	window := spec.WithDefaults().InFlight
@@ -71,11 +70,7 @@ func Combine(outcomes ...Outcome) Outcome {
 		all.Truncated += o.Truncated
 		all.Withheld += o.Withheld
 		all.Ignored += o.Ignored
-		for _, warning := range o.Warnings {
-			if !slices.Contains(all.Warnings, warning) {
-				all.Warnings = append(all.Warnings, warning)
-			}
-		}
+		all.Warnings.Merge(o.Warnings...)
 	}
 	if bursts > 0 {
 		all.Burst.Mean = float64(all.Total.Sent) / bursts

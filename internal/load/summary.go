@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+
+	"dnslab/internal/x/check"
 )
 
 // Summary is the verdict on one load that stands alone, as "dnslab load" prints it.
 // Its figures leave out the warm-up.
 type Summary struct {
 	// Valid is false when the figures measure nothing.
-	Valid    bool     `json:"valid"`
-	Warnings []string `json:"warnings"`
-	Seconds  float64  `json:"seconds"`
-	Intended int64    `json:"intended"`
-	Sent     int64    `json:"sent"`
-	Answered int64    `json:"answered"`
+	Valid    bool        `json:"valid"`
+	Warnings check.Notes `json:"warnings"`
+	Seconds  float64     `json:"seconds"`
+	Intended int64       `json:"intended"`
+	Sent     int64       `json:"sent"`
+	Answered int64       `json:"answered"`
 	// Lost includes Aborted, so that Sent is Answered + Lost.
 	Lost    int64 `json:"lost"`
 	Aborted int64 `json:"aborted"`
@@ -54,49 +56,39 @@ func (h Histogram) Percentiles(unanswered int64) Percentiles {
 func Summarize(shape Shape, o Outcome, d Distortion) Summary {
 	m := o.Measured
 	s := Summary{
-		Valid: m.Answered > 0, Warnings: append([]string{}, o.Warnings...),
-		Seconds: m.Seconds, Intended: m.Intended, Sent: m.Sent, Answered: m.Answered, Lost: m.Unanswered(), Aborted: m.Aborted,
-		Errors: m.Errors(), LatencyMS: d.Percentiles(m), Rcodes: m.Rcodes,
+		Valid: m.Answered > 0, Warnings: append([]string{}, o.Warnings...), Rcodes: m.Rcodes,
+		Seconds: m.Seconds, Intended: m.Intended, Sent: m.Sent, Answered: m.Answered, Lost: m.Unanswered(),
+		Aborted: m.Aborted, Errors: m.Errors(), LatencyMS: d.Percentiles(m),
 	}
-	warn := func(format string, args ...any) { s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...)) }
+	warn, warnIf := s.Warnings.Add, s.Warnings.If
 	if d.Answers+d.Pace == "" && !shape.TooBrief(m) {
 		s.QPS, s.GoodQPS = new(m.QPS()), new(m.QPS()*(1-float64(s.Errors)/float64(max(1, m.Answered))))
 	}
 	if d.OfMean(m) == "" {
 		s.MeanLatencyMS = m.MeanLatencyMS
 	}
-	if o.Withheld > 0 {
-		warn("%d queries were held back, since they would have passed the rate within a second.", o.Withheld)
-	}
-	if o.Backlogged(shape) {
-		warn("A backlog grew: %.0f queries a second were sent and %.0f answers arrived within their timeout, "+
-			"so latency is mostly the wait in it.", float64(m.Sent)/m.Seconds, m.QPS())
-	}
+	warnIf(o.Withheld > 0,
+		"%d queries were held back, since they would have passed the rate within a second.", o.Withheld)
+	warnIf(o.Backlogged(shape), "A backlog grew: %.0f queries a second were sent and %.0f answers arrived "+
+		"within their timeout, so latency is mostly the wait in it.", float64(m.Sent)/m.Seconds, m.QPS())
 	if !s.Valid {
 		warn("No query was answered: %s.", whyUnanswered(shape, o))
 		return s
 	}
 
 	// The query due at the very end may fall on either side of it.
-	if unsent := m.Intended - m.Sent; unsent > 1 && unsent*100 > m.Intended {
-		warn("The offered rate was missed: %d of %d queries were sent. The wait of the others is in no percentile.", m.Sent, m.Intended)
-	}
-	if shape.TooBrief(m) {
-		warn("The replay was too brief to have a rate: use a longer capture, or a lower speed.")
-	}
-	if opened := o.Connections.Opened; opened < int64(shape.Connections) && shape.Replay == nil && shape.Transport != UDP {
-		warn("Only %d of %d connections were opened.", opened, shape.Connections)
-	}
-	if s.Lost > 0 {
-		warn("%d of %d queries got no answer.", s.Lost, s.Sent)
-	}
-	if m.Aborted > 0 {
-		warn("%d of the unanswered queries did not time out: their connection or the load ended first.", m.Aborted)
-	}
-	if s.Lost > 0 && o.Ignored > 0 {
-		warn("%d replies were ignored, as later than the timeout, repeated, or not a response to the question.", o.Ignored)
-	}
-	if shape.Rate == 0 && shape.Replay == nil && !shape.HoldIdle {
+	unsent, opened := m.Intended-m.Sent, o.Connections.Opened
+	warnIf(unsent > 1 && unsent*100 > m.Intended, "The offered rate was missed: %d of %d queries were sent. "+
+		"The wait of the others is in no percentile.", m.Sent, m.Intended)
+	warnIf(shape.TooBrief(m), "The replay was too brief to have a rate: use a longer capture, or a lower speed.")
+	warnIf(opened < int64(shape.Connections) && shape.Replay == nil && shape.Transport != UDP,
+		"Only %d of %d connections were opened.", opened, shape.Connections)
+	warnIf(s.Lost > 0, "%d of %d queries got no answer.", s.Lost, s.Sent)
+	warnIf(m.Aborted > 0,
+		"%d of the unanswered queries did not time out: their connection or the load ended first.", m.Aborted)
+	warnIf(s.Lost > 0 && o.Ignored > 0,
+		"%d replies were ignored, as later than the timeout, repeated, or not a response to the question.", o.Ignored)
+	if !shape.paced() && !shape.HoldIdle {
 		s.Warnings = append(s.Warnings, closedLoopWarnings(shape.WithDefaults(), m)...)
 	}
 	failures := m.ErrorCodes()
@@ -144,18 +136,15 @@ func whyUnanswered(shape Shape, o Outcome) string {
 }
 
 // closedLoopWarnings says where waiting for the server kept a closed loop from measuring it.
-func closedLoopWarnings(shape Shape, m Tally) (warnings []string) {
+func closedLoopWarnings(shape Shape, m Tally) (warnings check.Notes) {
 	const share = 0.1 // of the load's time, or of the window over that time
-	if float64(m.Lost)*min(shape.Timeout.Std().Seconds(), m.Seconds) > share*float64(shape.InFlight)*m.Seconds {
-		warnings = append(warnings, "Lost queries kept their places in the window until they timed out, which held the rate down: "+
-			"shorten the timeout, or set a rate.")
-	}
+	lostSeconds := float64(m.Lost) * min(shape.Timeout.Std().Seconds(), m.Seconds)
+	warnings.If(lostSeconds > share*float64(shape.InFlight)*m.Seconds, "Lost queries kept their places in the window "+
+		"until they timed out, which held the rate down: shorten the timeout, or set a rate.")
 	if p95, ok := m.Latency.QuantileMS(0.95, 0); ok {
 		slowestMS := float64(m.Latency[len(m.Latency)-1].LowUS) / 1000
-		if slowestMS > max(10*p95, share*1000*m.Seconds) {
-			warnings = append(warnings, fmt.Sprintf("The slowest answer took %.0f ms. A closed loop sends little while it waits, "+
-				"so its percentiles hide a stall: set a rate to measure latency.", slowestMS))
-		}
+		warnings.If(slowestMS > max(10*p95, share*1000*m.Seconds), "The slowest answer took %.0f ms. A closed loop "+
+			"sends little while it waits, so its percentiles hide a stall: set a rate to measure latency.", slowestMS)
 	}
 	return warnings
 }

@@ -89,16 +89,13 @@ func (c *Confirmation) require(ok bool, format string, args ...any) {
 func (c *Confirmation) judge() {
 	n, d := analysis.Number, c.demand
 	c.ErrorPercent = 100 * (c.PredictedCores/c.MeasuredCores - 1)
-	c.require(math.Abs(c.ErrorPercent) <= 100*Tolerance,
-		"The predicted CPU is %+.0f%% from the measured, beyond %.0f%%: measure the costs again on this machine "+
-			"while it is quiet.",
-		c.ErrorPercent, 100*Tolerance)
+	c.require(math.Abs(c.ErrorPercent) <= 100*Tolerance, "The predicted CPU is %+.0f%% from the measured, "+
+		"beyond %.0f%%: measure the costs again on this machine while it is quiet.", c.ErrorPercent, 100*Tolerance)
 
 	// The trial may carry less than a core's share of the demand.
 	busy := c.utilisation * c.MeasuredCores / c.PredictedCores
-	c.require(busy <= d.ceiling(), "At the measured cost each core would be %.0f%% busy, which spends the headroom "+
-		"of %s.",
-		100*busy, d.Headroom)
+	c.require(busy <= d.ceiling(),
+		"At the measured cost each core would be %.0f%% busy, which spends the headroom of %s.", 100*busy, d.Headroom)
 
 	switch ms := c.MeasuredP99MS; {
 	case ms == nil:
@@ -107,15 +104,13 @@ func (c *Confirmation) judge() {
 		c.require(false, "The p99 was %s ms, above the limit of %s.", n(*ms), d.P99)
 	case busy < 1:
 		full := *ms * (1 - c.MeasuredCores) / (1 - busy)
-		c.require(full <= d.limitMS(), "The p99 of %s ms would be %s ms with a core's whole share, above the limit "+
-			"of %s.",
-			n(*ms), n(full), d.P99)
+		c.require(full <= d.limitMS(),
+			"The p99 of %s ms would be %s ms with a core's whole share, above the limit of %s.", n(*ms), n(full), d.P99)
 	}
 
 	c.MemoryErrorPercent = 100 * (c.PredictedMB/c.MeasuredMB - 1)
-	c.require(c.MeasuredMB <= c.PredictedMB*(1+Tolerance),
-		"The server took %s MB where %s MB were predicted, which spends the memory's headroom.", n(c.MeasuredMB),
-		n(c.PredictedMB))
+	c.require(c.MeasuredMB <= c.PredictedMB*(1+Tolerance), "The server took %s MB where %s MB were predicted, "+
+		"which spends the memory's headroom.", n(c.MeasuredMB), n(c.PredictedMB))
 
 	var handshakes float64
 	for _, f := range c.Flows {
@@ -125,9 +120,8 @@ func (c *Confirmation) judge() {
 	seconds := c.Plan.Scenarios[0].Load.Duration.Std().Seconds()
 	slack := handshakes*Tolerance + 3*math.Sqrt(handshakes*seconds+1)/seconds + c.MeasuredQPS*tailShare
 	c.require(math.Abs(c.MeasuredHandshakesPerSecond-handshakes) <= slack,
-		"The trial had %s handshakes a second where %s were sized for, so its connections did not behave as the "+
-			"model's.",
-		n(c.MeasuredHandshakesPerSecond), n(handshakes))
+		"The trial had %s handshakes a second where %s were sized for, "+
+			"so its connections did not behave as the model's.", n(c.MeasuredHandshakesPerSecond), n(handshakes))
 
 	c.Confirmed = len(c.Problems) == 0
 }

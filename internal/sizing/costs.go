@@ -18,6 +18,7 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/x/check"
 )
 
 // Costs are one server's, on one core and under one set of settings.
@@ -33,7 +34,7 @@ type Costs struct {
 	Reserved   int                      `json:"reserved_connections,omitempty"`
 	Transports map[load.Transport]*Cost `json:"transports"`
 	// Doubts are sentences about the measurements.
-	Doubts []string `json:"-"`
+	Doubts check.Notes `json:"-"`
 
 	// sent is a load that was measured, whose queries a confirming trial repeats.
 	sent   plan.Load
@@ -95,10 +96,7 @@ type measured struct {
 }
 
 func (m measured) median(metric string) float64 {
-	if v := m.figures.Metrics[metric].Median; v != nil {
-		return *v
-	}
-	return 0
+	return *cmp.Or(m.figures.Metrics[metric].Median, new(0.0))
 }
 
 // microseconds turns a metric of answers per CPU-second round.
@@ -129,7 +127,8 @@ const (
 func (m measured) role() role {
 	l := m.Load
 	switch {
-	case m.figures.Repeats == 0, m.ServerCores != 1, m.ColdStart, m.RTT+m.UpstreamRTT != 0, m.Search != nil, len(m.Loads)+len(m.Actors)+len(m.Host) > 0,
+	case m.figures.Repeats == 0, m.ServerCores != 1, m.ColdStart, m.RTT+m.UpstreamRTT != 0, m.Search != nil,
+		len(m.Loads)+len(m.Actors)+len(m.Host) > 0,
 		l.Replay != nil, l.List != "", l.ReconnectAt != 0, l.Lifetime != 0, l.IdleTimeout != 0:
 		return unused
 	case l.HoldIdle:
@@ -186,24 +185,17 @@ func Measure(run *record.Run, name string) (Costs, error) {
 // command is the one that measures a server's costs on every transport that it speaks.
 func command(name string) string {
 	text, ports := "dnslab bench sizing --set server="+name, catalog.Servers[name].Ports()
-	usual := []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH}
-	for _, list := range []struct {
-		parameter string
-		wanted    []load.Transport
-	}{{"transports", load.Transports}, {"connected", load.Transports[1:]}, {"fast", usual[:3]}} {
-		var spoken, given []string
-		for _, t := range list.wanted {
-			if _, ok := ports[t]; ok {
-				spoken = append(spoken, string(t))
-			}
-			if slices.Contains(usual, t) {
-				given = append(given, string(t))
-			}
-		}
-		if !slices.Equal(spoken, given) {
-			text += fmt.Sprintf(" --set '%s=[%s]'", list.parameter, strings.Join(spoken, ", "))
+	// set names the transports that the server speaks, where they are not the study's default.
+	set := func(parameter string, wanted, usual []load.Transport) {
+		spoken := slices.DeleteFunc(slices.Clone(wanted), func(t load.Transport) bool { return ports[t] == 0 })
+		if !slices.Equal(spoken, usual) {
+			text += fmt.Sprintf(" --set '%s=%s'", parameter, strings.ReplaceAll(fmt.Sprint(spoken), " ", ", "))
 		}
 	}
+	usual := []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH}
+	set("transports", load.Transports, usual)
+	set("connected", load.Transports[1:], usual[1:])
+	set("fast", usual[:3], usual[:3])
 	return `"` + text + `"`
 }
 
@@ -263,16 +255,11 @@ func costsOf(run *record.Run, name string, all []measured) Costs {
 	if slope.ReservedKB(name) > 0 {
 		c.Reserved = firstTrial(run, all[0]).Servers[name].ConnectionLimit
 	}
-	if missed {
-		c.Doubts = append(c.Doubts, "Some queries missed the cache while the costs were measured, which makes them dearer than hits: see that run's report.")
-	}
-	if few || short {
-		c.Doubts = append(c.Doubts, "Some costs rest on fewer than 3 trials, or on trials under 3 s. For a closer "+
-			"answer, run "+command(name)+".")
-	}
-	if noisy {
-		c.Doubts = append(c.Doubts, "The host was noisy while the costs were measured: see that run's report.")
-	}
+	c.Doubts.If(missed, "Some queries missed the cache while the costs were measured, "+
+		"which makes them dearer than hits: see that run's report.")
+	c.Doubts.If(few || short,
+		"Some costs rest on fewer than 3 trials, or on trials under 3 s. For a closer answer, run %s.", command(name))
+	c.Doubts.If(noisy, "The host was noisy while the costs were measured: see that run's report.")
 	return c
 }
 
@@ -302,28 +289,24 @@ func connectionOf(held []measured) *Connection {
 	if len(held) == 0 {
 		return nil
 	}
-	column := func(metric string) (values []float64) {
-		for _, m := range held {
-			values = append(values, m.median(metric))
-		}
-		return values
-	}
-	var counts []float64
+	var counts, processMB, kernelMB []float64
 	for _, m := range held {
 		counts = append(counts, m.connections())
+		processMB = append(processMB, m.median("rss_growth_mb"))
+		kernelMB = append(kernelMB, m.median("kernel_growth_mb"))
 	}
-	kb := func(metric string) float64 {
+	kb := func(mb []float64) float64 {
 		// Counts that are close give no slope, so the line then goes through the origin.
-		_, slope := stat.LinearRegression(counts, column(metric), nil, slices.Max(counts) < 1.5*slices.Min(counts))
+		_, slope := stat.LinearRegression(counts, mb, nil, slices.Max(counts) < 1.5*slices.Min(counts))
 		return max(0, 1000*slope)
 	}
-	c := &Connection{ProcessKB: kb("rss_growth_mb"), Held: slices.Max(counts)}
+	c := &Connection{ProcessKB: kb(processMB), Held: slices.Max(counts)}
 	if target := held[0].Load.Target; target == "coredns" || target == "node-local" {
 		// Under load, Go lets its heap grow to twice what is in use before it collects. Idle connections do not
 		// show that.
 		c.ProcessKB *= 2
 	}
-	if kernel := kb("kernel_growth_mb"); kernel > 0 {
+	if kernel := kb(kernelMB); kernel > 0 {
 		c.KernelKB = &kernel
 	}
 	return c

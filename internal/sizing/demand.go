@@ -1,7 +1,6 @@
 package sizing
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -11,6 +10,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // The limits of a demand lie beyond any one site, and are there to catch slips.
@@ -56,22 +56,19 @@ func ParseMix(text string) (map[load.Transport]unit.Share, error) {
 		if _, ok := mix[t]; ok {
 			return nil, fmt.Errorf("%s has two shares: give it one", t)
 		}
-		var err error
-		if mix[t], err = unit.ParseShare(value); err != nil {
+		share, err := unit.ParseShare(value)
+		if err != nil {
 			return nil, err
 		}
+		mix[t] = share
 	}
 	return mix, nil
 }
 
 // Validate reports all that is wrong with the demand.
 func (d Demand) Validate() error {
-	var problems []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			problems = append(problems, fmt.Errorf(format, args...))
-		}
-	}
+	var problems check.Problems
+	require := problems.Require
 	require(d.QPS >= 1 && d.QPS <= maxQPS, "--qps is %s: it must be from 1 to %.0f", d.QPS, maxQPS)
 	// Three shares of 33.3% are meant as a whole.
 	require(math.Abs(d.whole()-1) < 0.005, "the shares of --mix add up to %.4g%%: make them 100%%", 100*d.whole())
@@ -79,7 +76,7 @@ func (d Demand) Validate() error {
 	require(d.Clients != 0 || !d.Connected(), "connections take memory and handshakes: say how many clients there are, with --clients")
 	require(d.P99 > 0, "--p99 must be above zero, as in 20ms")
 	require(d.Headroom <= maxHeadroom, "--headroom is %s: it must be at most %s", d.Headroom, unit.Share(maxHeadroom))
-	return errors.Join(problems...)
+	return problems.Err()
 }
 
 // Connected reports whether any of the demand comes over connections.

@@ -3,50 +3,12 @@ package sizing
 import (
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
-
-// idleRule is how a server closes quiet connections over one transport.
-type idleRule struct {
-	// stock is the timeout that it ships with, and most the longest that it takes.
-	stock, most time.Duration
-	// setting is the line that changes it, with a verb for the seconds.
-	setting string
-}
-
-// never stands for no timeout, as it does in the lab's servers.
-const never = 65535 * time.Second
-
-func idleRuleOf(server string, t load.Transport) idleRule {
-	switch {
-	case server == "bind" || server == "bind-resolver":
-		return idleRule{30 * time.Second, 2 * time.Minute, "tcp-idle-timeout %d0;"}
-	case server == "unbound":
-		return idleRule{30 * time.Second, never, "tcp-idle-timeout: %d000"}
-	case server == "knot-resolver":
-		return idleRule{10 * time.Second, never, "net.tcp_in_idle(%d * sec)"}
-	case server == "knot" && t == load.DoQ:
-		return idleRule{4 * time.Second, never, "quic-idle-close-timeout: %d"}
-	case server == "knot" || server == "internet":
-		return idleRule{10 * time.Second, never, "tcp-idle-timeout: %d"}
-	case server == "dnsdist" && t == load.DoH:
-		return idleRule{30 * time.Second, never, "idleTimeout = %d, in addDOHLocal"}
-	case server == "dnsdist":
-		return idleRule{2 * time.Second, never, "setTCPRecvTimeout(%d)"}
-	case server == "haproxy" && t == load.DoH3:
-		return idleRule{30 * time.Second, never, "tune.quic.frontend.max-idle-timeout %ds"}
-	case server == "haproxy":
-		// HAProxy has none of its own. This is the one in Debian's haproxy.cfg.
-		return idleRule{50 * time.Second, never, "timeout client %ds"}
-	case server == "coredns" || server == "node-local":
-		return idleRule{10 * time.Second, never, "idle %ds, in the plugin timeouts"}
-	}
-	return idleRule{}
-}
 
 // Idle is a server's timeout for quiet connections.
 type Idle struct {
@@ -94,8 +56,8 @@ func closedShare(perSecond float64, idle, lifetime unit.Duration) float64 {
 type LongerIdle struct {
 	Timeout unit.Duration `json:"timeout"`
 	// Settings give it in the server's own configuration.
-	Settings []string `json:"settings"`
-	Cores    Range    `json:"cores_range"`
+	Settings check.Notes `json:"settings"`
+	Cores    Range       `json:"cores_range"`
 }
 
 // longerIdle is nil unless a longer timeout saves a core.
@@ -120,8 +82,8 @@ func (a Answer) longerIdle() *LongerIdle {
 	}
 	longer := &LongerIdle{Timeout: *d.IdleTimeout, Cores: other.CPU.Range}
 	for _, p := range other.Parts {
-		if p.Idle != nil && !slices.Contains(longer.Settings, p.Idle.Setting) {
-			longer.Settings = append(longer.Settings, p.Idle.Setting)
+		if p.Idle != nil {
+			longer.Settings.Merge(p.Idle.Setting)
 		}
 	}
 	return longer

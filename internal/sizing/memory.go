@@ -1,26 +1,26 @@
 package sizing
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"math"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/analysis/derive/slope"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
+	"dnslab/internal/x/check"
 )
 
 // Memory is the megabytes to provide, and the parts of what is in use with every client connected.
 type Memory struct {
 	// MB is the top of Range.
-	MB        float64  `json:"mb"`
-	Range     Range    `json:"mb_range"`
-	BaseMB    float64  `json:"base_mb"`
-	ProcessMB float64  `json:"process_mb"`
-	KernelMB  float64  `json:"kernel_mb"`
-	CacheMB   float64  `json:"cache_mb"`
-	Modelled  []string `json:"modelled"`
+	MB        float64     `json:"mb"`
+	Range     Range       `json:"mb_range"`
+	BaseMB    float64     `json:"base_mb"`
+	ProcessMB float64     `json:"process_mb"`
+	KernelMB  float64     `json:"kernel_mb"`
+	CacheMB   float64     `json:"cache_mb"`
+	Modelled  check.Notes `json:"modelled"`
 }
 
 // cacheEntryKB is for one entry of a cache. The manual of dnsdist allows that much.
@@ -28,12 +28,9 @@ const cacheEntryKB = 0.8
 
 // cacheMB is what the server's cache takes once it is full, which no trial is long enough to show.
 func (c Costs) cacheMB() float64 {
-	var s struct {
-		MB      float64 `json:"cache_mb"`
-		Entries float64 `json:"cache_entries"`
-	}
-	_ = json.Unmarshal(c.Settings[c.Server], &s) // Opening the run checked them.
-	return s.MB + s.Entries*cacheEntryKB/1000
+	mb, _ := c.settings()["cache_mb"].(float64)
+	entries, _ := c.settings()["cache_entries"].(float64)
+	return mb + entries*cacheEntryKB/1000
 }
 
 // baseMB is the memory of so many processes with no connection, and a connection limit for all together.
@@ -44,10 +41,7 @@ func (c Costs) baseMB(processes, limit int) float64 {
 
 // chargedKB is the kernel's memory for a connection, as far as the host charges it to the server.
 func (c *Connection) chargedKB() float64 {
-	if c.KernelKB == nil {
-		return 0
-	}
-	return *c.KernelKB
+	return *cmp.Or(c.KernelKB, new(0.0))
 }
 
 // unchargedKB is the rest of it.
@@ -67,10 +61,8 @@ func (a *Answer) addMemory() {
 	// Some servers run a process for each core. For the others this errs on the safe side.
 	m := Memory{BaseMB: a.Costs.baseMB(a.CPU.Cores, a.Connections.Limit), CacheMB: a.Costs.cacheMB(),
 		Modelled: []string{}}
-	say := func(format string, args ...any) { m.Modelled = append(m.Modelled, fmt.Sprintf(format, args...)) }
-	if a.CPU.Cores > 1 {
-		say("Each core is taken to have a process of its own.")
-	}
+	say := m.Modelled.If
+	say(a.CPU.Cores > 1, "Each core is taken to have a process of its own.")
 	least := a.Costs.baseMB(a.CPU.Range.Low, a.Connections.Limit)
 	var uncharged bool
 	for i, p := range a.Parts {
@@ -85,19 +77,13 @@ func (a *Answer) addMemory() {
 		m.KernelMB += kernelMB
 		least += (processMB + kernelMB) * p.OpenConnections / p.Connections
 		uncharged = uncharged || p.unchargedKB() > 0
-		if each.KernelKB == nil {
-			a.Warnings = append(a.Warnings,
-				fmt.Sprintf("The run has no figure for the kernel's memory over %s, so that is left out.", p.Transport))
-		}
-		if p.Connections > each.Held {
-			say("Memory over %s was measured up to %s connections, and is taken to go on in a straight line.",
-				p.Transport, analysis.Number(each.Held))
-		}
+		a.Warnings.If(each.KernelKB == nil,
+			"The run has no figure for the kernel's memory over %s, so that is left out.", p.Transport)
+		say(p.Connections > each.Held, "Memory over %s was measured up to %s connections, "+
+			"and is taken to go on in a straight line.", p.Transport, analysis.Number(each.Held))
 	}
-	if uncharged {
-		say("The host did not charge TCP sockets themselves to the server, so %g kB is added for each.",
-			record.TCPSocketKB)
-	}
+	say(uncharged, "The host did not charge TCP sockets themselves to the server, so %g kB is added for each.",
+		record.TCPSocketKB)
 	m.MB = a.Demand.provide((m.BaseMB+m.ProcessMB+m.KernelMB)*(1+Tolerance) + m.CacheMB)
 	m.Range = Range{int(a.Demand.provide(least / (1 + Tolerance))), int(m.MB)}
 	a.Memory = m

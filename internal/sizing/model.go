@@ -84,7 +84,9 @@ func (fs flows) p99(utilisation float64) (ms float64, measured bool) {
 		if math.IsNaN(own) { // no part of an infinite p99, which is at its neighbour's very utilisation
 			own = math.Inf(1)
 		}
-		ms, handshakeCores, handshakes = max(ms, own), handshakeCores+f.handshakeCores(), handshakes+f.HandshakesPerSecond
+		ms = max(ms, own)
+		handshakeCores += f.handshakeCores()
+		handshakes += f.HandshakesPerSecond
 	}
 	if handshakeCores >= tailShare {
 		// Other clients' queries wait while the core does a handshake.

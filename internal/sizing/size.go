@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/x/check"
 )
 
 // Answer is what a demand needs. Each Modelled holds the reasons why its figures go beyond what was
@@ -17,7 +18,7 @@ type Answer struct {
 	Memory      Memory      `json:"memory"`
 	Connections Connections `json:"connections"`
 	Parts       []Part      `json:"transports"`
-	Warnings    []string    `json:"warnings"`
+	Warnings    check.Notes `json:"warnings"`
 	Costs       Costs       `json:"costs"`
 	// LongerIdle is nil unless a longer idle timeout would save cores.
 	LongerIdle *LongerIdle `json:"with_longer_idle_timeout,omitempty"`
@@ -41,8 +42,8 @@ type CPU struct {
 	BusyCores   float64 `json:"busy_cores"`
 	Utilisation float64 `json:"utilisation"`
 	// DecidedBy is "headroom" or "p99".
-	DecidedBy string   `json:"decided_by"`
-	Modelled  []string `json:"modelled"`
+	DecidedBy string      `json:"decided_by"`
+	Modelled  check.Notes `json:"modelled"`
 }
 
 // Latency is that of the slowest transport, with no network in between.
@@ -50,8 +51,8 @@ type Latency struct {
 	// P99MS is nil where it falls among lost queries.
 	P99MS *float64 `json:"p99_ms"`
 	// Met is false if no number of cores gives the limit. The cores then only keep the headroom.
-	Met      bool     `json:"met"`
-	Modelled []string `json:"modelled"`
+	Met      bool        `json:"met"`
+	Modelled check.Notes `json:"modelled"`
 }
 
 // Connections is how many can be open at the peak, and the limits to set for all cores together.
@@ -78,15 +79,6 @@ type Part struct {
 // otherFiles is kept for a server's listeners, logs and upstream sockets.
 const otherFiles = 1024
 
-var limitSettings = map[string]string{
-	"bind":          "tcp-clients, and http-listener-clients for DoH",
-	"bind-resolver": "tcp-clients, and http-listener-clients for DoH",
-	"unbound":       "incoming-num-tcp, which counts for each thread and must allow twice this",
-	"dnsdist":       "maxConcurrentTCPConnections, where it is set",
-	"knot":          "tcp-max-clients and quic-max-clients",
-	"haproxy":       "maxconn",
-}
-
 // Size gives what the demand needs. Its errors are the user's to mend.
 func (c Costs) Size(d Demand) (Answer, error) {
 	if err := d.Validate(); err != nil {
@@ -111,7 +103,8 @@ func (c Costs) size(d Demand) (Answer, error) {
 	a.chooseCores(all)
 	a.labelCPU()
 	if len(a.CPU.Modelled) > 0 && len(a.Latency.Modelled) == 0 {
-		a.Latency.Modelled = []string{"The p99 is that of a measured core that was as busy, and so rests on the same assumptions as the cores."}
+		a.Latency.Modelled.Add("The p99 is that of a measured core that was as busy, " +
+			"and so rests on the same assumptions as the cores.")
 	}
 	a.addUp(all)
 	a.addMemory()
@@ -148,10 +141,8 @@ func (a *Answer) chooseCores(all flows) {
 	}
 	ms, measured := a.perCore.p99(u)
 	a.Latency = Latency{P99MS: finite(ms), Met: met || ms <= d.limitMS(), Modelled: []string{}}
-	if !measured {
-		a.Latency.Modelled = []string{"The p99 is a queueing model's, for handshakes or for a core that is busier " +
-			"than any measured."}
-	}
+	a.Latency.Modelled.If(!measured,
+		"The p99 is a queueing model's, for handshakes or for a core that is busier than any measured.")
 	if high == forHeadroom {
 		return
 	}
@@ -168,25 +159,20 @@ func (a *Answer) chooseCores(all flows) {
 }
 
 func (a *Answer) labelCPU() {
-	say := func(format string, args ...any) {
-		a.CPU.Modelled = append(a.CPU.Modelled, fmt.Sprintf(format, args...))
-	}
-	if a.CPU.Cores > 1 {
-		say("One core was measured. %s are taken to share the load evenly, and not to slow each other.", analysis.Number(float64(a.CPU.Cores)))
-	}
+	say, n, cores := a.CPU.Modelled.If, analysis.Number, float64(a.CPU.Cores)
+	say(cores > 1,
+		"One core was measured. %s are taken to share the load evenly, and not to slow each other.", n(cores))
 	for _, f := range a.perCore {
-		if top := f.cost.busiest(); a.CPU.Utilisation > top.Utilisation {
-			say("A query over %s was measured on a core up to %.0f%% busy, and is taken to cost the same on a busier one.", f.Transport, 100*top.Utilisation)
-		}
-		if top := f.cost.busiest(); f.Connections/float64(a.CPU.Cores) > float64(top.Connections) {
-			say("A query over %s was measured among %s connections, and is taken to cost the same among more.", f.Transport, analysis.Number(float64(top.Connections)))
-		}
-		if f.MissesPerSecond > 0 && f.cost.MissHits == nil {
-			say("The run has no misses over %s, so each is taken to cost as much as %d hits.", f.Transport,
-				usualMissHits)
-		}
-		if h := f.cost.Handshake; f.HandshakesPerSecond > 0 && f.HandshakesPerSecond > h.PerSecond {
-			say("A handshake over %s was measured at %s a second, and is taken to cost the same at more.", f.Transport, analysis.Number(h.PerSecond))
+		top := f.cost.busiest()
+		say(a.CPU.Utilisation > top.Utilisation, "A query over %s was measured on a core up to %.0f%% busy, "+
+			"and is taken to cost the same on a busier one.", f.Transport, 100*top.Utilisation)
+		say(f.Connections/cores > float64(top.Connections), "A query over %s was measured among %s connections, "+
+			"and is taken to cost the same among more.", f.Transport, n(float64(top.Connections)))
+		say(f.MissesPerSecond > 0 && f.cost.MissHits == nil,
+			"The run has no misses over %s, so each is taken to cost as much as %d hits.", f.Transport, usualMissHits)
+		if h := f.cost.Handshake; f.HandshakesPerSecond > 0 {
+			say(f.HandshakesPerSecond > h.PerSecond, "A handshake over %s was measured at %s a second, "+
+				"and is taken to cost the same at more.", f.Transport, n(h.PerSecond))
 		}
 	}
 }
@@ -203,7 +189,8 @@ func (a *Answer) addUp(all flows) {
 		})
 		open += f.Connections
 		if h := f.cost.Handshake; h != nil {
-			reconnectCPUSeconds, resumed = reconnectCPUSeconds+f.Connections*h.CPUUS/1e6, resumed || h.Resumed
+			reconnectCPUSeconds += f.Connections * h.CPUUS / 1e6
+			resumed = resumed || h.Resumed
 		}
 	}
 	limit := int(a.Demand.provide(open))
@@ -215,9 +202,8 @@ func (a *Answer) addUp(all flows) {
 		// It starts only with a descriptor for each side of every connection.
 		a.Connections.OpenFiles += limit
 	}
-	if resumed {
-		a.Warnings = append(a.Warnings, "All reconnect that fast only if their sessions resume. A restart, or a failover to a server with other ticket keys, needs full handshakes.")
-	}
+	a.Warnings.If(resumed, "All reconnect that fast only if their sessions resume. "+
+		"A restart, or a failover to a server with other ticket keys, needs full handshakes.")
 	if !slices.ContainsFunc(all, func(f Flow) bool { return f.Connections > 0 && f.cost.Handshake == nil }) {
 		a.Connections.ReconnectSeconds = new(reconnectCPUSeconds / (float64(a.CPU.Cores) - a.CPU.BusyCores))
 	}

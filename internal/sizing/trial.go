@@ -138,9 +138,10 @@ func (t *Trial) chooseClients(c Costs) {
 		own := f.Connections * t.Scale
 		clients += own
 		longest := trialSettling
-		if !c.has("idle_timeout") && f.Idle.Timeout.Std() > idleRuleOf(c.Server, f.Transport).stock {
+		stock := idleRuleOf(c.Server, f.Transport).stock
+		if c.settings()["idle_timeout"] == nil && f.Idle.Timeout.Std() > stock {
 			// The lab's server keeps its stock timeout, which must not be what closes the connections.
-			longest = idleRuleOf(c.Server, f.Transport).stock
+			longest = stock
 		}
 		speed = max(speed, f.settling(own, t.demand.Lifetime)/longest.Seconds())
 	}
@@ -188,23 +189,22 @@ func (t *Trial) serverIdle() (longest time.Duration) {
 	return longest
 }
 
-// has reports whether a study can give the server this setting.
-func (c Costs) has(setting string) bool {
-	var settings map[string]any
+// settings are the server's own, with a key for each that a study can give it.
+func (c Costs) settings() (settings map[string]any) {
 	_ = json.Unmarshal(c.Settings[c.Server], &settings) // Opening the run checked them.
-	return settings[setting] != nil
+	return settings
 }
 
 // settings are those of the costs, with the trial's idle timeout and connection limit.
 func (t *Trial) settings(c Costs) (all map[string]json.RawMessage, limit int) {
-	var own map[string]any
-	if json.Unmarshal(c.Settings[c.Server], &own) != nil || t.serverIdle() == 0 {
+	own := c.settings()
+	if own == nil || t.serverIdle() == 0 {
 		return c.Settings, c.Reserved
 	}
-	if c.has("idle_timeout") {
+	if own["idle_timeout"] != nil {
 		own["idle_timeout"] = unit.Duration(t.serverIdle())
 	}
-	if c.has("tcp_clients") || c.Reserved > 0 {
+	if own["tcp_clients"] != nil || c.Reserved > 0 {
 		var clients float64
 		for _, f := range t.Flows {
 			clients += f.Connections + math.Ceil(min(1, f.MissesPerSecond))

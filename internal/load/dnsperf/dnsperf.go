@@ -12,6 +12,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/load/external"
+	"dnslab/internal/x/check"
 )
 
 const program = "dnsperf"
@@ -22,14 +23,12 @@ type Engine struct{}
 // Check implements load.Engine.
 func (Engine) Check(s load.Shape) error {
 	rate := float64(s.Rate)
-	return external.Check(program, s,
-		external.Refusal{Asked: s.QueriesPerConnection != 0,
-			Reason: "adds up to 100 ms of false latency when it reopens connections (queries_per_connection)"},
-		external.Refusal{Asked: s.EDNSSize != 0 && s.EDNSSize != ednsSize,
-			Reason: fmt.Sprintf("advertises no edns_size but %d", ednsSize)},
-		external.Refusal{Asked: math.Abs(math.Round(rate)-rate) > rate/100,
-			Reason: "takes only a whole number of queries a second as its rate"},
-	)
+	var refusals check.Notes
+	refusals.If(s.QueriesPerConnection != 0,
+		"adds up to 100 ms of false latency when it reopens connections (queries_per_connection)")
+	refusals.If(s.EDNSSize != 0 && s.EDNSSize != ednsSize, "advertises no edns_size but %d", ednsSize)
+	refusals.If(math.Abs(math.Round(rate)-rate) > rate/100, "takes only a whole number of queries a second as its rate")
+	return external.Check(program, s, refusals)
 }
 
 var versionLine = regexp.MustCompile(`(?m)^Version (\S+)`)
@@ -111,9 +110,7 @@ func (p *parser) conclude(stderr string, exit error) (load.Outcome, error) {
 	shape, total := ledger.Shape, outcome.Total
 	outcome.Window = shape.InFlight
 	outcome.Burst = load.Burst{Mean: 1, Max: 1}
-	warn := func(format string, args ...any) {
-		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf(format, args...))
-	}
+	warn := outcome.Warnings.If
 
 	switch {
 	case shape.Transport == load.UDP:
@@ -123,23 +120,18 @@ func (p *parser) conclude(stderr string, exit error) (load.Outcome, error) {
 		outcome.Connections.Failed = p.attempts
 	default:
 		outcome.Connections = load.Connections{Opened: p.connected, Failed: max(0, p.attempts-p.connected)}
-		if again := p.attempts - int64(shape.Connections); again > 0 && total.Answered > 0 {
-			warn("dnsperf had to connect again %d times. It counts queries on a closed connection as lost, and its connection counts may be too high.", again)
-		}
+		again := p.attempts - int64(shape.Connections)
+		warn(again > 0 && total.Answered > 0, "dnsperf had to connect again %d times. It counts queries on a closed "+
+			"connection as lost, and its connection counts may be too high.", again)
 	}
-	if early := p.connectedInWarmup; shape.Warmup > 0 && early < min(p.connected, int64(shape.Connections)) && total.Answered > 0 {
-		warn("Only %d of %d connections were set up in the warm-up, so the measurement includes handshakes: lengthen the warm-up.", early, shape.Connections)
-	}
+	warn(shape.Warmup > 0 && p.connectedInWarmup < min(p.connected, int64(shape.Connections)) && total.Answered > 0,
+		"Only %d of %d connections were set up in the warm-up, so the measurement includes handshakes: "+
+			"lengthen the warm-up.", p.connectedInWarmup, shape.Connections)
 	outcome.Ignored = max(0, p.httpOK-total.Answered)
-	if outcome.Ignored > 0 {
-		warn("dnsperf counts as lost %d DoH responses that did arrive. They were late, or came together with another, which it cannot handle: check with the native engine.", outcome.Ignored)
-	}
-	if p.refusals != "" {
-		warn("The DoH server answered with HTTP status other than 200 (status: count): %s.", p.refusals)
-	}
-	if total.Aborted > 0 {
-		warn("dnsperf stopped with %d queries outstanding, which count as aborted.", total.Aborted)
-	}
+	warn(outcome.Ignored > 0, "dnsperf counts as lost %d DoH responses that did arrive. They were late, or came "+
+		"together with another, which it cannot handle: check with the native engine.", outcome.Ignored)
+	warn(p.refusals != "", "The DoH server answered with HTTP status other than 200 (status: count): %s.", p.refusals)
+	warn(total.Aborted > 0, "dnsperf stopped with %d queries outstanding, which count as aborted.", total.Aborted)
 
 	switch {
 	case cancelled:
@@ -149,15 +141,14 @@ func (p *parser) conclude(stderr string, exit error) (load.Outcome, error) {
 	case exit == nil && p.final == nil:
 		exit = errors.New("it printed no summary")
 	case exit == nil:
-		if total.Sent == 0 {
-			warn("dnsperf could send nothing: check that the server speaks %s on that port.", shape.Transport)
-		}
+		warn(total.Sent == 0, "dnsperf could send nothing: check that the server speaks %s on that port.",
+			shape.Transport)
 		return outcome, nil
 	}
 	exit = external.Explain(exit, stderr)
 	// With answers but no summary, the counts lack their end and must not pass for a measurement.
 	if gone && (total.Answered == 0 || p.final != nil) {
-		warn("dnsperf gave up on the server (%v).", exit)
+		outcome.Warnings.Add("dnsperf gave up on the server (%v).", exit)
 		return outcome, nil
 	}
 	if shape.Transport == load.DoH && strings.Contains(stderr, "_http2_") {

@@ -6,14 +6,8 @@ import (
 	"time"
 
 	"dnslab/internal/load"
+	"dnslab/internal/x/check"
 )
-
-// Refusal is one thing that a program cannot do, and whether a shape asks for it.
-type Refusal struct {
-	Asked bool
-	// Reason follows the program's name in a sentence.
-	Reason string
-}
 
 // CheckPhases refuses phases, which are no part of a shape.
 func CheckPhases(program string, spec load.Spec) error {
@@ -23,28 +17,27 @@ func CheckPhases(program string, spec load.Spec) error {
 	return fmt.Errorf("%s does not say when a lost query was sent, so it cannot tally phases: use the native engine", program)
 }
 
-// Check validates a shape, and names all in it that the program cannot do: its own refusals, and what
-// neither dnsperf nor Flamethrower has.
-func Check(program string, s load.Shape, own ...Refusal) error {
+// Check validates a shape, and names all in it that the program cannot do: the given refusals, and what
+// neither dnsperf nor Flamethrower has. Each follows the program's name in a sentence.
+func Check(program string, s load.Shape, refusals check.Notes) error {
 	if err := s.Validate(); err != nil {
 		return err
 	}
+	refuse := refusals.If
+	refuse(s.Transport == load.DoQ || s.Transport == load.DoH3, "does not speak %s", s.Transport)
+	refuse(s.Replay != nil, "cannot replay a capture or synthetic clients")
+	refuse(s.Arrivals == "poisson", "cannot send with poisson arrivals")
+	refuse(s.Pipeline != 0, "cannot cap the queries outstanding on one connection (pipeline)")
+	refuse(s.Lifetime != 0 || s.IdleTimeout != 0, "cannot close a connection by its age (lifetime, idle_timeout)")
+	refuse(s.HoldIdle, "cannot hold connections idle (hold_idle)")
+	refuse(s.RandomLabel, "cannot put a random label in front of each name (random_label)")
+	refuse(s.ReconnectAt != 0, "cannot reopen its connections at a set time (reconnect_at)")
+	refuse(s.Resume, "cannot resume TLS sessions (resume)")
+	refuse(s.Warmup.Std()%time.Second != 0,
+		"reports once a second, so it cannot set apart a warmup that is not whole seconds")
 	var problems []error
-	for _, r := range append(own,
-		Refusal{s.Transport == load.DoQ || s.Transport == load.DoH3, "does not speak " + string(s.Transport)},
-		Refusal{s.Replay != nil, "cannot replay a capture or synthetic clients"},
-		Refusal{s.Arrivals == "poisson", "cannot send with poisson arrivals"},
-		Refusal{s.Pipeline != 0, "cannot cap the queries outstanding on one connection (pipeline)"},
-		Refusal{s.Lifetime != 0 || s.IdleTimeout != 0, "cannot close a connection by its age (lifetime, idle_timeout)"},
-		Refusal{s.HoldIdle, "cannot hold connections idle (hold_idle)"},
-		Refusal{s.RandomLabel, "cannot put a random label in front of each name (random_label)"},
-		Refusal{s.ReconnectAt != 0, "cannot reopen its connections at a set time (reconnect_at)"},
-		Refusal{s.Resume, "cannot resume TLS sessions (resume)"},
-		Refusal{s.Warmup.Std()%time.Second != 0, "reports once a second, so it cannot set apart a warmup that is not whole seconds"},
-	) {
-		if r.Asked {
-			problems = append(problems, fmt.Errorf("%s %s: use the native engine", program, r.Reason))
-		}
+	for _, reason := range refusals {
+		problems = append(problems, fmt.Errorf("%s %s: use the native engine", program, reason))
 	}
 	return errors.Join(problems...)
 }

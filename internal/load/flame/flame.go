@@ -110,15 +110,12 @@ func (f *follower) conclude(stderr string, exit error) (load.Outcome, error) {
 		outcome.Burst.Mean = math.Max(1, f.plan.perMillisecond())
 		outcome.Window = 0
 	}
-	warn := func(format string, args ...any) {
-		outcome.Warnings = append(outcome.Warnings, fmt.Sprintf(format, args...))
-	}
-	if sent, intended := outcome.Total.Sent, outcome.Total.Intended; f.plan.batchEachSecond() && sent > intended {
-		warn("Flamethrower exceeded the rate, with %d queries for %d: when a connection breaks, it sends the next batch at once.", sent, intended)
-	}
-	if f.ignored > 0 {
-		warn("Flamethrower got %d late or unreadable replies. They are not counted as answers, and they spoil its mean latency, which is left out.", f.ignored)
-	}
+	warn := outcome.Warnings.If
+	sent, intended := outcome.Total.Sent, outcome.Total.Intended
+	warn(f.plan.batchEachSecond() && sent > intended, "Flamethrower exceeded the rate, with %d queries for %d: "+
+		"when a connection breaks, it sends the next batch at once.", sent, intended)
+	warn(f.ignored > 0, "Flamethrower got %d late or unreadable replies. They are not counted as answers, "+
+		"and they spoil its mean latency, which is left out.", f.ignored)
 
 	switch {
 	case external.Cancelled(exit):
@@ -128,12 +125,11 @@ func (f *follower) conclude(stderr string, exit error) (load.Outcome, error) {
 	case exit == nil && !f.complete:
 		exit = errors.New("it printed no totals")
 	case exit == nil:
-		if sent, planned := outcome.Total.Seconds, f.ledger.Planned(); sent < 0.9*planned {
-			warn("Flamethrower counts its own start-up as run time, and sent for %.1f s of %.0f s: use fewer connections or a shorter query list.", sent, planned)
-		}
-		if total.Sent == 0 {
-			warn("Flamethrower could send nothing: check that the server speaks %s on that port.", f.plan.Transport)
-		}
+		seconds, planned := outcome.Total.Seconds, f.ledger.Planned()
+		warn(seconds < 0.9*planned, "Flamethrower counts its own start-up as run time, and sent for %.1f s of %.0f s: "+
+			"use fewer connections or a shorter query list.", seconds, planned)
+		warn(total.Sent == 0, "Flamethrower could send nothing: check that the server speaks %s on that port.",
+			f.plan.Transport)
 		return outcome, nil
 	}
 	exit = external.Explain(exit, stderr)

@@ -13,6 +13,7 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/load/external"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 const (
@@ -59,10 +60,8 @@ func newPlan(s load.Shape) (plan, error) {
 		p.batch = cmp.Or(s.QueriesPerConnection, max(1, p.InFlight/p.Connections))
 	}
 
-	var refusals []external.Refusal
-	refuse := func(asked bool, format string, args ...any) {
-		refusals = append(refusals, external.Refusal{Asked: asked, Reason: fmt.Sprintf(format, args...)})
-	}
+	var refusals check.Notes
+	refuse := refusals.If
 	rounded := math.Abs(float64(p.Rate)-rate) > rate/100
 	if udp {
 		refuse(rate == 0 && s.Replay == nil, "has no closed loop over UDP, and needs a rate")
@@ -78,7 +77,7 @@ func newPlan(s load.Shape) (plan, error) {
 	refuse(s.Duration.Std()%time.Second != 0 || s.Timeout.Std()%time.Second != 0, "takes only whole seconds as its duration and timeout")
 	refuse(s.Method == http.MethodGet && s.Transport == load.DoH, "encodes DoH GET requests wrongly, so that servers refuse them (method)")
 	refuse(s.EDNSSize != 0 && s.EDNSSize != ednsSize, "advertises no edns_size but %d", ednsSize)
-	return p, external.Check("Flamethrower", s, refusals...)
+	return p, external.Check("Flamethrower", s, refusals)
 }
 
 // perMillisecond is what one sender has to send at each tick over UDP.
@@ -126,23 +125,18 @@ func (p plan) commandLine(spec load.Spec) ([]string, error) {
 }
 
 // distortions says how the load differs from what another engine would make of the same shape.
-func (p plan) distortions() []string {
-	var warnings []string
-	if p.EDNSSize == 0 && !p.DNSSEC {
-		warnings = append(warnings, fmt.Sprintf("Flamethrower always sends EDNS, with a size of %d.", ednsSize))
-	}
+func (p plan) distortions() (warnings check.Notes) {
+	warn := warnings.If
+	warn(p.EDNSSize == 0 && !p.DNSSEC, "Flamethrower always sends EDNS, with a size of %d.", ednsSize)
 	if p.Transport == load.UDP {
 		return warnings
 	}
-	warnings = append(warnings, fmt.Sprintf("Flamethrower opens a new connection for every batch of %d queries, and sends the batch at once.", p.batch))
-	if p.batchEachSecond() {
-		warnings = append(warnings, "Flamethrower keeps the rate by sending each second's queries in one burst.")
-	}
-	if p.old {
-		warnings = append(warnings, "Flamethrower 0.11 counts answers over 512 bytes as lost, and over TLS sometimes whole batches: prefer 0.12.")
-	}
-	if p.Transport.Encrypted() {
-		warnings = append(warnings, "Over TLS Flamethrower spends CPU on rereading the system's certificates for every connection.")
-	}
+	warnings.Add("Flamethrower opens a new connection for every batch of %d queries, and sends the batch at once.",
+		p.batch)
+	warn(p.batchEachSecond(), "Flamethrower keeps the rate by sending each second's queries in one burst.")
+	warn(p.old, "Flamethrower 0.11 counts answers over 512 bytes as lost, and over TLS sometimes whole batches: "+
+		"prefer 0.12.")
+	warn(p.Transport.Encrypted(),
+		"Over TLS Flamethrower spends CPU on rereading the system's certificates for every connection.")
 	return warnings
 }

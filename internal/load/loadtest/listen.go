@@ -1,7 +1,6 @@
 package loadtest
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -15,6 +14,8 @@ import (
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
+
+	"github.com/miekg/dns"
 
 	"dnslab/internal/load"
 )
@@ -107,8 +108,8 @@ func (s *Server) serveStreams(t load.Transport, listener net.Listener) {
 			p := &peer{transport: t, address: conn.RemoteAddr().String(), hangUp: func() { conn.Close() }}
 			defer p.hangUp()
 			defer context.AfterFunc(s.ctx, p.hangUp)()
-			for in := bufio.NewReaderSize(conn, 512); ; {
-				wire, err := readFrame(in)
+			for in := (&dns.Conn{Conn: conn}); ; {
+				wire, err := in.ReadMsgHeader(nil)
 				if err != nil {
 					return
 				}
@@ -116,16 +117,6 @@ func (s *Server) serveStreams(t load.Transport, listener net.Listener) {
 			}
 		})
 	}
-}
-
-func readFrame(in io.Reader) ([]byte, error) {
-	var length uint16
-	if err := binary.Read(in, binary.BigEndian, &length); err != nil {
-		return nil, err
-	}
-	wire := make([]byte, length)
-	_, err := io.ReadFull(in, wire)
-	return wire, err
 }
 
 // frameWriter ignores errors, since a client may leave before its answer.

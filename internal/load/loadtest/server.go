@@ -20,9 +20,6 @@ import (
 	"dnslab/internal/load"
 )
 
-// Transports lists what a Server speaks.
-var Transports = []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH, load.DoQ, load.DoH3}
-
 // Query is a query as it arrived.
 type Query struct {
 	*dns.Msg

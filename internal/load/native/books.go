@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -249,8 +248,8 @@ func (r *run) blame(sentence string) {
 // warn keeps each sentence once.
 func (r *run) warn(sentence string) {
 	const most = 20
-	if w := r.outcome.Warnings; len(w) < most && !slices.Contains(w, sentence) {
-		r.outcome.Warnings = append(w, sentence)
+	if len(r.outcome.Warnings) < most {
+		r.outcome.Warnings.Merge(sentence)
 	}
 }
 
@@ -332,42 +331,33 @@ func (r *run) closeBooks(now time.Duration) {
 
 // addWarnings says what the finished books show to have gone wrong.
 func (r *run) addWarnings() {
-	o := &r.outcome
+	o, s, c := &r.outcome, r.spec, r.outcome.Connections
+	warn := func(applies bool, format string, args ...any) {
+		if applies {
+			r.warn(fmt.Sprintf(format, args...))
+		}
+	}
 	r.nameLimits()
-	if r.suspect != "" && o.Connections.Opened == 0 {
-		r.warn(r.suspect)
-	}
-	if n := o.Connections.Unready; n > 0 && o.Total.Answered > 0 {
-		r.warn(fmt.Sprintf("Only %d of %d connections were open and used in the warm-up, so the measurement includes first handshakes: "+
-			"lengthen the warm-up.", r.warmed, r.spec.Connections))
-	}
+	warn(r.suspect != "" && c.Opened == 0, "%s", r.suspect)
+	warn(c.Unready > 0 && o.Total.Answered > 0, "Only %d of %d connections were open and used in the warm-up, "+
+		"so the measurement includes first handshakes: lengthen the warm-up.", r.warmed, s.Connections)
 	if r.late*20 > r.dispatched {
 		cause := "the generator could not keep up"
-		if r.spec.InFlight != 0 || r.spec.Pipeline != 0 {
+		if s.InFlight != 0 || s.Pipeline != 0 {
 			cause = "the window or pipeline was full, or " + cause
 		}
 		r.warn(fmt.Sprintf("%d%% of the queries left over %s late, because %s. Their latency includes that wait.",
 			100*r.late/r.dispatched, lateAfter, cause))
 	}
-	if r.droppedHere > 0 {
-		r.warn(fmt.Sprintf("The generator's own socket buffers dropped %d replies, which count as lost: "+
-			"use more connections, or raise net.core.rmem_max.", r.droppedHere))
-	}
-	if c := o.Connections; c.ClosedByServer > 0 {
-		r.warn(fmt.Sprintf("The server closed %d of %d connections.", c.ClosedByServer, c.Opened))
-	}
-	if c := o.Connections; r.spec.HoldIdle && c.Peak < int64(r.spec.Connections) {
-		r.warn(fmt.Sprintf("At most %d of the %d connections were open at once.", c.Peak, r.spec.Connections))
-	}
-	if r.spec.Replay == nil && !r.spec.HoldIdle && r.dispatched < int64(r.spec.Connections) {
-		r.warn(fmt.Sprintf("There were queries for only %d of the %d connections.", r.dispatched, r.spec.Connections))
-	}
-	if r.spec.Insecure && o.Connections.TLS != "" {
-		r.warn("The server's certificate was not verified.")
-	}
-	if r.spec.Replay != nil && r.end <= r.spec.Warmup.Std() {
-		r.warn("The replay ended within the warm-up, so nothing was measured.")
-	}
+	warn(r.droppedHere > 0, "The generator's own socket buffers dropped %d replies, which count as lost: "+
+		"use more connections, or raise net.core.rmem_max.", r.droppedHere)
+	warn(c.ClosedByServer > 0, "The server closed %d of %d connections.", c.ClosedByServer, c.Opened)
+	warn(s.HoldIdle && c.Peak < int64(s.Connections),
+		"At most %d of the %d connections were open at once.", c.Peak, s.Connections)
+	warn(s.Replay == nil && !s.HoldIdle && r.dispatched < int64(s.Connections),
+		"There were queries for only %d of the %d connections.", r.dispatched, s.Connections)
+	warn(s.Insecure && c.TLS != "", "The server's certificate was not verified.")
+	warn(s.Replay != nil && r.end <= s.Warmup.Std(), "The replay ended within the warm-up, so nothing was measured.")
 	for i, w := range o.Warnings {
 		o.Warnings[i] = strings.Join(strings.Fields(w), " ") // some errors span lines
 	}

@@ -45,7 +45,7 @@ func newTarget(spec load.Spec) (*target, error) {
 	}
 	t := &target{server: server, ports: maps.Clone(spec.Ports), tls: &tls.Config{
 		ServerName:         cmp.Or(spec.ServerName, server.Addr().WithZone("").String()),
-		InsecureSkipVerify: true, // verifyOnce takes its place
+		InsecureSkipVerify: true, // verifyOnce does it instead
 		CurvePreferences:   keyExchanges[spec.KeyExchange],
 		// Otherwise the first writes are cut into small records, whatever the batch.
 		DynamicRecordSizingDisabled: true,

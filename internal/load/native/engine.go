@@ -9,7 +9,6 @@ package native
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -17,6 +16,7 @@ import (
 	"syscall"
 
 	"dnslab/internal/load"
+	"dnslab/internal/x/check"
 )
 
 // Engine implements load.Engine.
@@ -24,20 +24,17 @@ type Engine struct{}
 
 // Check implements load.Engine.
 func (Engine) Check(s load.Shape) error {
-	problems := []error{s.Validate()}
-	refuse := func(when bool, reason string) {
-		if when {
-			problems = append(problems, errors.New(reason))
-		}
-	}
-	refuse(s.HoldIdle && s.Transport == load.UDP, "hold_idle needs connections, and UDP has none: choose another transport")
-	refuse(s.ReconnectAt != 0 && s.Transport == load.UDP && (s.Replay == nil || len(s.Replay.Mix) == 0),
+	problems := check.Problems{s.Validate()}
+	require, udp := problems.Require, s.Transport == load.UDP
+	require(!s.HoldIdle || !udp, "hold_idle needs connections, and UDP has none: choose another transport")
+	require(s.ReconnectAt == 0 || !udp || s.Replay != nil && len(s.Replay.Mix) > 0,
 		"reconnect_at needs connections, and UDP has none: choose another transport")
-	refuse(s.HoldIdle && (s.Lifetime != 0 || s.IdleTimeout != 0 || s.QueriesPerConnection != 0),
+	require(!s.HoldIdle || s.Lifetime == 0 && s.IdleTimeout == 0 && s.QueriesPerConnection == 0,
 		"hold_idle keeps connections until the end: leave out lifetime, idle_timeout and queries_per_connection")
-	refuse(s.HoldIdle && s.Replay != nil, "a replay takes its queries from the capture: leave out hold_idle")
-	refuse(s.Pipeline != 0 && s.Replay != nil, "in a replay, one client's full pipeline would hold up all the others: leave out pipeline")
-	return errors.Join(problems...)
+	require(!s.HoldIdle || s.Replay == nil, "a replay takes its queries from the capture: leave out hold_idle")
+	require(s.Pipeline == 0 || s.Replay == nil,
+		"in a replay, one client's full pipeline would hold up all the others: leave out pipeline")
+	return problems.Err()
 }
 
 // Capabilities implements load.Engine.

@@ -75,7 +75,7 @@ func listOf(t *testing.T) string {
 	return path
 }
 
-// number is a query's place in listOf, which unlike the order of arrival is certain.
+// number is a query's index in listOf, which unlike the order of arrival is certain.
 func number(q loadtest.Query) (n int) {
 	_, _ = fmt.Sscanf(q.Question[0].Name, "q%d.", &n)
 	return n

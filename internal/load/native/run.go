@@ -80,7 +80,8 @@ func (r *run) execute(ctx context.Context) error {
 	r.makeSlots()
 	r.openBooks()
 	r.start = time.Now() // in case the source ends at once
-	if r.advance(); r.exhausted && r.spec.Replay != nil && (r.spec.Replay.OneIn > 1 || r.spec.Parts > 1) {
+	r.advance()
+	if r.exhausted && r.spec.Replay != nil && (r.spec.Replay.OneIn > 1 || r.spec.Parts > 1) {
 		r.warn("None of the clients that were kept has a query to send: lower one_in, or use fewer generators.")
 	}
 	load.Await(r.observer)

@@ -127,7 +127,8 @@ func (r *run) pick() *slot {
 		return r.slotOf(r.next.client)
 	}
 	s := r.first
-	if r.taken++; s != nil && r.taken >= r.turn {
+	r.taken++
+	if s != nil && r.taken >= r.turn {
 		r.first, s.queued, r.taken = s.behind, false, 0
 	}
 	return s

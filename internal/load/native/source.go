@@ -31,7 +31,8 @@ func openSource(ctx context.Context, spec load.Spec) (source, error) {
 		return nil, err
 	}
 	file := &capture{spec: spec, reader: reader}
-	if file.ahead, err = reader.Next(); err != nil {
+	file.ahead, err = reader.Next()
+	if err != nil {
 		file.close()
 		return nil, err
 	}
@@ -54,7 +55,8 @@ func openSource(ctx context.Context, spec load.Spec) (source, error) {
 	}
 	// Generators that share a load start apart in the list, and have arrivals of their own.
 	spec.Seed ^= uint64(spec.Part) << 48
-	return &list{questions: questions, spec: spec, place: len(questions.starts) * spec.Part / max(1, spec.Parts)}, nil
+	first := len(questions.starts) * spec.Part / max(1, spec.Parts)
+	return &list{questions: questions, spec: spec, index: first}, nil
 }
 
 // questions holds a file's queries ready to send, each after its length.
@@ -86,7 +88,7 @@ func (*questions) close() {}
 type list struct {
 	questions
 	spec  load.Spec
-	place int
+	index int
 	n     int64
 	at    time.Duration
 }
@@ -95,9 +97,10 @@ func (l *list) next() (planned, error) {
 	if l.spec.HoldIdle && l.n == int64(l.spec.Connections) {
 		return planned{}, io.EOF
 	}
-	wire := l.wire(l.place)
-	if l.place++; l.place == len(l.starts) {
-		l.place = 0
+	wire := l.wire(l.index)
+	l.index++
+	if l.index == len(l.starts) {
+		l.index = 0
 	}
 	l.at = dueAt(&l.spec.Shape, l.spec.Seed, l.n, l.at)
 	l.n++

@@ -69,14 +69,10 @@ func (a *authority) configFile() string {
 
 func (a *authority) configure() error {
 	values := map[string]any{
-		"Host": a.address().Addr(), "Port": a.address().Port(), "Dir": a.dir, "RunDir": a.runDir,
-		"Keys": filepath.Join(a.dir, "keys-"+tiers[a.tier].name), "Live": a.tier == liveTier, "Workers": min(runtime.NumCPU(), 8),
+		"Host": a.address().Addr(), "Port": a.address().Port(), "Dir": a.dir, "RunDir": a.runDir, "Zones": a.nodes,
+		"Keys": filepath.Join(a.dir, "keys-"+tiers[a.tier].name), "Live": a.tier == liveTier,
+		"Workers": min(runtime.NumCPU(), 8),
 	}
-	var names []string
-	for _, n := range a.nodes {
-		names = append(names, n.Name)
-	}
-	values["Zones"] = names
 	var text bytes.Buffer
 	t, err := template.ParseFS(templates, filepath.Base(a.configFile()))
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/publicsuffix"
 
 	"dnslab/internal/workload"
+	"dnslab/internal/x/check"
 )
 
 const (
@@ -260,7 +261,8 @@ func (b *rebuilder) notes() []string {
 	var ranked, signed, unanswered, local, differing int
 	for _, z := range b.zones {
 		if z.Rank > 0 {
-			if ranked++; z.Signed {
+			ranked++
+			if z.Signed {
 				signed++
 			}
 		}
@@ -279,16 +281,16 @@ func (b *rebuilder) notes() []string {
 			}
 		}
 	}
-	notes := []string{fmt.Sprintf("The Internet was rebuilt from %d captured queries. Signed zones: %d of %d, "+
-		"which are those with signatures in the capture and the study's share of all.", b.queries, signed, ranked)}
-	note := func(count int, format string, more ...any) {
-		if count > 0 {
-			notes = append(notes, fmt.Sprintf(format, append([]any{count}, more...)...))
-		}
-	}
-	note(unanswered, "The capture has no response for the names of %d queries, so their answers and TTLs are made up.")
-	note(local, "%d captured queries are for private or special names, which resolvers may answer without asking.")
-	note(differing, "%d of the capture's %d responses have a code that the lab cannot repeat, such as REFUSED, or one that changed with time.", b.responses)
-	note(b.folded, "%d zones of the capture lie too deep, or beyond the %d most popular, and are served as part of their parents.", maxCapturedZones)
+	var notes check.Notes
+	notes.Add("The Internet was rebuilt from %d captured queries. Signed zones: %d of %d, "+
+		"which are those with signatures in the capture and the study's share of all.", b.queries, signed, ranked)
+	notes.If(unanswered > 0,
+		"The capture has no response for the names of %d queries, so their answers and TTLs are made up.", unanswered)
+	notes.If(local > 0,
+		"%d captured queries are for private or special names, which resolvers may answer without asking.", local)
+	notes.If(differing > 0, "%d of the capture's %d responses have a code that the lab cannot repeat, "+
+		"such as REFUSED, or one that changed with time.", differing, b.responses)
+	notes.If(b.folded > 0, "%d zones of the capture lie too deep, or beyond the %d most popular, "+
+		"and are served as part of their parents.", b.folded, maxCapturedZones)
 	return notes
 }

@@ -78,7 +78,8 @@ func (e *evidence) response(wire []byte) {
 		return
 	}
 	name, qtype := canonical(m.Question[0].Name), m.Question[0].Qtype
-	if referral := len(m.Answer) == 0 && !m.Authoritative && len(m.Ns) > 0 && m.Ns[0].Header().Rrtype == dns.TypeNS; referral && m.Rcode == dns.RcodeSuccess {
+	referral := len(m.Answer) == 0 && !m.Authoritative && len(m.Ns) > 0 && m.Ns[0].Header().Rrtype == dns.TypeNS
+	if referral && m.Rcode == dns.RcodeSuccess {
 		// It says nothing of the name itself.
 		e.zones(&m, name)
 		return
@@ -115,7 +116,10 @@ func (e *evidence) response(wire []byte) {
 	last := e.of(name)
 	if m.Rcode == dns.RcodeNameError {
 		last.missing++
-	} else if last.exists++; whole && last.sets[qtype] == nil {
+		return
+	}
+	last.exists++
+	if whole && last.sets[qtype] == nil {
 		last.sets[qtype] = []dns.RR{}
 	}
 }

@@ -61,14 +61,15 @@ func newKey(name string, flags, otherTag uint16) (key, error) {
 			k.private = private.(crypto.Signer)
 		}
 		// miekg/dns takes a tag of zero for none.
-		if k.tag = k.public.KeyTag(); k.tag != 0 && k.tag != otherTag {
+		k.tag = k.public.KeyTag()
+		if k.tag != 0 && k.tag != otherTag {
 			return k, nil
 		}
 	}
 }
 
 func (k key) dnskey(zone string, ttl uint32) *dns.DNSKEY {
-	k.public.Hdr = dns.RR_Header{Name: zone, Rrtype: dns.TypeDNSKEY, Class: dns.ClassINET, Ttl: ttl}
+	k.public.Hdr = header(zone, dns.TypeDNSKEY, ttl)
 	return &k.public
 }
 

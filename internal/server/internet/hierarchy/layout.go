@@ -42,7 +42,7 @@ type Layout struct {
 type Zone struct {
 	// Name ends in a dot.
 	Name string
-	// Rank is its place by popularity, from 1. The root, the TLDs and the lab's own zones have none.
+	// Rank is by popularity, from 1. The root, the TLDs and the lab's own zones have none.
 	Rank          int
 	Signed, NSEC3 bool
 	Kind          Kind
@@ -181,7 +181,7 @@ func (t tier) address(first netip.Addr, n int) netip.Addr {
 	return first
 }
 
-// node is a zone in its place.
+// node is a zone in the tree.
 type node struct {
 	Zone
 	tier     int
@@ -222,11 +222,10 @@ func (n *node) servers(first netip.Addr, ttl uint32) (ns, addresses string) {
 	}
 	hash := fnv.New32a()
 	hash.Write([]byte(n.Name))
-	var text strings.Builder
 	for i := range min(2, tiers[n.tier].count) {
-		fmt.Fprintf(&text, "%s %d A %s\n", host, ttl, tiers[n.tier].address(first, int(hash.Sum32()>>8)+i))
+		addresses += fmt.Sprintf("%s %d A %s\n", host, ttl, tiers[n.tier].address(first, int(hash.Sum32()>>8)+i))
 	}
-	return fmt.Sprintf("%s %d NS %s\n", n.Name, ttl, host), text.String()
+	return fmt.Sprintf("%s %d NS %s\n", n.Name, ttl, host), addresses
 }
 
 // size is about the number of a zone's own records.

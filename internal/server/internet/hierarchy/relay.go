@@ -221,7 +221,8 @@ type stream struct {
 func (s *stream) ask(query []byte) (response []byte, err error) {
 	for range 2 {
 		if s.conn == nil {
-			if s.conn, err = dns.DialTimeout("tcp4", s.address.String(), tcpIdle); err != nil {
+			s.conn, err = dns.DialTimeout("tcp4", s.address.String(), tcpIdle)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -148,10 +148,12 @@ func (o *order) write(ctx context.Context, dir string, nodes []*node, servers []
 		if !a.signsOnline() {
 			continue
 		}
-		if err := w.write(a.nodes[0]); err != nil {
+		zone := a.nodes[0]
+		if err := w.write(zone); err != nil {
 			return err
 		}
-		if w.online[a.nodes[0].Name], err = a.makeKey(ctx, algorithms[o.layout.Algorithm]); err != nil {
+		w.online[zone.Name], err = a.makeKey(ctx, algorithms[o.layout.Algorithm])
+		if err != nil {
 			return err
 		}
 	}

@@ -62,7 +62,8 @@ func (t *tally) countQuery(query *dns.Msg, overTCP bool) {
 	z, ranked := closest(t.byName, dns.CanonicalName(query.Question[0].Name))
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.totals.Queries++; overTCP {
+	t.totals.Queries++
+	if overTCP {
 		t.totals.QueriesTCP++
 	} else {
 		t.totals.QueriesUDP++

@@ -76,7 +76,8 @@ func (w *writer) write(n *node) error {
 		}
 	}
 	records, err := parse(n.Name, text.String())
-	if records = append(records, delegated...); err == nil && n.Signed && n.tier <= deepest {
+	records = append(records, delegated...)
+	if err == nil && n.Signed && n.tier <= deepest {
 		keys := w.below
 		if n.Name == "." {
 			keys = w.root

@@ -86,7 +86,8 @@ func Capture(t testing.TB, exchanges []Exchange) string {
 			ip.SrcIP, ip.DstIP, udp.SrcPort, udp.DstPort = ip.DstIP, ip.SrcIP, udp.DstPort, udp.SrcPort
 		}
 		query := e.Query()
-		if send(query); e.Unanswered {
+		send(query)
+		if e.Unanswered {
 			continue
 		}
 		records := func(text string) (all []dns.RR) {
