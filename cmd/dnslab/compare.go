@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -49,13 +47,14 @@ func compareCommand() *cobra.Command {
 			}
 			runs := make([]*record.Run, len(dirs))
 			for i, dir := range dirs {
-				var err error
-				if runs[i], err = record.Open(dir); err != nil {
+				run, err := record.Open(dir)
+				if err != nil {
 					if _, notShare := unit.ParseShare(dir); notShare == nil {
 						err = fmt.Errorf("%s is not a run's folder: write --%s=%s, with the equals sign", dir, gate, dir)
 					}
 					return badInput(err)
 				}
+				runs[i] = run
 			}
 			var compared []comparedRun
 			var regressions, undecided, unrelated []string
@@ -114,14 +113,12 @@ func checkComparedMetrics(metrics []string) error {
 
 func printComparisons(w io.Writer, baseline string, runs []comparedRun, tolerance unit.Share, asJSON bool) error {
 	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(map[string]any{
+		return indentedJSON(w).Encode(map[string]any{
 			"format": analysis.Format, "baseline": baseline, "runs": runs,
 			"tolerance": float64(tolerance), "note": strings.ReplaceAll(driftNote, "\n", " "),
 		})
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	for _, c := range runs {
 		fmt.Fprintf(table, "%s against the baseline %s\n", c.Dir, baseline)
 		for _, warning := range c.Warnings {

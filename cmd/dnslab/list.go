@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -39,7 +38,7 @@ func listCommand() *cobra.Command {
 }
 
 func listStudies(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	fmt.Fprintln(table, "STUDY\tSCENARIOS\tSMOKE\tQUICK\tPAPER\tTITLE")
 	for _, name := range study.Builtin() {
 		s, err := study.Open(name)
@@ -48,7 +47,8 @@ func listStudies(w io.Writer) error {
 		}
 		plans, durations := map[string]plan.Plan{}, ""
 		for _, profile := range []string{"smoke", "quick", "paper"} {
-			if plans[profile], err = s.Plan(study.Options{Profile: profile}); err != nil {
+			plans[profile], err = s.Plan(study.Options{Profile: profile})
+			if err != nil {
 				return err
 			}
 			durations += plan.Roughly(plans[profile].Estimate()) + "\t"

@@ -16,6 +16,7 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/load/native"
 	"dnslab/internal/workload"
+	"dnslab/internal/x/check"
 )
 
 func loadCommand() *cobra.Command {
@@ -73,16 +74,14 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns load.Columns, allowed, 
 		return err
 	}
 
-	var notes []string
+	var notes check.Notes
 	for _, warning := range queries.Warnings() {
-		notes = append(notes, source+": "+warning)
+		notes.Add("%s: %s", source, warning)
 	}
-	if !engine.Capabilities().ReadsReplies {
-		notes = append(notes, version+" matches replies by ID alone, so a wrong or truncated one can count as an answer. The native engine checks them.")
-	}
-	if spec.Transport.Encrypted() && !spec.Insecure && !engine.Capabilities().SecureOptions {
-		notes = append(notes, version+" does not verify the server's certificate.")
-	}
+	notes.If(!engine.Capabilities().ReadsReplies, "%s matches replies by ID alone, "+
+		"so a wrong or truncated one can count as an answer. The native engine checks them.", version)
+	notes.If(spec.Transport.Encrypted() && !spec.Insecure && !engine.Capabilities().SecureOptions,
+		"%s does not verify the server's certificate.", version)
 	for _, note := range notes {
 		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", note)
 	}

@@ -20,6 +20,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // loadFlags are the flags of "dnslab load". Most are fields of the spec as they stand.
@@ -104,12 +105,8 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	spec := l.spec
 	spec.Transport = load.Transport(strings.ToLower(string(spec.Transport)))
 	spec.Method = strings.ToUpper(spec.Method)
-	var problems []error
-	require := func(ok bool, format string, args ...any) {
-		if !ok {
-			problems = append(problems, fmt.Errorf(format, args...))
-		}
-	}
+	var problems check.Problems
+	require := problems.Require
 
 	used := []load.Transport{spec.Transport}
 	// With the same labels again, a second load would measure the cache.
@@ -121,7 +118,8 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 		from, to, _ := strings.Cut(span, "-")
 		p := load.Phase{Name: name}
 		ok := name != "" && p.From.Set(from) == nil && p.To.Set(to) == nil
-		if require(ok, "--phase is %q: write it as in first=0s-2s", text); ok {
+		require(ok, "--phase is %q: write it as in first=0s-2s", text)
+		if ok {
 			spec.Phases = append(spec.Phases, p)
 		}
 	}
@@ -169,7 +167,8 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	can := catalog.Can(spec.Engine)
 	needs(can.Phases, "--engine native", "phase")
 	needs(can.SecureOptions, "--engine native", "key-exchange")
-	needs(slices.ContainsFunc(used, load.Transport.Encrypted), "an encrypted --transport, such as dot", "ca", "tls-name", "insecure", "resume", "key-exchange")
+	needs(slices.ContainsFunc(used, load.Transport.Encrypted), "an encrypted --transport, such as dot",
+		"ca", "tls-name", "insecure", "resume", "key-exchange")
 	needs(slices.Contains(used, load.DoH) || slices.Contains(used, load.DoH3), "--transport doh or doh3", "method", "path")
 	// In a spec zero stands for the default, which is not what somebody who types it means.
 	for _, name := range []string{"rate", "connections", "threads", "duration", "timeout", "speed", "one-in", "clients", "zipf", "reconnect-at"} {
@@ -191,5 +190,5 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	if server, _ := netip.ParseAddrPort(spec.Server); !server.Addr().IsLoopback() && can.MaxRate && spec.Arrivals != "poisson" {
 		spec.MaxRate = int(math.Ceil(float64(spec.Rate)))
 	}
-	return spec, errors.Join(append(problems, spec.Validate(), load.Permit(spec, l.allow))...)
+	return spec, problems.Err(spec.Validate(), load.Permit(spec, l.allow))
 }

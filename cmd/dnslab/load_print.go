@@ -1,13 +1,11 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"dnslab/internal/catalog"
@@ -133,14 +131,13 @@ func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) 
 }
 
 func (r loadResult) writeJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
+	encoder := indentedJSON(w)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(r)
 }
 
 func (r loadResult) writeText(stdout, stderr io.Writer) error {
-	w := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	w := newTable(stdout)
 	row := func(shown bool, label, format string, args ...any) {
 		if shown {
 			fmt.Fprintf(w, "%s\t%s\n", label, fmt.Sprintf(format, args...))

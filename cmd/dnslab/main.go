@@ -31,6 +31,17 @@ func badInput(err error) error {
 	return inputError{err}
 }
 
+func commands() []*cobra.Command {
+	return []*cobra.Command{
+		upCommand(), downCommand(), statusCommand(), doctorCommand(), // the lab
+		benchCommand(), listCommand(), validateCommand(), schemaCommand(), // studies
+		demoCommand(), shellCommand(), // teaching
+		reportCommand(), compareCommand(), modelCommand(), sizeCommand(), // results
+		loadCommand(), workloadCommand(), // load with no lab
+		initCommand(), imagesCommand(), // an installed dnslab
+	}
+}
+
 func main() { os.Exit(execute()) }
 
 func execute() int {

@@ -1,44 +1,33 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
-	"slices"
-	"text/tabwriter"
 
 	"dnslab/internal/analysis/model"
 	"dnslab/internal/sizing/need"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 const modelNote = "Modelled, not measured. These cores are all busy: add headroom."
 
 func printModels(w io.Writer, answers []need.Answer, asJSON bool) error {
 	if asJSON {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(map[string]any{"format": 1, "label": "modelled", "note": modelNote, "models": answers})
+		return indentedJSON(w).Encode(map[string]any{"format": 1, "label": "modelled", "note": modelNote, "models": answers})
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	var notes []string
-	note := func(text string) {
-		if !slices.Contains(notes, text) {
-			notes = append(notes, text)
-		}
-	}
+	table := newTable(w)
+	var notes check.Notes
 	for _, a := range answers {
 		printModel(table, a)
 		for _, c := range a.Cores {
-			note("Speed: " + c.From + ".")
+			notes.Merge("Speed: " + c.From + ".")
 		}
 		if len(a.Cores) == 0 {
-			note("For the cores, give a verification speed with --speed or --speed-from.")
+			notes.Merge("For the cores, give a verification speed with --speed or --speed-from.")
 		}
-		for _, text := range a.Notes {
-			note(text)
-		}
+		notes.Merge(a.Notes...)
 	}
 	for _, text := range append(notes, modelNote) {
 		fmt.Fprintln(table, text)
@@ -47,16 +36,19 @@ func printModels(w io.Writer, answers []need.Answer, asJSON bool) error {
 }
 
 func printModel(w io.Writer, a need.Answer) {
+	n, variables := unit.Number, model.Variables
 	equation := func(y, x int, l model.Line) string {
 		sign := "+"
 		if l.Intercept < 0 {
 			sign = "-"
 		}
-		return fmt.Sprintf("  %-2s = %s %s %s %s", model.Variables[y].Symbol, unit.Number(l.Slope), model.Variables[x].Symbol, sign, unit.Number(math.Abs(l.Intercept)))
+		return fmt.Sprintf("  %-2s = %s %s %s %s",
+			variables[y].Symbol, n(l.Slope), variables[x].Symbol, sign, n(math.Abs(l.Intercept)))
 	}
-	fmt.Fprintf(w, "%s: %s time slots, fitted by %s\n", a.Traffic, unit.Number(float64(a.Slots)), a.Estimator.Title())
-	for from, stage := range a.Stages {
-		fmt.Fprintf(w, "%s\t%s from %s\n", equation(from+1, from, stage), model.Variables[from+1].Meaning, model.Variables[from].Meaning)
+	fmt.Fprintf(w, "%s: %s time slots, fitted by %s\n", a.Traffic, n(float64(a.Slots)), a.Estimator.Title())
+	for from, line := range a.Lines {
+		fmt.Fprintf(w, "%s\t%s from %s\n",
+			equation(from+1, from, line), variables[from+1].Meaning, variables[from].Meaning)
 	}
 	fmt.Fprintf(w, "%s\tall four together", equation(model.Sv, model.Q, model.Line{Slope: a.A, Intercept: a.B}))
 	if a.HeldOutR2 != nil {
@@ -67,7 +59,7 @@ func printModel(w io.Writer, a need.Answer) {
 		deployment = unit.Share(*a.Deployment).String() + " deployment"
 	}
 	fmt.Fprintf(w, "\n\nModelled at %s outgoing queries/s and %s (signed share %s%%): %s verifications/s\n",
-		unit.Number(a.OutgoingQPS), deployment, unit.Number(100*a.SignedShare), unit.Number(a.Verifications))
+		n(a.OutgoingQPS), deployment, n(100*a.SignedShare), n(a.Verifications))
 	for i, c := range a.Cores {
 		if i == 0 {
 			fmt.Fprintln(w, "  algorithm\tverifications/s a core\tcores verifying\tresolving\tin all\toutgoing "+
@@ -75,10 +67,10 @@ func printModel(w io.Writer, a need.Answer) {
 		}
 		full := "-"
 		if c.FullAtQPS > 0 {
-			full = unit.Number(c.FullAtQPS)
+			full = n(c.FullAtQPS)
 		}
-		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n", c.Algorithm, unit.Number(c.PerSecond),
-			unit.Number(c.VerifyingCores), unit.Number(a.ResolvingCores), unit.Number(c.Cores), full)
+		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n",
+			c.Algorithm, n(c.PerSecond), n(c.VerifyingCores), n(a.ResolvingCores), n(c.Cores), full)
 	}
 	for _, warning := range a.Warnings {
 		fmt.Fprintln(w, "Warning:", warning)

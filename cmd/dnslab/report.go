@@ -25,10 +25,7 @@ As with bench, the exit status is 1 if a trial was invalid or a threshold was br
 threshold could not be checked. The files are written all the same.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir := filepath.Join(record.Root, "latest")
-			if len(args) > 0 {
-				dir = args[0]
-			}
+			dir := runFolder(args)
 			run, err := record.OpenProvisional(dir)
 			if err != nil {
 				return badInput(err)
@@ -37,6 +34,9 @@ threshold could not be checked. The files are written all the same.`,
 		},
 	}
 }
+
+// runFolder is the run that a command's one optional argument names.
+func runFolder(args []string) string { return append(args, filepath.Join(record.Root, "latest"))[0] }
 
 // writeReport writes a run's report, prints its results, and fails if the run does.
 func writeReport(out io.Writer, dir string, run *record.Run) error {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -18,6 +17,7 @@ import (
 	"dnslab/internal/sizing"
 	"dnslab/internal/study"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 type sizeFlags struct {
@@ -62,8 +62,8 @@ the answer: it must hold its rate and the p99 limit, leave the headroom free, an
 	flags.IntVar(&f.demand.Clients, "clients", 0,
 		"clients at the peak; each holds up to one connection, unless it uses UDP")
 	flags.Var(&f.demand.Lifetime, "lifetime", "how long a connection lasts; 0s is for ever")
-	flags.Var(&f.idle, "idle-timeout", "when the server closes a quiet connection; 0s is never (default: its stock "+
-		"timeout)")
+	flags.Var(&f.idle, "idle-timeout",
+		"when the server closes a quiet connection; 0s is never (default: its stock timeout)")
 	flags.Lookup("idle-timeout").DefValue = ""
 	flags.Var(&f.demand.Misses, "misses", "the share of queries that the server's cache does not have")
 	flags.Var(&f.demand.P99, "p99", "the limit on the 99th percentile of latency, without the network")
@@ -78,11 +78,20 @@ the answer: it must hold its rate and the p99 limit, leave the headroom free, an
 }
 
 func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
-	dir := filepath.Join(record.Root, "latest")
-	if len(args) > 0 {
-		dir = args[0]
+	if err := f.resolve(cmd.Flags().Changed); err != nil {
+		return badInput(err)
 	}
-	answer, run, err := f.answer(cmd, dir)
+	dir := runFolder(args)
+	run, err := record.Open(dir)
+	if err != nil {
+		const hint = `To measure a server's costs, run "dnslab bench sizing --set server=NAME"`
+		return badInput(fmt.Errorf("%w\n%s", err, hint))
+	}
+	costs, err := sizing.Measure(run, f.server)
+	if err != nil {
+		return badInput(err)
+	}
+	answer, err := costs.Size(f.demand)
 	if err != nil {
 		return badInput(err)
 	}
@@ -91,52 +100,41 @@ func (f *sizeFlags) size(cmd *cobra.Command, args []string) error {
 		answer.Confirmation, err = f.runTrial(cmd, answer, dir, run)
 	}
 	if f.json {
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		err = errors.Join(err, encoder.Encode(answer))
+		err = errors.Join(err, indentedJSON(cmd.OutOrStdout()).Encode(answer))
 	} else {
 		err = errors.Join(err, printSize(cmd.OutOrStdout(), answer))
 	}
-	if !answer.Latency.Met {
-		err = errors.Join(err, fmt.Errorf("no number of cores gives a p99 of %s: raise --p99, or measure on a quieter machine", f.demand.P99))
+	problems := check.Problems{err}
+	problems.Require(answer.Latency.Met,
+		"no number of cores gives a p99 of %s: raise --p99, or measure on a quieter machine", f.demand.P99)
+	if c := answer.Confirmation; c != nil {
+		problems.Require(c.Confirmed,
+			"the mixed trial does not confirm the answer:\n  %s", strings.Join(c.Problems, "\n  "))
 	}
-	if c := answer.Confirmation; c != nil && !c.Confirmed {
-		err = errors.Join(err, fmt.Errorf("the mixed trial does not confirm the answer:\n  %s",
-			strings.Join(c.Problems, "\n  ")))
-	}
-	return err
+	return problems.Err()
 }
 
-func (f *sizeFlags) answer(cmd *cobra.Command, dir string) (answer sizing.Answer, run *record.Run, err error) {
-	if f.demand.Mix, err = sizing.ParseMix(f.mix); err != nil {
-		return answer, nil, fmt.Errorf("--mix: %w", err)
+// resolve completes the demand, and reports all that is wrong with the flags.
+func (f *sizeFlags) resolve(given func(flag string) bool) error {
+	mix, err := sizing.ParseMix(f.mix)
+	if err != nil {
+		return fmt.Errorf("--mix: %w", err)
 	}
-	if cmd.Flags().Changed("idle-timeout") {
+	f.demand.Mix = mix
+	if given("idle-timeout") {
 		f.demand.IdleTimeout = &f.idle
 	}
-	err = f.demand.Validate()
+	problems := check.Problems{f.demand.Validate()}
 	for _, name := range []string{"duration", "repeats", "out"} {
-		if cmd.Flags().Changed(name) && !f.confirm {
-			err = errors.Join(err, fmt.Errorf("--%s is for the mixed trial: add --confirm", name))
-		}
+		problems.Require(f.confirm || !given(name), "--%s is for the mixed trial: add --confirm", name)
 	}
-	if d := f.duration.Std(); d < time.Second || d > time.Hour || f.repeats < 1 || f.repeats > 100 {
-		err = errors.Join(err, errors.New("--duration must be from 1s to 1h, and --repeats from 1 to 100"))
-	}
+	d := f.duration.Std()
+	problems.Require(d >= time.Second && d <= time.Hour && f.repeats >= 1 && f.repeats <= 100,
+		"--duration must be from 1s to 1h, and --repeats from 1 to 100")
 	if f.out != "" {
-		err = errors.Join(err, record.CheckFree(f.out))
+		return problems.Err(record.CheckFree(f.out))
 	}
-	if err != nil {
-		return answer, nil, err
-	}
-	if run, err = record.Open(dir); err != nil {
-		return answer, nil, fmt.Errorf("%w\nTo measure a server's costs, run \"dnslab bench sizing --set server=NAME\"", err)
-	}
-	costs, err := sizing.Measure(run, f.server)
-	if err == nil {
-		answer, err = costs.Size(f.demand)
-	}
-	return answer, run, err
+	return problems.Err()
 }
 
 // runTrial keeps the trial inside the run that it confirms, so that results/latest stays that run.
@@ -155,7 +153,8 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	b := benchFlags{out: f.out}
 	err := withLab(true, func(cmd *cobra.Command, l *lab.Lab) (err error) {
 		if b.out == "" {
-			if b.out, err = record.NewFolder(filepath.Join(dir, "confirmations"), stored.Started); err != nil {
+			b.out, err = record.NewFolder(filepath.Join(dir, "confirmations"), stored.Started)
+			if err != nil {
 				return err
 			}
 		}

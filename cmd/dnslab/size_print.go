@@ -5,14 +5,13 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"text/tabwriter"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/sizing"
+	"dnslab/internal/unit"
 )
 
 func printSize(out io.Writer, a sizing.Answer) error {
-	w, n, d := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), analysis.Number, a.Demand
+	w, n, d := newTable(out), unit.Number, a.Demand
 	fmt.Fprintf(w, "%s at %s QPS, with %s headroom, on cores of %q\n", a.Costs.Server, n(float64(d.QPS)), d.Headroom, a.Costs.CPU)
 	printAssumptions(w, a)
 	fmt.Fprintln(w)
@@ -98,13 +97,13 @@ func printAssumptions(w io.Writer, a sizing.Answer) {
 
 func rangeText(r sizing.Range) string {
 	if r.Low == r.High {
-		return analysis.Number(float64(r.High))
+		return unit.Number(float64(r.High))
 	}
-	return analysis.Number(float64(r.Low)) + " to " + analysis.Number(float64(r.High))
+	return unit.Number(float64(r.Low)) + " to " + unit.Number(float64(r.High))
 }
 
 func printConfirmation(w io.Writer, c *sizing.Confirmation) {
-	n := analysis.Number
+	n := unit.Number
 	var qps, handshakes, connections float64
 	for _, f := range c.Flows {
 		qps, handshakes, connections = qps+f.QPS, handshakes+f.HandshakesPerSecond, connections+f.Connections
@@ -119,7 +118,8 @@ func printConfirmation(w io.Writer, c *sizing.Confirmation) {
 	fmt.Fprintf(w, "QPS\t%s\t%s\n", n(qps), n(c.MeasuredQPS))
 	fmt.Fprintf(w, "Handshakes/s\t%s\t%s\n", n(handshakes), n(c.MeasuredHandshakesPerSecond))
 	fmt.Fprintf(w, "p99\t%s\t%s\n", p99Text(c.PredictedP99MS), p99Text(c.MeasuredP99MS))
-	fmt.Fprintf(w, "Server CPU\t%.1f%%\t%.1f%% (trials: %.1f%% to %.1f%%)\n", 100*c.PredictedCores, 100*c.MeasuredCores, 100*slices.Min(c.RoundsCores), 100*slices.Max(c.RoundsCores))
+	fmt.Fprintf(w, "Server CPU\t%.1f%%\t%.1f%% (trials: %.1f%% to %.1f%%)\n",
+		100*c.PredictedCores, 100*c.MeasuredCores, 100*slices.Min(c.RoundsCores), 100*slices.Max(c.RoundsCores))
 	fmt.Fprintf(w, "Memory\t%s MB\t%s MB\n", n(c.PredictedMB), n(c.MeasuredMB))
 	fmt.Fprintf(w, "%s: the predicted CPU is %+.0f%% from the measured, and the memory %+.0f%%. The trial is in %s.\n",
 		map[bool]string{true: "Confirmed", false: "Not confirmed"}[c.Confirmed], c.ErrorPercent,
@@ -130,5 +130,5 @@ func p99Text(ms *float64) string {
 	if ms == nil {
 		return "among lost queries"
 	}
-	return analysis.Number(*ms) + " ms"
+	return unit.Number(*ms) + " ms"
 }

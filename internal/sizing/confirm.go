@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
+	"dnslab/internal/unit"
 )
 
 // Tolerance is how far the model may be from a trial. Every range is at least that wide.
@@ -87,7 +88,7 @@ func (c *Confirmation) require(ok bool, format string, args ...any) {
 
 // judge holds the measurements against the predictions, and against the demand.
 func (c *Confirmation) judge() {
-	n, d := analysis.Number, c.demand
+	n, d := unit.Number, c.demand
 	c.ErrorPercent = 100 * (c.PredictedCores/c.MeasuredCores - 1)
 	c.require(math.Abs(c.ErrorPercent) <= 100*Tolerance, "The predicted CPU is %+.0f%% from the measured, "+
 		"beyond %.0f%%: measure the costs again on this machine while it is quiet.", c.ErrorPercent, 100*Tolerance)

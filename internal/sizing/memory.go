@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"math"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/analysis/derive/slope"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
+	"dnslab/internal/unit"
 	"dnslab/internal/x/check"
 )
 
@@ -80,7 +80,7 @@ func (a *Answer) addMemory() {
 		a.Warnings.If(each.KernelKB == nil,
 			"The run has no figure for the kernel's memory over %s, so that is left out.", p.Transport)
 		say(p.Connections > each.Held, "Memory over %s was measured up to %s connections, "+
-			"and is taken to go on in a straight line.", p.Transport, analysis.Number(each.Held))
+			"and is taken to go on in a straight line.", p.Transport, unit.Number(each.Held))
 	}
 	say(uncharged, "The host did not charge TCP sockets themselves to the server, so %g kB is added for each.",
 		record.TCPSocketKB)

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"dnslab/internal/analysis"
+	"dnslab/internal/unit"
 	"dnslab/internal/x/check"
 )
 
@@ -150,16 +150,16 @@ func (a *Answer) chooseCores(all flows) {
 	u = fewer.utilisation(d.ceiling())
 	why := "the rate did not hold on a core about that busy"
 	if ms, _ := fewer.p99(u); !math.IsInf(ms, 0) {
-		why = "the p99 would be " + analysis.Number(ms) + " ms"
+		why = "the p99 would be " + unit.Number(ms) + " ms"
 	}
 	a.CPU.DecidedBy = "p99"
 	a.Warnings = slices.Insert(a.Warnings, 0,
 		fmt.Sprintf("The headroom alone needs %s of the cores, each up to %.0f%% busy, but %s.",
-			analysis.Number(float64(forHeadroom)), 100*u, why))
+			unit.Number(float64(forHeadroom)), 100*u, why))
 }
 
 func (a *Answer) labelCPU() {
-	say, n, cores := a.CPU.Modelled.If, analysis.Number, float64(a.CPU.Cores)
+	say, n, cores := a.CPU.Modelled.If, unit.Number, float64(a.CPU.Cores)
 	say(cores > 1,
 		"One core was measured. %s are taken to share the load evenly, and not to slow each other.", n(cores))
 	for _, f := range a.perCore {

@@ -48,7 +48,8 @@ func ReadCSV(path, decimal string, slot unit.Duration) (Traffic, error) {
 		return t, fmt.Errorf("%w: name a run's folder or a CSV file", err)
 	}
 	defer file.Close()
-	if t.Slots, t.Notes, err = model.ReadCSV(file, decimal, slot.Std()); err != nil {
+	t.Slots, t.Notes, err = model.ReadCSV(file, decimal, slot.Std())
+	if err != nil {
 		return t, fmt.Errorf("%s: %w", path, err)
 	}
 	if slot == 0 {
@@ -171,7 +172,7 @@ func (r Run) Traffic(id string) (all []Traffic, err error) {
 		if slices.ContainsFunc(chosen[:i], func(earlier derive.Input) bool { return earlier.Target == in.Target }) {
 			continue
 		}
-		popularity, _ := dnssec.PopularityOf(in.Trials...) // Estimate says what is done without it.
+		popularity, _ := dnssec.PopularityOf(in.Trials...) // estimate says what is done without it.
 		all = append(all, Traffic{in.ID, dnssec.Slots(in.Trials...), popularity, cpuUS(in), []string{
 			"This model is of the lab's traffic. For your own resolver, give a CSV of its figures.",
 		}})
