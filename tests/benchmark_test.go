@@ -30,9 +30,9 @@ import (
 
 func pair(t *testing.T, o outcome, a, b, metric string) analysis.Paired {
 	t.Helper()
-	p, err := analysis.Pair(o.run, o.run.Plans[0].Study, a, b, metric)
-	if err != nil || p.Ratio.Value == nil {
-		t.Fatalf("%s against %s: %+v, %v", a, b, p, err)
+	p := analysis.Pair(o.scenario(t, a), o.scenario(t, b), metric)
+	if p.Ratio.Value == nil {
+		t.Fatalf("%s against %s: %+v", a, b, p)
 	}
 	t.Logf("RESULT %s / %s, %s: %s", a, b, metric, p.Ratio.Times())
 	return p

@@ -7,18 +7,17 @@ import (
 	"slices"
 	"testing"
 
-	"dnslab/internal/actor"
-	"dnslab/internal/actor/client"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
 )
 
 // sessions returns each real client's part of a trial, once the server's own counter has shown that
 // their queries came over DoH.
-func sessions(t *testing.T, o outcome, id, target string) []client.Session {
+func sessions(t *testing.T, o outcome, id, target string) []acted.Session {
 	t.Helper()
 	trial := o.trial(t, id)
-	all, err := client.Read(actor.Record{Own: trial.Actors[client.Kind], Traces: map[string]json.RawMessage{"dnsdist": trial.Servers["dnsdist"].Trace}})
-	if err != nil || len(all) != len(client.Programs) {
+	all, err := acted.Record{Own: trial.Actors[acted.ClientKind], Traces: map[string]json.RawMessage{"dnsdist": trial.Servers["dnsdist"].Trace}}.Sessions()
+	if err != nil || len(all) != len(acted.Programs) {
 		t.Fatalf("%s: %d sessions, %v", id, len(all), err)
 	}
 	queries := 0
@@ -48,8 +47,8 @@ func TestRealClients(t *testing.T) {
 	    actors: {client: {every: 50ms}}
 	`))
 	for _, s := range sessions(t, o, "idle", "dnsdist") {
-		if !slices.ContainsFunc(s.Connections, func(c client.Connection) bool {
-			return c.ClosedBy == client.Server && c.How == "FIN" && c.FromSeconds < s.AskToSeconds && c.ToSeconds > s.AskToSeconds+1
+		if !slices.ContainsFunc(s.Connections, func(c acted.Connection) bool {
+			return c.ClosedBy == acted.Server && c.How == "FIN" && c.FromSeconds < s.AskToSeconds && c.ToSeconds > s.AskToSeconds+1
 		}) {
 			t.Errorf("the server closed no connection of %s in the quiet time: %+v", s.Program, s.Connections)
 		}
@@ -59,7 +58,7 @@ func TestRealClients(t *testing.T) {
 	for _, s := range sessions(t, o, "limit", "haproxy") {
 		full := 0
 		for i, c := range s.Connections {
-			if n := s.Seen.Queries[i]; n >= 40 && n < 60 && c.ClosedBy == client.Client && c.ToSeconds < s.AskToSeconds {
+			if n := s.Seen.Queries[i]; n >= 40 && n < 60 && c.ClosedBy == acted.Client && c.ToSeconds < s.AskToSeconds {
 				full++
 			}
 		}

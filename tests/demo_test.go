@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,12 +13,12 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"dnslab/internal/actor/pause"
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
+	"dnslab/internal/record/acted"
 )
 
 // shows holds what each lesson must print whatever the machine's speed.
@@ -88,8 +89,9 @@ func followsTheRecords(t *testing.T, l *lesson.Lesson, run *record.Run, text str
 	}
 	for _, trial := range run.Trials {
 		ranWith += " " + strings.Join(trial.Outcome.Command, " ") + " "
-		if stored := trial.Actors[pause.Name]; stored != nil {
-			stall, err := pause.Decode(stored)
+		if stored := trial.Actors[acted.PauseKind]; stored != nil {
+			var stall acted.Pause
+			err := json.Unmarshal(stored, &stall)
 			must(t, err)
 			if stall.ToSeconds-stall.FromSeconds < 2 || !slices.ContainsFunc(trial.Outcome.Intervals, func(i load.Interval) bool { return i.Seconds > 0.5 && i.Answered == 0 }) {
 				t.Errorf("%s has no second without answers, after the pause %+v", trial.Scenario, stall)

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/metric"
 	"dnslab/internal/record"
-	"dnslab/internal/study"
 	"dnslab/internal/unit"
 )
 
@@ -100,7 +100,7 @@ func compareCommand() *cobra.Command {
 
 func checkComparedMetrics(metrics []string) error {
 	var known []string
-	for _, m := range study.AllMetrics() {
+	for _, m := range metric.All {
 		known = append(known, m.Name)
 	}
 	for _, name := range metrics {

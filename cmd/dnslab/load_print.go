@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/workload"
 )
@@ -114,7 +113,7 @@ func distortion(spec load.Spec, o load.Outcome) load.Distortion {
 	if spec.Rate > 0 {
 		path.DelayMS, _ = o.Total.Latency.QuantileMS(0, 0)
 	}
-	return catalog.Distortion(spec, o, path)
+	return o.Distortion(spec.Shape, path)
 }
 
 func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) loadResult {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"dnslab/internal/load"
-	"dnslab/internal/unit"
 )
 
 // Actor is one kind of actor.
@@ -21,10 +20,6 @@ type Actor interface {
 	// Run acts for about spec.Duration and returns its record. It ends within a second of the
 	// context's end, and leaves no process behind.
 	Run(ctx context.Context, spec Spec) (json.RawMessage, error)
-	// Metrics lists what Values can give.
-	Metrics() []unit.Metric
-	// Values works the metrics out from a stored record, or says why the trial is invalid.
-	Values(Record) (map[string]float64, error)
 }
 
 // Timed is implemented by settings that hold times within the load.
@@ -49,16 +44,4 @@ type Spec struct {
 	Seed   uint64
 	// ServerPIDs are the processes of the server, for an actor that runs beside it. The agent sets them.
 	ServerPIDs []int
-}
-
-// Record is what a trial stored about an actor.
-type Record struct {
-	Settings json.RawMessage
-	// Own is what Run returned.
-	Own json.RawMessage
-	// Target names the server under test.
-	Target string
-	// Counters and Traces are those of each server on the path.
-	Counters map[string]map[string]float64
-	Traces   map[string]json.RawMessage
 }

@@ -6,50 +6,46 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/catalog"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/unit"
 )
-
-// ofAnswers lists the metrics, other than latencies, that rest on the engine's count of answers.
-var ofAnswers = []string{
-	"qps", "capacity_qps", "loss_percent", "failed_percent", "answers_per_cpu_second", "answers_per_generator_cpu_second",
-	"cpu_us_per_answer", "kwh_per_day", "verifications_per_answer", "upstream_percent",
-}
 
 // distortion takes the replies that any server on the path truncated, since most pass them on, or those
 // that priming met, since some keep no count.
 func (e *examination) distortion() load.Distortion {
-	delay := (e.planned.RTT + e.planned.UpstreamRTT).Std()
+	delay := (e.Planned.RTT + e.Planned.UpstreamRTT).Std()
 	path := load.Path{TruncatedShare: e.PrimedTruncated, DelayMS: 1000 * delay.Seconds()}
 	for _, p := range e.Servers {
-		truncated := share(p.Counters[counter.Truncated], e.Servers[e.target].Counters[counter.Queries])
+		truncated := unit.Fraction(p.Counters[counter.Truncated], e.Server().Counters[counter.Queries])
 		path.TruncatedShare = max(path.TruncatedShare, truncated)
 	}
-	return catalog.Distortion(e.Spec, e.Outcome, path)
+	return e.Outcome.Distortion(e.Spec.Shape, path)
 }
 
 // distorted gives, for each metric that the engine would get wrong, the reason.
 func (e *examination) distorted() map[string]string {
 	d := e.distortion()
-	why := map[string]string{"mean_ms": d.OfMean(e.measured)}
-	for _, metric := range ofAnswers {
-		why[metric] = d.Answers
-	}
-	if c := e.servers[e.target].CPU; c == nil || c.headroom() > exhaustedRoom || c.crowdedOut() {
-		why["qps"] = cmp.Or(d.Answers, d.Pace)
-	}
-	for _, p := range percentiles {
-		ms, _ := e.measured.Latency.QuantileMS(p.quantile, e.measured.Unanswered())
-		why[p.metric] = d.Answers
-		if ms > 0 {
-			why[p.metric] = d.OfLatency(ms)
+	c, search := e.Use().CPU, e.Planned.Search
+	why := map[string]string{}
+	for _, m := range metric.All {
+		switch {
+		case m.Quantile > 0:
+			why[m.Name] = d.Answers
+			if ms, _ := e.Measured.Latency.QuantileMS(m.Quantile, e.Measured.Unanswered()); ms > 0 {
+				why[m.Name] = d.OfLatency(ms)
+			}
+		case m.Is(metric.OfWaits):
+			why[m.Name] = d.OfMean(e.Measured)
+		// A rate may have broken the search's limit for the engine's wait alone.
+		case m.Is(metric.OfSearch) && search != nil && e.Search != nil && !e.Search.AtCeiling:
+			why[m.Name] = d.OfLatency(max(d.AboveMS, 1000*search.P99.Std().Seconds()))
+		case m.Is(metric.Throughput) && !m.Is(metric.OfSearch) && (c == nil || c.Headroom() > exhaustedRoom || c.CrowdedOut()):
+			why[m.Name] = cmp.Or(d.Answers, d.Pace)
+		case m.Is(metric.OfAnswers):
+			why[m.Name] = d.Answers
 		}
-	}
-	why["within_1ms_percent"] = why["mean_ms"]
-	// A rate may have broken the search's limit for the engine's wait alone.
-	if s := e.planned.Search; s != nil && e.Search != nil && !e.Search.AtCeiling {
-		why["capacity_qps"] = d.OfLatency(max(d.AboveMS, 1000*s.P99.Std().Seconds()))
 	}
 	maps.DeleteFunc(why, func(_, reason string) bool { return reason == "" })
 	return why

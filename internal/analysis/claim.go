@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis/stats"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 )
 
@@ -179,14 +180,14 @@ func (e evidence) judgeOne(c *Claim) {
 	}
 }
 
-func isLatency(metric string) bool { return strings.HasSuffix(metric, "_ms") }
+func isLatency(name string) bool { return metric.Named(name).Is(metric.Latency) }
 
 func judgeStep(c plan.Claim, a, b Scenario) Step {
 	if qps := a.QPS.Median; qps != nil {
 		c.MarginValue = max(c.MarginValue, c.MarginPerKQPS**qps/1000)
 	}
 	r, metric := ruleOf(c), c.Metric
-	s := Step{Paired: pair(a, b, metric), Verdict: Inconclusive}
+	s := Step{Paired: Pair(a, b, metric), Verdict: Inconclusive}
 	values := s.logRatios
 	s.here = s.Ratio.Times()
 	// With no margin at all, a difference says as much as a ratio would.
@@ -280,7 +281,7 @@ func (c *Claim) judgeLevel(s Scenario) {
 		return
 	}
 	level := stats.Mean(values)
-	if !s.IsAnalysis && !strings.Contains(c.Metric, "growth") && slices.Min(values) >= 0 {
+	if !s.IsAnalysis && !metric.Named(c.Metric).Is(metric.Signed) && slices.Min(values) >= 0 {
 		// Such a metric cannot be negative.
 		level.Low = max(0, level.Low)
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis/stats"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/study"
 )
 
 // ComparedMetrics are those that Compare looks at unless it is told others. The mean stands in for
@@ -160,23 +160,23 @@ func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	return shared
 }
 
-func changeOf(a, b Scenario, metric string) Change {
-	c := Change{Metric: metric, Baseline: a.Value(metric), Run: b.Value(metric), Direction: NotCompared}
-	labelBefore, labelAfter := a.Metrics[metric].Label, b.Metrics[metric].Label
+func changeOf(a, b Scenario, name string) Change {
+	c := Change{Metric: name, Baseline: a.Value(name), Run: b.Value(name), Direction: NotCompared}
+	labelBefore, labelAfter := a.Metrics[name].Label, b.Metrics[name].Label
 	c.Label = cmp.Or(labelAfter, labelBefore)
-	c.higherIsBetter = study.MetricNamed(metric).HigherIsBetter
+	c.higherIsBetter = metric.Named(name).Is(metric.Higher)
 	// Values off the scale have no logarithm: a percentile among lost queries, or a zero.
 	onScale := func(s Scenario) (values []float64, above, below int) {
-		all, above := s.Metrics[metric].values()
+		all, above := s.Metrics[name].values()
 		values = slices.DeleteFunc(slices.Clone(all), func(v float64) bool { return v <= 0 })
 		return values, above, len(all) - len(values)
 	}
 	before, aboveBefore, belowBefore := onScale(a)
 	after, aboveAfter, belowAfter := onScale(b)
-	nBefore, nAfter := len(a.Metrics[metric].Rounds), len(b.Metrics[metric].Rounds)
+	nBefore, nAfter := len(a.Metrics[name].Rounds), len(b.Metrics[name].Rounds)
 	enough := min(nBefore, nAfter) >= stats.MeanSamples
 	zero := func(s Scenario) bool {
-		return !slices.ContainsFunc(s.Metrics[metric].Rounds, func(p Point) bool { return p.Value == nil || *p.Value != 0 })
+		return !slices.ContainsFunc(s.Metrics[name].Rounds, func(p Point) bool { return p.Value == nil || *p.Value != 0 })
 	}
 	direct := func(rose bool) {
 		if c.Direction = Worse; rose == c.higherIsBetter {
@@ -184,7 +184,7 @@ func changeOf(a, b Scenario, metric string) Change {
 		}
 	}
 	switch {
-	case a.Absent[metric]+b.Absent[metric] != "":
+	case a.Absent[name]+b.Absent[name] != "":
 		c.Note = "the engine distorts it"
 	case min(nBefore, nAfter) == 0:
 		c.Note = "only one run has it"

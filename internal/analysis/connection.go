@@ -40,13 +40,13 @@ func (c Connection) String() string {
 }
 
 func (e *examination) connection() *Connection {
-	c := &Connection{TLS: e.Outcome.Connections.TLS, PipelineCap: e.shape.Pipeline, Pipeline: e.Outcome.Pipeline}
+	c := &Connection{TLS: e.Outcome.Connections.TLS, PipelineCap: e.Shape.Pipeline, Pipeline: e.Outcome.Pipeline}
 	switch {
-	case e.shape.Transport.Encrypted() || c.TLS != "":
-		if c.Key, c.Resumption = e.Servers[e.target].Key, "off"; e.shape.Resume {
+	case e.Shape.Transport.Encrypted() || c.TLS != "":
+		if c.Key, c.Resumption = e.Server().Key, "off"; e.Shape.Resume {
 			c.Resumption = "on"
 		}
-	case e.shape.Transport == load.UDP:
+	case e.Shape.Transport == load.UDP:
 		return nil
 	}
 	return c

@@ -70,7 +70,7 @@ func TestPairedIntervalsUnderDrift(t *testing.T) {
 				if ratio := claims[0].Steps[0].Ratio; covers(ratio.Low, ratio.High, 0.7) {
 					covered++
 				}
-				if claims[1].Steps[0].Different() {
+				if claims[1].Steps[0].Ratio.Excludes(1) {
 					different++
 				}
 				if claims[0].Verdict == analysis.Differs || claims[1].Verdict == analysis.Reproduced {
@@ -91,14 +91,14 @@ func TestPairingCancelsDrift(t *testing.T) {
 	}
 	// Pairs go by round, so a gap must not shift them.
 	run.Trials = run.Trials[1:]
-	p, err := analysis.Pair(run, "test", "a", "b", "qps")
-	if err != nil || p.Pairs != 5 || *p.Ratio.Low < 0.87 || *p.Ratio.High > 0.93 {
-		t.Errorf("got %s from %d pairs, error %v", p.Ratio.Times(), p.Pairs, err)
+	summary := analysis.Summarize(run)
+	a, _ := summary.Scenario("test", "a")
+	b, _ := summary.Scenario("test", "b")
+	if p := analysis.Pair(a, b, "qps"); p.Pairs != 5 || *p.Ratio.Low < 0.87 || *p.Ratio.High > 0.93 {
+		t.Errorf("got %s from %d pairs", p.Ratio.Times(), p.Pairs)
 	}
-	for _, bad := range [][2]string{{"absent", "qps"}, {"b", "capacity_qps"}} {
-		if _, err := analysis.Pair(run, "test", "a", bad[0], bad[1]); err == nil {
-			t.Errorf("no error for %v", bad)
-		}
+	if p := analysis.Pair(a, b, "capacity_qps"); p.Pairs != 0 || p.Ratio.Value != nil {
+		t.Errorf("a metric that neither has gave %+v", p)
 	}
 }
 

@@ -93,10 +93,9 @@ func (e evidence) derive(planned plan.Analysis) (a Analysis, ran bool) {
 		a.Label = cmp.Or(a.Label, e.analyses[id].Label)
 	}
 	for _, round := range slices.Sorted(maps.Keys(found.Rounds)) {
-		f := Finding{Round: round, Valid: true}
+		f := Finding{Round: round, Valid: true, Values: map[string]float64{}, Remarks: map[string]Remark{}}
 		for metric, v := range found.Rounds[round] {
-			f.set(metric, v)
-			f.remark(metric, a.Label, "")
+			f.set(metric, v, Remark{Label: a.Label})
 		}
 		if len(f.Values) > 0 {
 			a.rounds = append(a.rounds, f)

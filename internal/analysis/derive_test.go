@@ -11,26 +11,29 @@ import (
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/derive/kinds"
 	"dnslab/internal/catalog"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/record/recordtest"
-	"dnslab/internal/unit"
 )
 
-func init() { catalog.Actors["counted"], kinds.All["gap"] = counted{}, gap{} }
+func init() {
+	catalog.Actors["counted"], metric.Actors["counted"], kinds.All["gap"] = counted{}, things, gap{}
+	metric.All = append(metric.All, metric.Metric{Name: "things", Source: "counted"}, metric.Metric{Name: "qps", Source: "gap"})
+}
 
 // counted is an actor whose record is a number.
 type counted struct{}
 
-func (counted) Settings() any          { return &struct{}{} }
-func (counted) Pod() string            { return "" }
-func (counted) Metrics() []unit.Metric { return []unit.Metric{{Name: "things"}} }
+func (counted) Settings() any { return &struct{}{} }
+func (counted) Pod() string   { return "" }
 
 func (counted) Run(context.Context, actor.Spec) (json.RawMessage, error) {
 	return json.RawMessage("7"), nil
 }
 
-func (counted) Values(r actor.Record) (map[string]float64, error) {
+func things(r acted.Record) (map[string]float64, error) {
 	var n float64
 	err := json.Unmarshal(r.Own, &n)
 	return map[string]float64{"things": n}, err
@@ -39,8 +42,7 @@ func (counted) Values(r actor.Record) (map[string]float64, error) {
 // gap is the first input's throughput less the last one's.
 type gap struct{}
 
-func (gap) Settings() any          { return &struct{}{} }
-func (gap) Metrics() []unit.Metric { return []unit.Metric{{Name: "qps"}} }
+func (gap) Settings() any { return &struct{}{} }
 
 func (gap) Derive(_ json.RawMessage, of []derive.Input) (derive.Result, error) {
 	if len(of) < 2 {

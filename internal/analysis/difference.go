@@ -12,6 +12,7 @@ import (
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/unit"
 )
 
 // runDifferences lists what, apart from the thing under test, could explain a change between two runs.
@@ -57,7 +58,7 @@ func runDifferences(baseline, run *record.Run) []string {
 
 func hostDifferences(a, b record.Host) []string {
 	// One machine's usable memory moves a little from boot to boot.
-	if math.Abs(share(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
+	if math.Abs(unit.Fraction(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
 		a.MemoryBytes = b.MemoryBytes
 	}
 	return differences(a, b)

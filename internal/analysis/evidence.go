@@ -7,39 +7,41 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/record"
+	"dnslab/internal/unit"
 )
 
 // This file holds the evidence that a CPU, a window, a buffer or a server's connections ran out.
 
 // outOfCPU names the party that ran out of CPU, if any did.
 func (e *examination) outOfCPU() string {
-	if c := e.servers[e.target].CPU; c != nil && c.headroom() <= exhaustedRoom {
-		return e.target
+	if c := e.Use().CPU; c != nil && c.Headroom() <= exhaustedRoom {
+		return e.Target
 	}
 	type party struct {
 		name string
-		cpu  *CPU
+		cpu  *metric.CPU
 		on   record.Process
 	}
 	var parties []party
 	for _, name := range e.serverNames() {
-		parties = append(parties, party{name, e.servers[name].CPU, e.Servers[name]})
+		parties = append(parties, party{name, e.Used[name].CPU, e.Servers[name]})
 	}
 	// A generator that sent all it should and read every answer kept up, however busy it looks.
-	if !e.paced() || e.missedRate() || e.generator.UDPDrops > 0 {
-		parties = append(parties, party{theGenerator, e.generator.CPU, e.Generator})
+	if !e.Paced() || e.missedRate() || e.GeneratorUse.UDPDrops > 0 {
+		parties = append(parties, party{theGenerator, e.GeneratorUse.CPU, e.Generator})
 	}
-	parties = slices.DeleteFunc(parties, func(p party) bool { return p.cpu == nil || p.cpu.headroom() > saturatedRoom })
+	parties = slices.DeleteFunc(parties, func(p party) bool { return p.cpu == nil || p.cpu.Headroom() > saturatedRoom })
 	if len(parties) == 0 {
 		return ""
 	}
 	return slices.MinFunc(parties, func(a, b party) int {
 		// Parties on the same cores run out together: name the one that took the most.
-		if overlap(a.on, b.on) && !a.cpu.throttled() && !b.cpu.throttled() {
+		if overlap(a.on, b.on) && !a.cpu.Throttled() && !b.cpu.Throttled() {
 			return cmp.Compare(b.cpu.UsedCores, a.cpu.UsedCores)
 		}
-		return cmp.Compare(a.cpu.headroom(), b.cpu.headroom())
+		return cmp.Compare(a.cpu.Headroom(), b.cpu.Headroom())
 	}).name
 }
 
@@ -48,42 +50,42 @@ func overlap(a, b record.Process) bool {
 }
 
 func (e *examination) sharesCoresWithGenerator() bool {
-	return overlap(e.Servers[e.target], e.Generator) && e.servers[e.target].CPU.IdlePercent <= 100*saturatedRoom
+	return overlap(e.Server(), e.Generator) && e.Use().CPU.IdlePercent <= 100*saturatedRoom
 }
 
 // inFlight is the mean number of outstanding queries, by Little's law. A lost query keeps its
 // place in the window for the whole timeout.
 func (e *examination) inFlight() float64 {
-	m := e.measured
-	return (float64(m.Answered)*meanLatencyMS(m)/1000 + float64(m.Lost)*e.shape.Timeout.Std().Seconds()) / m.Seconds
+	m := e.Measured
+	return (float64(m.Answered)*metric.MeanLatencyMS(m)/1000 + float64(m.Lost)*e.Shape.Timeout.Std().Seconds()) / m.Seconds
 }
 
 // windowFull is lenient, since a place stays empty while the sender wakes, which counts in a small window.
 func (e *examination) windowFull() bool {
-	return e.Outcome.Window > 0 && (meanLatencyMS(e.measured) == 0 || e.inFlight()+2 >= float64(e.Outcome.Window)/2)
+	return e.Outcome.Window > 0 && (metric.MeanLatencyMS(e.Measured) == 0 || e.inFlight()+2 >= float64(e.Outcome.Window)/2)
 }
 
 func (e *examination) windowHeldBack() bool {
-	if !e.paced() {
+	if !e.Paced() {
 		return e.windowFull()
 	}
 	// One stall is enough to fill a window that is nearly empty on average.
 	var slowestSeconds float64
-	if h := e.measured.Latency; e.measured.Lost > 0 {
-		slowestSeconds = e.shape.Timeout.Std().Seconds()
+	if h := e.Measured.Latency; e.Measured.Lost > 0 {
+		slowestSeconds = e.Shape.Timeout.Std().Seconds()
 	} else if len(h) > 0 {
 		slowestSeconds = float64(h[len(h)-1].HighUS) / 1e6
 	}
-	return e.missedRate() && e.Outcome.Window > 0 && (e.windowFull() || e.offeredQPS()*slowestSeconds >= float64(e.Outcome.Window))
+	return e.missedRate() && e.Outcome.Window > 0 && (e.windowFull() || e.OfferedQPS()*slowestSeconds >= float64(e.Outcome.Window))
 }
 
 func (e *examination) cpuEvidence() string {
 	var parts []string
-	add := func(name string, c *CPU) {
+	add := func(name string, c *metric.CPU) {
 		if c == nil {
 			return
 		}
-		if c.Busiest != nil && c.Busiest.headroom() <= saturatedRoom {
+		if c.Busiest != nil && c.Busiest.Headroom() <= saturatedRoom {
 			name, c = "the busiest pod of "+name, c.Busiest
 		}
 		cores := plural(int(c.Cores), "core")
@@ -96,14 +98,14 @@ func (e *examination) cpuEvidence() string {
 		}
 		parts = append(parts, text+")")
 	}
-	add(e.target, e.servers[e.target].CPU)
-	add(theGenerator, e.generator.CPU)
+	add(e.Target, e.Use().CPU)
+	add(theGenerator, e.GeneratorUse.CPU)
 	for _, name := range e.serverNames() {
-		if name != e.target {
-			add(name, e.servers[name].CPU)
+		if name != e.Target {
+			add(name, e.Used[name].CPU)
 		}
 	}
-	if e.planned.Own() {
+	if e.Planned.Own() {
 		parts = append(parts, "the server's was not seen")
 	}
 	if len(parts) == 0 {
@@ -115,45 +117,45 @@ func (e *examination) cpuEvidence() string {
 func (e *examination) dropEvidence() string {
 	var places []string
 	var dropped int64
-	add := func(name string, r Resources) {
+	add := func(name string, r metric.Resources) {
 		if r.UDPDrops > 0 {
 			places = append(places, count(r.UDPDrops)+" datagrams at "+name)
 			dropped += r.UDPDrops
 		}
 	}
 	for _, name := range e.serverNames() {
-		add(name, e.servers[name])
+		add(name, e.Used[name])
 	}
-	add(theGenerator, e.generator)
+	add(theGenerator, e.GeneratorUse)
 	// Each lost query blocks a place in the window until it times out, so even a few can stall a load.
-	blocked := float64(min(dropped, e.measured.Lost)) * e.shape.Timeout.Std().Seconds() / e.measured.Seconds
-	if share(dropped, e.total.Sent) < droppedShare && share(blocked, float64(e.Outcome.Window)) < 0.5 {
+	blocked := float64(min(dropped, e.Measured.Lost)) * e.Shape.Timeout.Std().Seconds() / e.Measured.Seconds
+	if unit.Fraction(dropped, e.Total.Sent) < droppedShare && unit.Fraction(blocked, float64(e.Outcome.Window)) < 0.5 {
 		return ""
 	}
-	return fmt.Sprintf("full receive buffers dropped %s, %s of the queries sent", strings.Join(places, " and "), percent(share(dropped, e.total.Sent)))
+	return fmt.Sprintf("full receive buffers dropped %s, %s of the queries sent", strings.Join(places, " and "), percent(unit.Fraction(dropped, e.Total.Sent)))
 }
 
 // connectionEvidence is empty unless the server turned connections away.
 func (e *examination) connectionEvidence() string {
 	if limit := e.Outcome.Connections.StreamLimit; limit > 0 {
-		return fmt.Sprintf("%s takes %s requests at once on a connection, and further queries had to wait", e.target, count(limit))
+		return fmt.Sprintf("%s takes %s requests at once on a connection, and further queries had to wait", e.Target, count(limit))
 	}
-	if !slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, e.shape.Transport) {
+	if !slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, e.Shape.Transport) {
 		return ""
 	}
-	party, used := e.Servers[e.target], e.servers[e.target]
+	party, used := e.Server(), e.Use()
 	// The kernel counts connections that wait in the listen queue as established too.
 	established, listed := used.Sockets["established"]
-	if limit := party.ConnectionLimit; limit > 0 && e.shape.Connections > limit && (!listed || established >= limit*9/10 || used.ListenDrops > 0) {
-		text := fmt.Sprintf("%s accepts %s connections and %s were asked for", e.target, count(limit), count(e.shape.Connections))
+	if limit := party.ConnectionLimit; limit > 0 && e.Shape.Connections > limit && (!listed || established >= limit*9/10 || used.ListenDrops > 0) {
+		text := fmt.Sprintf("%s accepts %s connections and %s were asked for", e.Target, count(limit), count(e.Shape.Connections))
 		if listed {
 			text += fmt.Sprintf(" (%s established, %s dropped at the listen queue)", count(established), count(used.ListenDrops))
 		}
 		return text
 	}
 	// Drops during the warm-up are only the rush of connecting, which the kernel retries.
-	if first, last, ok := e.span(party); ok && last.ListenDrops > first.ListenDrops {
-		return fmt.Sprintf("the listen queue of %s dropped %s connection attempts while measuring", e.target, count(last.ListenDrops-first.ListenDrops))
+	if first, last, ok := e.Span(party); ok && last.ListenDrops > first.ListenDrops {
+		return fmt.Sprintf("the listen queue of %s dropped %s connection attempts while measuring", e.Target, count(last.ListenDrops-first.ListenDrops))
 	}
 	return ""
 }

@@ -10,6 +10,8 @@ import (
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
+	"dnslab/internal/unit"
 )
 
 // CannotTell is the failure of a gate that has found nothing wrong, but could not check all that it had to.
@@ -110,8 +112,8 @@ func fatesOf(a, b Scenario) (all []fate) {
 		}
 		all = append(all, fate{name, shares(a), shares(b), least})
 	}
-	add("loss", 0.001, lossShare)
-	add("the share of queries that were not sent", 1-heldShare, func(t load.Tally) float64 { return share(t.Intended-t.Sent, t.Intended) })
+	add("loss", 0.001, metric.LossShare)
+	add("the share of queries that were not sent", 1-heldShare, func(t load.Tally) float64 { return unit.Fraction(t.Intended-t.Sent, t.Intended) })
 	codes := maps.Clone(a.Rcodes)
 	maps.Copy(codes, b.Rcodes)
 	// NOERROR is the rest.
@@ -122,7 +124,7 @@ func fatesOf(a, b Scenario) (all []fate) {
 		if rcode == "NXDOMAIN" {
 			least = 0.01
 		}
-		add("the share of "+rcode, least, func(t load.Tally) float64 { return share(t.Rcodes[rcode], t.Answered) })
+		add("the share of "+rcode, least, func(t load.Tally) float64 { return unit.Fraction(t.Rcodes[rcode], t.Answered) })
 	}
 	return all
 }

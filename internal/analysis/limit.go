@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/unit"
 )
 
 // LimitKind names what kept a result from being higher. The values are stable.
@@ -56,8 +57,6 @@ const (
 	// is the limit whatever the others have left, since a faster generator could add no more than that.
 	saturatedRoom = 0.10
 	exhaustedRoom = 0.05
-	// throttledShare of the time spent throttled means that a cap binds.
-	throttledShare = 0.05
 	// droppedShare of the queries must be dropped for socket buffers to matter.
 	droppedShare = 0.001
 )
@@ -67,11 +66,11 @@ const theGenerator = "the generator"
 // limit names a growing backlog in place of what made it, unless that casts doubt on the figure.
 func (e *examination) limit() Limit {
 	limit := e.cause()
-	if e.noLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || !e.backlogged() {
+	if e.NoLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || !e.backlogged() {
 		return limit
 	}
 	backlog := fmt.Sprintf("growing backlog: %s queries/s were sent and %s answers/s arrived in time, so latency is mostly the wait in it. ",
-		Number(float64(e.measured.Sent)/e.measured.Seconds), Number(e.measured.QPS()))
+		Number(float64(e.Measured.Sent)/e.Measured.Seconds), Number(e.Measured.QPS()))
 	if !slices.Contains([]LimitKind{LimitServerCPU, LimitUnknown, LimitWindow, LimitSocketBuffers, LimitErrors}, limit.Kind) {
 		return Limit{limit.Kind, "There was a " + backlog + limit.Text}
 	}
@@ -83,16 +82,16 @@ func (e *examination) limit() Limit {
 
 func (e *examination) backlogged() bool {
 	o := e.Outcome
-	if e.phase != "" {
-		o = load.Outcome{Total: e.measured, Measured: e.measured, Intervals: e.intervals()}
+	if e.Phase != "" {
+		o = load.Outcome{Total: e.Measured, Measured: e.Measured, Intervals: e.Intervals()}
 	}
-	return o.Backlogged(e.shape)
+	return o.Backlogged(e.Shape)
 }
 
 // answeredWell reports whether nearly every query that was called for got an answer about its name.
 func (e *examination) answeredWell() bool {
-	m := e.measured
-	return share(m.Answered-m.Errors(), m.Intended) >= heldShare
+	m := e.Measured
+	return unit.Fraction(m.Answered-m.Errors(), m.Intended) >= heldShare
 }
 
 // cause tries causes before their symptoms: a saturated server also fills windows and buffers.
@@ -111,15 +110,15 @@ func (e *examination) cause() Limit {
 		}
 		return Limit{kind, text + " " + e.cpuEvidence()}
 	}
-	serverFull := busiest == e.target && !e.servers[e.target].CPU.crowdedOut()
+	serverFull := busiest == e.Target && !e.Use().CPU.CrowdedOut()
 	// Other work on its cores does not hold back a server that asks for next to none of them.
-	crowded := busiest == e.target && e.servers[e.target].CPU.Percent >= 100*saturatedRoom
+	crowded := busiest == e.Target && e.Use().CPU.Percent >= 100*saturatedRoom
 	switch {
-	case e.noLoad():
+	case e.NoLoad():
 		return say(LimitNone, "There was no load to limit: the actors did all the work.")
 	case e.Search != nil && !e.Search.AtCeiling:
 		return say(LimitSearch, "Limited by the search's own bounds on loss and latency: %s.", e.searchEvidence())
-	case e.shape.HoldIdle && refused == "":
+	case e.Shape.HoldIdle && refused == "":
 		return say(LimitNone, heldIdle)
 	case rateLimited != "":
 		return say(LimitRateLimit, "Limited by rate limiting: %s.", rateLimited)
@@ -127,45 +126,45 @@ func (e *examination) cause() Limit {
 		return say(LimitFrozen, "Limited by a frozen server: %s.", frozen)
 	case overQuota != "" && !serverFull:
 		return say(LimitQuota, "Limited by a quota: %s.", overQuota)
-	case e.paced() && e.answeredWell() && e.distortion().Answers != "":
+	case e.Paced() && e.answeredWell() && e.distortion().Answers != "":
 		return say(LimitUnknown, "The limit is unknown: %s.", e.distortion().Answers)
-	case e.paced() && e.answeredWell() && !e.backlogged() && share(e.measured.Arrivals(), e.measured.Intended) < offeredShare:
+	case e.Paced() && e.answeredWell() && !e.backlogged() && unit.Fraction(e.Measured.Arrivals(), e.Measured.Intended) < offeredShare:
 		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held. The throughput is lower, since some answers "+
-			"took longer than the warm-up: lengthen that.", Number(e.offeredQPS()))
+			"took longer than the warm-up: lengthen that.", Number(e.OfferedQPS()))
 	// Before CPU, since an engine may spin between paced sends.
-	case e.paced() && e.answeredWell() && !e.backlogged():
-		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.offeredQPS()))
+	case e.Paced() && e.answeredWell() && !e.backlogged():
+		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.OfferedQPS()))
 	case e.heldBack():
 		return say(LimitRateCap, "Limited by max_rate, so this is not the server's capacity.")
-	case busiest == e.target && e.sharesCoresWithGenerator():
-		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.", e.target)
+	case busiest == e.Target && e.sharesCoresWithGenerator():
+		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.", e.Target)
 	case serverFull:
 		return say(LimitServerCPU, "Limited by the server's CPU.")
 	// Before the generator's CPU, since an engine may spin on connections that are not ready.
 	case refused != "" && !crowded:
 		return say(LimitConnections, "Limited by a connection limit: %s.", refused)
-	case e.paced() && share(e.measured.Answered, e.measured.Intended) >= heldShare && failed != "" && (busiest == "" || busiest == e.target):
-		return say(LimitErrors, "Limited by errors: the offered %s queries/s were answered, but %s.", Number(e.offeredQPS()), failed)
-	case crowded || busiest == e.target && !e.windowHeldBack():
+	case e.Paced() && unit.Fraction(e.Measured.Answered, e.Measured.Intended) >= heldShare && failed != "" && (busiest == "" || busiest == e.Target):
+		return say(LimitErrors, "Limited by errors: the offered %s queries/s were answered, but %s.", Number(e.OfferedQPS()), failed)
+	case crowded || busiest == e.Target && !e.windowHeldBack():
 		return say(LimitBusyHost, "Limited by other work on the server's cores, so this is not its capacity.")
 	case busiest == theGenerator:
 		return say(LimitGeneratorCPU, "Limited by the generator's CPU, so the server can do more than this.")
-	case busiest != "" && busiest != e.target:
+	case busiest != "" && busiest != e.Target:
 		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.", busiest)
 	case drops != "":
 		return say(LimitSocketBuffers, "Limited by socket buffers: %s.", drops)
-	case e.planned.Own():
+	case e.Planned.Own():
 		return say(LimitUnknown, "%s", e.unseenLimit())
-	case e.servers[e.target].CPU == nil || e.generator.CPU == nil:
+	case e.Use().CPU == nil || e.GeneratorUse.CPU == nil:
 		return Limit{LimitUnknown, "The limit is unknown: CPU use was not sampled over the measured time."}
-	case !e.paced() && e.shape.QueriesPerConnection > 0:
+	case !e.Paced() && e.Shape.QueriesPerConnection > 0:
 		return say(LimitWindow, "Limited by the clients' own cycle, with CPU to spare on both sides: each of %s closes after %s queries and opens again. Add connections.",
-			count(e.shape.Connections), count(e.shape.QueriesPerConnection))
+			count(e.Shape.Connections), count(e.Shape.QueriesPerConnection))
 	case e.windowHeldBack():
 		return say(LimitWindow, "Limited by the window of %s in flight, with CPU to spare on both sides: raise in_flight.", count(e.Outcome.Window))
-	case e.paced() && !e.missedRate():
+	case e.Paced() && !e.missedRate():
 		return say(LimitUnknown, "The limit is unknown: %s of the queries went unanswered with no full CPU or buffer, and no counter of the server's says why.",
-			percent(1-share(e.measured.Answered, e.measured.Intended)))
+			percent(1-unit.Fraction(e.Measured.Answered, e.Measured.Intended)))
 	default:
 		return say(LimitUnknown, "The limit is unknown: no CPU, window or buffer was full, though a single thread may have been.")
 	}
@@ -173,20 +172,14 @@ func (e *examination) cause() Limit {
 
 // unsaturatedByChurn reports whether new connections held the generator back before they filled the server.
 func (e *examination) unsaturatedByChurn(limit LimitKind) bool {
-	if e.shape.Lifetime == 0 && e.shape.QueriesPerConnection == 0 || e.servers[e.target].CPU == nil {
+	if e.Shape.Lifetime == 0 && e.Shape.QueriesPerConnection == 0 || e.Use().CPU == nil {
 		return false
 	}
-	return limit == LimitGeneratorCPU || limit == LimitSharedCPU || (limit == LimitWindow || limit == LimitUnknown) && (!e.paced() || e.missedRate())
+	return limit == LimitGeneratorCPU || limit == LimitSharedCPU || (limit == LimitWindow || limit == LimitUnknown) && (!e.Paced() || e.missedRate())
 }
-
-func (e *examination) paced() bool {
-	return (e.shape.Rate > 0 || e.shape.Replay != nil) && e.measured.Intended > 0
-}
-
-func (e *examination) offeredQPS() float64 { return float64(e.measured.Intended) / e.measured.Seconds }
 
 func (e *examination) missedRate() bool {
-	return e.paced() && share(e.measured.Sent, e.measured.Intended) < heldShare
+	return e.Paced() && unit.Fraction(e.Measured.Sent, e.Measured.Intended) < heldShare
 }
 
 // commonLimit is the limit of most trials, in the words of the middle one by throughput.

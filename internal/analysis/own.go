@@ -5,6 +5,7 @@ import (
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/unit"
 )
 
 // This file holds what differs for a server that dnslab does not run. Its trials have no party under
@@ -12,7 +13,7 @@ import (
 
 // exported returns the counters that its exporter gave for the whole trial, or nil.
 func (e *examination) exported() counter.Values {
-	if e.Exported == nil || !e.whole {
+	if e.Exported == nil || !e.Whole {
 		return nil
 	}
 	return e.Exported.Counters
@@ -26,22 +27,22 @@ func (e *examination) heldBack() bool {
 
 func (e *examination) unseenLimit() string {
 	return fmt.Sprintf("The limit is unknown: %s of the offered queries got no answer, and the cause may be the server, a rate limiter or the network.",
-		percent(1-share(e.measured.Answered, e.measured.Intended)))
+		percent(1-unit.Fraction(e.Measured.Answered, e.Measured.Intended)))
 }
 
 func (e *examination) ownWarnings(limit Limit, warn warner) {
-	if n := e.Outcome.Withheld; n > 0 && e.phase == "" {
-		held := share(n, e.Outcome.Total.Intended)
+	if n := e.Outcome.Withheld; n > 0 && e.Phase == "" {
+		held := unit.Fraction(n, e.Outcome.Total.Intended)
 		warn(WarnRateCapped, held, "The rate cap held back %s of the queries, which would have passed max_rate within a second", percent(held))
 	}
-	if !e.whole {
+	if !e.Whole {
 		return
 	}
-	if g := e.generator.CPU; limit.Kind == LimitSearch && g != nil && g.headroom() <= saturatedRoom {
+	if g := e.GeneratorUse.CPU; limit.Kind == LimitSearch && g != nil && g.Headroom() <= saturatedRoom {
 		warn(WarnGeneratorBound, 0, "The capacity may be the generator's: at that rate it had no CPU to spare. Give the generator more cores")
 	}
 	received, counted := e.exported()[counter.Queries]
-	switch total := e.total; {
+	switch total := e.Total; {
 	case e.Exported == nil:
 		warn(WarnSetup, 0, "The server's side was not seen: there is no figure for its CPU, its memory or the queries that it received")
 	case !counted:

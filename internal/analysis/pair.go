@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/record"
 )
 
 // Effect is an estimate with its 95% interval. Low and High are nil with too few repeats, and
@@ -68,26 +67,8 @@ type Paired struct {
 	meanA, meanB           float64
 }
 
-// Different reports whether the interval of the ratio leaves out 1.
-func (p Paired) Different() bool { return p.Ratio.Excludes(1) }
-
-// Pair compares two scenarios of a study round by round, which cancels drift that is slower than a round.
-func Pair(run *record.Run, studyName, a, b, metric string) (Paired, error) {
-	summary := Summarize(run)
-	var both [2]Scenario
-	for i, id := range []string{a, b} {
-		var ok bool
-		if both[i], ok = summary.Scenario(studyName, id); !ok {
-			return Paired{}, fmt.Errorf("the run has no trial of %s/%s", studyName, id)
-		}
-		if _, ok = both[i].Metrics[metric]; !ok {
-			return Paired{}, fmt.Errorf("no valid trial of %s/%s yields %s", studyName, id, metric)
-		}
-	}
-	return pair(both[0], both[1], metric), nil
-}
-
-func pair(a, b Scenario, metric string) Paired {
+// Pair compares two scenarios round by round, which cancels drift that is slower than a round.
+func Pair(a, b Scenario, metric string) Paired {
 	p := Paired{A: a.ID, B: b.ID}
 	var as, bs []float64
 	others := b.Metrics[metric].Rounds

@@ -8,6 +8,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/record/recordtest"
@@ -224,7 +225,7 @@ scenarios:
 		// Half a core at 20 W, for 24 hours.
 		"kwh_per_day": 0.24,
 	})
-	for _, m := range study.Metrics {
+	for _, m := range metric.From("") {
 		if a.Value(m.Name) == nil && !slices.Contains([]string{"capacity_qps", "recovery_seconds", "throttled_periods_percent", "upstream_connections", "upstream_handshakes"}, m.Name) {
 			t.Errorf("there is no %s", m.Name)
 		}

@@ -1,201 +1,16 @@
 package analysis
 
 import (
-	"math"
-	"sort"
-
 	"dnslab/internal/analysis/stats"
-	"dnslab/internal/record"
+	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
 )
 
-// Resources is what a server or the generator used. Over a scenario's trials, CPU figures are
-// medians, levels are peaks and counts are totals.
-type Resources struct {
-	// CPU is nil where no two samples span the measured time.
-	CPU *CPU `json:"cpu"`
-
-	MemoryBytes  int64          `json:"memory_bytes"`
-	RSSBytes     int64          `json:"rss_bytes"`
-	Sockets      map[string]int `json:"sockets"`
-	Conntrack    int64          `json:"conntrack"`
-	ConntrackMax int64          `json:"conntrack_max"`
-
-	// The counts run from drain to drain, warm-up included.
-	PacketsIn   int64 `json:"packets_in"`
-	PacketsOut  int64 `json:"packets_out"`
-	BytesIn     int64 `json:"bytes_in"`
-	BytesOut    int64 `json:"bytes_out"`
-	UDPDrops    int64 `json:"udp_drops"`
-	ListenDrops int64 `json:"listen_drops"`
-	// Counters are a server's own.
-	Counters map[string]float64 `json:"counters,omitempty"`
-}
-
-// CPU is a party's use of its cores from the end of the warm-up to the end of sending.
-type CPU struct {
-	// Cores is how many it ran on, and LimitCores its cap, or zero.
-	Cores      float64 `json:"cores"`
-	LimitCores float64 `json:"limit_cores,omitempty"`
-	UsedCores  float64 `json:"used_cores"`
-	// Percent is its own share of those cores. The next three are where the rest went.
-	Percent       float64 `json:"percent"`
-	IdlePercent   float64 `json:"idle_percent"`
-	OthersPercent float64 `json:"others_percent"`
-	StealPercent  float64 `json:"steal_percent"`
-	// ThrottledPercent is the share of the time for which a cap held it back.
-	ThrottledPercent float64 `json:"throttled_percent"`
-	// Busiest is the pod with the least room, of a party that has several. The figures above are of them all.
-	Busiest *CPU `json:"busiest,omitempty"`
-}
-
-// headroom is the share of what the party may use that was still to be had. Idle pods are no help to a saturated one.
-func (c *CPU) headroom() float64 {
-	room := c.IdlePercent / 100
-	if c.LimitCores > 0 {
-		room = min(room, 1-c.UsedCores/c.LimitCores)
-	}
-	if c.throttled() {
-		room = 0
-	}
-	if c.Busiest != nil {
-		room = min(room, c.Busiest.headroom())
-	}
-	return max(0, room)
-}
-
-// crowdedOut reports whether others took much of the party's cores, and it was no cap that held it back.
-func (c *CPU) crowdedOut() bool { return c.OthersPercent+c.StealPercent > 25 && !c.throttled() }
-
-func (c *CPU) throttled() bool { return c.ThrottledPercent >= 100*throttledShare }
-
-// window is a stretch of a trial, in seconds since the main load's start.
-type window struct{ from, to float64 }
-
-func (w window) seconds() float64 { return w.to - w.from }
-
-// within returns the readings from the one nearest the window's start to the one nearest its end,
-// or none if they would not stand for it.
-func within[T any](all []T, at func(T) float64, w window) []T {
-	if len(all) < 2 {
-		return nil
-	}
-	nearest := func(moment float64) int {
-		i := sort.Search(len(all)-1, func(i int) bool { return at(all[i]) >= moment })
-		if i > 0 && moment-at(all[i-1]) <= at(all[i])-moment {
-			i--
-		}
-		return i
-	}
-	first, last := nearest(w.from), nearest(w.to)
-	if span := at(all[last]) - at(all[first]); span <= 0 || span < w.seconds()/2 || span > 2*w.seconds() {
-		return nil
-	}
-	return all[first : last+1]
-}
-
-func (w window) samples(p record.Process) []record.Sample {
-	return within(p.Samples, func(s record.Sample) float64 { return s.AtSeconds }, w)
-}
-
-// span returns the samples at the window's ends.
-func (w window) span(p record.Process) (first, last record.Sample, ok bool) {
-	samples := w.samples(p)
-	if samples == nil {
-		return first, last, false
-	}
-	first, last = samples[0], samples[len(samples)-1]
-	return first, last, last.CPUSeconds >= first.CPUSeconds
-}
-
-// counters returns how much a followed server's counters grew in the window, and over how long.
-func (w window) counters(p record.Process) (grown counter.Values, seconds float64) {
-	readings := within(p.Readings, func(r record.Reading) float64 { return r.AtSeconds }, w)
-	if readings == nil {
-		return nil, 0
-	}
-	first, last := readings[0], readings[len(readings)-1]
-	return last.Counters.Since(first.Counters), last.AtSeconds - first.AtSeconds
-}
-
-func cpuBetween(p record.Process, first, last record.Sample) *CPU {
-	seconds := last.AtSeconds - first.AtSeconds
-	busy := last.Cores.BusySeconds - first.Cores.BusySeconds
-	idle := last.Cores.IdleSeconds - first.Cores.IdleSeconds
-	steal := last.Cores.StealSeconds - first.Cores.StealSeconds
-	all := busy + idle + steal
-
-	c := &CPU{Cores: float64(len(p.CPUs)), LimitCores: p.CPULimit}
-	if c.Cores == 0 {
-		c.Cores = max(1, math.Round(all/seconds))
-	}
-	c.UsedCores = (last.CPUSeconds - first.CPUSeconds) / seconds
-	c.Percent = min(100, 100*c.UsedCores/c.Cores)
-	c.ThrottledPercent = min(100, 100*(last.ThrottledSeconds-first.ThrottledSeconds)/seconds/max(c.Cores, float64(p.Replicas)))
-	c.IdlePercent = 100 - c.Percent
-	if all > 0 {
-		// A tickless kernel times idleness exactly but only samples busy time, so trust the first.
-		c.IdlePercent = min(c.IdlePercent, 100*idle/seconds/c.Cores)
-		c.StealPercent = 100 * steal / seconds / c.Cores
-		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent)
-	}
-	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
-		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, podSample(first, i), podSample(last, i))
-		if c.Busiest == nil || own.headroom() < c.Busiest.headroom() {
-			c.Busiest = own
-		}
-	}
-	return c
-}
-
-func podSample(s record.Sample, i int) record.Sample {
-	pod := s.Pods[i]
-	return record.Sample{
-		AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores,
-	}
-}
-
-// resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.
-func resourcesOf(p record.Process, w window, whole bool) Resources {
-	r := Resources{Sockets: map[string]int{}, Counters: p.Counters}
-	before, after, samples := p.Before, p.After, p.Samples
-	first, last, sampled := w.span(p)
-	if sampled {
-		r.CPU = cpuBetween(p, first, last)
-	}
-	if !whole {
-		r.Counters, _ = w.counters(p)
-		if !sampled {
-			return r
-		}
-		// The first sample shows what came before.
-		before, after, samples = first, last, w.samples(p)[1:]
-	}
-	r.PacketsIn, r.PacketsOut = max(0, after.PacketsIn-before.PacketsIn), max(0, after.PacketsOut-before.PacketsOut)
-	r.BytesIn, r.BytesOut = max(0, after.BytesIn-before.BytesIn), max(0, after.BytesOut-before.BytesOut)
-	r.UDPDrops, r.ListenDrops = max(0, after.UDPDrops-before.UDPDrops), max(0, after.ListenDrops-before.ListenDrops)
-	for _, s := range samples {
-		r.raise(Resources{MemoryBytes: s.MemoryBytes, RSSBytes: s.RSSBytes, Sockets: s.Sockets, Conntrack: s.Conntrack, ConntrackMax: s.ConntrackMax})
-	}
-	return r
-}
-
-// raise lifts each level to the other's, where that is higher.
-func (r *Resources) raise(other Resources) {
-	r.MemoryBytes = max(r.MemoryBytes, other.MemoryBytes)
-	r.RSSBytes = max(r.RSSBytes, other.RSSBytes)
-	r.Conntrack = max(r.Conntrack, other.Conntrack)
-	r.ConntrackMax = max(r.ConntrackMax, other.ConntrackMax)
-	for state, n := range other.Sockets {
-		r.Sockets[state] = max(r.Sockets[state], n)
-	}
-}
-
-func mergeResources(trials []Resources) Resources {
-	all := Resources{Sockets: map[string]int{}, Counters: map[string]float64{}}
-	var cpus []*CPU
+func mergeResources(trials []metric.Resources) metric.Resources {
+	all := metric.Resources{Sockets: map[string]int{}, Counters: map[string]float64{}}
+	var cpus []*metric.CPU
 	for _, r := range trials {
-		all.raise(r)
+		all.Raise(r)
 		all.PacketsIn += r.PacketsIn
 		all.PacketsOut += r.PacketsOut
 		all.BytesIn += r.BytesIn
@@ -217,32 +32,32 @@ func mergeResources(trials []Resources) Resources {
 	return all
 }
 
-func medianCPU(cpus []*CPU) *CPU {
+func medianCPU(cpus []*metric.CPU) *metric.CPU {
 	if len(cpus) == 0 {
 		return nil
 	}
-	var busiest []*CPU
+	var busiest []*metric.CPU
 	for _, c := range cpus {
 		if c.Busiest != nil {
 			busiest = append(busiest, c.Busiest)
 		}
 	}
-	median := func(field func(*CPU) float64) float64 {
+	median := func(field func(*metric.CPU) float64) float64 {
 		values := make([]float64, len(cpus))
 		for i, c := range cpus {
 			values[i] = field(c)
 		}
 		return stats.Median(values).Center
 	}
-	return &CPU{
+	return &metric.CPU{
 		Cores:            cpus[0].Cores,
 		LimitCores:       cpus[0].LimitCores,
-		UsedCores:        median(func(c *CPU) float64 { return c.UsedCores }),
-		Percent:          median(func(c *CPU) float64 { return c.Percent }),
-		IdlePercent:      median(func(c *CPU) float64 { return c.IdlePercent }),
-		OthersPercent:    median(func(c *CPU) float64 { return c.OthersPercent }),
-		StealPercent:     median(func(c *CPU) float64 { return c.StealPercent }),
-		ThrottledPercent: median(func(c *CPU) float64 { return c.ThrottledPercent }),
+		UsedCores:        median(func(c *metric.CPU) float64 { return c.UsedCores }),
+		Percent:          median(func(c *metric.CPU) float64 { return c.Percent }),
+		IdlePercent:      median(func(c *metric.CPU) float64 { return c.IdlePercent }),
+		OthersPercent:    median(func(c *metric.CPU) float64 { return c.OthersPercent }),
+		StealPercent:     median(func(c *metric.CPU) float64 { return c.StealPercent }),
+		ThrottledPercent: median(func(c *metric.CPU) float64 { return c.ThrottledPercent }),
 		Busiest:          medianCPU(busiest),
 	}
 }

@@ -4,6 +4,9 @@ import (
 	"math"
 	"testing"
 
+	"dnslab/internal/load"
+	"dnslab/internal/metric"
+	"dnslab/internal/plan"
 	"dnslab/internal/record"
 )
 
@@ -23,14 +26,15 @@ func TestHeadroomIsTheBusiestPods(t *testing.T) {
 		}, 0},
 	} {
 		used := c.used[0].CPUSeconds + c.used[1].CPUSeconds
-		party := record.Process{CPUs: four, Pods: []record.Pod{c.pod, c.pod}, Samples: []record.Sample{
+		p := record.Process{CPUs: four, Pods: []record.Pod{c.pod, c.pod}, Samples: []record.Sample{
 			{Pods: make([]record.PodSample, 2)},
 			{AtSeconds: 10, CPUSeconds: used, Pods: c.used[:]},
 		}}
-		trial := resourcesOf(party, window{0, 10}, true)
-		cpu := mergeResources([]Resources{trial, trial}).CPU
-		if math.Abs(cpu.headroom()-c.want) > 1e-9 || cpu.UsedCores != used/10 {
-			t.Errorf("%s: the headroom is %v with %v cores used, want %v", name, cpu.headroom(), cpu.UsedCores, c.want)
+		stored := record.Trial{Generator: p, Outcome: load.Outcome{Measured: load.Tally{Seconds: 10}}}
+		trial := metric.OfTrial(plan.Scenario{}, stored, 0).GeneratorUse
+		cpu := mergeResources([]metric.Resources{trial, trial}).CPU
+		if math.Abs(cpu.Headroom()-c.want) > 1e-9 || cpu.UsedCores != used/10 {
+			t.Errorf("%s: the headroom is %v with %v cores used, want %v", name, cpu.Headroom(), cpu.UsedCores, c.want)
 		}
 	}
 }

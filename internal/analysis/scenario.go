@@ -10,6 +10,7 @@ import (
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
@@ -52,8 +53,8 @@ type Scenario struct {
 	Absent map[string]string `json:"absent,omitempty"`
 	Limit  Limit             `json:"limit"`
 
-	Generator Resources            `json:"generator"`
-	Servers   map[string]Resources `json:"servers"`
+	Generator metric.Resources            `json:"generator"`
+	Servers   map[string]metric.Resources `json:"servers"`
 
 	// Exported holds the counters of a server outside the lab, which is not in Servers.
 	Exported counter.Values `json:"exported,omitempty"`
@@ -70,7 +71,6 @@ type Scenario struct {
 	Histogram  load.Histogram `json:"-"`
 	Unanswered int64          `json:"-"`
 	Noise      Noise          `json:"-"`
-	p90        *float64
 }
 
 // Counts are totals over trials. Lost includes queries whose connection ended first.
@@ -132,27 +132,30 @@ type Latency struct {
 	P95  *float64 `json:"p95"`
 	P99  *float64 `json:"p99"`
 	Note string   `json:"note,omitempty"`
+	// all holds every percentile that is a metric, by quantile.
+	all map[float64]*float64
+}
+
+// stored returns those that summary.json has, by quantile.
+func (l Latency) stored() map[float64]*float64 {
+	return map[float64]*float64{0.5: l.P50, 0.95: l.P95, 0.99: l.P99}
 }
 
 // Value is the scenario's one figure for a metric, or nil: a percentile of the merged histogram,
 // the loss over all queries, and otherwise the median of the trials.
-func (s Scenario) Value(metric string) *float64 {
-	if s.NoLoad || s.IsAnalysis {
-		return s.Metrics[metric].Median
+func (s Scenario) Value(name string) *float64 {
+	if !s.Pools(name) {
+		return s.Metrics[name].Median
 	}
-	switch metric {
-	case "p50_ms":
-		return s.LatencyMS.P50
-	case "p95_ms":
-		return s.LatencyMS.P95
-	case "p99_ms":
-		return s.LatencyMS.P99
-	case "p90_ms":
-		return s.p90
-	case "loss_percent":
-		return s.LossPercent
+	if q := metric.Named(name).Quantile; q > 0 {
+		return cmp.Or(s.LatencyMS.all[q], s.LatencyMS.stored()[q])
 	}
-	return s.Metrics[metric].Median
+	return s.LossPercent
+}
+
+// Pools reports whether a metric is taken over all the queries of the scenario's trials.
+func (s Scenario) Pools(name string) bool {
+	return metric.Named(name).Is(metric.Pooled) && !s.NoLoad && !s.IsAnalysis
 }
 
 // Rounds counts those that have a trial, valid or not.
@@ -182,7 +185,7 @@ func (s *Scenario) warn(warnings ...Warning) {
 func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*record.Trial) Scenario {
 	findings := make([]Finding, len(trials))
 	for i, t := range trials {
-		findings[i] = examine(planned, *t, cmp.Or(thePlan.WattsPerCore, defaultWattsPerCore))
+		findings[i] = examine(planned, *t, thePlan.WattsPerCore)
 		findings[i].Record, findings[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
 	s := Scenario{Study: thePlan.Study, ID: planned.ID, Title: planned.Title, Profile: thePlan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == plan.NoEngine}
@@ -216,12 +219,12 @@ func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*reco
 func (s *Scenario) gather(findings []Finding) {
 	s.Trials, s.Warnings, s.WarningKinds, s.Invalid = findings, []string{}, []WarningKind{}, []Finding{}
 	s.Absent = withhold(findings)
-	s.Received, s.Rcodes, s.Servers = map[string]int64{}, map[string]int64{}, map[string]Resources{}
+	s.Received, s.Rcodes, s.Servers = map[string]int64{}, map[string]int64{}, map[string]metric.Resources{}
 	var (
 		valid             []Finding
 		warnings, reasons [][]Warning
-		generator         []Resources
-		servers           = map[string][]Resources{}
+		generator         []metric.Resources
+		servers           = map[string][]metric.Resources{}
 		histograms        []load.Histogram
 	)
 	for _, f := range findings {
@@ -290,9 +293,10 @@ func seriesOf(valid []Finding) map[string]Series {
 			if slices.Contains(f.AmongLost, name) {
 				v, ok = math.Inf(1), true
 			}
-			if ok {
-				values, series.Rounds = append(values, v), append(series.Rounds, Point{f.Round, finite(v)})
+			if !ok {
+				continue
 			}
+			values, series.Rounds = append(values, v), append(series.Rounds, Point{f.Round, finite(v)})
 			if remark, ok := f.Remarks[name]; ok && series.Label != modelled {
 				series.Remark = remark
 			}
@@ -310,22 +314,23 @@ func seriesOf(valid []Finding) map[string]Series {
 // pool works out the figures that are of all the trials' queries together.
 func (s *Scenario) pool(h load.Histogram) {
 	m, l := s.Measured, &s.LatencyMS
-	loss := lossShare(load.Tally{Sent: m.Sent, Lost: m.Lost})
+	loss := metric.LossShare(load.Tally{Sent: m.Sent, Lost: m.Lost})
 	if s.Absent["loss_percent"] == "" {
 		s.LossPercent = new(100 * loss)
 	}
+	l.all = map[float64]*float64{}
 	var lost []string
-	for i, field := range []**float64{&l.P50, &l.P95, &l.P99, &s.p90} {
-		p := percentiles[i]
-		ms, ok := h.QuantileMS(p.quantile, m.Lost)
-		switch {
-		case s.Absent[p.metric] != "" || len(h) == 0 && m.Answered > 0:
-		case ok:
-			*field = &ms
-		case field != &s.p90:
-			lost = append(lost, p.name)
+	for _, p := range metric.All {
+		if p.Quantile == 0 || s.Absent[p.Name] != "" || len(h) == 0 && m.Answered > 0 {
+			continue
+		}
+		if ms, ok := h.QuantileMS(p.Quantile, m.Lost); ok {
+			l.all[p.Quantile] = &ms
+		} else if _, stored := l.stored()[p.Quantile]; stored {
+			lost = append(lost, fmt.Sprintf("p%.0f", 100*p.Quantile))
 		}
 	}
+	l.P50, l.P95, l.P99 = l.all[0.5], l.all[0.95], l.all[0.99]
 	switch distorted := absentLatency(s.Absent); {
 	case distorted != "":
 		l.Note, h = "Latencies are left out, since "+distorted, nil

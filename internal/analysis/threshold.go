@@ -5,8 +5,9 @@ import (
 	"slices"
 
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
+	"dnslab/internal/unit"
 )
 
 // Status is the outcome of a threshold.
@@ -41,7 +42,7 @@ func (e evidence) check(threshold plan.Threshold) Threshold {
 		t.Status, t.Text, t.excused = NotChecked, why, e.excuses(threshold)
 		return t
 	}
-	s, label := e.scenarios[t.Scenario], study.MetricNamed(t.Metric).Label
+	s, label := e.scenarios[t.Scenario], metric.Named(t.Metric).Label
 	t.Value = s.Value(t.Metric)
 	if t.Value == nil {
 		why := "its trials do not yield it"
@@ -97,7 +98,7 @@ func (e evidence) unsound(s Scenario) string {
 		}
 	}
 	m := s.Measured
-	if sent := share(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
+	if sent := unit.Fraction(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
 		return fmt.Sprintf("only %s of the intended queries were sent", percent(sent))
 	}
 	planned, _ := e.plan.Scenario(plan.Whole(s.ID))
@@ -109,7 +110,7 @@ func (e evidence) unsound(s Scenario) string {
 	}
 	switch errors := (load.Tally{Rcodes: s.Rcodes}).Errors(); {
 	case m.Answered == 0 || expect.Stated(l):
-	case share(errors, m.Answered) > max(0.5, float64(expect.Servfail)):
+	case unit.Fraction(errors, m.Answered) > max(0.5, float64(expect.Servfail)):
 		return "most answers were errors: if that is meant, list their codes in expect.rcodes"
 	case s.Rcodes["NXDOMAIN"] == m.Answered && !l.RandomLabel:
 		return "no query matched a name: if NXDOMAIN is meant, list it in expect.rcodes"

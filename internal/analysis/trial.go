@@ -1,18 +1,16 @@
 package analysis
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
-	"dnslab/internal/actor"
-	"dnslab/internal/analysis/derive"
-	"dnslab/internal/catalog"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
 )
 
@@ -36,10 +34,10 @@ type Finding struct {
 	Limit     Limit     `json:"limit,omitzero"`
 	Warnings  []Warning `json:"warnings,omitempty"`
 
-	Generator Resources            `json:"-"`
-	Servers   map[string]Resources `json:"-"`
+	Generator metric.Resources            `json:"-"`
+	Servers   map[string]metric.Resources `json:"-"`
 	// Slots and Intervals are on the trial's clock. The intervals of a whole trial include its warm-up.
-	Slots     []derive.Slot   `json:"-"`
+	Slots     []metric.Slot   `json:"-"`
 	Intervals []load.Interval `json:"-"`
 
 	total, measured load.Tally
@@ -51,66 +49,18 @@ type Finding struct {
 	// parts follows study.Scenario.Parts.
 	parts  []Finding
 	traces map[string]json.RawMessage
-	actors map[string]actor.Record
+	actors map[string]acted.Record
 }
 
 // spoils reports whether the trial makes its scenario invalid. Running it again makes up only for a
 // fault outside the scenario: a server that dies under a load one time in two has not passed.
 func (f Finding) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outside()) }
 
-// sending is one of a trial's loads. The main one has no name.
-type sending struct {
-	record.Load
-	name   string
-	expect plan.Expect
-	// stated is false where any mix of response codes is accepted that is not mostly errors.
-	stated bool
-}
-
-// examination is one load over one stretch of a trial, with what is worked out once and used by every rule.
-type examination struct {
-	// Trial has the Spec and Outcome of that load.
-	record.Trial
-	window
-	planned      plan.Scenario
-	target       string
-	wattsPerCore float64
-	// loads holds them all, the main one first, and own is the place of this one.
-	loads []sending
-	own   int
-
-	expect plan.Expect
-	shape  load.Shape
-	// whole is set for the trial itself, whose counts run from drain to drain. phase names one.
-	whole bool
-	phase string
-	// measured is this load in the window. total is every load, over the time that the counts cover.
-	measured, total load.Tally
-	generator       Resources
-	servers         map[string]Resources
-}
-
-// Examine judges one trial of a scenario.
-func Examine(scenario plan.Scenario, t record.Trial) Finding {
-	return examine(scenario, t, defaultWattsPerCore)
-}
+// examination holds the rules that judge a stretch of a trial.
+type examination struct{ *metric.Stretch }
 
 func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Finding {
-	// The trial's own shape comes first: a search chooses the rate as it goes.
-	if t.Spec.Transport == "" {
-		t.Spec.Shape = planned.Load.Shape
-	}
-	e := examination{Trial: t, planned: planned, target: cmp.Or(planned.Load.Target, "the server"), wattsPerCore: wattsPerCore, whole: true}
-	add := func(l record.Load, name string, planned plan.Load, expect plan.Expect) {
-		l.Outcome = l.Outcome.Upgraded(l.Spec.Shape)
-		e.loads = append(e.loads, sending{l, name, expect, expect.Stated(planned)})
-	}
-	add(record.Load{Spec: t.Spec, Outcome: t.Outcome}, "", planned.Load, planned.Expect)
-	for _, name := range slices.Sorted(maps.Keys(planned.Loads)) {
-		add(t.Loads[name], name, planned.Loads[name].Load, planned.Loads[name].Expect)
-	}
-	e.choose(0)
-	e.read()
+	e := &examination{metric.OfTrial(planned, t, wattsPerCore)}
 	if reason := e.whyInvalid(); reason != "" {
 		name, failed := e.failedServer()
 		if name == "" && t.Fault == record.FaultServer {
@@ -124,7 +74,10 @@ func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Findin
 		return Finding{Round: t.Round, Reason: sentence("The actor " + err.Error())}
 	}
 	for _, part := range planned.Parts() {
-		own := e.examinePart(part)
+		own := Finding{Round: t.Round, Reason: fmt.Sprintf("The load had ended before the phase %s: use a longer capture, or move the phase.", part.Phase.Name)}
+		if stretch := e.Part(part); stretch != nil {
+			own = (&examination{stretch}).finding()
+		}
 		own.traces, own.actors = f.traces, f.actors
 		if f.parts = append(f.parts, own); part.Phase.Name == "" {
 			f.Warnings = append(f.Warnings, ofFurtherLoad(part.Load, own.Warnings)...)
@@ -133,102 +86,81 @@ func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Findin
 	return f
 }
 
-// choose turns to one of the loads, over its measured time.
-func (e *examination) choose(own int) {
-	l := e.loads[own]
-	e.own, e.Spec, e.Outcome, e.expect, e.shape, e.measured = own, l.Spec, l.Outcome, l.expect, l.Spec.Shape, l.Outcome.Measured
-	e.shape.Timeout = e.shape.WithDefaults().Timeout
-	// A replay ends with its capture, which may be before the duration is up.
-	length := e.measured.Seconds
-	if asked := e.shape.Duration.Std().Seconds(); asked > 0 && (asked < length || e.noLoad()) {
-		length = asked
-	}
-	e.from = l.StartSeconds + e.shape.Warmup.Std().Seconds()
-	e.to = e.from + length
-}
-
-// read works out the totals and resources, once the load and the window are chosen.
-func (e *examination) read() {
-	if e.total = e.allLoads(); e.whole {
-		e.total = load.Tally{Seconds: e.Outcome.Total.Seconds}
-		for _, l := range e.loads {
-			t := l.Outcome.Total
-			e.total = e.total.Plus(load.Tally{Intended: t.Intended, Sent: t.Sent, Answered: t.Answered, Lost: t.Lost, Aborted: t.Aborted})
-		}
-	}
-	e.generator = resourcesOf(e.Generator, e.window, e.whole)
-	e.servers = make(map[string]Resources, len(e.Servers))
-	for name, party := range e.Servers {
-		e.servers[name] = resourcesOf(party, e.window, e.whole)
-	}
-}
-
-func (e *examination) noLoad() bool { return e.planned.Load.Engine == plan.NoEngine }
-
 func (e *examination) finding() Finding {
 	f := Finding{
-		Round: e.Round, Valid: true, Limit: e.limit(), Generator: e.generator, Servers: e.servers, Slots: e.slots(), Intervals: e.intervals(),
-		total: e.total, measured: e.measured, idle: e.shape.HoldIdle, connection: e.connection(), exported: e.exported(),
+		Round: e.Round, Valid: true, Limit: e.limit(), Generator: e.GeneratorUse, Servers: e.Used, Slots: e.Slots(), Intervals: e.Intervals(),
+		total: e.Total, measured: e.Measured, idle: e.Shape.HoldIdle, connection: e.connection(), exported: e.exported(),
 		distorted: e.distorted(),
 	}
-	if !e.whole {
-		f.total = e.measured
+	if !e.Whole {
+		f.total = e.Measured
 	}
-	e.addValues(&f)
-	e.addLoadValues(&f)
+	f.Values, f.AmongLost = e.Values()
+	f.Remarks = e.remarks()
 	f.Warnings = e.warnings(f.Limit)
 	return f
 }
 
+const (
+	modelled = "modelled"
+	// lowerBound labels a figure whose true value may be any higher one.
+	lowerBound = "lower bound"
+)
+
+// remarks qualifies the figures that are not plainly measured.
+func (e *examination) remarks() map[string]Remark {
+	all := map[string]Remark{}
+	_, metered := e.Watts()
+	_, recovered := e.Recovery()
+	p := e.Server()
+	for _, m := range metric.All {
+		switch {
+		case m.Is(metric.Throughput) && max(1, p.Replicas)*max(1, p.Listeners) > max(1, len(p.CPUs)):
+			all[m.Name] = Remark{"too few cores", "With more replicas or sockets than cores, they take turns and can show no gain: a difference is their overhead, or noise."}
+		case m.Is(metric.Energy) && metered:
+			all[m.Name] = Remark{"whole package", "Energy is the processor packages' above idle, by RAPL. It includes the generator's when that shares the machine."}
+		case m.Is(metric.Energy):
+			all[m.Name] = Remark{modelled, fmt.Sprintf("Energy is modelled, not measured: the server's CPU time at %s W for a busy core (watts_per_core).", Number(e.WattsPerCore))}
+		case m.Is(metric.OfPhase) && !recovered:
+			all[m.Name] = Remark{lowerBound, "A load that had not recovered by the end of its phase counts with the phase's length."}
+		}
+	}
+	return all
+}
+
+// set leaves out what has no value, such as a cost for each of no answers.
+func (f *Finding) set(name string, v float64, remark Remark) {
+	if finite(v) != nil {
+		f.Values[name], f.Remarks[name] = v, remark
+	}
+}
+
 // addActors adds their metrics, in place of any of the same name.
 func (e *examination) addActors(f *Finding) error {
-	f.traces, f.actors = map[string]json.RawMessage{}, map[string]actor.Record{}
+	f.traces, f.actors = map[string]json.RawMessage{}, map[string]acted.Record{}
 	counters := map[string]map[string]float64{}
 	for name, party := range e.Servers {
 		if counters[name] = party.Counters; party.Trace != nil {
 			f.traces[name] = party.Trace
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.planned.Actors)) {
+	for _, name := range slices.Sorted(maps.Keys(e.Planned.Actors)) {
 		switch {
-		case catalog.Actors[name] == nil:
+		case metric.Actors[name] == nil:
 			return fmt.Errorf("%s is not known to this dnslab: use the one that made the run", name)
 		case e.Actors[name] == nil:
 			return fmt.Errorf("%s left no record", name)
 		}
-		f.actors[name] = actor.Record{Settings: e.planned.Actors[name], Own: e.Actors[name], Target: e.target, Counters: counters, Traces: f.traces}
-		values, err := catalog.Actors[name].Values(f.actors[name])
+		f.actors[name] = acted.Record{Settings: e.Planned.Actors[name], Own: e.Actors[name], Target: e.Target, Counters: counters, Traces: f.traces}
+		values, err := metric.Actors[name](f.actors[name])
 		if err != nil {
 			return fmt.Errorf("%s failed: %w", name, err)
 		}
 		for metric, v := range values {
-			f.set(metric, v)
-			delete(f.Remarks, metric)
+			f.set(metric, v, Remark{})
 		}
 	}
 	return nil
 }
 
 func (e *examination) serverNames() []string { return slices.Sorted(maps.Keys(e.Servers)) }
-
-// lastServer is the end of the path, which with nothing behind the target is the target.
-func (e *examination) lastServer() (name string, received float64, ok bool) {
-	for _, name = range e.planned.Path() {
-		received, ok = e.Servers[name].Counters[counter.Queries]
-	}
-	return name, received, ok
-}
-
-// lossShare stays within 1 where an engine books the warm-up's timeouts after it.
-func lossShare(t load.Tally) float64 { return min(1, share(t.Unanswered(), t.Sent)) }
-
-func meanLatencyMS(t load.Tally) float64 {
-	if t.MeanLatencyMS > 0 {
-		return t.MeanLatencyMS
-	}
-	var sum float64
-	for _, b := range t.Latency {
-		sum += float64(b.Count) * float64(b.LowUS+b.HighUS) / 2000
-	}
-	return share(sum, float64(t.Latency.Count()))
-}

@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/unit"
 )
 
 // WarningKind names a reason for doubt. The values are stable.
@@ -107,13 +109,13 @@ func (e *examination) warnings(limit Limit) []Warning {
 	warn := func(kind WarningKind, size float64, format string, args ...any) {
 		all = append(all, Warning{kind, sentence(fmt.Sprintf(format, args...)), size})
 	}
-	if !e.noLoad() {
+	if !e.NoLoad() {
 		e.loadWarnings(limit, warn)
 	}
-	if !e.noLoad() && e.whole {
+	if !e.NoLoad() && e.Whole {
 		e.countWarnings(warn)
 	}
-	if e.planned.Own() {
+	if e.Planned.Own() {
 		e.ownWarnings(limit, warn)
 	}
 	// With CPU to spare there is no queue, and a full window is just so many round trips at once.
@@ -121,23 +123,23 @@ func (e *examination) warnings(limit Limit) []Warning {
 		warn(WarnQueueLatency, 0, "Latency is mostly time spent queueing in a full window of %s: to measure the server's own, set a rate below saturation", count(e.Outcome.Window))
 	}
 	e.hostWarnings(warn)
-	if t := e.Outcome.Together; t != nil && e.whole && t.SkewMS/1000 > max(e.shape.Warmup.Std().Seconds(), skewShare*e.measured.Seconds) {
+	if t := e.Outcome.Together; t != nil && e.Whole && t.SkewMS/1000 > max(e.Shape.Warmup.Std().Seconds(), skewShare*e.Measured.Seconds) {
 		warn(WarnStartSkew, t.SkewMS, "The %d pods started %s ms apart, so their loads did not overlap for the whole trial: lengthen it, or its warm-up", len(t.Sent), Number(t.SkewMS))
 	}
 	switch s := e.Search; {
-	case s != nil && s.AtCeiling && e.planned.Own():
+	case s != nil && s.AtCeiling && e.Planned.Own():
 		warn(WarnSearchRange, 0, "The highest rate that search.to and max_rate allow held, so the capacity is at least %s queries/s", Number(s.CapacityQPS))
 	case s != nil && s.AtCeiling:
 		warn(WarnSearchRange, 0, "The search's highest rate held, so the capacity is at least %s queries/s: raise search.to", Number(s.CapacityQPS))
 	case s != nil && s.CapacityQPS == 0:
 		warn(WarnSearchRange, 0, "No rate held the search's limits, so the capacity counts as zero: lower search.from")
 	}
-	if e.phase == "" {
+	if e.Phase == "" {
 		for _, text := range e.Outcome.Warnings {
 			warn(WarnEngine, 0, "%s", text)
 		}
 	}
-	if e.whole {
+	if e.Whole {
 		for _, text := range e.Warnings {
 			warn(WarnSetup, 0, "%s", text)
 		}
@@ -146,40 +148,40 @@ func (e *examination) warnings(limit Limit) []Warning {
 }
 
 func (e *examination) loadWarnings(limit Limit, warn warner) {
-	m, total := e.measured, e.Outcome.Total
-	if e.phase != "" {
+	m, total := e.Measured, e.Outcome.Total
+	if e.Phase != "" {
 		total = m
 	}
 	switch bound, churn := limit.Kind == LimitGeneratorCPU || limit.Kind == LimitSharedCPU, e.unsaturatedByChurn(limit.Kind); {
 	case bound && churn:
-		warn(WarnGeneratorBound, 0, "The generator ran out of CPU under churn and could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.target)
+		warn(WarnGeneratorBound, 0, "The generator ran out of CPU under churn and could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.Target)
 	case bound:
-		warn(WarnGeneratorBound, 0, "The generator ran out of CPU, so the figures understate %s: give it more cores, or read answers per server CPU-second", e.target)
+		warn(WarnGeneratorBound, 0, "The generator ran out of CPU, so the figures understate %s: give it more cores, or read answers per server CPU-second", e.Target)
 	case churn:
-		warn(WarnUnsaturated, 0, "Under churn the generator could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.target)
+		warn(WarnUnsaturated, 0, "Under churn the generator could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.Target)
 	}
 	// The rate that failed was not sampled, and an engine may spin, so this is only a suspicion.
-	if g, s := e.generator.CPU, e.servers[e.target].CPU; limit.Kind == LimitSearch && g != nil && s != nil && g.headroom() <= saturatedRoom && s.headroom() > saturatedRoom {
-		warn(WarnGeneratorBound, 0, "The capacity may be the generator's: at that rate it had no CPU to spare, and %s had. Give the generator more cores", e.target)
+	if g, s := e.GeneratorUse.CPU, e.Use().CPU; limit.Kind == LimitSearch && g != nil && s != nil && g.Headroom() <= saturatedRoom && s.Headroom() > saturatedRoom {
+		warn(WarnGeneratorBound, 0, "The capacity may be the generator's: at that rate it had no CPU to spare, and %s had. Give the generator more cores", e.Target)
 	}
-	if sent := share(m.Sent, m.Intended); e.missedRate() {
+	if sent := unit.Fraction(m.Sent, m.Intended); e.missedRate() {
 		warn(WarnRateMissed, -sent, "The offered rate was missed: %s of %s queries/s were sent (%s), and latency leaves out the wait of the rest",
-			Number(float64(m.Sent)/m.Seconds), Number(e.offeredQPS()), percent(sent))
+			Number(float64(m.Sent)/m.Seconds), Number(e.OfferedQPS()), percent(sent))
 	}
-	if opened, asked := e.connectionsOpened(), int64(e.shape.Connections); opened < asked {
+	if opened, asked := e.connectionsOpened(), int64(e.Shape.Connections); opened < asked {
 		warn(WarnFewerConnections, float64(-opened), "Fewer connections were open than asked for: %s of %s", count(opened), count(asked))
 	}
-	if loss := lossShare(m); loss > float64(e.expect.Loss) {
-		warn(WarnLoss, loss, "Loss was %s of the queries sent, where the scenario expects at most %s", percent(loss), percent(float64(e.expect.Loss)))
+	if loss := metric.LossShare(m); loss > float64(e.Load.Expect.Loss) {
+		warn(WarnLoss, loss, "Loss was %s of the queries sent, where the scenario expects at most %s", percent(loss), percent(float64(e.Load.Expect.Loss)))
 	}
-	if n := total.Rcodes["SERVFAIL"]; n > 0 && !e.loads[e.own].expects("SERVFAIL") {
-		failed := share(n, total.Answered)
-		warn(WarnServfail, failed, "SERVFAIL was %s of the answers, and counts in the throughput. The scenario allows %s", percent(failed), percent(float64(e.expect.Servfail)))
+	if n := total.Rcodes["SERVFAIL"]; n > 0 && !expects(e.Load, "SERVFAIL") {
+		failed := unit.Fraction(n, total.Answered)
+		warn(WarnServfail, failed, "SERVFAIL was %s of the answers, and counts in the throughput. The scenario allows %s", percent(failed), percent(float64(e.Load.Expect.Servfail)))
 	}
 }
 
 func (e *examination) truncated() (n int64) {
-	for _, l := range e.loads {
+	for _, l := range e.AllLoads {
 		n += l.Outcome.Truncated
 	}
 	return n
@@ -187,51 +189,52 @@ func (e *examination) truncated() (n int64) {
 
 // countWarnings sets the servers' own counts against those of all the loads.
 func (e *examination) countWarnings(warn warner) {
-	total, truncated := e.total, e.truncated()
-	if name, received, ok := e.lastServer(); ok && !e.expect.Cached && name != e.target && received < cachedShare*float64(total.Answered) {
-		reached := received / float64(total.Answered)
+	total, truncated := e.Total, e.truncated()
+	name := e.LastServer()
+	received, ok := e.Servers[name].Counters[counter.Queries]
+	reached := received / float64(total.Answered)
+	if ok && !e.Load.Expect.Cached && name != e.Target && received < cachedShare*float64(total.Answered) {
 		warn(WarnCache, -reached, "A cache answered: %s received %s queries for %s answers (%s), so the figures say little about it or the leg to it",
 			name, count(int64(received)), count(total.Answered), percent(reached))
 	}
-	if name, received, ok := e.lastServer(); ok && e.meantToHit(name) && received > max(strayQueries, missedShare*float64(total.Answered)) {
-		reached := received / float64(total.Answered)
+	if ok && e.meantToHit(name) && received > max(strayQueries, missedShare*float64(total.Answered)) {
 		warn(WarnCacheMissed, reached, "The cache was not warm: %s received %s queries for %s answers (%s), so the figures include the cost of misses",
 			name, count(int64(received)), count(total.Answered), percent(reached))
 	}
 	// Actors send queries of their own.
-	if received, ok := e.Servers[e.target].Counters[counter.Queries]; ok && len(e.Actors) == 0 {
+	if received, ok := e.Server().Counters[counter.Queries]; ok && len(e.Actors) == 0 {
 		// A lost query may or may not have arrived, and a truncated one arrives twice.
 		off := max(1-received/float64(total.Answered), received/float64(total.Sent+truncated)-1)
 		if off > countTolerance {
 			warn(WarnCountMismatch, off, "The counts disagree: %s counted %s queries, and the generator sent %s and had %s answered",
-				e.target, count(int64(received)), count(total.Sent), count(total.Answered))
+				e.Target, count(int64(received)), count(total.Sent), count(total.Answered))
 		}
 	}
-	if _, known := e.serverConnections(); e.shape.HoldIdle && e.shape.Transport != load.UDP && !known {
-		warn(WarnFewerConnections, 0, "Only the generator says that the connections stayed open: %s gave no count of them", e.target)
+	if _, known := e.ServerConnections(); e.Shape.HoldIdle && e.Shape.Transport != load.UDP && !known {
+		warn(WarnFewerConnections, 0, "Only the generator says that the connections stayed open: %s gave no count of them", e.Target)
 	}
 }
 
 // meantToHit reports whether every question was put in a cache before the load, and was to stay there.
 // The miniature Internet's records are meant to expire.
 func (e *examination) meantToHit(last string) bool {
-	return e.expect.Cached && last == "bind" && last != e.target && !e.planned.ColdStart && len(e.Actors) == 0 &&
-		!slices.ContainsFunc(e.loads, func(l sending) bool { return l.Spec.RandomLabel || l.Spec.Replay != nil })
+	return e.Load.Expect.Cached && last == "bind" && last != e.Target && !e.Planned.ColdStart && len(e.Actors) == 0 &&
+		!slices.ContainsFunc(e.AllLoads, func(l metric.Load) bool { return l.Spec.RandomLabel || l.Spec.Replay != nil })
 }
 
 func (e *examination) hostWarnings(warn warner) {
-	target := e.servers[e.target]
+	target := e.Use()
 	var steal, conntrack float64
-	for _, r := range []Resources{target, e.generator} {
+	for _, r := range []metric.Resources{target, e.GeneratorUse} {
 		if r.CPU != nil {
 			steal = max(steal, r.CPU.StealPercent/100)
 		}
-		conntrack = max(conntrack, share(r.Conntrack, r.ConntrackMax))
+		conntrack = max(conntrack, unit.Fraction(r.Conntrack, r.ConntrackMax))
 	}
 	if steal > noisySteal {
 		warn(WarnNoisyHost, steal, noisyHost+stolen+" took %s of the cores' time", percent(steal))
 	}
-	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Servers[e.target], e.Generator) {
+	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Server(), e.Generator) {
 		warn(WarnNoisyHost, c.OthersPercent, noisyHost+crowded+" took %s of the server's cores", percent(c.OthersPercent/100))
 	}
 	if conntrack > 0.9 {
@@ -242,18 +245,18 @@ func (e *examination) hostWarnings(warn warner) {
 // connectionsOpened is the most connections that can have been served at once, or what was asked
 // for where nothing shows less.
 func (e *examination) connectionsOpened() int64 {
-	opened := int64(e.shape.Connections)
-	if e.shape.Transport == load.UDP || e.shape.Replay != nil {
+	opened := int64(e.Shape.Connections)
+	if e.Shape.Transport == load.UDP || e.Shape.Replay != nil {
 		return opened
 	}
 	if c := e.Outcome.Connections; c.Opened > 0 {
 		opened = min(opened, c.Opened)
 	}
-	if limit := e.Servers[e.target].ConnectionLimit; limit > 0 && e.connectionEvidence() != "" {
+	if limit := e.Server().ConnectionLimit; limit > 0 && e.connectionEvidence() != "" {
 		opened = min(opened, int64(limit))
 	}
 	// Connections that come and go are seldom all open at once.
-	if e.shape.Lifetime > 0 || e.shape.QueriesPerConnection > 0 || e.shape.IdleTimeout > 0 || e.Spec.Engine == "flame" {
+	if e.Shape.Lifetime > 0 || e.Shape.QueriesPerConnection > 0 || e.Shape.IdleTimeout > 0 || e.Outcome.Flaws.Batches {
 		return opened
 	}
 	if peak := e.Outcome.Connections.Peak; peak > 0 {
@@ -310,4 +313,15 @@ func mergeWarnings(trials [][]Warning) []Warning {
 		}
 	}
 	return merged
+}
+
+// ofFurtherLoad returns those of a further load's warnings that the whole trial would not show.
+func ofFurtherLoad(name string, all []Warning) (own []Warning) {
+	for _, w := range all {
+		if slices.Contains([]WarningKind{WarnRateMissed, WarnRateCapped, WarnFewerConnections, WarnLoss, WarnServfail, WarnEngine}, w.Kind) {
+			w.Text = "In the load " + name + ": " + w.Text
+			own = append(own, w)
+		}
+	}
+	return own
 }

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"dnslab/internal/study"
+	"dnslab/internal/metric"
 	"dnslab/internal/unit"
 )
 
@@ -46,8 +46,8 @@ func plural(n int, noun string) string {
 func sentence(text string) string { return strings.TrimRight(text, ". \n") + "." }
 
 // unitOf is what follows a metric's number.
-func unitOf(metric string) string {
-	unit := study.MetricNamed(metric).Unit
+func unitOf(name string) string {
+	unit := metric.Named(name).Unit
 	if unit == "" || unit[0] == '%' {
 		return unit
 	}
@@ -55,11 +55,11 @@ func unitOf(metric string) string {
 }
 
 // differenceUnit is what follows the difference of two figures.
-func differenceUnit(metric string) string {
-	if strings.HasPrefix(unitOf(metric), "%") {
+func differenceUnit(name string) string {
+	if metric.Named(name).Is(metric.Percent) {
 		return " percentage points"
 	}
-	return unitOf(metric)
+	return unitOf(name)
 }
 
 func quantity(metric string, v float64) string { return Number(v) + unitOf(metric) }
@@ -70,12 +70,4 @@ func finite(v float64) *float64 {
 		return nil
 	}
 	return &v
-}
-
-// share is part / whole, or zero of nothing.
-func share[N int64 | float64](part, whole N) float64 {
-	if whole <= 0 {
-		return 0
-	}
-	return float64(part) / float64(whole)
 }

@@ -15,6 +15,7 @@ import (
 	"dnslab/internal/load/flame"
 	"dnslab/internal/load/native"
 
+	"dnslab/internal/record/acted"
 	"dnslab/internal/server"
 	"dnslab/internal/server/bind"
 	"dnslab/internal/server/bindresolver"
@@ -59,25 +60,17 @@ var Engines = map[string]load.Engine{
 	"native":  native.Engine{},
 }
 
-// Distortion says what the named engine got wrong about a load.
-func Distortion(spec load.Spec, o load.Outcome, path load.Path) load.Distortion {
-	if engine, ok := Engines[spec.Engine].(load.Distorter); ok {
-		return engine.Distortion(spec.Shape, o, path)
-	}
-	return load.Distortion{}
-}
-
 // Actors holds each actor under the name that studies and results use.
 var Actors = map[string]actor.Actor{
 	// Real clients.
-	client.Kind: client.Actor{},
-	lookup.Kind: lookup.Actor{},
+	acted.ClientKind: client.Actor{},
+	acted.LookupKind: lookup.Actor{},
 
 	// Benchmarks.
-	verify.Name: verify.Actor{},
+	acted.VerifyKind: verify.Actor{},
 
 	// Faults.
-	pause.Name: pause.Actor{},
+	acted.PauseKind: pause.Actor{},
 }
 
 // Can says what an engine can do. One that is not listed can do nothing.

@@ -9,8 +9,8 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 )
 
 // track is one scenario's load so far.
@@ -21,9 +21,7 @@ type track struct {
 
 var (
 	trackStyles = []screen.Style{screen.Cyan, screen.Magenta}
-	// quantiles holds the latencies that can be drawn, beside qps.
-	quantiles = map[string]float64{"p50_ms": 0.5, "p95_ms": 0.95, "p99_ms": 0.99}
-	eighths   = []rune(" ▁▂▃▄▅▆▇█")
+	eighths     = []rune(" ▁▂▃▄▅▆▇█")
 )
 
 const (
@@ -41,12 +39,12 @@ func (t track) progress(latest load.Interval) string {
 }
 
 // values spreads the measured time over a width. What has not happened yet, or had no answer, is zero.
-func (t track) values(metric string, width int) []float64 {
+func (t track) values(measure string, width int) []float64 {
 	values, l := make([]float64, width), t.scenario.Load
 	for column := range values {
 		at := l.Warmup.Std().Seconds() + l.Duration.Std().Seconds()*(float64(column)+0.5)/float64(width)
 		i := slices.IndexFunc(t.intervals, func(interval load.Interval) bool { return interval.EndSeconds >= at })
-		if quantile, isLatency := quantiles[metric]; i >= 0 && isLatency {
+		if quantile := metric.Named(measure).Quantile; i >= 0 && quantile > 0 {
 			values[column], _ = t.intervals[i].Latency.QuantileMS(quantile, 0)
 		} else if i >= 0 {
 			values[column] = t.intervals[i].QPS()
@@ -73,14 +71,14 @@ func charts(tracks []track, metrics []string, height int) (lines []string) {
 }
 
 // chart starts at zero, and has one scale for all tracks, so that areas can be compared.
-func chart(tracks []track, metric string, rows int) []string {
+func chart(tracks []track, measure string, rows int) []string {
 	values, top := make([][]float64, len(tracks)), 0.0
 	for i, t := range tracks {
-		values[i] = t.values(metric, trackWidth-2)
+		values[i] = t.values(measure, trackWidth-2)
 		top = max(top, slices.Max(values[i]))
 	}
 	top = roundUp(top)
-	m := study.MetricNamed(metric)
+	m := metric.Named(measure)
 	lines := []string{fmt.Sprintf("%s in each second, %s", m.Label, m.Unit)}
 	for row := rows; row > 0; row-- {
 		line := fmt.Sprintf("%*s│", axisWidth-1, "")

@@ -13,8 +13,8 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/shell"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 	"dnslab/internal/x/document"
 )
 
@@ -111,7 +111,7 @@ func (c *checker) step(step Step, n *document.Node) {
 
 func (c *checker) metric(at *document.Node, name string) {
 	var names []string
-	for _, m := range study.AllMetrics() {
+	for _, m := range metric.All {
 		names = append(names, m.Name)
 	}
 	c.among(at, "metric", name, names)

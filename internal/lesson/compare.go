@@ -11,9 +11,9 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/study"
 )
 
 // quote finds a figure in an explanation, as in {qps of udp}.
@@ -88,7 +88,7 @@ func (p *Player) explain(step Step, claim plan.Claim, guessed *Outcome) []string
 		return screen.Stack(screen.Red.Lines(screen.Prose("There is no result, so nobody's guess was right or wrong.")), screen.Prose(whyNot),
 			screen.Prose("A figure from a broken measurement would only mislead. Find the cause, then measure again."))
 	}
-	pair, metric := p.Lesson.pair(claim), study.MetricNamed(claim.Metric)
+	pair, drawn := p.Lesson.pair(claim), metric.Named(claim.Metric)
 	size := glance.Direction
 	switch ratio := glance.Figure / glance.Base; {
 	case glance.Direction == analysis.Same && glance.Expected:
@@ -103,7 +103,7 @@ func (p *Player) explain(step Step, claim plan.Claim, guessed *Outcome) []string
 	default:
 		size = fmt.Sprintf("%.0f%% %s", 100*max(ratio-1, 1-ratio), glance.Direction)
 	}
-	finding := fmt.Sprintf("%s went from %s (%s) to %s (%s): %s.", metric.Label,
+	finding := fmt.Sprintf("%s went from %s (%s) to %s (%s): %s.", drawn.Label,
 		p.figure(pair[0].ID, claim.Metric), name(pair[0]), p.figure(pair[1].ID, claim.Metric), name(pair[1]), size)
 	p.findings = append(p.findings, screen.Item("- ", finding)...)
 
@@ -134,9 +134,9 @@ func (p *Player) fill(text string) string {
 	})
 }
 
-func (p *Player) figure(id, metric string) string {
+func (p *Player) figure(id, measure string) string {
 	s, _ := p.summary.Scenario(p.Lesson.Plan.Study, id)
-	value, unit := s.Value(metric), study.MetricNamed(metric).Unit
+	value, unit := s.Value(measure), metric.Named(measure).Unit
 	if value == nil {
 		return "(no figure)"
 	}
@@ -148,7 +148,7 @@ func (p *Player) figure(id, metric string) string {
 	default:
 		unit = " " + unit
 	}
-	if label := s.Metrics[metric].Label; label != "" {
+	if label := s.Metrics[measure].Label; label != "" {
 		unit += ", " + label
 	}
 	return analysis.Number(*value) + unit
@@ -182,8 +182,8 @@ func (p *Player) table(pair [2]plan.Scenario, metrics []string) []string {
 	for i, s := range pair {
 		lines[0] += " " + trackStyles[i].On(screen.Fit(name(s), cellWidth-1))
 	}
-	for _, metric := range metrics {
-		lines = append(lines, row(study.MetricNamed(metric).Label, func(s analysis.Scenario) string { return p.figure(s.ID, metric) }))
+	for _, measure := range metrics {
+		lines = append(lines, row(metric.Named(measure).Label, func(s analysis.Scenario) string { return p.figure(s.ID, measure) }))
 	}
 	lines[1] = screen.Bold.On(lines[1])
 	return append(lines, row("Limited by", func(s analysis.Scenario) string {

@@ -102,6 +102,8 @@ type Outcome struct {
 	// Ignored counts replies that answered nothing outstanding: late, repeated or wrong.
 	Ignored  int64     `json:"ignored,omitempty"`
 	Together *Together `json:"together,omitempty"`
+	// Flaws are those of the engine that measured it.
+	Flaws Flaws `json:"flaws,omitzero"`
 	// Explained is set when Warnings say why connections or queries failed.
 	Explained bool `json:"-"`
 	// Warnings are the engine's known distortions for this load, and what went wrong, as sentences.

@@ -44,7 +44,7 @@ func Combine(outcomes ...Outcome) Outcome {
 	var bursts, depths float64
 	for _, o := range outcomes {
 		if all.Command == nil {
-			all.Command = o.Command
+			all.Command, all.Flaws = o.Command, o.Flaws
 		}
 		all.Total, all.Measured = all.Total.beside(o.Total), all.Measured.beside(o.Measured)
 		for i, interval := range o.Intervals {

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"dnslab/internal/load"
 	"dnslab/internal/plan"
 )
 
@@ -150,3 +151,15 @@ func dropped(path string, stored, kept any) (lost []string) {
 	}
 	return lost
 }
+
+// undeclared holds the flaws of the engines whose trials were first stored without them.
+var undeclared = map[string]load.Flaws{
+	"dnsperf": {
+		Program: "dnsperf", TakesTruncated: true, CoarseConnections: true,
+		AcknowledgesLate: true, ConnectionsPerThread: 256,
+	},
+	"flame": {Program: "Flamethrower", TakesTruncated: true, CoarseConnections: true, Batches: true},
+}
+
+// Migrate fills in what earlier releases did not store.
+func (t *Trial) Migrate() { t.Outcome.Flaws = cmp.Or(t.Outcome.Flaws, undeclared[t.Spec.Engine]) }

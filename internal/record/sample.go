@@ -62,3 +62,16 @@ type Cores struct {
 	// StealSeconds is time that a hypervisor gave to someone else.
 	StealSeconds float64 `json:"steal_seconds"`
 }
+
+// ZoneTrace is the trace of the miniature Internet. It gives every ranked zone's share of the link, in order of rank.
+type ZoneTrace struct {
+	Zones []TracedZone `json:"zones"`
+}
+
+// TracedZone counts the queries for names in a zone, to whichever server they went.
+type TracedZone struct {
+	Rank    int    `json:"rank"`
+	Queries int64  `json:"queries"`
+	Signed  bool   `json:"signed"`
+	Name    string `json:"-"`
+}

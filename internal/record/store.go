@@ -74,6 +74,7 @@ func (r *Run) TrialsOf(dir, study, scenario string) ([]Trial, error) {
 		if err := r.read(filepath.Join(dir, "trials", file), &trials[i]); err != nil {
 			return nil, err
 		}
+		trials[i].Migrate()
 	}
 	return trials, nil
 }
@@ -108,6 +109,7 @@ func open(dir string) (*Run, error) {
 			if err := r.read(filepath.Join(dir, "trials", name), &t); err != nil {
 				return nil, err
 			}
+			t.Migrate()
 			r.Trials = append(r.Trials, t)
 			r.note(name, t)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"dnslab/internal/load"
 	"dnslab/internal/record"
 	"dnslab/internal/record/recordtest"
 )
@@ -89,5 +90,31 @@ func TestAddingAfterAGapOverwritesNothing(t *testing.T) {
 	}
 	if len(again.Trials) != len(whole.Trials) || !cmp.Equal(append(run.Trials, whole.Trials[2]), again.Trials) {
 		t.Errorf("%d of %d trials are left, or their order changed", len(again.Trials), len(whole.Trials))
+	}
+}
+
+func TestTrialsStoredWithoutFlawsGetThoseOfTheirEngine(t *testing.T) {
+	declared := load.Flaws{Program: "a later dnsperf"}
+	dir, run := t.TempDir(), &record.Run{Format: record.Format}
+	for _, engine := range []string{"dnsperf", "flame", "native"} {
+		run.Trials = append(run.Trials, record.Trial{Spec: load.Spec{Engine: engine}})
+	}
+	run.Trials = append(run.Trials, record.Trial{Spec: run.Trials[0].Spec, Outcome: load.Outcome{Flaws: declared}})
+	if err := recordtest.Store(run, dir); err != nil {
+		t.Fatal(err)
+	}
+	opened, err := record.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	again, err := opened.TrialsOf(dir, "", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, trials := range [][]record.Trial{opened.Trials, again} {
+		of := func(i int) load.Flaws { return trials[i].Outcome.Flaws }
+		if !of(0).AcknowledgesLate || !of(1).Batches || of(2) != (load.Flaws{}) || of(3) != declared {
+			t.Errorf("got %+v, %+v, %+v and %+v", of(0), of(1), of(2), of(3))
+		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/study"
+	"dnslab/internal/metric"
 )
 
 // scenariosCSV has a row for each scenario, run or skipped, each part and each analysis.
@@ -31,8 +31,8 @@ func scenariosCSV(summary analysis.Summary) []byte {
 		listed = append(listed, s)
 	}
 	// The columns of loads and servers are always there, so that the files of two runs line up.
-	metrics := slices.DeleteFunc(study.AllMetrics(), func(m study.Metric) bool {
-		return !slices.Contains(study.Metrics, m) && !slices.ContainsFunc(listed, func(s analysis.Scenario) bool { return s.Metrics[m.Name].Rounds != nil })
+	metrics := slices.DeleteFunc(slices.Clone(metric.All), func(m metric.Metric) bool {
+		return m.Source != "" && !slices.ContainsFunc(listed, func(s analysis.Scenario) bool { return s.Metrics[m.Name].Rounds != nil })
 	})
 	head := []string{"study", "id", "title", "status", "repeats", "sent", "answered", "lost"}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
@@ -101,12 +101,6 @@ func claimsCSV(summary analysis.Summary) []byte {
 		}
 	}
 	return encodeCSV(rows)
-}
-
-// pooled reports whether a metric is taken over all queries, so that the interval of its trials'
-// median is not its own.
-func pooled(metric string) bool {
-	return slices.Contains([]string{"p50_ms", "p90_ms", "p95_ms", "p99_ms", "loss_percent"}, metric)
 }
 
 func texts(cells ...string) []string {

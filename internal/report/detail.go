@@ -10,6 +10,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 )
@@ -178,9 +179,9 @@ func resourcesTable(s subject, shown *record.Trial) table {
 		return table{}
 	}
 	t := table{Head: []string{"Resource"}}
-	add := func(name string, party record.Process, r analysis.Resources) {
+	add := func(name string, party record.Process, r metric.Resources) {
 		t.Head = append(t.Head, name)
-		cpu := func(field func(*analysis.CPU) float64) string {
+		cpu := func(field func(*metric.CPU) float64) string {
 			if r.CPU == nil {
 				return absent
 			}
@@ -198,10 +199,10 @@ func resourcesTable(s subject, shown *record.Trial) table {
 		}
 		for i, f := range []fact{
 			{"Pinned to core", cores},
-			{"CPU, of its cores", cpu(func(c *analysis.CPU) float64 { return c.Percent })},
-			{"Taken by other work", cpu(func(c *analysis.CPU) float64 { return c.OthersPercent })},
-			{"Stolen by the hypervisor", cpu(func(c *analysis.CPU) float64 { return c.StealPercent })},
-			{"Throttled", cpu(func(c *analysis.CPU) float64 { return c.ThrottledPercent })},
+			{"CPU, of its cores", cpu(func(c *metric.CPU) float64 { return c.Percent })},
+			{"Taken by other work", cpu(func(c *metric.CPU) float64 { return c.OthersPercent })},
+			{"Stolen by the hypervisor", cpu(func(c *metric.CPU) float64 { return c.StealPercent })},
+			{"Throttled", cpu(func(c *metric.CPU) float64 { return c.ThrottledPercent })},
 			{"Resident memory", megabytes(r.RSSBytes)},
 			{"Control group's memory", megabytes(r.MemoryBytes)},
 			{"Sockets", listed(r.Sockets)},

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 )
 
 // figure is a set of panels. The HTML page shows them one by one, so that a phone can stack them,
@@ -129,19 +129,10 @@ func withImpliedFigures(p *plan.Plan) []plan.Figure {
 			{ID: "over-time", Kind: "timeline", Title: "Over time", Scenarios: plain},
 			{ID: "latency", Kind: "percentiles", Title: "Latency", Scenarios: plain},
 			{ID: "capacity", Kind: "bars", Title: "Capacity", Scenarios: searched, Metrics: []string{"capacity_qps", "p99_ms"}},
-			{ID: "actors", Kind: "table", Title: "Actors", Scenarios: acted, Metrics: furtherMetrics()},
+			{ID: "actors", Kind: "table", Title: "Actors", Scenarios: acted, Metrics: metric.Names(metric.All[len(metric.From("")):])},
 		}
 	}
 	return slices.Concat(p.Figures, usual, []plan.Figure{{ID: "search", Kind: "search", Title: "The steps of the capacity search", Scenarios: searched}})
-}
-
-// furtherMetrics names those of actors and analyses.
-func furtherMetrics() []string {
-	var all []string
-	for _, m := range study.AllMetrics()[len(study.Metrics):] {
-		all = append(all, m.Name)
-	}
-	return all
 }
 
 // notDrawn is a sentence for a figure's key that names the scenarios which it lacks.
@@ -176,6 +167,6 @@ func (s subject) labelFor(metric string) string {
 }
 
 // hasLossBeside reports whether the metric is a latency of queries, which loss would flatter.
-func (s subject) hasLossBeside(metric string) bool {
-	return s.LossPercent != nil && (metric == "mean_ms" || pooled(metric) && strings.HasSuffix(metric, "_ms"))
+func (s subject) hasLossBeside(name string) bool {
+	return s.LossPercent != nil && metric.Named(name).OfQueries()
 }

@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 )
 
 // bar lies on its side with its label above it, where a long label has room even on a phone. In a
@@ -55,7 +55,7 @@ func barsFigure(wanted plan.Figure, subjects []subject) figure {
 		for _, b := range bars {
 			whiskers, dots, pale = whiskers || b.low != nil, dots || len(b.trials) > 0, pale || b.pale
 		}
-		f.Panels = append(f.Panels, barsPanel(study.MetricNamed(name), bars, grouped))
+		f.Panels = append(f.Panels, barsPanel(metric.Named(name), bars, grouped))
 	}
 	switch {
 	case whiskers:
@@ -94,12 +94,13 @@ func groupedBars(wanted plan.Figure, subjects []subject, metric string) []bar {
 	return bars
 }
 
-func newBar(s subject, metric string) bar {
-	b := bar{label: s.label(), value: s.Value(metric)}
-	series, yielded := s.Metrics[metric]
+func newBar(s subject, name string) bar {
+	b, m := bar{label: s.label(), value: s.Value(name)}, metric.Named(name)
+	series, yielded := s.Metrics[name]
 	switch {
 	case b.value != nil && drawable(*b.value):
-		if b.figure = number(b.value); strings.HasSuffix(metric, "_percent") {
+		b.figure = number(b.value)
+		if m.Is(metric.Percent) {
 			b.figure = percent(b.value)
 		}
 	case yielded:
@@ -107,22 +108,23 @@ func newBar(s subject, metric string) bar {
 	default:
 		return bar{label: b.label, figure: cmp.Or(s.missing, "not measured")}
 	}
-	if s.hasLossBeside(metric) {
+	if s.hasLossBeside(name) {
 		b.asides = append(b.asides, "loss "+percent(s.LossPercent))
 	}
 	if series.Label != "" {
 		b.asides = append(b.asides, series.Label)
 	}
-	if metric == "capacity_qps" {
+	if m.Is(metric.OfSearch) {
 		b.figure = s.atLeast() + b.figure
 	}
-	if metric == "qps" && s.Warned(analysis.WarnCache) {
+	if m.Is(metric.Throughput) && !m.Is(metric.OfSearch) && s.Warned(analysis.WarnCache) {
 		b.asides = append(b.asides, "cached")
 	}
-	if b.pale = (metric == "qps" || metric == "capacity_qps") && understated(s.Scenario); b.pale {
+	if m.Is(metric.Throughput) && understated(s.Scenario) {
+		b.pale = true
 		b.figure += " †"
 	}
-	if !s.pooled(metric) && series.Low != nil && drawable(*series.Low) && drawable(*series.High) {
+	if !s.Pools(name) && series.Low != nil && drawable(*series.Low) && drawable(*series.High) {
 		b.low, b.high = series.Low, series.High
 	}
 	for _, p := range series.Rounds {
@@ -135,7 +137,7 @@ func newBar(s subject, metric string) bar {
 
 const thickness vg.Length = 13
 
-func barsPanel(metric study.Metric, bars []bar, grouped bool) panel {
+func barsPanel(m metric.Metric, bars []bar, grouped bool) panel {
 	const headingHeight = lineHeight + 5
 	label, words := lettering(12, ink), bold(12)
 	rowHeight, values := vg.Length(37), extent{}
@@ -155,15 +157,15 @@ func barsPanel(metric study.Metric, bars []bar, grouped bool) panel {
 			left, right = max(left, min(110, label.Width(oneLine(b.label))+inset)), max(right, words.Width(b.words())+inset)
 		}
 	}
-	if metric.Unit == "% of its cores" {
+	if m.Unit == "% of its cores" {
 		values.high = max(values.high, 100)
 	}
-	p := newPlot(metric.Unit, "")
+	p := newPlot(m.Unit, "")
 	p.HideY()
 	p.Y.Min, p.Y.Max = 0, 1
 	values.set(&p.X, false)
 	// A full bar must look full, also where a count is a little over 100%.
-	if strings.HasPrefix(metric.Unit, "%") && values.high > 100 {
+	if m.Is(metric.Percent) && values.high > 100 {
 		p.X.Max = values.high
 	}
 	p.Add(plotter(func(c draw.Canvas, p *plot.Plot) {
@@ -190,9 +192,9 @@ func barsPanel(metric study.Metric, bars []bar, grouped bool) panel {
 		}
 	}))
 	return panel{
-		Alt:    metric.Label + " in " + metric.Unit + ". " + strings.Join(alt, "; "),
+		Alt:    m.Label + " in " + m.Unit + ". " + strings.Join(alt, "; "),
 		height: height + 74,
-		paint:  func(c draw.Canvas) { p.Draw(draw.Crop(titled(c, metric.Label), left, -right, 0, 0)) },
+		paint:  func(c draw.Canvas) { p.Draw(draw.Crop(titled(c, m.Label), left, -right, 0, 0)) },
 	}
 }
 

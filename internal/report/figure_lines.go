@@ -13,8 +13,8 @@ import (
 	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 )
 
 // moment holds the same stretch of each trial.
@@ -215,8 +215,8 @@ func sweepFigure(_ plan.Figure, subjects []subject) figure {
 		Empty: "None of its scenarios has an offered rate.",
 	}
 	for _, name := range metrics {
-		metric := study.MetricNamed(name)
-		ch := chart{title: metric.Label, xLabel: "offered queries/s", yLabel: metric.Unit}
+		drawn := metric.Named(name)
+		ch := chart{title: drawn.Label, xLabel: "offered queries/s", yLabel: drawn.Unit}
 		for style, sweep := range sweeps {
 			l := line{label: sweep, style: style}
 			for _, s := range subjects {
@@ -238,7 +238,7 @@ func sweepFigure(_ plan.Figure, subjects []subject) figure {
 			}
 			ch.lines = append(ch.lines, l)
 		}
-		ch.logY = metric.Unit == "ms" && ch.isWide()
+		ch.logY = drawn.Is(metric.Latency) && ch.isWide()
 		f.Panels = append(f.Panels, ch.panels()...)
 	}
 	// Latency at a rate that was never offered, or behind a queue that still grew, would flatter the server.

@@ -8,11 +8,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot/vg/draw"
 
-	"dnslab/internal/analysis/derive"
 	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
-	"dnslab/internal/study"
 )
 
 func bandsFigure(wanted plan.Figure, subjects []subject) figure {
@@ -20,16 +19,16 @@ func bandsFigure(wanted plan.Figure, subjects []subject) figure {
 	if slices.ContainsFunc(subjects, func(s subject) bool { return len(s.valid) > 1 }) {
 		f.Key = "Lines are the mean of the trials, and bands run from the lowest to the highest."
 	}
-	moments := make([][]moment[derive.Slot], len(subjects))
+	moments := make([][]moment[metric.Slot], len(subjects))
 	for i, s := range subjects {
 		for _, trial := range s.Trials {
-			moments[i] = aligned(moments[i], trial.Slots, func(slot derive.Slot) (float64, float64) { return slot.FromSeconds, slot.ToSeconds })
+			moments[i] = aligned(moments[i], trial.Slots, func(slot metric.Slot) (float64, float64) { return slot.FromSeconds, slot.ToSeconds })
 		}
 	}
 	var anyLost bool
 	for _, name := range wanted.Metrics {
-		metric := study.MetricNamed(name)
-		ch := chart{title: labelled(metric.Label, labelsOf(subjects, name)...), xLabel: "seconds since the load began", yLabel: metric.Unit, phases: commonPhases(subjects)}
+		drawn := metric.Named(name)
+		ch := chart{title: labelled(drawn.Label, labelsOf(subjects, name)...), xLabel: "seconds since the load began", yLabel: drawn.Unit, phases: commonPhases(subjects)}
 		for style, s := range subjects {
 			l := line{label: s.labelFor(name), style: style}
 			for _, m := range moments[style] {
@@ -39,8 +38,8 @@ func bandsFigure(wanted plan.Figure, subjects []subject) figure {
 			}
 			ch.lines = append(ch.lines, l)
 		}
-		ch.logY = metric.Unit == "ms" && ch.isWide()
-		f.add(ch, metric)
+		ch.logY = drawn.Is(metric.Latency) && ch.isWide()
+		f.add(ch, drawn)
 	}
 	if anyLost {
 		f.Key += " × is a percentile that falls among lost queries in some trial. A loss counts one timeout after its query."
@@ -50,14 +49,14 @@ func bandsFigure(wanted plan.Figure, subjects []subject) figure {
 }
 
 // add draws a metric's chart, or says that there is nothing to draw.
-func (f *figure) add(ch chart, metric study.Metric) {
+func (f *figure) add(ch chart, drawn metric.Metric) {
 	panels := ch.panels()
 	if f.Panels = append(f.Panels, panels...); panels == nil {
-		f.Notes = append(f.Notes, metric.Label+": not measured in this run.")
+		f.Notes = append(f.Notes, drawn.Label+": not measured in this run.")
 	}
 }
 
-func meanOf(m moment[derive.Slot], metric string) (point, bool) {
+func meanOf(m moment[metric.Slot], metric string) (point, bool) {
 	var values []float64
 	for _, slot := range m.trials {
 		if v, ok := slot.Values[metric]; ok {
@@ -94,12 +93,12 @@ func commonPhases(subjects []subject) []drawing.Span {
 }
 
 func linesFigure(wanted plan.Figure, subjects []subject) figure {
-	f, along := figure{Empty: "Its scenarios do not have these metrics."}, study.MetricNamed(wanted.X)
+	f, along := figure{Empty: "Its scenarios do not have these metrics."}, metric.Named(wanted.X)
 	var bars []string
 	var anyPale, anyLost bool
 	for _, name := range wanted.Metrics {
-		metric, xs := study.MetricNamed(name), noExtent()
-		ch := chart{title: labelled(metric.Label, labelsOf(subjects, name)...), yLabel: metric.Unit,
+		drawn, xs := metric.Named(name), noExtent()
+		ch := chart{title: labelled(drawn.Label, labelsOf(subjects, name)...), yLabel: drawn.Unit,
 			xLabel: labelled(axisLabel(along), labelsOf(subjects, wanted.X)...)}
 		for style, curve := range wanted.Lines {
 			l := line{label: curve.Title, style: style, form: drawing.Joined, solid: true}
@@ -129,8 +128,8 @@ func linesFigure(wanted plan.Figure, subjects []subject) figure {
 			slices.SortStableFunc(l.points, func(a, b point) int { return cmp.Compare(a.x, b.x) })
 			ch.lines = append(ch.lines, l)
 		}
-		ch.logX, ch.logY = xs.high >= 50*xs.low, metric.Unit == "ms" && ch.isWide()
-		f.add(ch, metric)
+		ch.logX, ch.logY = xs.high >= 50*xs.low, drawn.Is(metric.Latency) && ch.isWide()
+		f.add(ch, drawn)
 	}
 	switch slices.Sort(bars); len(bars) {
 	case 0:
@@ -149,7 +148,7 @@ func linesFigure(wanted plan.Figure, subjects []subject) figure {
 }
 
 // axisLabel leaves out a unit that would only repeat the label.
-func axisLabel(m study.Metric) string {
+func axisLabel(m metric.Metric) string {
 	if strings.Contains(strings.ToLower(m.Label), m.Unit) && len(m.Unit) > 2 || m.Unit == "" {
 		return m.Label
 	}
@@ -160,13 +159,13 @@ func tableFigure(wanted plan.Figure, subjects []subject) figure {
 	f := figure{Key: "Each figure is the median of its trials, with the 95% interval where there is one."}
 	t := metricsTable("Scenario", subjects, wanted.Metrics)
 	if len(wanted.Columns) > 0 && len(wanted.Metrics) > 0 {
-		metric := wanted.Metrics[0]
-		t = table{Title: axisLabel(study.MetricNamed(metric)), Head: append([]string{""}, wanted.Columns...)}
+		name := wanted.Metrics[0]
+		t = table{Title: axisLabel(metric.Named(name)), Head: append([]string{""}, wanted.Columns...)}
 		for _, l := range wanted.Lines {
 			row := append([]cell{{Text: l.Title}}, slices.Repeat([]cell{figureCell(absent)}, len(wanted.Columns))...)
 			for i, id := range l.Scenarios[:min(len(l.Scenarios), len(wanted.Columns))] {
 				s, _ := named(subjects, id)
-				row[i+1] = metricCell(s, metric)
+				row[i+1] = metricCell(s, name)
 			}
 			t.Rows = append(t.Rows, row)
 		}
@@ -185,7 +184,7 @@ func tableFigure(wanted plan.Figure, subjects []subject) figure {
 func metricsTable(first string, subjects []subject, metrics []string) table {
 	t := table{Head: []string{first}}
 	for _, name := range metrics {
-		t.Head = append(t.Head, axisLabel(study.MetricNamed(name)))
+		t.Head = append(t.Head, axisLabel(metric.Named(name)))
 	}
 	for _, s := range subjects {
 		row := []cell{{Text: s.label(), Small: s.missing}}
@@ -215,7 +214,7 @@ func metricCell(s subject, metric string) cell {
 // allMetrics lists every metric of one subject, in the usual order.
 func allMetrics(s subject) table {
 	t := table{Head: []string{"Metric", "Median", "Unit"}}
-	for _, m := range study.AllMetrics() {
+	for _, m := range metric.All {
 		if c := metricCell(s, m.Name); !c.Absent() {
 			t.Rows = append(t.Rows, []cell{{Text: m.Label, Small: m.Name}, c, {Text: m.Unit}})
 		}

@@ -52,16 +52,16 @@ func sharesTitle(subjects []subject, own subject, title string) bool {
 func plotPanels(plots []drawing.Plot) []panel {
 	var kinds []string
 	for _, p := range plots {
-		for _, lane := range p.Lanes {
-			for _, span := range lane.Spans {
+		for _, track := range p.Tracks {
+			for _, span := range track.Spans {
 				kinds = with(kinds, span.Kind)
 			}
 		}
 	}
 	var panels []panel
 	for _, p := range plots {
-		if len(p.Lanes) > 0 {
-			panels = append(panels, lanesPanel(p, kinds))
+		if len(p.Tracks) > 0 {
+			panels = append(panels, tracksPanel(p, kinds))
 		} else {
 			panels = append(panels, plotChart(p).panels()...)
 		}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/analysis/derive"
 	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/recordtest"
@@ -108,9 +108,9 @@ func TestNoLoadHasNoLoadFigures(t *testing.T) {
 
 func TestBandsAreMeansThatLossCannotFlatter(t *testing.T) {
 	t.Parallel()
-	var m moment[derive.Slot]
+	var m moment[metric.Slot]
 	for _, values := range []map[string]float64{{"qps": 1, "p99_ms": 3}, {"qps": 2, "p99_ms": 3}, {"qps": 9, "loss_percent": 5}} {
-		m.trials = append(m.trials, derive.Slot{Values: values})
+		m.trials = append(m.trials, metric.Slot{Values: values})
 	}
 	if p, _ := meanOf(m, "qps"); p != (point{y: 4, low: 1, high: 9}) {
 		t.Errorf("qps is %+v", p)
@@ -146,7 +146,7 @@ func TestASlowedReplayShowsTheRateThatWasSent(t *testing.T) {
 func TestSpansThatOverlapAreStacked(t *testing.T) {
 	t.Parallel()
 	a, b, c := drawing.Span{To: 5}, drawing.Span{From: 2, To: 3}, drawing.Span{From: 5, To: 9}
-	if got := stacked(drawing.Lane{Spans: []drawing.Span{c, b, a}}).rows; !slices.EqualFunc(got, [][]drawing.Span{{a, c}, {b}}, slices.Equal) {
+	if got := stacked(drawing.Track{Spans: []drawing.Span{c, b, a}}).rows; !slices.EqualFunc(got, [][]drawing.Span{{a, c}, {b}}, slices.Equal) {
 		t.Errorf("rows are %v", got)
 	}
 }
@@ -166,7 +166,7 @@ func TestPlotsTakeAnyValues(t *testing.T) {
 				Rules:  []drawing.Rule{{Label: "limit", At: 3}, {Label: "again", At: 3}, {Label: "now", At: 2, Upright: true}, {At: math.NaN()}}})
 		}
 	}
-	found.Plots = append(found.Plots, drawing.Plot{}, drawing.Plot{Lanes: []drawing.Lane{{Name: "none"}, {Name: markup, Spans: []drawing.Span{{To: 9, Kind: "closed", Label: "12 queries"}, {From: 1, To: 1}}}}})
+	found.Plots = append(found.Plots, drawing.Plot{}, drawing.Plot{Tracks: []drawing.Track{{Name: "none"}, {Name: markup, Spans: []drawing.Span{{To: 9, Kind: "closed", Label: "12 queries"}, {From: 1, To: 1}}}}})
 	f := analysisFigure(plan.Figure{}, []subject{{found: found}})
 	if len(f.Panels) != 9 || len(f.Tables[0].Head) != 2 || f.Tables[0].Title != "(projected)" {
 		t.Fatalf("%d panels, and the tables %+v", len(f.Panels), f.Tables)

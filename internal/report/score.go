@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/study"
+	"dnslab/internal/metric"
 )
 
 // score is a row of the scoreboard.
@@ -112,7 +112,7 @@ func newScore(c analysis.Claim) score {
 	if c.Relation == "rising" || c.Relation == "falling" {
 		between = ", then "
 	}
-	s.Measure = study.MetricNamed(c.Metric).Label + ": " + strings.Join(c.Of, between)
+	s.Measure = metric.Named(c.Metric).Label + ": " + strings.Join(c.Of, between)
 	// An ordering has no one ratio, and a latency is judged by its difference.
 	if len(c.Steps) != 1 || between != " against " || c.MarginAbsolute > 0 || c.MarginValue > 0 || c.Steps[0].Ratio.Low == nil {
 		return s

@@ -7,6 +7,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 )
@@ -59,9 +60,6 @@ func (s subject) tallies() []load.Tally {
 	}
 	return all
 }
-
-// pooled reports whether the metric is taken over all the queries of its trials.
-func (s subject) pooled(metric string) bool { return pooled(metric) && !s.NoLoad && !s.IsAnalysis }
 
 // subjectsOf returns the plan's scenarios.
 func subjectsOf(run *record.Run, p *plan.Plan, summary analysis.Summary, anchors names) []subject {
@@ -146,3 +144,5 @@ func labelsOf(subjects []subject, metric string) []string {
 	}
 	return labels
 }
+
+func pooled(name string) bool { return metric.Named(name).Is(metric.Pooled) }

@@ -9,11 +9,11 @@ import (
 	"syscall"
 	"time"
 
-	pauser "dnslab/internal/actor/pause"
 	"dnslab/internal/agent"
 	"dnslab/internal/catalog"
 	"dnslab/internal/lab"
 	"dnslab/internal/record"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/x/stall"
 )
 
@@ -92,7 +92,7 @@ func (b *Bench) guard(ctx context.Context, st *stage, t *record.Trial, work func
 
 // pauses reports whether an actor stops a server on purpose. One that stays stopped fails to drain.
 func (st *stage) pauses(server string) bool {
-	return server != "" && server == st.servers[0].name && slices.ContainsFunc(st.actors, func(p performer) bool { return p.act.Kind == pauser.Name })
+	return server != "" && server == st.servers[0].name && slices.ContainsFunc(st.actors, func(p performer) bool { return p.act.Kind == acted.PauseKind })
 }
 
 func (st *stage) vitals() (all []*vitals) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/document"
@@ -125,7 +126,8 @@ func (p *planner) setBounds(c *plan.Claim, file fileTest, n *node) {
 		p.Add(n.Near("limit"), "the relation %s compares scenarios, and has no limit: remove it, or use above or below", c.Relation)
 	}
 	var err error
-	latency, share := strings.HasSuffix(c.Metric, "_ms"), file.Margin == "" || strings.HasSuffix(string(file.Margin), "%")
+	m := metric.Named(c.Metric)
+	latency, share := m.Is(metric.Latency), file.Margin == "" || strings.HasSuffix(string(file.Margin), "%")
 	if c.MarginPerKQPS > 0 && (latency || share) {
 		p.Add(n.Near("margin_per_kqps"), `margin_per_kqps raises a margin in the metric's unit: give the least one, as in "margin: 20"`)
 	}
@@ -134,7 +136,7 @@ func (p *planner) setBounds(c *plan.Claim, file fileTest, n *node) {
 		c.Margin, err = unit.ParseShare(string(cmp.Or(file.Margin, "15%")))
 	case !latency:
 		if c.MarginValue, err = parseQuantity(file.Margin, file.Metric); err != nil || c.MarginValue < 0 {
-			err = fmt.Errorf("%q is not a share, as in 15%%, nor an amount in the metric's unit (%s)", file.Margin, MetricNamed(c.Metric).Unit)
+			err = fmt.Errorf("%q is not a share, as in 15%%, nor an amount in the metric's unit (%s)", file.Margin, m.Unit)
 		}
 	case file.Margin != "":
 		c.MarginAbsolute, err = unit.ParseDuration(string(file.Margin))
@@ -180,24 +182,23 @@ func (p *planner) quantity(q quantity, metric metricName, n *node, key string) *
 }
 
 // parseQuantity reads a number in a metric's unit: 20k, 5ms or 1%.
-func parseQuantity(q quantity, metric metricName) (float64, error) {
-	text, words := string(q), strings.Split(string(metric), "_")
-	has := func(word string) bool { return slices.Contains(words, word) }
+func parseQuantity(q quantity, name metricName) (float64, error) {
+	text, m := string(q), metric.Named(string(name))
 	limits := &jsonschema.Schema{}
-	if hasMetric(Metrics, string(metric)) && !has("growth") {
+	if m.Source == "" && !m.Is(metric.Signed) {
 		limits.Minimum = "0"
 	}
 	switch {
-	case (has("ms") || has("seconds")) && !document.IsNumber(text):
+	case m.Is(metric.Latency|metric.Seconds) && !document.IsNumber(text):
 		d, err := unit.ParseDuration(text)
-		if has("ms") {
+		if m.Is(metric.Latency) {
 			return float64(d) / float64(time.Millisecond), err
 		}
 		return d.Std().Seconds(), err
-	case (has("qps") || has("answers") || has("second")) && !strings.HasPrefix(text, "-"):
+	case m.Is(metric.Rate) && !strings.HasPrefix(text, "-"):
 		rate, err := unit.ParseRate(text)
 		return float64(rate), err
-	case has("percent"):
+	case m.Is(metric.Percent):
 		text = strings.TrimSpace(strings.TrimSuffix(text, "%"))
 	}
 	return document.ParseNumber(text, limits)

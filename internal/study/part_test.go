@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload"
@@ -105,7 +106,7 @@ func TestAnalysesAndFigures(t *testing.T) {
 	equal(t, "cells", p.Figures[1].Lines, []plan.Line{{Title: "Row", Scenarios: []string{"busy-tcp", "busy-tcp", "extra"}}})
 	equal(t, "a figure's matrix", p.Figures[3].ID, "fits-dot")
 	equal(t, "only an analysis", mustPlan(t, ladder, Options{Only: []string{"fit-dot"}}).LeftOut, []string{"busy-tcp", "extra"})
-	equal(t, "an analysis's metric", MetricNamed("kb_per_connection").Unit, "kB/connection")
+	equal(t, "an analysis's metric", metric.Named("kb_per_connection").Unit, "kB/connection")
 }
 
 func TestAProfileLeavesScenariosOut(t *testing.T) {

@@ -2,13 +2,12 @@ package study
 
 import (
 	"cmp"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"dnslab/internal/analysis/derive/kinds"
-	"dnslab/internal/catalog"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/x/document"
 )
@@ -140,28 +139,20 @@ func (p *planner) absent() []subject {
 }
 
 // lacks says why a subject can never yield a metric, and what to do.
-func (s subject) lacks(metric string) string {
-	if s.scenario == nil {
-		if kind := kinds.All[s.kind]; kind != nil && !hasMetric(kind.Metrics(), metric) {
-			var names []string
-			for _, m := range kind.Metrics() {
-				names = append(names, m.Name)
-			}
-			return document.Suggest("", names)
+func (s subject) lacks(name string) string {
+	m := metric.Named(name)
+	isPhase := func(p plan.Part) bool { return p.ID == s.id && p.Phase.Name != "" }
+	switch given := metric.Names(metric.From(s.kind)); {
+	case s.scenario == nil:
+		if kinds.All[s.kind] != nil && !slices.Contains(given, name) {
+			return document.Suggest("", given)
 		}
-		return ""
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.scenario.Actors)) {
-		if hasMetric(catalog.Actors[name].Metrics(), metric) && s.id == s.scenario.ID {
-			return ""
-		}
-	}
-	switch {
-	case !hasMetric(Metrics, metric):
+	case s.scenario.Actors[m.Source] != nil && s.id == s.scenario.ID:
+	case !slices.Contains(given, name):
 		return "that comes from an actor or an analysis"
-	case metric == "capacity_qps" && s.scenario.Search == nil:
+	case m.Is(metric.OfSearch) && s.scenario.Search == nil:
 		return "give it a search, or use qps"
-	case metric == "recovery_seconds" && !slices.ContainsFunc(s.scenario.Parts(), func(p plan.Part) bool { return p.ID == s.id && p.Phase.Name != "" }):
+	case m.Is(metric.OfPhase) && !slices.ContainsFunc(s.scenario.Parts(), isPhase):
 		return "name a phase, as in SCENARIO/after"
 	}
 	return ""

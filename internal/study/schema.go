@@ -16,6 +16,7 @@ import (
 	"dnslab/internal/analysis/derive/kinds"
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/x/document"
 )
@@ -92,7 +93,7 @@ func reflectSchema(value any) *jsonschema.Schema {
 			return &jsonschema.Schema{Type: "string", Enum: enum(load.Transports)}
 		case reflect.TypeFor[metricName]():
 			s := &jsonschema.Schema{Type: "string"}
-			for _, m := range AllMetrics() {
+			for _, m := range metric.All {
 				s.Enum = append(s.Enum, m.Name)
 			}
 			return s

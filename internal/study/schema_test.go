@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/metric"
 	"dnslab/internal/x/document"
 )
 
@@ -113,7 +114,7 @@ func TestManual(t *testing.T) {
 	for _, page := range pages {
 		all += read(t, page)
 	}
-	for _, m := range Metrics {
+	for _, m := range metric.From("") {
 		mentions(all, []string{m.Name})
 	}
 	for _, group := range []string{"defaults.servers", "defaults.actors"} {

@@ -19,3 +19,11 @@ func Number(v float64) string {
 	text := strconv.FormatFloat(v, 'f', min(6, 2-int(math.Floor(math.Log10(math.Abs(v))))), 64)
 	return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
 }
+
+// Fraction is part / whole, or zero of nothing.
+func Fraction[N int64 | float64](part, whole N) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}

@@ -8,11 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
 )
-
-// Kind is the actor's name in studies and results.
-const Kind = "client"
 
 // Actor implements actor.Actor.
 type Actor struct{}
@@ -26,7 +24,7 @@ type Settings struct {
 
 // Settings implements actor.Actor.
 func (Actor) Settings() any {
-	return &Settings{Programs: slices.Clone(Programs), Every: unit.Duration(time.Second)}
+	return &Settings{Programs: slices.Clone(acted.Programs), Every: unit.Duration(time.Second)}
 }
 
 // Pod implements actor.Actor.
@@ -41,7 +39,7 @@ func (s *Settings) Validate() error {
 		return errors.New("programs is empty: name chromium, firefox or dnscrypt-proxy")
 	}
 	for i, name := range s.Programs {
-		if !slices.Contains(Programs, name) {
+		if !slices.Contains(acted.Programs, name) {
 			return fmt.Errorf("%q is not a program that dnslab has: name chromium, firefox or dnscrypt-proxy", name)
 		} else if slices.Index(s.Programs, name) < i {
 			return fmt.Errorf("programs has %s twice: name it once", name)

@@ -10,24 +10,18 @@ import (
 	"dnslab/internal/x/command"
 )
 
-// Programs lists the clients, as studies name them.
-var Programs = []string{"chromium", "firefox", "dnscrypt-proxy"}
-
-// Title returns a program's name as its makers write it.
-func Title(name string) string { return programs[name].title }
-
 // program is a real client. Each keeps its defaults, but for what points it at the lab.
 type program struct {
-	title, binary string
-	browser       bool
+	binary  string
+	browser bool
 	// configure writes its settings and returns its arguments.
 	configure func(ctx context.Context, s setup) ([]string, error)
 }
 
 var programs = map[string]program{
-	"chromium":       {"Chromium", "chromium", true, configureChromium},
-	"firefox":        {"Firefox", "firefox-esr", true, configureFirefox},
-	"dnscrypt-proxy": {"dnscrypt-proxy", "/usr/sbin/dnscrypt-proxy", false, configureProxy},
+	"chromium":       {"chromium", true, configureChromium},
+	"firefox":        {"firefox-esr", true, configureFirefox},
+	"dnscrypt-proxy": {"/usr/sbin/dnscrypt-proxy", false, configureProxy},
 }
 
 // setup is what a program is told.

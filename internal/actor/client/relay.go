@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"dnslab/internal/record/acted"
 )
 
 // relay stands between a program and the server, and passes bytes, FINs and RSTs on unchanged. It
@@ -23,7 +25,7 @@ type relay struct {
 	running  sync.WaitGroup
 
 	mu          sync.Mutex
-	connections []Connection
+	connections []acted.Connection
 	err         error
 }
 
@@ -63,7 +65,7 @@ func (r *relay) fail(err error) {
 }
 
 // snapshot returns the connections so far, and the time, at which those that are open end.
-func (r *relay) snapshot() ([]Connection, float64, error) {
+func (r *relay) snapshot() ([]acted.Connection, float64, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	connections, now := slices.Clone(r.connections), r.seconds()
@@ -85,14 +87,14 @@ func (r *relay) carry(ctx context.Context, client *net.TCPConn) {
 	server := dialled.(*net.TCPConn)
 	defer server.Close()
 	r.mu.Lock()
-	l := link{r, len(r.connections), map[Side]*net.TCPConn{Client: client, Server: server}}
-	r.connections = append(r.connections, Connection{Port: server.LocalAddr().(*net.TCPAddr).Port, FromSeconds: r.seconds()})
+	l := link{r, len(r.connections), map[acted.Side]*net.TCPConn{acted.Client: client, acted.Server: server}}
+	r.connections = append(r.connections, acted.Connection{Port: server.LocalAddr().(*net.TCPAddr).Port, FromSeconds: r.seconds()})
 	r.mu.Unlock()
 	defer context.AfterFunc(ctx, l.reset)()
 
 	delivered := make(chan bool)
-	go func() { delivered <- l.pump(Client, Server) }()
-	if down, up := l.pump(Server, Client), <-delivered; !down || !up {
+	go func() { delivered <- l.pump(acted.Client, acted.Server) }()
+	if down, up := l.pump(acted.Server, acted.Client), <-delivered; !down || !up {
 		l.reset()
 	}
 }
@@ -101,11 +103,11 @@ func (r *relay) carry(ctx context.Context, client *net.TCPConn) {
 type link struct {
 	relay *relay
 	index int
-	ends  map[Side]*net.TCPConn
+	ends  map[acted.Side]*net.TCPConn
 }
 
 // pump carries one direction to its end, and reports whether all of it was delivered.
-func (l link) pump(from, to Side) bool {
+func (l link) pump(from, to acted.Side) bool {
 	buffer := make([]byte, 32<<10)
 	for {
 		n, err := l.ends[from].Read(buffer)
@@ -138,14 +140,14 @@ func endsInAlert(data []byte) bool {
 }
 
 // broken notes a side's RST. One that followed its FIN gives another error, and is not how it closed.
-func (l link) broken(side Side, err error) {
+func (l link) broken(side acted.Side, err error) {
 	if errors.Is(err, syscall.ECONNRESET) {
 		l.closing(side, "RST")
 	}
 }
 
 // closing notes that a side has begun to close, and how, where that is known yet.
-func (l link) closing(side Side, how string) {
+func (l link) closing(side acted.Side, how string) {
 	l.relay.mu.Lock()
 	defer l.relay.mu.Unlock()
 	c := &l.relay.connections[l.index]

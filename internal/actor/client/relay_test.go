@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"dnslab/internal/record/acted"
 	"dnslab/internal/x/await"
 )
 
@@ -22,20 +23,20 @@ func must[T any](value T, err error) T {
 func clock() func() float64 { return trial{started: time.Now()}.seconds }
 
 // relayed returns the two ends of a connection through a new relay, once data has passed both ways.
-func relayed(t *testing.T) (*relay, map[Side]*net.TCPConn) {
+func relayed(t *testing.T) (*relay, map[acted.Side]*net.TCPConn) {
 	t.Helper()
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	r := must(newRelay(t.Context(), listener.Addr().String(), clock()))
 	t.Cleanup(r.close)
-	ends := map[Side]*net.TCPConn{Client: must(net.Dial("tcp", r.listener.Addr().String())).(*net.TCPConn)}
-	ends[Server] = must(listener.Accept()).(*net.TCPConn)
+	ends := map[acted.Side]*net.TCPConn{acted.Client: must(net.Dial("tcp", r.listener.Addr().String())).(*net.TCPConn)}
+	ends[acted.Server] = must(listener.Accept()).(*net.TCPConn)
 	for _, end := range ends {
 		t.Cleanup(func() { end.Close() })
 		_ = end.SetDeadline(time.Now().Add(time.Minute))
 	}
-	pass(t, ends[Client], ends[Server], "query")
-	pass(t, ends[Server], ends[Client], "answer")
+	pass(t, ends[acted.Client], ends[acted.Server], "query")
+	pass(t, ends[acted.Server], ends[acted.Client], "answer")
 	return r, ends
 }
 
@@ -55,7 +56,7 @@ func wantEnd(t *testing.T, end net.Conn, want error) {
 	}
 }
 
-func wantClosed(t *testing.T, r *relay, side Side, how string) {
+func wantClosed(t *testing.T, r *relay, side acted.Side, how string) {
 	t.Helper()
 	got, now, err := r.snapshot()
 	if err != nil || len(got) != 1 || got[0].ClosedBy != side || got[0].How != how || got[0].ToSeconds < got[0].FromSeconds || got[0].ToSeconds > now {
@@ -64,7 +65,7 @@ func wantClosed(t *testing.T, r *relay, side Side, how string) {
 }
 
 func TestRelayPassesOnAndRecordsEachClose(t *testing.T) {
-	for side, peer := range map[Side]Side{Client: Server, Server: Client} {
+	for side, peer := range map[acted.Side]acted.Side{acted.Client: acted.Server, acted.Server: acted.Client} {
 		t.Run(string(side)+" FIN", func(t *testing.T) {
 			r, ends := relayed(t)
 			_ = ends[side].CloseWrite()
@@ -103,7 +104,7 @@ func TestOpenConnectionHasTheServersViewOfItsPort(t *testing.T) {
 	r, ends := relayed(t)
 	wantClosed(t, r, "", "")
 	got, now, _ := r.snapshot()
-	if port := ends[Server].RemoteAddr().(*net.TCPAddr).Port; got[0].Port != port || got[0].ToSeconds != now {
+	if port := ends[acted.Server].RemoteAddr().(*net.TCPAddr).Port; got[0].Port != port || got[0].ToSeconds != now {
 		t.Errorf("recorded %+v at %v, want port %d and an end at that time", got[0], now, port)
 	}
 }

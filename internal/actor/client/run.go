@@ -18,6 +18,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/x/await"
 	"dnslab/internal/x/command"
 )
@@ -66,7 +67,7 @@ func (a Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error
 	if quiet >= spec.Duration {
 		return nil, fmt.Errorf("a trial of %v that ends with %v of quiet has no time for look-ups: raise load.duration", spec.Duration, quiet)
 	}
-	record := Record{Started: t.started, Sessions: make([]Session, len(t.settings.Programs))}
+	record := acted.Clients{Started: t.started, Sessions: make([]acted.Session, len(t.settings.Programs))}
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range t.settings.Programs {
 		ready := make(chan struct{})
@@ -94,9 +95,9 @@ func (a Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error
 }
 
 // session runs one program to the end of the trial. It closes ready at the first look-up.
-func (t trial) session(ctx context.Context, name string, ready chan<- struct{}) (s Session, err error) {
+func (t trial) session(ctx context.Context, name string, ready chan<- struct{}) (s acted.Session, err error) {
 	p := programs[name]
-	s = Session{
+	s = acted.Session{
 		Program: name, EverySeconds: t.settings.Every.Std().Seconds(),
 		// The time keeps the names of one trial out of the caches of the next.
 		Suffix: strings.ToLower(fmt.Sprintf("-%s-%s.w.%s", name, strconv.FormatInt(t.started.UnixMilli(), 36), t.Origin)),
@@ -170,7 +171,7 @@ func (t trial) session(ctx context.Context, name string, ready chan<- struct{}) 
 }
 
 // pace asks for a new name at each tick, then sits out the quiet time.
-func (t trial) pace(ctx context.Context, s *Session, ask asker) error {
+func (t trial) pace(ctx context.Context, s *acted.Session, ask asker) error {
 	s.AskFromSeconds = t.seconds()
 	for due := time.Now(); ; {
 		if err := ask.ask(ctx, strconv.Itoa(s.Asked)+s.Suffix); err != nil {

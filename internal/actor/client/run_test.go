@@ -16,6 +16,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/x/await"
 )
 
@@ -96,7 +97,7 @@ func TestPageIsSentANewNameAtEachTick(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer stream.Body.Close()
-	s, run := Session{Suffix: ".w.test"}, trial{started: time.Now(), quiet: make(chan struct{}), over: make(chan struct{})}
+	s, run := acted.Session{Suffix: ".w.test"}, trial{started: time.Now(), quiet: make(chan struct{}), over: make(chan struct{})}
 	_ = run.settings.Every.Set("20ms")
 	paced := make(chan error)
 	go func() { paced <- run.pace(t.Context(), &s, p) }()

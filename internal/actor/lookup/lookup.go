@@ -3,18 +3,13 @@
 package lookup
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
 
 	"dnslab/internal/actor"
-	"dnslab/internal/load"
 	"dnslab/internal/unit"
 )
-
-// Kind is the actor's name in studies and results.
-const Kind = "lookup"
 
 // Actor implements actor.Actor.
 type Actor struct{}
@@ -58,66 +53,4 @@ func (s *Settings) Validate() error {
 		}
 	}
 	return nil
-}
-
-// Record is what a trial stores.
-type Record struct {
-	// Search and Options are those of resolv.conf, with the settings' own added.
-	Search  []string `json:"search"`
-	Options []string `json:"options"`
-	// Intended is how many look-ups the rate called for, in Seconds.
-	Intended int64   `json:"intended"`
-	Seconds  float64 `json:"seconds"`
-	// Latency holds those that found an address. Failure is the first error of those that did not.
-	Latency load.Histogram `json:"latency"`
-	Failed  int64          `json:"failed"`
-	Failure string         `json:"failure,omitempty"`
-}
-
-// Metrics implements actor.Actor.
-func (Actor) Metrics() []unit.Metric {
-	return []unit.Metric{
-		{Name: "lookups_per_second", Label: "Look-ups", Unit: "look-ups/s", HigherIsBetter: true},
-		{Name: "lookup_p50_ms", Label: "Median look-up", Unit: "ms"},
-		{Name: "lookup_p99_ms", Label: "99th percentile look-up", Unit: "ms"},
-		{Name: "queries_per_lookup", Label: "Queries from the pod", Unit: "per look-up"},
-		{Name: "coredns_queries_per_lookup", Label: "Queries at CoreDNS", Unit: "per look-up"},
-		{Name: "upstream_queries_per_lookup", Label: "Queries at the upstream", Unit: "per look-up"},
-	}
-}
-
-// Values implements actor.Actor. Queries are by the servers' own counters.
-func (Actor) Values(stored actor.Record) (map[string]float64, error) {
-	var r Record
-	if err := json.Unmarshal(stored.Own, &r); err != nil {
-		return nil, fmt.Errorf("reading the look-ups' record: %w", err)
-	}
-	found := r.Latency.Count()
-	made := found + r.Failed
-	switch {
-	// A look-up that fails has gone through the whole search path, or timed out.
-	case r.Failed*100 > made:
-		return nil, fmt.Errorf("%d of %d look-ups found no address (%s): check the name. Made-up names need the record *.w A 127.0.0.1 in a zone of your own", r.Failed, made, r.Failure)
-	case found == 0 || made*10 < r.Intended*9:
-		return nil, fmt.Errorf("only %d of %d look-ups were made, since every process was waiting for an answer: add processes, or lower the rate", made, r.Intended)
-	}
-	// The C library passes over an error in silence, and takes another way through the search path.
-	counters := stored.Counters[stored.Target]
-	for _, rcode := range []string{"FORMERR", "SERVFAIL", "REFUSED"} {
-		if n := counters["rcode_"+rcode]; n*100 > counters["queries"] {
-			return nil, fmt.Errorf("%s answered %.0f of %.0f queries with %s: see its log, and check that the lab serves each domain in search", stored.Target, n, counters["queries"], rcode)
-		}
-	}
-	values := map[string]float64{"lookups_per_second": float64(found) / r.Seconds}
-	for metric, quantile := range map[string]float64{"lookup_p50_ms": 0.5, "lookup_p99_ms": 0.99} {
-		if ms, ok := r.Latency.QuantileMS(quantile, r.Failed); ok {
-			values[metric] = ms
-		}
-	}
-	for metric, server := range map[string]string{"queries_per_lookup": stored.Target, "coredns_queries_per_lookup": "coredns", "upstream_queries_per_lookup": "bind"} {
-		if queries, counted := stored.Counters[server]["queries"]; counted {
-			values[metric] = queries / float64(made)
-		}
-	}
-	return values, nil
 }

@@ -11,12 +11,14 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 )
 
 const podConf = "search default.svc.cluster.local svc.cluster.local cluster.local\nnameserver 10.96.0.10\noptions ndots:5\n"
 
 // act runs a stand-in for the application, which asks no server. It returns the lines that it logged.
-func act(t *testing.T, settings, address, answer string) (Record, []string, error) {
+func act(t *testing.T, settings, address, answer string) (acted.Lookups, []string, error) {
 	t.Helper()
 	log := filepath.Join(t.TempDir(), "log")
 	program := []string{"sh", "-c", `echo; while read -r name; do echo "$name|$RES_OPTIONS|$LOCALDOMAIN" >>"$0"; ` + answer + `; done`, log}
@@ -58,15 +60,15 @@ func TestFailuresAndAHeldLoopAreInvalid(t *testing.T) {
 			t.Fatal(err)
 		}
 		own, _ := json.Marshal(r)
-		if _, err := (Actor{}).Values(actor.Record{Own: own}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := metric.Actors[acted.LookupKind](acted.Record{Own: own}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", answer, err, want)
 		}
 	}
 }
 
 func TestQueriesAreCountedForEachLookup(t *testing.T) {
-	own, _ := json.Marshal(Record{Intended: 100, Seconds: 2, Latency: load.Histogram{{LowUS: 500, HighUS: 500, Count: 98}, {LowUS: 9000, HighUS: 9000, Count: 2}}})
-	got, err := Actor{}.Values(actor.Record{Own: own, Target: "node-local", Counters: map[string]map[string]float64{
+	own, _ := json.Marshal(acted.Lookups{Intended: 100, Seconds: 2, Latency: load.Histogram{{LowUS: 500, HighUS: 500, Count: 98}, {LowUS: 9000, HighUS: 9000, Count: 2}}})
+	got, err := metric.Actors[acted.LookupKind](acted.Record{Own: own, Target: "node-local", Counters: map[string]map[string]float64{
 		"node-local": {"queries": 800}, "coredns": {"queries": 50}, "bind": {"queries": 0},
 	}})
 	for metric, want := range map[string]float64{
@@ -79,8 +81,8 @@ func TestQueriesAreCountedForEachLookup(t *testing.T) {
 }
 
 func TestErrorsThatTheLibraryHidesAreInvalid(t *testing.T) {
-	own, _ := json.Marshal(Record{Intended: 100, Seconds: 1, Latency: load.Histogram{{Count: 100}}})
-	_, err := Actor{}.Values(actor.Record{Own: own, Target: "coredns", Counters: map[string]map[string]float64{"coredns": {"queries": 400, "rcode_FORMERR": 200}}})
+	own, _ := json.Marshal(acted.Lookups{Intended: 100, Seconds: 1, Latency: load.Histogram{{Count: 100}}})
+	_, err := metric.Actors[acted.LookupKind](acted.Record{Own: own, Target: "coredns", Counters: map[string]map[string]float64{"coredns": {"queries": 400, "rcode_FORMERR": 200}}})
 	if err == nil || !strings.Contains(err.Error(), "200 of 400 queries with FORMERR") {
 		t.Errorf("got %v", err)
 	}

@@ -19,6 +19,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
+	"dnslab/internal/record/acted"
 )
 
 // application answers each name on its input with a line: empty, or getaddrinfo's error. The agent
@@ -47,7 +48,7 @@ func (Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error) 
 	return json.Marshal(r)
 }
 
-func run(ctx context.Context, spec actor.Spec, resolvConf string, program []string) (r Record, err error) {
+func run(ctx context.Context, spec actor.Spec, resolvConf string, program []string) (r acted.Lookups, err error) {
 	var s Settings
 	if err := json.Unmarshal(spec.Settings, &s); err != nil {
 		return r, fmt.Errorf("reading the look-ups' settings: %w", err)
@@ -78,12 +79,12 @@ func run(ctx context.Context, spec actor.Spec, resolvConf string, program []stri
 		defer c.stop()
 		free <- c
 	}
-	r.pace(limited, s, spec, free)
+	pace(limited, &r, s, spec, free)
 	return r, ctx.Err()
 }
 
 // pace is an open loop: a look-up that is held up for want of a free client counts from when it was due.
-func (r *Record) pace(ctx context.Context, s Settings, spec actor.Spec, free chan *client) {
+func pace(ctx context.Context, r *acted.Lookups, s Settings, spec actor.Spec, free chan *client) {
 	r.Seconds = spec.Duration.Seconds()
 	r.Intended = int64(math.Ceil(float64(s.Rate) * r.Seconds))
 	latencies := hdrhistogram.New(1, time.Hour.Microseconds(), 2)

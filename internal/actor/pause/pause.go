@@ -11,13 +11,8 @@ import (
 	"time"
 
 	"dnslab/internal/actor"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
-)
-
-// Name is the actor's name in a study, and Metric that of its figure.
-const (
-	Name   = "pause"
-	Metric = "paused_seconds"
 )
 
 // Settings are the keys under actors.pause.
@@ -37,20 +32,6 @@ func (s Settings) Fits(length time.Duration) error {
 	return nil
 }
 
-// Record is when the server really stood still, counted from the actor's start.
-type Record struct {
-	FromSeconds float64 `json:"from_seconds"`
-	ToSeconds   float64 `json:"to_seconds"`
-}
-
-// Decode reads a stored record.
-func Decode(stored json.RawMessage) (r Record, err error) {
-	if err := json.Unmarshal(stored, &r); err != nil {
-		return r, fmt.Errorf("reading the record of the pause: %w", err)
-	}
-	return r, nil
-}
-
 // Actor implements actor.Actor.
 type Actor struct{}
 
@@ -61,17 +42,6 @@ func (Actor) Settings() any {
 
 // Pod implements actor.Actor. Only a neighbour of the server can signal it.
 func (Actor) Pod() string { return "" }
-
-// Metrics implements actor.Actor.
-func (Actor) Metrics() []unit.Metric {
-	return []unit.Metric{{Name: Metric, Label: "Server paused", Unit: "s"}}
-}
-
-// Values implements actor.Actor.
-func (Actor) Values(stored actor.Record) (map[string]float64, error) {
-	r, err := Decode(stored.Own)
-	return map[string]float64{Metric: r.ToSeconds - r.FromSeconds}, err
-}
 
 // Run implements actor.Actor. The server goes on however it ends.
 func (Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error) {
@@ -102,5 +72,5 @@ func (Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error) 
 	if err := errors.Join(ctx.Err(), stopErr, resumeErr); err != nil {
 		return nil, fmt.Errorf("pausing the server: %w", err)
 	}
-	return json.Marshal(Record{from, to})
+	return json.Marshal(acted.Pause{FromSeconds: from, ToSeconds: to})
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/procfs"
 
 	"dnslab/internal/actor"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/x/await"
 )
 
@@ -45,7 +47,7 @@ func TestRecordsThePause(t *testing.T) {
 		t.Fatal(err)
 	}
 	until(false)
-	if values, err := (Actor{}).Values(actor.Record{Own: record}); err != nil || values[Metric] < 0.05 {
+	if values, err := metric.Actors[acted.PauseKind](acted.Record{Own: record}); err != nil || values["paused_seconds"] < 0.05 {
 		t.Errorf("%s gives %v, %v", record, values, err)
 	}
 }

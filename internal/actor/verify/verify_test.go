@@ -4,7 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"dnslab/internal/actor"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 )
 
 func TestFollow(t *testing.T) {
@@ -29,11 +30,11 @@ func TestFollow(t *testing.T) {
 }
 
 func TestValuesNeedEnoughCPUTime(t *testing.T) {
-	values, err := Actor{}.Values(actor.Record{Own: []byte(`{"verifications": 500, "cpu_seconds": 0.25}`)})
-	if err != nil || values[Metric] != 2000 {
+	values, err := metric.Actors[acted.VerifyKind](acted.Record{Own: []byte(`{"verifications": 500, "cpu_seconds": 0.25}`)})
+	if err != nil || values["core_verifications_per_second"] != 2000 {
 		t.Errorf("got %v, %v", values, err)
 	}
-	if values, err := (Actor{}).Values(actor.Record{Own: []byte(`{"verifications": 5, "cpu_seconds": 0.01}`)}); err == nil {
+	if values, err := metric.Actors[acted.VerifyKind](acted.Record{Own: []byte(`{"verifications": 5, "cpu_seconds": 0.01}`)}); err == nil {
 		t.Errorf("one tick of the clock gave %v", values)
 	}
 }

@@ -5,17 +5,15 @@ package derive
 import (
 	"encoding/json"
 
-	"dnslab/internal/actor"
 	"dnslab/internal/analysis/plot"
-	"dnslab/internal/unit"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 )
 
 // Kind is one kind of analysis.
 type Kind interface {
 	// Settings returns a pointer to the keys under "with" at their defaults, as a server's does.
 	Settings() any
-	// Metrics lists what Derive can give.
-	Metrics() []unit.Metric
 	// Derive gets the inputs that have a valid trial, in the study's order, and at least one. An error
 	// says why there is no result, and leaves the claims on it inconclusive.
 	Derive(settings json.RawMessage, of []Input) (Result, error)
@@ -41,19 +39,10 @@ type Trial struct {
 	// Held is set if a rate was offered and answered. GeneratorShort is set if the generator could not offer it.
 	Held, GeneratorShort bool
 	// Slots are the stretches of about a second between a trial's samples, within the measured time.
-	Slots []Slot
+	Slots []metric.Slot
 	// Traces holds each traced server's, and Actors each actor's record.
 	Traces map[string]json.RawMessage
-	Actors map[string]actor.Record
-}
-
-// Slot is a short stretch of a trial.
-type Slot struct {
-	FromSeconds, ToSeconds float64
-	// Values holds the metrics that can be had for it.
-	Values map[string]float64
-	// Counters holds how much each followed server's counters grew in it.
-	Counters map[string]map[string]float64
+	Actors map[string]acted.Record
 }
 
 // Result is what an analysis found.

@@ -8,8 +8,8 @@ type Plot struct {
 	Series []Series
 	// Rules are labelled lines across the panel, such as a limit.
 	Rules []Rule
-	// Lanes make it a timeline of spans along X, in place of Series and Y.
-	Lanes []Lane
+	// Tracks make it a timeline of spans along X, in place of Series and Y.
+	Tracks []Track
 }
 
 // Axis is labelled with its unit, as in "Memory (MB)".
@@ -52,8 +52,8 @@ type Rule struct {
 	Upright bool
 }
 
-// Lane is a row of a timeline. Spans that overlap are stacked within it.
-type Lane struct {
+// Track is a row of a timeline. Spans that overlap are stacked within it.
+type Track struct {
 	Name  string
 	Spans []Span
 }

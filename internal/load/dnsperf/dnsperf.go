@@ -31,6 +31,11 @@ func (Engine) Check(s load.Shape) error {
 	return external.Check(program, s, refusals)
 }
 
+var flaws = load.Flaws{
+	Program: program, TakesTruncated: true, CoarseConnections: true,
+	AcknowledgesLate: true, ConnectionsPerThread: connectionsPerThread,
+}
+
 var versionLine = regexp.MustCompile(`(?m)^Version (\S+)`)
 
 // Capabilities implements load.Engine.
@@ -84,7 +89,7 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 	stderr, err := external.Run(ctx, external.Deadline(shape), argv, output.line)
 
 	outcome, err := output.conclude(stderr, err)
-	outcome.Command = command
+	outcome.Command, outcome.Flaws = command, flaws
 	outcome.Warnings = append(warnings, outcome.Warnings...)
 	return outcome, err
 }

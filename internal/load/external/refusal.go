@@ -41,12 +41,3 @@ func Check(program string, s load.Shape, refusals check.Notes) error {
 	}
 	return errors.Join(problems...)
 }
-
-// Truncation is the distortion of a program that never asks again over TCP.
-func Truncation(program string, truncatedShare float64) load.Distortion {
-	if truncatedShare < 0.001 {
-		return load.Distortion{}
-	}
-	return load.Distortion{Answers: fmt.Sprintf("%s takes a truncated reply for an answer, and %.3g%% of the replies were truncated",
-		program, 100*min(1, truncatedShare))}
-}

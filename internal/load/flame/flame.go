@@ -26,21 +26,7 @@ func (Engine) Check(s load.Shape) error {
 	return err
 }
 
-// Distortion implements load.Distorter.
-func (Engine) Distortion(s load.Shape, o load.Outcome, path load.Path) load.Distortion {
-	if s.Transport == load.UDP {
-		return external.Truncation("Flamethrower", path.TruncatedShare)
-	}
-	d := load.Distortion{
-		Latency: "Flamethrower sends each batch at once on a new connection, so its latency is mostly its own queue",
-		BelowMS: math.Inf(1),
-	}
-	// The pause is lost only in a batch that takes ten times as long.
-	if batchSeconds := float64(o.Window) / o.Measured.QPS(); s.Rate == 0 && batchSeconds < 0.5 {
-		d.Pace = "Flamethrower idles for 50 ms or more after each batch, which sets the pace of a closed loop"
-	}
-	return d
-}
+var flaws = load.Flaws{Program: "Flamethrower", TakesTruncated: true, CoarseConnections: true, Batches: true}
 
 var versionLine = regexp.MustCompile(`(?m)^Flamethrower ((\d+)\.(\d+)\S*)`)
 
@@ -88,7 +74,7 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 	f := follow(p, observer)
 	stderr, err := external.Run(ctx, external.Deadline(p.Shape), command, f.line)
 	outcome, err := f.conclude(stderr, err)
-	outcome.Command = command
+	outcome.Command, outcome.Flaws = command, flaws
 	return outcome, err
 }
 

@@ -108,6 +108,7 @@ func (l Lab) Run(plans ...plan.Plan) *record.Run {
 			if b.Edit != nil {
 				b.Edit(&t)
 			}
+			t.Migrate()
 			run.Trials = append(run.Trials, t)
 		}
 	}
@@ -198,11 +199,11 @@ func (b Behaviour) trial(s plan.Scenario, speed float64) record.Trial {
 	busy := qps / capacity
 	serverCPU, generatorCPU, upstreamCPU := cmp.Or(b.ServerCPU, 0.99)*busy, cmp.Or(b.GeneratorCPU, 0.6)*busy, 0.1*busy*(1-b.Cached)
 	shared := min(1, generatorCPU+0.15+upstreamCPU*float64(len(s.Servers)-1))
-	t.Generator = party(0, generatorCPU, shared, qps, warmup, end)
+	t.Generator = process(0, generatorCPU, shared, qps, warmup, end)
 	for _, name := range slices.Sorted(maps.Keys(s.Servers)) {
-		p, received := party(1, serverCPU, serverCPU, qps, warmup, end), sent
+		p, received := process(1, serverCPU, serverCPU, qps, warmup, end), sent
 		if name != s.Load.Target {
-			p, received = party(0, upstreamCPU, shared, qps*(1-b.Cached), warmup, end), math.Round(sent*(1-b.Cached))
+			p, received = process(0, upstreamCPU, shared, qps*(1-b.Cached), warmup, end), math.Round(sent*(1-b.Cached))
 		}
 		p.Counters = counter.Values{counter.Queries: received}
 		p.Command, p.Files = []string{name, "-c", name + ".conf"}, map[string]string{name + ".conf": "# " + string(s.Servers[name]) + "\n"}
@@ -223,8 +224,8 @@ func phases(all []load.Phase, end unit.Duration, tally func(seconds float64) loa
 	return tallies
 }
 
-// party uses the share own of one core, which is busy for the share all.
-func party(core int, own, all, qps, warmup, end float64) record.Process {
+// process uses the share own of one core, which is busy for the share all.
+func process(core int, own, all, qps, warmup, end float64) record.Process {
 	sample := func(at float64) record.Sample {
 		packets := int64(qps * at)
 		return record.Sample{

@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"dnslab/internal/actor/verify"
 	"dnslab/internal/analysis/model"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
 )
 
@@ -67,7 +67,7 @@ func (q Question) read(path string) ([]Traffic, []Speed, error) {
 
 // speeds never makes one up: each is the user's or a run's.
 func (q Question) speeds(known []Speed) ([]Speed, error) {
-	algorithm, err := verify.Named(q.Algorithm)
+	algorithm, err := acted.AlgorithmNamed(q.Algorithm)
 	switch {
 	case err != nil && q.Algorithm != "":
 		return nil, err

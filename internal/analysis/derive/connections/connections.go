@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strconv"
 
-	"dnslab/internal/actor/client"
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
-	"dnslab/internal/unit"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 )
 
 // Kind implements derive.Kind.
@@ -26,13 +26,10 @@ type Settings struct {
 // Settings implements derive.Kind.
 func (Kind) Settings() any { return &Settings{Rows: 8} }
 
-// Metrics implements derive.Kind. The figures for claims are the actor's own.
-func (Kind) Metrics() []unit.Metric { return nil }
-
 // shown is a program's session in the first valid round of a scenario.
 type shown struct {
 	scenario string
-	client.Session
+	acted.Session
 }
 
 // Derive implements derive.Kind.
@@ -45,11 +42,11 @@ func (k Kind) Derive(with json.RawMessage, of []derive.Input) (derive.Result, er
 	}
 	byProgram := map[string][]shown{}
 	for _, input := range of {
-		record, found := input.Trials[0].Actors[client.Kind]
+		record, found := input.Trials[0].Actors[acted.ClientKind]
 		if !found {
 			return derive.Result{}, fmt.Errorf("%s runs no real client: give it actors.client, or leave it out", input.ID)
 		}
-		sessions, err := client.Read(record)
+		sessions, err := record.Sessions()
 		if err != nil {
 			return derive.Result{}, fmt.Errorf("%s: %w", input.ID, err)
 		}
@@ -62,14 +59,14 @@ func (k Kind) Derive(with json.RawMessage, of []derive.Input) (derive.Result, er
 	}
 	result := derive.Result{Notes: []string{"Each scenario is shown by its first valid round, in which the programs started one after another."}}
 	uncounted := false
-	for _, name := range client.Programs {
+	for _, name := range acted.Programs {
 		sessions := byProgram[name]
 		if sessions == nil {
 			continue
 		}
 		result.Plots = append(result.Plots, timeline(sessions))
 		result.Tables = append(result.Tables, list(sessions, settings.Rows))
-		result.Notes = append(result.Notes, fmt.Sprintf("%s gave its version as %q.", client.Title(name), sessions[0].Version))
+		result.Notes = append(result.Notes, fmt.Sprintf("%s gave its version as %q.", acted.Title(name), sessions[0].Version))
 		uncounted = uncounted || slices.ContainsFunc(sessions, func(s shown) bool { return s.queries(0) == "" })
 	}
 	result.Tables = slices.Insert(result.Tables, 0, overview(byProgram))
@@ -89,9 +86,9 @@ func (s shown) queries(connection int) string {
 }
 
 func timeline(sessions []shown) plot.Plot {
-	panel := plot.Plot{Title: client.Title(sessions[0].Program), X: plot.Axis{Label: "Time (s)"}}
+	panel := plot.Plot{Title: acted.Title(sessions[0].Program), X: plot.Axis{Label: "Time (s)"}}
 	for _, s := range sessions {
-		lane := plot.Lane{Name: s.scenario}
+		track := plot.Track{Name: s.scenario}
 		for i, c := range s.Connections {
 			span := plot.Span{From: c.FromSeconds, To: c.ToSeconds, Kind: "Still open at the end"}
 			if c.ClosedBy != "" {
@@ -102,9 +99,9 @@ func timeline(sessions []shown) plot.Plot {
 			} else if n != "" {
 				span.Label = n + " queries"
 			}
-			lane.Spans = append(lane.Spans, span)
+			track.Spans = append(track.Spans, span)
 		}
-		panel.Lanes = append(panel.Lanes, lane)
+		panel.Tracks = append(panel.Tracks, track)
 	}
 	return panel
 }
@@ -115,9 +112,9 @@ func overview(byProgram map[string][]shown) plot.Table {
 	table := plot.Table{Title: "Look-ups and connections", Columns: []string{
 		"Client and scenario", "Asked", "Arrived", "Answered", "Opened", "At the start", "Most at once", "Client closed", "Server closed",
 	}}
-	for _, name := range client.Programs {
+	for _, name := range acted.Programs {
 		for _, s := range byProgram[name] {
-			row, values := []string{client.Title(name) + ": " + s.scenario}, s.Values()
+			row, values := []string{acted.Title(name) + ": " + s.scenario}, metric.OfSession(s.Session)
 			for _, metric := range []string{
 				"lookups_asked", "lookups_arrived", "lookups_answered", "opened", "opened_at_start", "most_open", "closed_by_client", "closed_by_server",
 			} {
@@ -135,7 +132,7 @@ func overview(byProgram map[string][]shown) plot.Table {
 
 func list(sessions []shown, rows int) plot.Table {
 	table := plot.Table{
-		Title:   "The connections of " + client.Title(sessions[0].Program),
+		Title:   "The connections of " + acted.Title(sessions[0].Program),
 		Columns: []string{"Scenario", "Start (s)", "End (s)", "Queries", "Closed by", "With"},
 	}
 	for _, s := range sessions {
@@ -155,7 +152,7 @@ func list(sessions []shown, rows int) plot.Table {
 
 // longest returns the indexes of the n connections that lasted longest, in order. The first n would
 // be a browser's unused spares.
-func longest(connections []client.Connection, n int) []int {
+func longest(connections []acted.Connection, n int) []int {
 	indexes := make([]int, len(connections))
 	for i := range indexes {
 		indexes[i] = i

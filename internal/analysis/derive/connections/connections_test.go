@@ -7,10 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"dnslab/internal/actor"
-	"dnslab/internal/actor/client"
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
+	"dnslab/internal/record/acted"
 )
 
 const own = `{"started": "1970-01-01T00:00:00Z", "sessions": [
@@ -26,20 +25,20 @@ const trace = `{"queries": [
 	{"at": 6, "port": 2, "transport": "doh", "name": "1-p.w.test"}]}`
 
 func input(id string, traces map[string]json.RawMessage) derive.Input {
-	return derive.Input{ID: id, Trials: []derive.Trial{{Actors: map[string]actor.Record{client.Kind: {Own: []byte(own), Traces: traces}}}}}
+	return derive.Input{ID: id, Trials: []derive.Trial{{Actors: map[string]acted.Record{acted.ClientKind: {Own: []byte(own), Traces: traces}}}}}
 }
 
 func TestTimelineAndTables(t *testing.T) {
 	got, err := Kind{}.Derive([]byte(`{"rows": 2}`), []derive.Input{input("traced", map[string]json.RawMessage{"dnsdist": []byte(trace)}), input("bare", nil)})
-	if err != nil || len(got.Plots) != 2 || len(got.Tables) != 3 || got.Plots[0].Title != "Chromium" || len(got.Plots[1].Lanes) != 2 {
+	if err != nil || len(got.Plots) != 2 || len(got.Tables) != 3 || got.Plots[0].Title != "Chromium" || len(got.Plots[1].Tracks) != 2 {
 		t.Fatalf("got %+v, %v; want a panel and a list for each program, and an overview", got, err)
 	}
 	for _, diff := range []string{
-		cmp.Diff(plot.Lane{Name: "traced", Spans: []plot.Span{
+		cmp.Diff(plot.Track{Name: "traced", Spans: []plot.Span{
 			{From: 0, To: 5, Kind: "Closed by the server (RST)", Label: "2 queries"},
 			{From: 6, To: 7, Kind: "Closed by the client (FIN)", Label: "1 query"},
 			{From: 8, To: 19, Kind: "Still open at the end", Label: "0 queries"},
-		}}, got.Plots[1].Lanes[0]),
+		}}, got.Plots[1].Tracks[0]),
 		cmp.Diff([][]string{
 			{"dnscrypt-proxy: traced", "3", "2", "2", "3", "1", "1", "1", "1"},
 			{"dnscrypt-proxy: bare", "3", "–", "2", "3", "1", "1", "1", "1"},

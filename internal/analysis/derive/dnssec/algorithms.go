@@ -11,9 +11,9 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"dnslab/internal/actor/verify"
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
 )
 
@@ -25,11 +25,6 @@ const slowestMetric = "slowest_verifications_per_second"
 
 // Settings implements derive.Kind.
 func (Algorithms) Settings() any { return &struct{}{} }
-
-// Metrics implements derive.Kind.
-func (Algorithms) Metrics() []unit.Metric {
-	return []unit.Metric{{Name: slowestMetric, Label: "Speed of the slowest algorithm", Unit: "verifications/s", HigherIsBetter: true}}
-}
 
 // Derive implements derive.Kind.
 func (Algorithms) Derive(_ json.RawMessage, of []derive.Input) (r derive.Result, err error) {
@@ -93,7 +88,7 @@ func missTable(misses []derive.Input) (plot.Table, error) {
 	inputs, resolvers := map[place]derive.Input{}, []string{}
 	for _, in := range misses {
 		w, err := worldOf(in)
-		algorithm, unknown := verify.Named(w.Algorithm)
+		algorithm, unknown := acted.AlgorithmNamed(w.Algorithm)
 		if err := cmp.Or(err, unknown); err != nil {
 			return plot.Table{}, err
 		}
@@ -116,7 +111,7 @@ func missTable(misses []derive.Input) (plot.Table, error) {
 		t.Columns = append(t.Columns, name+": CPU (µs)", name+": verifications")
 	}
 	t.Columns = append(t.Columns, "Response (bytes)")
-	for _, a := range append([]verify.Algorithm{{Title: off}}, verify.Algorithms...) {
+	for _, a := range append([]acted.Algorithm{{Title: off}}, acted.Algorithms...) {
 		row, sizes := []string{a.Title}, []float64{}
 		for _, name := range resolvers {
 			in := inputs[place{a.Title, name}]

@@ -23,11 +23,6 @@ const errorMetric = "projection_error_percent"
 // Settings implements derive.Kind.
 func (Deployment) Settings() any { return &struct{}{} }
 
-// Metrics implements derive.Kind.
-func (Deployment) Metrics() []unit.Metric {
-	return []unit.Metric{{Name: errorMetric, Label: "Largest error of the projection", Unit: "% of measured"}}
-}
-
 // Derive implements derive.Kind.
 func (Deployment) Derive(_ json.RawMessage, of []derive.Input) (r derive.Result, err error) {
 	var base, deployed []derive.Input

@@ -9,8 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"dnslab/internal/actor"
 	"dnslab/internal/analysis/derive"
+	"dnslab/internal/metric"
+	"dnslab/internal/record/acted"
 )
 
 func five(q, signedShare float64) map[string]float64 {
@@ -33,7 +34,7 @@ func traffic() derive.Input {
 			"internet": []byte(`{"zones": [{"queries": 25}, {"queries": 60}, {"queries": 0}, {"queries": 10}, {"queries": 5}]}`),
 		}}
 		for q := 100.0; q <= 1000; q += 100 {
-			t.Slots = append(t.Slots, derive.Slot{Values: five(q, 0.2)})
+			t.Slots = append(t.Slots, metric.Slot{Values: five(q, 0.2)})
 		}
 		in.Trials = append(in.Trials, t)
 	}
@@ -44,7 +45,7 @@ func benchmark(algorithm string, speeds ...float64) derive.Input {
 	in := derive.Input{ID: algorithm}
 	for i, speed := range speeds {
 		own := fmt.Appendf(nil, `{"algorithm": %q, "library": "OpenSSL 9", "verifications": %v, "cpu_seconds": 1}`, algorithm, speed)
-		in.Trials = append(in.Trials, derive.Trial{Round: i + 1, Actors: map[string]actor.Record{"verify": {Own: own}}})
+		in.Trials = append(in.Trials, derive.Trial{Round: i + 1, Actors: map[string]acted.Record{"verify": {Own: own}}})
 	}
 	return in
 }

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"slices"
 
-	"dnslab/internal/actor/verify"
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/model"
 	"dnslab/internal/analysis/plot"
-	"dnslab/internal/server/internet/hierarchy"
+	"dnslab/internal/record"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
 )
 
@@ -46,7 +46,7 @@ func FitOf(in derive.Input, by model.Estimator) (model.Model, []model.Slot, erro
 func PopularityOf(trials ...derive.Trial) (model.Popularity, error) {
 	var queries []float64
 	for _, t := range trials {
-		var trace hierarchy.Trace
+		var trace record.ZoneTrace
 		if stored := t.Traces["internet"]; stored != nil {
 			if err := json.Unmarshal(stored, &trace); err != nil {
 				return nil, fmt.Errorf("reading the Internet's trace: %w", err)
@@ -68,7 +68,7 @@ func PopularityOf(trials ...derive.Trial) (model.Popularity, error) {
 
 // Speed is what the benchmarks of one algorithm measured, in verifications per second on one core.
 type Speed struct {
-	verify.Algorithm
+	acted.Algorithm
 	Library string
 	Rounds  map[int]float64
 	values  []float64
@@ -77,13 +77,13 @@ type Speed struct {
 // Median is over the rounds.
 func (s Speed) Median() float64 { return model.Median(s.values) }
 
-// Speeds gathers the inputs' benchmarks, in the order of verify.Algorithms, and returns the other inputs too.
+// Speeds gathers the inputs' benchmarks, in the order of acted.Algorithms, and returns the other inputs too.
 func Speeds(of []derive.Input) (speeds []Speed, others []derive.Input) {
 	byName := map[string]Speed{}
 	for _, in := range of {
 		timed := false
 		for _, t := range in.Trials {
-			if r, err := verify.Decode(t.Actors[verify.Name].Own); err == nil {
+			if r, err := acted.ReadBenchmark(t.Actors[acted.VerifyKind].Own); err == nil {
 				s := byName[r.Algorithm]
 				if s.Rounds == nil {
 					s.Rounds = map[int]float64{}
@@ -96,7 +96,7 @@ func Speeds(of []derive.Input) (speeds []Speed, others []derive.Input) {
 			others = append(others, in)
 		}
 	}
-	for _, a := range verify.Algorithms {
+	for _, a := range acted.Algorithms {
 		if s, ok := byName[a.Name]; ok {
 			s.Algorithm = a
 			speeds = append(speeds, s)

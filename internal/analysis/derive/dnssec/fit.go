@@ -8,6 +8,7 @@ import (
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/model"
 	"dnslab/internal/analysis/plot"
+	"dnslab/internal/metric"
 	"dnslab/internal/unit"
 )
 
@@ -26,18 +27,7 @@ type FitSettings struct {
 func (Fit) Settings() any { return &FitSettings{Estimator: model.LeastSquares} }
 
 // The first four are the slopes of the stages, in their order.
-var fitMetrics = []unit.Metric{
-	{Name: "responses_per_query", Label: "Responses per query", Unit: "R per Q"},
-	{Name: "signed_share", Label: "Signed share", Unit: "Rs per R"},
-	{Name: "signatures_per_response", Label: "Signatures per signed response", Unit: "S per Rs"},
-	{Name: "verified_share", Label: "Verified share", Unit: "Sv per S"},
-	{Name: "model_a", Label: "The model's a", Unit: "Sv per Q"},
-	{Name: "model_b", Label: "The model's b", Unit: "verifications/s"},
-	{Name: "held_out_r2", Label: "R² on held-out slots", Unit: "R²", HigherIsBetter: true},
-}
-
-// Metrics implements derive.Kind.
-func (Fit) Metrics() []unit.Metric { return fitMetrics }
+var fitMetrics = metric.From(FitKind)
 
 // Derive implements derive.Kind. Its Detail is the model of all rounds together.
 func (k Fit) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
@@ -86,9 +76,6 @@ type StagesSettings struct {
 
 // Settings implements derive.Kind.
 func (Stages) Settings() any { return &StagesSettings{} }
-
-// Metrics implements derive.Kind. Fit gives the figures by round.
-func (Stages) Metrics() []unit.Metric { return nil }
 
 // Derive implements derive.Kind.
 func (k Stages) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {

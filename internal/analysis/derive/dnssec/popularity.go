@@ -16,9 +16,6 @@ type Popularity struct{}
 // Settings implements derive.Kind.
 func (Popularity) Settings() any { return &struct{}{} }
 
-// Metrics implements derive.Kind.
-func (Popularity) Metrics() []unit.Metric { return nil }
-
 // deployments are the shares of domains in tables and drawings.
 var deployments = []float64{0.01, 0.1, 0.25, 0.5, 1}
 

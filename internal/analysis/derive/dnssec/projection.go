@@ -28,14 +28,6 @@ type ProjectionSettings struct {
 // Settings implements derive.Kind.
 func (Projection) Settings() any { return &ProjectionSettings{Deployment: 1, Algorithm: "p256"} }
 
-// Metrics implements derive.Kind.
-func (Projection) Metrics() []unit.Metric {
-	return []unit.Metric{
-		{Name: "needed_verifications_per_second", Label: "Verifications needed", Unit: "verifications/s"},
-		{Name: "verification_cores", Label: "CPU for verifying alone", Unit: "cores"},
-	}
-}
-
 // outlook is a model with the popularity that varies its signed share.
 type outlook struct {
 	model      model.Model

@@ -42,14 +42,6 @@ func (s *Settings) Validate() error {
 
 func (s *Settings) limitMS() float64 { return s.P99.Std().Seconds() * 1000 }
 
-// Metrics implements derive.Kind. They are of the size that is advised.
-func (Kind) Metrics() []unit.Metric {
-	return []unit.Metric{
-		{Name: "replicas", Label: "Replicas", Unit: "pods"},
-		{Name: "reserved_cores", Label: "CPU of all replicas", Unit: "cores"},
-	}
-}
-
 // Derive implements derive.Kind. Its inputs are loads at fixed rates on CoreDNS, under one or more sizes.
 func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
 	s := k.Settings().(*Settings)

@@ -15,8 +15,8 @@ import (
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
+	"dnslab/internal/metric"
 	"dnslab/internal/record"
-	"dnslab/internal/unit"
 )
 
 const (
@@ -45,17 +45,6 @@ type Settings struct {
 // Settings implements derive.Kind.
 func (Kind) Settings() any { return &Settings{X: "server_connections", Y: []string{process, kernel}} }
 
-// Metrics implements derive.Kind. The last three are given for memory against connections.
-func (Kind) Metrics() []unit.Metric {
-	return []unit.Metric{
-		{Name: "slope", Label: "Slope", Unit: "y per x"},
-		{Name: "intercept", Label: "Intercept", Unit: "y"},
-		{Name: "process_kb_per_connection", Label: "Process memory", Unit: "kB/connection"},
-		{Name: "kernel_kb_per_connection", Label: "Kernel memory", Unit: "kB/connection"},
-		{Name: "kb_per_connection", Label: "Process and kernel memory", Unit: "kB/connection"},
-	}
-}
-
 // Derive implements derive.Kind. It fits by least squares, once for each round that every input
 // has: a line through other points would be the estimate of something else.
 func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
@@ -81,7 +70,7 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 
 	r := derive.Result{Rounds: map[int]map[string]float64{}}
 	reservedMB := map[string]float64{}
-	if kb := ReservedKB(of[0].Target); kb > 0 && strings.HasSuffix(s.X, "connections") && slices.Contains(s.Y, process) {
+	if kb := ReservedKB(of[0].Target); kb > 0 && metric.Named(s.X).Is(metric.Connections) && slices.Contains(s.Y, process) {
 		reservedMB[process] = kb / 1000
 		r.Notes = append(r.Notes, fmt.Sprintf("The slope includes the %g kB that %s takes, as it starts, for each "+
 			"connection that it allows. The points show only what it took later.", kb, of[0].Target))
@@ -103,7 +92,7 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 			slope += reservedMB[y]
 			r.Rounds[round]["slope"] += slope
 			r.Rounds[round]["intercept"] += intercept
-			if name := perConnection[y]; name != "" && strings.HasSuffix(s.X, "connections") {
+			if name := perConnection[y]; name != "" && metric.Named(s.X).Is(metric.Connections) {
 				r.Rounds[round][name] = 1000 * slope
 			}
 			all.x, all.y, fitted = append(all.x, p.x...), append(all.y, p.y...), fitted+1

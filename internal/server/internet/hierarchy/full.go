@@ -13,16 +13,16 @@ func (r *relay) fill(e exchange, response *dns.Msg, wire []byte, b *backend) (*d
 	z, ranked := closest(r.byName, dns.CanonicalName(question.Name))
 	keysOrServers := question.Qtype == dns.TypeDNSKEY || question.Qtype == dns.TypeDS || question.Qtype == dns.TypeNS
 	if !ranked || keysOrServers || !response.Authoritative || response.Truncated || len(response.Answer) == 0 || len(response.Ns) > 0 ||
-		response.Answer[0].Header().Name == serverLabel+z.name {
+		response.Answer[0].Header().Name == serverLabel+z.Name {
 		return response, wire
 	}
-	stored, ok := r.apexes.Load(z.name)
+	stored, ok := r.apexes.Load(z.Name)
 	if !ok {
-		apex, err := dns.Exchange(new(dns.Msg).SetQuestion(z.name, dns.TypeNS).SetEdns0(1232, true), b.address.String())
+		apex, err := dns.Exchange(new(dns.Msg).SetQuestion(z.Name, dns.TypeNS).SetEdns0(1232, true), b.address.String())
 		if err != nil {
 			return response, wire
 		}
-		stored, _ = r.apexes.LoadOrStore(z.name, apex)
+		stored, _ = r.apexes.LoadOrStore(z.Name, apex)
 	}
 	// Packing writes to the records.
 	apex := stored.(*dns.Msg).Copy()

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/miekg/dns"
 
+	"dnslab/internal/record"
 	"dnslab/internal/unit"
 )
 
@@ -92,7 +93,7 @@ func TestTheLinkIsCountedExactly(t *testing.T) {
 		t.Error(diff)
 	}
 	for _, queries := range []int64{20, 0} {
-		if got := r.trace().Zones; len(got) != 2 || got[0] != (TracedZone{1, queries, true, "one.alpha."}) || got[1] != (TracedZone{2, queries, false, "two.alpha."}) {
+		if got := r.trace().Zones; len(got) != 2 || got[0] != (record.TracedZone{Rank: 1, Queries: queries, Signed: true, Name: "one.alpha."}) || got[1] != (record.TracedZone{Rank: 2, Queries: queries, Signed: false, Name: "two.alpha."}) {
 			t.Errorf("the trace is %v, want %d queries for each", got, queries)
 		}
 	}

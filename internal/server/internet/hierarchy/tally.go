@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	"github.com/miekg/dns"
+
+	"dnslab/internal/record"
 )
 
 // Counters are the link's totals. Their keys are those of package server.
@@ -23,37 +25,24 @@ type Counters struct {
 	SignerCPUSeconds float64 `json:"signer_cpu_seconds"`
 }
 
-// Trace gives every ranked zone's share of the link, in order of rank.
-type Trace struct {
-	Zones []TracedZone `json:"zones"`
-}
-
-// TracedZone counts the queries for names in a zone, to whichever server they went.
-type TracedZone struct {
-	Rank    int   `json:"rank"`
-	Queries int64 `json:"queries"`
-	Signed  bool  `json:"signed"`
-	name    string
-}
-
 type tally struct {
-	byName map[string]*TracedZone
+	byName map[string]*record.TracedZone
 
 	mu     sync.Mutex
 	totals Counters
-	ranked []TracedZone
+	ranked []record.TracedZone
 }
 
 func newTally(zones []Zone) *tally {
-	t := &tally{byName: map[string]*TracedZone{}}
+	t := &tally{byName: map[string]*record.TracedZone{}}
 	for _, z := range zones {
 		if z.Rank > 0 {
-			t.ranked = append(t.ranked, TracedZone{Rank: z.Rank, Signed: z.Signed, name: z.Name})
+			t.ranked = append(t.ranked, record.TracedZone{Rank: z.Rank, Signed: z.Signed, Name: z.Name})
 		}
 	}
-	slices.SortFunc(t.ranked, func(a, b TracedZone) int { return cmp.Compare(a.Rank, b.Rank) })
+	slices.SortFunc(t.ranked, func(a, b record.TracedZone) int { return cmp.Compare(a.Rank, b.Rank) })
 	for i, z := range t.ranked {
-		t.byName[z.name] = &t.ranked[i]
+		t.byName[z.Name] = &t.ranked[i]
 	}
 	return t
 }
@@ -100,10 +89,10 @@ func (t *tally) counters() Counters {
 }
 
 // trace returns the queries since it was last called.
-func (t *tally) trace() Trace {
+func (t *tally) trace() record.ZoneTrace {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	trace := Trace{slices.Clone(t.ranked)}
+	trace := record.ZoneTrace{Zones: slices.Clone(t.ranked)}
 	for i := range t.ranked {
 		t.ranked[i].Queries = 0
 	}

@@ -1,17 +1,24 @@
-package client
+package acted
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
 	"time"
-
-	"dnslab/internal/actor"
 )
 
-// Record is what the actor stores. Its times are seconds since Started.
-type Record struct {
+// Programs lists the real clients, as studies name them.
+var Programs = []string{"chromium", "firefox", "dnscrypt-proxy"}
+
+// Title returns a program's name as its makers write it.
+func Title(program string) string {
+	return cmp.Or(map[string]string{"chromium": "Chromium", "firefox": "Firefox"}[program], program)
+}
+
+// Clients is what the actor client stores. Its times are seconds since Started.
+type Clients struct {
 	Started  time.Time `json:"started"`
 	Sessions []Session `json:"sessions"`
 }
@@ -67,7 +74,7 @@ type Connection struct {
 	How      string `json:"how,omitempty"`
 }
 
-// query is an entry in dnsdist's trace. The agent cannot import that package, which has embedded files.
+// query is an entry in dnsdist's trace.
 type query struct {
 	AtSeconds float64 `json:"at"`
 	Port      int     `json:"port"`
@@ -75,13 +82,13 @@ type query struct {
 	Name      string  `json:"name"`
 }
 
-// Read returns a trial's sessions, with what the server saw of each.
-func Read(stored actor.Record) ([]Session, error) {
-	var record Record
-	if err := json.Unmarshal(stored.Own, &record); err != nil {
+// Sessions returns a trial's sessions, with what the server saw of each.
+func (r Record) Sessions() ([]Session, error) {
+	var record Clients
+	if err := json.Unmarshal(r.Own, &record); err != nil {
 		return nil, fmt.Errorf("reading the clients' record: %w", err)
 	}
-	traced := stored.Traces["dnsdist"]
+	traced := r.Traces["dnsdist"]
 	if traced == nil {
 		return record.Sessions, nil
 	}
@@ -99,13 +106,13 @@ func Read(stored actor.Record) ([]Session, error) {
 }
 
 // match gives each session its queries.
-func (r Record) match(queries []query) {
-	type place struct{ session, connection int }
-	byPort := map[int][]place{}
+func (r Clients) match(queries []query) {
+	type position struct{ session, connection int }
+	byPort := map[int][]position{}
 	for i, s := range r.Sessions {
 		r.Sessions[i].Seen = &Seen{Queries: make([]int, len(s.Connections))}
 		for j, c := range s.Connections {
-			byPort[c.Port] = append(byPort[c.Port], place{i, j})
+			byPort[c.Port] = append(byPort[c.Port], position{i, j})
 		}
 	}
 	arrived := map[string]bool{}
@@ -115,7 +122,7 @@ func (r Record) match(queries []query) {
 		}
 		// A port may be used twice, and the server's clock is not ours: take the connection nearest in time.
 		at := q.AtSeconds - float64(r.Started.UnixMicro())/1e6
-		nearest, gap := place{session: -1}, math.Inf(1)
+		nearest, gap := position{session: -1}, math.Inf(1)
 		for _, p := range byPort[q.Port] {
 			c := r.Sessions[p.session].Connections[p.connection]
 			if d := max(c.FromSeconds-at, at-c.ToSeconds); d < gap {

@@ -13,15 +13,15 @@ import (
 	drawing "dnslab/internal/analysis/plot"
 )
 
-// stack is a lane whose spans have been dealt into rows, in which none overlap.
+// stack is a track whose spans have been dealt into rows, in which none overlap.
 type stack struct {
 	name string
 	rows [][]drawing.Span
 }
 
-func stacked(lane drawing.Lane) stack {
-	s := stack{name: lane.Name}
-	for _, span := range slices.SortedStableFunc(slices.Values(lane.Spans), func(a, b drawing.Span) int { return cmp.Compare(a.From, b.From) }) {
+func stacked(track drawing.Track) stack {
+	s := stack{name: track.Name}
+	for _, span := range slices.SortedStableFunc(slices.Values(track.Spans), func(a, b drawing.Span) int { return cmp.Compare(a.From, b.From) }) {
 		if !drawable(span.From) || !drawable(span.To) {
 			continue
 		}
@@ -34,26 +34,26 @@ func stacked(lane drawing.Lane) stack {
 	return s
 }
 
-// rowHeight shrinks so that a crowded lane takes no more room than six rows.
+// rowHeight shrinks so that a crowded track takes no more room than six rows.
 func (s stack) rowHeight() vg.Length { return 15 * min(1, 6/vg.Length(max(1, len(s.rows)))) }
 
 func (s stack) height() vg.Length {
 	return lineHeight + 5 + s.rowHeight()*vg.Length(max(1, len(s.rows)))
 }
 
-// lanesPanel draws a timeline. A kind's place in kinds decides its colour, so that panels agree.
-func lanesPanel(wanted drawing.Plot, kinds []string) panel {
+// tracksPanel draws a timeline. A kind's place in kinds decides its colour, so that panels agree.
+func tracksPanel(wanted drawing.Plot, kinds []string) panel {
 	var stacks []stack
 	var alt []string
 	var height vg.Length
 	xs, used := noExtent(), map[string]bool{}
-	for _, lane := range wanted.Lanes {
-		s := stacked(lane)
+	for _, track := range wanted.Tracks {
+		s := stacked(track)
 		for _, span := range slices.Concat(s.rows...) {
 			xs.cover(span.From, span.To)
 			used[span.Kind] = true
 		}
-		stacks, height, alt = append(stacks, s), height+s.height(), append(alt, lane.Name+": "+plural(len(lane.Spans), "span"))
+		stacks, height, alt = append(stacks, s), height+s.height(), append(alt, track.Name+": "+plural(len(track.Spans), "span"))
 	}
 	var key legend
 	for i, kind := range kinds {

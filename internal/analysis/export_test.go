@@ -1,0 +1,9 @@
+package analysis
+
+import (
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+)
+
+// Examine judges one trial of a scenario.
+func Examine(scenario plan.Scenario, t record.Trial) Finding { return examine(scenario, t, 0) }
