@@ -12,6 +12,7 @@ import (
 
 	"dnslab"
 	"dnslab/internal/lab/overlay"
+	"dnslab/internal/x/check"
 	"dnslab/internal/x/command"
 )
 
@@ -60,14 +61,14 @@ func exportFiles(dir string) string {
 }
 
 // useEdits lays the user's edits over the built-in files. It returns what the user must be told.
-func useEdits() (notes []string, err error) {
+func useEdits() (notes check.Notes, err error) {
 	dir := os.Getenv(overlay.Variable)
 	if dir == "" {
 		// Being in a folder is no consent to use it, but edits that do nothing would mislead.
 		if _, err := os.Stat(overlay.Manifest); err == nil {
-			if o, _ := overlay.Read(dnslab.Builtin, "."); o != nil && len(o.Edited) > 0 {
-				notes = append(notes, "Note: the edits in this folder do not replace the built-in files until you run: "+exportFiles("."))
-			}
+			o, _ := overlay.Read(dnslab.Builtin, ".")
+			notes.If(o != nil && len(o.Edited) > 0,
+				"Note: the edits in this folder do not replace the built-in files until you run: %s", exportFiles("."))
 		}
 		return notes, nil
 	}
@@ -76,16 +77,16 @@ func useEdits() (notes []string, err error) {
 		return nil, fmt.Errorf("%s=%s: %w\nMend that, or unset the variable to use the built-in files", overlay.Variable, dir, err)
 	}
 	dnslab.Files, dnslab.Edited = o.Files, o.Edited
-	if len(o.Edited) == 0 {
-		notes = append(notes, fmt.Sprintf("Note: %s names %s, which holds no edits.", overlay.Variable, dir))
-	} else {
-		notes = append(notes, fmt.Sprintf("Using your edits in %s: %s", dir, shellescape.StripUnsafe(shellescape.QuoteCommand(slices.Sorted(maps.Keys(o.Edited))))))
-	}
+	edited := shellescape.StripUnsafe(shellescape.QuoteCommand(slices.Sorted(maps.Keys(o.Edited))))
+	notes.If(edited == "", "Note: %s names %s, which holds no edits.", overlay.Variable, dir)
+	notes.If(edited != "", "Using your edits in %s: %s", dir, edited)
 	for _, name := range o.Outdated {
-		notes = append(notes, fmt.Sprintf(`Note: the built-in %s has changed since yours was written out. Move yours aside, and "%s" writes the new one.`, name, command.Self("init", dir)))
+		notes.Add("Note: the built-in %s has changed since yours was written out. "+
+			`Move yours aside, and "%s" writes the new one.`, name, command.Self("init", dir))
 	}
 	for _, name := range o.Ignored {
-		notes = append(notes, fmt.Sprintf("Note: your %s is not used. What runs with privilege can be changed only in a checkout, and built in.", name))
+		notes.Add("Note: your %s is not used. "+
+			"What runs with privilege can be changed only in a checkout, and built in.", name)
 	}
 	return notes, nil
 }

@@ -112,7 +112,9 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns load.Columns, allowed, 
 	}
 	if asJSON {
 		result.Warnings = append(result.Warnings, notes...)
-		return errors.Join(err, result.writeJSON(cmd.OutOrStdout()))
+		encoder := indentedJSON(cmd.OutOrStdout())
+		encoder.SetEscapeHTML(false)
+		return errors.Join(err, encoder.Encode(result))
 	}
 	return errors.Join(err, result.writeText(cmd.OutOrStdout(), cmd.ErrOrStderr()))
 }

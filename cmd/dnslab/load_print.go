@@ -129,12 +129,6 @@ func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) 
 	return r
 }
 
-func (r loadResult) writeJSON(w io.Writer) error {
-	encoder := indentedJSON(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
-}
-
 func (r loadResult) writeText(stdout, stderr io.Writer) error {
 	w := newTable(stdout)
 	row := func(shown bool, label, format string, args ...any) {

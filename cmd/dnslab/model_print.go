@@ -15,7 +15,8 @@ const modelNote = "Modelled, not measured. These cores are all busy: add headroo
 
 func printModels(w io.Writer, answers []need.Answer, asJSON bool) error {
 	if asJSON {
-		return indentedJSON(w).Encode(map[string]any{"format": 1, "label": "modelled", "note": modelNote, "models": answers})
+		all := map[string]any{"format": 1, "label": "modelled", "note": modelNote, "models": answers}
+		return indentedJSON(w).Encode(all)
 	}
 	table := newTable(w)
 	var notes check.Notes

@@ -10,6 +10,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // What is built into dnsperf.
@@ -20,8 +21,7 @@ const (
 )
 
 // fit returns the shape as dnsperf will really run it, and warns where that is less than was asked.
-func fit(s load.Shape) (load.Shape, []string) {
-	var warnings []string
+func fit(s load.Shape) (_ load.Shape, warnings check.Notes) {
 	s = s.WithDefaults()
 	s.Rate = unit.Rate(math.Round(float64(s.Rate)))
 	// A thread's share of each must be at least 1.
@@ -31,8 +31,8 @@ func fit(s load.Shape) (load.Shape, []string) {
 		}
 	}
 	if limit := connectionsPerThread * s.Threads; s.Connections > limit {
-		warnings = append(warnings, fmt.Sprintf("dnsperf opens at most %d connections a thread, so it used %d of the %d asked for: raise threads.",
-			connectionsPerThread, limit, s.Connections))
+		warnings.Add("dnsperf opens at most %d connections a thread, so it used %d of the %d asked for: raise threads.",
+			connectionsPerThread, limit, s.Connections)
 		s.Connections = limit
 	}
 	if s.InFlight == 0 {
@@ -40,8 +40,8 @@ func fit(s load.Shape) (load.Shape, []string) {
 		s.InFlight = int(math.Ceil(float64(s.Rate)*(s.Timeout.Std().Seconds()+0.25))) + s.Threads
 	}
 	if limit := inFlightPerThread * s.Threads; s.InFlight > limit {
-		warnings = append(warnings, fmt.Sprintf("dnsperf keeps at most %d queries in flight, not the %d that this load may need, so a long stall would hold queries back: raise threads or shorten the timeout.",
-			limit, s.InFlight))
+		warnings.Add("dnsperf keeps at most %d queries in flight, not the %d that this load may need, "+
+			"so a long stall would hold queries back: raise threads or shorten the timeout.", limit, s.InFlight)
 		s.InFlight = limit
 	}
 	return s, warnings

@@ -56,7 +56,7 @@ func (q Question) estimate(t Traffic, speeds []Speed) (Answer, error) {
 	if err != nil {
 		return Answer{}, fmt.Errorf("%s: %w", t.Name, err)
 	}
-	rates := model.Column(t.Slots, model.Q)
+	n, rates := unit.Number, model.Column(t.Slots, model.Q)
 	low, peak := slices.Min(rates), slices.Max(rates)
 	a := Answer{
 		Traffic: t.Name, Slots: len(t.Slots), Estimator: q.Estimator, Lines: m, A: m.Composed().Slope,
@@ -77,7 +77,7 @@ func (q Question) estimate(t Traffic, speeds []Speed) (Answer, error) {
 	whole := m.Composed()
 	if whole.Slope < 0 || a.A <= 0 {
 		return a, fmt.Errorf("%s: verifications do not rise with outgoing queries (a = %s), so the model predicts "+
-			"nothing: measure over a wider range of rates, or try --estimator %s", t.Name, unit.Number(a.A), model.TheilSen)
+			"nothing: measure over a wider range of rates, or try --estimator %s", t.Name, n(a.A), model.TheilSen)
 	}
 	// The measured CPU holds that traffic's own verifications too. Left in, they cover what a resolver
 	// spends around each call into the library.
@@ -99,6 +99,6 @@ func (q Question) estimate(t Traffic, speeds []Speed) (Answer, error) {
 	warn(known && r2 < goodFit,
 		"The fit is poor: R² is below %g. Measure a busier resolver, or over a wider range of rates.", goodFit)
 	warn(a.OutgoingQPS > 2*peak || a.OutgoingQPS < low/2,
-		"That rate is far outside the %s to %s outgoing queries/s that were measured.", unit.Number(low), unit.Number(peak))
+		"That rate is far outside the %s to %s outgoing queries/s that were measured.", n(low), n(peak))
 	return a, nil
 }

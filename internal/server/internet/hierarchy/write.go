@@ -1,6 +1,7 @@
 package hierarchy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,19 +45,14 @@ func zoneFile(dir, name string) string {
 
 // writeStored writes the zones that are signed beforehand or not at all.
 func (w *writer) writeStored(ctx context.Context, nodes []*node) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, n := range nodes {
-		if n.tier <= deepest {
-			group.Go(func() error {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				return w.write(n)
-			})
+		if n.tier <= deepest && working.Err() == nil {
+			group.Go(func() error { return w.write(n) })
 		}
 	}
-	return group.Wait()
+	return cmp.Or(group.Wait(), ctx.Err())
 }
 
 func (w *writer) write(n *node) error {
