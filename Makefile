@@ -1,6 +1,6 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-full lint bench-lab bench-engines bench-sizing bench-input fuzz soak
+.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-race test-full lint bench-lab bench-engines bench-sizing bench-input fuzz soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
@@ -80,11 +80,18 @@ engine := scripts/engine.sh start
 test-unit: ## Run the tests that need no Docker
 	$(GO) test ./...
 
-test: test-unit build ## Run the unit and end-to-end tests, on a lab of their own
+# The packages that run goroutines. None may import Kubernetes' libraries, which take minutes to build this way.
+concurrent := $(addsuffix /...,$(wildcard $(addprefix ./internal/,actor agent bench trial))) \
+	$(addprefix ./internal/,lesson/screen load/external load/native monitor x/stall)
+
+test-race: ## Run the tests of concurrent code under the race detector, which needs a C compiler
+	CGO_ENABLED=1 go test -race $(concurrent)
+
+test: test-unit test-race build ## Run the unit, race and end-to-end tests, on a lab of their own
 	@$(engine)
 	go test -tags e2e -count 1 -timeout 40m -v ./tests/
 
-test-full: build ## Run every test, the slow ones too
+test-full: test-race build ## Run every test, the slow ones too
 	@$(engine)
 	go test -tags slow -p 1 ./...
 	go test -tags e2e,slow -count 1 -timeout 3h -v ./tests/
