@@ -2,16 +2,10 @@ package agent
 
 import "context"
 
-// The stages of a tapped query.
-const (
-	StageHandshake = "handshake"
-	StageQuery     = "query"
-	StageAnswer    = "answer"
-)
-
 // Flight is the bytes that went one way before any came back.
 type Flight struct {
-	Stage string
+	// Handshake is set for those of TLS before the query.
+	Handshake bool
 	// Sent is set for those from the client.
 	Sent bool
 	Data []byte

@@ -33,12 +33,10 @@ type checker struct {
 
 func (c *checker) script(n *document.Node) {
 	l := c.lesson
-	dashboards, _ := fs.Glob(dnslab.Files, "grafana/dashboards/*.json") // Only a bad pattern fails.
-	for i, file := range dashboards {
-		dashboards[i] = strings.TrimSuffix(path.Base(file), ".json")
-	}
 	if l.Dashboard != "" {
-		c.among(n.Near("dashboard"), "dashboard", l.Dashboard, dashboards)
+		files, _ := fs.Glob(dnslab.Files, "grafana/dashboards/*.json") // Only a bad pattern fails.
+		names := each(files, func(file string) string { return strings.TrimSuffix(path.Base(file), ".json") })
+		c.among(n.Near("dashboard"), "dashboard", l.Dashboard, names)
 	}
 	entries := n.Get("steps").Elements()
 	if len(l.Steps) == 0 || len(l.Steps) != len(entries) {
@@ -48,6 +46,13 @@ func (c *checker) script(n *document.Node) {
 	for i, step := range l.Steps {
 		c.step(step, entries[i])
 	}
+}
+
+func each[T any](items []T, name func(T) string) (names []string) {
+	for _, item := range items {
+		names = append(names, name(item))
+	}
+	return names
 }
 
 // among reports whether a word is one of the choices, and adds a problem if not.
@@ -110,18 +115,11 @@ func (c *checker) step(step Step, n *document.Node) {
 }
 
 func (c *checker) metric(at *document.Node, name string) {
-	var names []string
-	for _, m := range metric.All {
-		names = append(names, m.Name)
-	}
-	c.among(at, "metric", name, names)
+	c.among(at, "metric", name, each(metric.All, func(m metric.Metric) string { return m.Name }))
 }
 
 func (c *checker) scenario(at *document.Node, id string) (plan.Scenario, bool) {
-	var ids []string
-	for _, s := range c.lesson.Plan.Scenarios {
-		ids = append(ids, s.ID)
-	}
+	ids := each(c.lesson.Plan.Scenarios, func(s plan.Scenario) string { return s.ID })
 	if !c.among(at, "scenario", id, ids) {
 		return plan.Scenario{}, false
 	}
@@ -133,10 +131,7 @@ func (c *checker) scenario(at *document.Node, id string) (plan.Scenario, bool) {
 }
 
 func (c *checker) claim(step Step, n *document.Node) {
-	var ids []string
-	for _, claim := range c.lesson.Plan.Claims {
-		ids = append(ids, claim.ID)
-	}
+	ids := each(c.lesson.Plan.Claims, func(claim plan.Claim) string { return claim.ID })
 	at := n.Near("claim")
 	if claim, _ := c.lesson.claim(step); !c.among(at, "claim", step.Claim, ids) {
 		c.lost = true
@@ -152,10 +147,7 @@ func (c *checker) claim(step Step, n *document.Node) {
 	if step.Ask == "" {
 		c.Add(n, `a step with a claim needs a question, under "ask"`)
 	}
-	var whens []string
-	for _, outcome := range step.Outcomes {
-		whens = append(whens, outcome.When)
-	}
+	whens := each(step.Outcomes, func(o Outcome) string { return o.When })
 	if slices.Sort(whens); !slices.Equal(whens, []string{analysis.Higher, analysis.Lower, analysis.Same}) {
 		c.Add(n.Near("outcomes"), "a measurement can go three ways: give one outcome each for higher, same and lower")
 	}

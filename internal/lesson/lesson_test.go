@@ -69,11 +69,11 @@ func (f *fakeLab) Tap(_ context.Context, id string) (agent.Wire, string, error) 
 	if s, _ := f.plan.Scenario(id); s.Load.Transport.Encrypted() {
 		message = append([]byte{23, 3, 3, 0, 70}, make([]byte, 70)...)
 		for _, sent := range []bool{true, false, true} {
-			wire.Flights = append(wire.Flights, agent.Flight{Stage: agent.StageHandshake, Sent: sent, Data: message})
+			wire.Flights = append(wire.Flights, agent.Flight{Handshake: true, Sent: sent, Data: message})
 		}
 	}
-	wire.Flights = append(wire.Flights, agent.Flight{Stage: agent.StageQuery, Sent: true, Data: message},
-		agent.Flight{Stage: agent.StageAnswer, Data: slices.Concat(message, message)})
+	wire.Flights = append(wire.Flights, agent.Flight{Sent: true, Data: message},
+		agent.Flight{Data: slices.Concat(message, message)})
 	return wire, "secret.test", nil
 }
 

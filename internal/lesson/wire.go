@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/agent"
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
 )
@@ -27,14 +26,15 @@ func (p *Player) wire(ctx context.Context, step Step) error {
 	var readable bool
 	for _, flight := range wire.Flights {
 		total, readable = total+len(flight.Data), readable || bytes.Contains(flight.Data, []byte(label))
-		heading := func(data []byte, what string) {
-			style, way := screen.Magenta, "pod ◀── "
-			if flight.Sent {
-				style, way = screen.Cyan, "pod ──▶ "
-			}
-			lines = append(lines, style.On(screen.Fit(fmt.Sprintf("%s%s %5s bytes  %s", way, s.Load.Target, analysis.Number(float64(len(data))), what), screen.Width)))
+		style, way, what := screen.Magenta, "pod ◀── ", "the answer"
+		if flight.Sent {
+			style, way, what = screen.Cyan, "pod ──▶ ", "the query"
 		}
-		if flight.Stage == agent.StageHandshake {
+		heading := func(data []byte, what string) {
+			text := fmt.Sprintf("%s%s %5s bytes  %s", way, s.Load.Target, analysis.Number(float64(len(data))), what)
+			lines = append(lines, style.On(screen.Fit(text, screen.Width)))
+		}
+		if flight.Handshake {
 			heading(flight.Data, "TLS handshake")
 			continue
 		}
@@ -43,7 +43,7 @@ func (p *Player) wire(ctx context.Context, step Step) error {
 			heading(message[:last], "other TLS records, such as session tickets")
 			message = message[last:]
 		}
-		heading(message, "the "+flight.Stage)
+		heading(message, what)
 		lines = append(lines, dump(message, []byte(label))...)
 	}
 	finding := fmt.Sprintf("%d packets, carrying %s bytes. ", wire.Packets, analysis.Number(float64(total)))

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"dnslab/internal/record/counter"
@@ -24,6 +25,8 @@ type Feed struct {
 	now    func() time.Time
 	cancel context.CancelFunc
 	done   chan struct{}
+	// failure holds the first error.
+	failure atomic.Pointer[error]
 
 	mu     sync.Mutex
 	queue  chan []sample
@@ -33,7 +36,6 @@ type Feed struct {
 	looks  map[series]look
 	// listed holds the end of each server's latest list of sockets.
 	listed map[series]int64
-	err    error
 }
 
 // New starts a feed to the Prometheus at a URL such as http://127.0.0.1:9090.
@@ -54,9 +56,7 @@ func New(prometheusURL string) *Feed {
 		defer close(f.done)
 		for batch := range f.queue {
 			if err := f.post(ctx, batch); err != nil {
-				f.mu.Lock()
-				f.fail(err)
-				f.mu.Unlock()
+				f.failure.CompareAndSwap(nil, &err)
 			}
 		}
 	}()
@@ -66,7 +66,10 @@ func New(prometheusURL string) *Feed {
 // Counters records how many queries a server itself counted in one trial, by transport.
 // bind_exporter has no such series.
 func (f *Feed) Counters(study, scenario, serverName string, grown counter.Values) {
-	f.forget()
+	// No rate is worked out across two trials.
+	f.mu.Lock()
+	clear(f.looks)
+	f.mu.Unlock()
 	at := f.fresh()
 	var batch []sample
 	for transport, key := range map[string]string{"udp": counter.QueriesUDP, "tcp": counter.QueriesTCP} {
@@ -91,9 +94,11 @@ func (f *Feed) Close(ctx context.Context) error {
 	<-f.done
 	f.cancel()
 	f.client.CloseIdleConnections()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.err
+	if err := f.failure.Load(); err != nil {
+		return fmt.Errorf("some live figures did not reach Prometheus, so the dashboards have gaps "+
+			"(results are not affected): %w", *err)
+	}
+	return nil
 }
 
 // fresh returns the time, or if need be a moment after all that was sent: Prometheus refuses a
@@ -116,13 +121,6 @@ func (f *Feed) send(batch []sample) {
 	select {
 	case f.queue <- batch:
 	default:
-		f.fail(errors.New("it did not keep up"))
-	}
-}
-
-// fail keeps the first error. The caller holds the lock.
-func (f *Feed) fail(err error) {
-	if f.err == nil {
-		f.err = fmt.Errorf("some live figures did not reach Prometheus, so the dashboards have gaps (results are not affected): %w", err)
+		f.failure.CompareAndSwap(nil, new(errors.New("it did not keep up")))
 	}
 }

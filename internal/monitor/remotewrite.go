@@ -25,8 +25,13 @@ type series struct {
 	extra                                    label
 }
 
-func (s series) named(name string, extra label) series {
-	s.name, s.extra = "dnslab_"+name, extra
+func (s series) named(name string) series {
+	s.name = "dnslab_" + name
+	return s
+}
+
+func (s series) with(name, value string) series {
+	s.extra = label{name, value}
 	return s
 }
 

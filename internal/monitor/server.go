@@ -28,9 +28,9 @@ func (f *Feed) Reading(study, scenario, serverName string, totals counter.Values
 	for name, grown := range totals.Since(before.totals) {
 		switch {
 		case name == counter.ConnectionsOpen:
-			gauges[of.named("server_connections", label{})] = grown
+			gauges[of.named("server_connections")] = grown
 		case grown >= 0:
-			gauges[of.named("server_events_per_second", label{"counter", name})] = grown * 1000 / float64(now-before.atMS)
+			gauges[of.with("counter", name)] = grown * 1000 / float64(now-before.atMS)
 		}
 	}
 	f.send(between(before.atMS, now, gauges))
@@ -44,12 +44,12 @@ func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
 	if !ok || seconds <= 0 || s.CPUSeconds < before.sample.CPUSeconds {
 		return
 	}
-	gauges := map[series]float64{of.named("server_memory_bytes", label{"kind", "process"}): float64(s.RSSBytes)}
+	gauges := map[series]float64{of.named("server_memory_bytes").with("kind", "process"): float64(s.RSSBytes)}
 	if seconds >= shortestSeconds {
 		gauges[of] = (s.CPUSeconds - before.sample.CPUSeconds) / seconds
 	}
 	if s.KernelBytes > 0 {
-		gauges[of.named("server_memory_bytes", label{"kind", "kernel"})] = float64(s.KernelBytes)
+		gauges[of.named("server_memory_bytes").with("kind", "kernel")] = float64(s.KernelBytes)
 	}
 	batch := between(before.atMS, now, gauges)
 	if s.Sockets != nil {
@@ -61,7 +61,7 @@ func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
 		from = f.listedUntil(of, from, now)
 		sockets := map[series]float64{}
 		for _, state := range []string{"udp", "established", "time_wait"} {
-			sockets[of.named("server_sockets", label{"state", state})] = float64(s.Sockets[state])
+			sockets[of.named("server_sockets").with("state", state)] = float64(s.Sockets[state])
 		}
 		batch = append(batch, between(from, now, sockets)...)
 	}
@@ -90,16 +90,5 @@ func (f *Feed) listedUntil(of series, fromMS, toMS int64) int64 {
 
 // between gives gauges for just the time that they describe, so that none outlasts its load.
 func between(fromMS, toMS int64, gauges map[series]float64) []sample {
-	batch := at(fromMS+1, gauges)
-	for s := range gauges {
-		batch = append(batch, sample{s, toMS, stale})
-	}
-	return batch
-}
-
-// forget ends a trial: no rate is worked out across two of them.
-func (f *Feed) forget() {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	clear(f.looks)
+	return append(at(fromMS+1, gauges), ended(toMS, gauges)...)
 }

@@ -2,6 +2,7 @@ package monitor
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -31,11 +32,11 @@ type Watch struct {
 	feed *Feed
 	base series
 
-	mu      sync.Mutex
-	running bool
+	mu sync.Mutex
 	// startMS is time zero, and lastMS the end of the latest interval.
 	startMS, lastMS int64
-	totals, gauges  map[series]float64
+	// totals is nil unless the load runs.
+	totals, gauges map[series]float64
 }
 
 // Observe returns the observer for one load. Call its End when the load has ended.
@@ -45,13 +46,12 @@ func (f *Feed) Observe(study, scenario string, transport load.Transport) *Watch 
 
 // Started implements load.Observer.
 func (w *Watch) Started() {
+	w.End()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.end()
-	w.running = true
 	w.startMS = w.feed.fresh()
 	w.lastMS = w.startMS
-	w.totals = map[series]float64{w.base.named("trial_info", label{}): 1}
+	w.totals = map[series]float64{w.base.named("trial_info"): 1}
 	w.count(load.Tally{})
 	w.feed.send(at(w.startMS, w.totals))
 }
@@ -60,52 +60,35 @@ func (w *Watch) Started() {
 func (w *Watch) Interval(interval load.Interval) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.running {
+	if w.totals == nil {
 		return
 	}
 	from := w.lastMS
 	w.lastMS = max(from+1, w.startMS+int64(math.Round(interval.EndSeconds*1000)))
 	gauges := w.gauge(interval.Tally)
-	batch := at(from, gauges)
-	for s := range w.gauges {
-		if _, ok := gauges[s]; !ok {
-			batch = append(batch, sample{s, from, stale})
-		}
+	for s := range gauges {
+		delete(w.gauges, s) // What is left has no new value.
 	}
-	w.gauges = gauges
 	w.count(interval.Tally)
-	w.feed.send(append(batch, at(w.lastMS, w.totals)...))
+	w.feed.send(slices.Concat(at(from, gauges), ended(from, w.gauges), at(w.lastMS, w.totals)))
+	w.gauges = gauges
 }
 
 // End marks the load's series as ended. It is safe to call twice, and on a load that never started.
 func (w *Watch) End() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.end()
-}
-
-func (w *Watch) end() {
-	if !w.running {
-		return
-	}
-	var batch []sample
-	for s := range w.gauges {
-		batch = append(batch, sample{s, w.lastMS, stale})
-	}
 	now := max(w.feed.fresh(), w.lastMS+1)
-	for s := range w.totals {
-		batch = append(batch, sample{s, now, stale})
-	}
-	w.feed.send(batch)
-	w.running, w.gauges = false, nil
+	w.feed.send(append(ended(w.lastMS, w.gauges), ended(now, w.totals)...))
+	w.totals, w.gauges = nil, nil
 }
 
 func (w *Watch) count(t load.Tally) {
-	w.totals[w.base.named("load_sent_total", label{})] += float64(t.Sent)
-	w.totals[w.base.named("load_answered_total", label{})] += float64(t.Answered)
-	w.totals[w.base.named("load_lost_total", label{})] += float64(t.Lost + t.Aborted)
+	w.totals[w.base.named("load_sent_total")] += float64(t.Sent)
+	w.totals[w.base.named("load_answered_total")] += float64(t.Answered)
+	w.totals[w.base.named("load_lost_total")] += float64(t.Lost + t.Aborted)
 	for rcode, n := range t.Rcodes {
-		w.totals[w.base.named("load_responses_total", label{"rcode", rcode})] += float64(n)
+		w.totals[w.base.named("load_responses_total").with("rcode", rcode)] += float64(n)
 	}
 	if len(t.Latency) == 0 {
 		return
@@ -117,10 +100,11 @@ func (w *Watch) count(t load.Tally) {
 			count += float64(rest[0].Count)
 			sumUS += float64(rest[0].Count) * middleUS(rest[0])
 		}
-		w.totals[w.base.named("load_latency_seconds_bucket", label{"le", strconv.FormatFloat(edge/1e6, 'f', -1, 64)})] += count
+		seconds := strconv.FormatFloat(edge/1e6, 'f', -1, 64)
+		w.totals[w.base.named("load_latency_seconds_bucket").with("le", seconds)] += count
 	}
-	w.totals[w.base.named("load_latency_seconds_count", label{})] += count
-	w.totals[w.base.named("load_latency_seconds_sum", label{})] += sumUS / 1e6
+	w.totals[w.base.named("load_latency_seconds_count")] += count
+	w.totals[w.base.named("load_latency_seconds_sum")] += sumUS / 1e6
 }
 
 func middleUS(b load.Bucket) float64 { return float64(b.LowUS+b.HighUS) / 2 }
@@ -130,20 +114,20 @@ func (w *Watch) gauge(t load.Tally) map[series]float64 {
 		return nil
 	}
 	gauges := map[series]float64{
-		w.base.named("load_sent_per_second", label{}):     float64(t.Sent) / t.Seconds,
-		w.base.named("load_answered_per_second", label{}): t.QPS(),
-		w.base.named("load_lost_per_second", label{}):     float64(t.Lost+t.Aborted) / t.Seconds,
+		w.base.named("load_sent_per_second"):     float64(t.Sent) / t.Seconds,
+		w.base.named("load_answered_per_second"): t.QPS(),
+		w.base.named("load_lost_per_second"):     float64(t.Lost+t.Aborted) / t.Seconds,
 	}
 	if t.Opened > 0 {
-		gauges[w.base.named("load_opened_per_second", label{})] = float64(t.Opened) / t.Seconds
+		gauges[w.base.named("load_opened_per_second")] = float64(t.Opened) / t.Seconds
 	}
 	for rcode, n := range t.Rcodes {
-		gauges[w.base.named("load_responses_per_second", label{"rcode", rcode})] = float64(n) / t.Seconds
+		gauges[w.base.named("load_responses_per_second").with("rcode", rcode)] = float64(n) / t.Seconds
 	}
 	// Answered queries only: a loss is seen a timeout later, so it belongs to another interval.
 	for name, q := range map[string]float64{"0.5": 0.5, "0.95": 0.95, "0.99": 0.99} {
 		if ms, ok := t.Latency.QuantileMS(q, 0); ok {
-			gauges[w.base.named("load_latency_quantile_seconds", label{"quantile", name})] = ms / 1000
+			gauges[w.base.named("load_latency_quantile_seconds").with("quantile", name)] = ms / 1000
 		}
 	}
 	return gauges
@@ -153,6 +137,14 @@ func at(ms int64, values map[series]float64) []sample {
 	batch := make([]sample, 0, len(values))
 	for s, value := range values {
 		batch = append(batch, sample{s, ms, value})
+	}
+	return batch
+}
+
+// ended marks the end of each of some series.
+func ended(ms int64, values map[series]float64) (batch []sample) {
+	for s := range values {
+		batch = append(batch, sample{s, ms, stale})
 	}
 	return batch
 }

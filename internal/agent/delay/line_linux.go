@@ -10,17 +10,18 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
 
 // Line is a running delay. A network namespace has one at a time.
 type Line struct {
 	stopping atomic.Bool
-	stop     func() (Stats, error)
+	holding  errgroup.Group
+	stats    Stats
 }
 
 // Start delays packets until Stop. If the process dies they flow as before, and the next Start
@@ -38,20 +39,11 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("opening the packet queue: %w: the kernel needs the module nfnetlink_queue", err)
 	}
-	l, done := new(Line), make(chan error, 1)
-	var stats Stats
-	go func() {
+	l := new(Line)
+	l.holding.Go(func() error {
 		// Closing at once lets packets pass even if hold has failed.
-		defer close(done)
 		defer q.close()
-		done <- l.hold(q, c, &stats)
-	}()
-	l.stop = sync.OnceValues(func() (Stats, error) {
-		cleared := setRules(context.WithoutCancel(ctx), nil, c.To)
-		l.stopping.Store(true)
-		err := <-done
-		<-done
-		return stats, errors.Join(err, cleared)
+		return l.hold(q, c)
 	})
 	if err := setRules(ctx, c.From, c.To); err != nil {
 		_, _ = l.Stop() // the first error says more
@@ -61,10 +53,15 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 }
 
 // Stop passes on what is still held. An error means that packets may have gone without their delay.
-func (l *Line) Stop() (Stats, error) { return l.stop() }
+func (l *Line) Stop() (Stats, error) {
+	cleared := setRules(context.Background(), nil, netip.Addr{})
+	l.stopping.Store(true)
+	err := l.holding.Wait()
+	return l.stats, errors.Join(err, cleared)
+}
 
 // hold releases each packet when its time has come.
-func (l *Line) hold(q *queue, c Config, stats *Stats) error {
+func (l *Line) hold(q *queue, c Config) error {
 	claimThread(c.CPUs)
 	type packet struct {
 		id  uint32
@@ -85,19 +82,19 @@ func (l *Line) hold(q *queue, c Config, stats *Stats) error {
 		for ids = ids[:0]; len(held) > 0 && len(ids) < batchSize && (stopping || !held[0].due.After(now)); held = held[1:] {
 			ids = append(ids, held[0].id)
 			if now.Sub(held[0].due) > max(c.RTT/10, time.Millisecond) {
-				stats.Late++
+				l.stats.Late++
 			}
 		}
 		if err := q.release(ids); err != nil {
 			return fmt.Errorf("passing packets on: %w", err)
 		}
-		stats.Delayed += int64(len(ids))
+		l.stats.Delayed += int64(len(ids))
 
 		wait := 20 * time.Millisecond // to notice Stop
 		if len(held) > 0 {
 			wait = min(wait, time.Until(held[0].due))
 		} else if stopping {
-			stats.Dropped, err = q.dropped()
+			l.stats.Dropped, err = q.dropped()
 			return err
 		}
 		if wait > 0 && !stopping {

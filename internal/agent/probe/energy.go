@@ -3,8 +3,8 @@
 package probe
 
 import (
+	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 )
@@ -51,14 +51,13 @@ func (e *Energy) Joules() (float64, bool) {
 // packages lists the zones that are whole packages. A subzone is part of one, psys contains them,
 // and intel-rapl-mmio repeats them. AMD's have Intel's name too.
 func (e *Energy) packages() (zones []string) {
+	root := os.DirFS(e.Root)
 	for _, dir := range []string{"sys/class/powercap", "sys/devices/virtual/powercap/intel-rapl"} {
-		entries, _ := os.ReadDir(filepath.Join(e.Root, dir)) // most hosts have neither
-		for _, entry := range entries {
-			zone := filepath.Join(dir, entry.Name())
-			if number, ok := strings.CutPrefix(entry.Name(), "intel-rapl:"); ok && !strings.Contains(number, ":") {
-				if name, _ := os.ReadFile(filepath.Join(e.Root, zone, "name")); strings.HasPrefix(string(name), "package-") {
-					zones = append(zones, zone)
-				}
+		found, _ := fs.Glob(root, dir+"/intel-rapl:*") // Only a bad pattern fails.
+		for _, zone := range found {
+			name, _ := fs.ReadFile(root, zone+"/name")
+			if strings.Count(zone, ":") == 1 && strings.HasPrefix(string(name), "package-") {
+				zones = append(zones, zone)
 			}
 		}
 		if len(zones) > 0 {

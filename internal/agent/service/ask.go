@@ -3,12 +3,10 @@
 package service
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net/http"
 	"os"
 
 	"github.com/miekg/dns"
@@ -35,13 +33,11 @@ func (a *Agent) Ask(q agent.Question, reply *agent.Reply) error {
 func exchange(ctx context.Context, q agent.Question, query *dns.Msg) (*dns.Msg, error) {
 	client := dns.Client{Net: string(q.Transport), Timeout: q.Timeout}
 	if q.Transport.Encrypted() {
-		pem, err := os.ReadFile(q.CAFile)
+		config, err := trusting(q)
 		if err != nil {
 			return nil, err
 		}
-		roots := x509.NewCertPool()
-		roots.AppendCertsFromPEM(pem)
-		client.Net, client.TLSConfig = "tcp-tls", &tls.Config{RootCAs: roots, ServerName: q.ServerName}
+		client.Net, client.TLSConfig = "tcp-tls", config
 	}
 	if q.Transport != load.DoH {
 		answer, _, err := client.ExchangeContext(ctx, query, q.Server)
@@ -51,14 +47,16 @@ func exchange(ctx context.Context, q agent.Question, query *dns.Msg) (*dns.Msg, 
 	if err != nil {
 		return nil, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+q.Server+load.DefaultPath, bytes.NewReader(wire))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Content-Type", "application/dns-message")
-	if wire, err = fetch(&http.Transport{TLSClientConfig: client.TLSConfig, ForceAttemptHTTP2: true, DisableKeepAlives: true}, request); err != nil {
+	if wire, err = fetch(ctx, "https://"+q.Server+load.DefaultPath, client.TLSConfig, wire); err != nil {
 		return nil, err
 	}
 	answer := new(dns.Msg)
 	return answer, answer.Unpack(wire)
+}
+
+func trusting(q agent.Question) (*tls.Config, error) {
+	pem, err := os.ReadFile(q.CAFile)
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: q.ServerName}
+	config.RootCAs.AppendCertsFromPEM(pem)
+	return config, err
 }

@@ -66,7 +66,7 @@ func pin(pid int, cpus []int) error {
 	return nil
 }
 
-// Pin places the agent and its server.
+// Pin moves the agent and its server to their cores.
 func (a *Agent) Pin(p agent.Pinning, _ *agent.None) error {
 	runtime.GOMAXPROCS(len(p.Agent))
 	if err := pin(os.Getpid(), p.Agent); err != nil {
@@ -74,15 +74,14 @@ func (a *Agent) Pin(p agent.Pinning, _ *agent.None) error {
 	}
 	var err error
 	if len(p.Server) > 0 {
-		pids := a.session().pids
-		for _, pid := range pids {
+		for _, pid := range a.session().pids {
 			err = errors.Join(err, pin(pid, p.Server))
 		}
 	}
 	return err
 }
 
-// PinAll places every process in sight.
+// PinAll moves every process in sight.
 func (a *Agent) PinAll(cpus []int, _ *agent.None) error {
 	all, err := procfs.AllProcs()
 	for _, p := range all {

@@ -5,6 +5,7 @@ package service
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
@@ -13,9 +14,6 @@ import (
 	"os"
 	"time"
 )
-
-// The engine may put a proxy into a container's environment. Nothing in the lab is behind it.
-var web = &http.Transport{DisableKeepAlives: true, DisableCompression: true}
 
 // Get is server.Get.
 func (a *Agent) Get(address string, body *[]byte) error {
@@ -31,15 +29,25 @@ func (a *Agent) Get(address string, body *[]byte) error {
 	case "unix":
 		*body, err = converse(ctx, u.Path, u.Query().Get("send"), u.Query().Get("until"))
 	default:
-		var request *http.Request
-		if request, err = http.NewRequestWithContext(ctx, http.MethodGet, address, nil); err == nil {
-			*body, err = fetch(web, request)
-		}
+		*body, err = fetch(ctx, address, nil, nil)
 	}
 	return err
 }
 
-func fetch(transport http.RoundTripper, request *http.Request) ([]byte, error) {
+// fetch gets a page, or posts a DNS query to it.
+func fetch(ctx context.Context, address string, config *tls.Config, query []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, bytes.NewReader(query))
+	if err != nil {
+		return nil, err
+	}
+	if query != nil {
+		request.Method = http.MethodPost
+		request.Header.Set("Content-Type", "application/dns-message")
+	}
+	// The engine may put a proxy into a container's environment. Nothing in the lab is behind it.
+	transport := http.Transport{
+		TLSClientConfig: config, ForceAttemptHTTP2: true, DisableKeepAlives: true, DisableCompression: true,
+	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", request.URL, err)

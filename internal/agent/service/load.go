@@ -78,12 +78,11 @@ func (a *Agent) Clock(_ agent.None, now *time.Duration) error {
 
 // Release lets a held load start at a time on that clock.
 func (a *Agent) Release(at time.Duration, _ *agent.None) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.load == nil || a.load.released == nil || len(a.load.released) > 0 {
+	r := a.load.Load()
+	if r == nil || r.released == nil || len(r.released) > 0 {
 		return errors.New("no load is held")
 	}
-	a.load.released <- at
+	r.released <- at
 	return nil
 }
 
@@ -92,14 +91,13 @@ func (a *Agent) startLoad(spec load.Spec, released chan time.Duration) error {
 	if err != nil {
 		return err
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.load != nil {
+	ctx, cancel := context.WithCancel(a.ctx)
+	r := &running{events: make(chan agent.Event, 64), cancel: cancel, ended: make(chan struct{}),
+		released: released, stopping: ctx.Done()}
+	if !a.load.CompareAndSwap(nil, r) {
+		cancel()
 		return errors.New("a load is already running")
 	}
-	ctx, cancel := context.WithCancel(a.ctx)
-	r := &running{events: make(chan agent.Event, 64), cancel: cancel, ended: make(chan struct{}), released: released, stopping: ctx.Done()}
-	a.load = r
 	go func() {
 		defer close(r.ended)
 		defer close(r.events)
@@ -115,11 +113,8 @@ func (a *Agent) startLoad(spec load.Spec, released chan time.Duration) error {
 
 // NextEvent waits for the load's next event.
 func (a *Agent) NextEvent(_ agent.None, event *agent.Event) error {
-	a.mu.Lock()
-	r := a.load
-	a.mu.Unlock()
 	ok := false
-	if r != nil {
+	if r := a.load.Load(); r != nil {
 		*event, ok = <-r.events
 	}
 	if !ok {
@@ -130,11 +125,7 @@ func (a *Agent) NextEvent(_ agent.None, event *agent.Event) error {
 
 // EndLoad stops the load, if it has not ended by itself, and waits for that.
 func (a *Agent) EndLoad(agent.None, *agent.None) error {
-	a.mu.Lock()
-	r := a.load
-	a.load = nil
-	a.mu.Unlock()
-	if r != nil {
+	if r := a.load.Swap(nil); r != nil {
 		r.cancel()
 		<-r.ended
 	}

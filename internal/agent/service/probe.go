@@ -25,14 +25,12 @@ var epoch = time.Now()
 // Probe reads the container. Beside a server, the agent's own work is not charged to it. In a load
 // pod the agent is part of the generator.
 func (a *Agent) Probe(p agent.Probe, sample *record.Sample) error {
-	a.mu.Lock()
-	server := a.process
-	a.mu.Unlock()
 	request := probe.Request{CPUs: p.CPUs, Sockets: p.Sockets}
 	var own syscall.Rusage
-	if server != nil {
+	if server := a.process.Load(); server != nil {
 		found := a.session()
-		if request.PIDs = found.pids; p.Alive && (!found.runs || found.frozen || server.frozen.Load()) {
+		request.PIDs = found.pids
+		if p.Alive && (!found.runs || found.frozen || server.frozen.Load()) {
 			return errors.New("the server no longer runs")
 		}
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &own); err != nil {

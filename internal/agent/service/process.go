@@ -123,9 +123,7 @@ func (a *Agent) Start(p agent.Process, _ *agent.None) error {
 		}
 		close(started.ended)
 	}()
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.process = started
+	a.process.Store(started)
 	return nil
 }
 
@@ -150,9 +148,7 @@ func (a *Agent) Status(_ agent.None, status *agent.Status) error {
 	status.Elapsed, status.Paused = a.clock.Read()
 	var disk unix.Statfs_t
 	status.DiskFull = unix.Statfs(a.dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom
-	a.mu.Lock()
-	p := a.process
-	a.mu.Unlock()
+	p := a.process.Load()
 	if found := a.session(); found.runs && (found.frozen || p != nil && p.frozen.Load()) {
 		status.Exit = agent.Frozen
 	} else if !found.runs {

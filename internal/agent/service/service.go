@@ -13,7 +13,6 @@ import (
 	"net/rpc/jsonrpc"
 	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -32,9 +31,8 @@ type Agent struct {
 	dir   string
 	clock *stall.Clock
 
-	mu      sync.Mutex
-	process *process
-	load    *running
+	process atomic.Pointer[process]
+	load    atomic.Pointer[running]
 	line    atomic.Pointer[delay.Line]
 }
 
@@ -50,10 +48,17 @@ func Serve(dir string, in io.Reader, out io.WriteCloser) error {
 	if err := server.Register(a); err != nil {
 		return err
 	}
+	// The server waits for the calls under way, so they must hear of the end before it does.
+	calls, input := io.Pipe()
+	go func() {
+		_, err := io.Copy(input, in)
+		cancel()
+		input.CloseWithError(err)
+	}()
 	server.ServeCodec(jsonrpc.NewServerCodec(struct {
 		io.Reader
 		io.WriteCloser
-	}{watchedReader{in, cancel}, out}))
+	}{calls, out}))
 	_ = a.StopDelay(agent.None{}, new(delay.Stats)) // there is seldom one
 	return a.EndLoad(agent.None{}, nil)
 }
@@ -68,19 +73,6 @@ func passOnDescriptors() error {
 	// Some engines allow a billion, and some servers size their tables by it.
 	limit.Cur = min(limit.Max, 1<<20)
 	return syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)
-}
-
-type watchedReader struct {
-	io.Reader
-	ended func()
-}
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil {
-		r.ended()
-	}
-	return n, err
 }
 
 // Put writes part of a file.

@@ -88,9 +88,11 @@ func awaitStatus(t *testing.T, c *agent.Client, exit, logged string) {
 func TestStatusSaysHowAServerEnded(t *testing.T) {
 	c, _ := connect(t, t.TempDir())
 	for script, exit := range map[string]string{"exit 3": "exit status 3", "kill -STOP $$": agent.Frozen} {
-		must(t, c.Start(t.Context(), agent.Process{Command: []string{"sh", "-c", "echo $WORD; " + script}, Env: []string{"WORD=up"}}))
+		server := agent.Process{Command: []string{"sh", "-c", "echo $WORD; " + script}, Env: []string{"WORD=up"}}
+		must(t, c.Start(t.Context(), server))
 		awaitStatus(t, c, exit, "up")
-		if _, err := c.Probe(t.Context(), agent.Probe{Alive: true}); err == nil || !strings.Contains(err.Error(), "no longer runs") {
+		_, err := c.Probe(t.Context(), agent.Probe{Alive: true})
+		if err == nil || !strings.Contains(err.Error(), "no longer runs") {
 			t.Errorf("after %q a probe gave: %v", script, err)
 		}
 	}

@@ -3,13 +3,11 @@
 package service
 
 import (
+	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"time"
 
 	"github.com/miekg/dns"
 	"golang.org/x/sys/unix"
@@ -31,40 +29,34 @@ func (a *Agent) tap(q agent.Question, wire *agent.Wire) error {
 	if network == "" {
 		return errors.New("only udp, tcp and dot can be shown")
 	}
-	dialer := net.Dialer{Deadline: time.Now().Add(q.Timeout)}
-	socket, err := dialer.DialContext(a.ctx, network, q.Server)
+	ctx, cancel := context.WithTimeout(a.ctx, q.Timeout)
+	defer cancel()
+	socket, err := new(net.Dialer).DialContext(ctx, network, q.Server)
 	if err != nil {
 		return err
 	}
 	defer socket.Close()
-	if err := socket.SetDeadline(dialer.Deadline); err != nil {
-		return err
-	}
-	tapped := &tappedConn{Conn: socket, stage: agent.StageHandshake}
+	tapped := &tappedConn{Conn: socket, handshake: true}
 	conn := dns.Conn{Conn: tapped}
 	switch q.Transport {
 	case load.UDP:
-		conn.Conn = tappedDatagrams{tappedConn: tapped}
+		conn.Conn = tappedDatagrams{tapped, socket.(net.PacketConn)}
 	case load.DoT:
-		pem, err := os.ReadFile(q.CAFile)
+		config, err := trusting(q)
 		if err != nil {
 			return err
 		}
 		// X25519 alone, as in the loads. Go's default adds a post-quantum key of over a kilobyte.
-		config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: q.ServerName, CurvePreferences: []tls.CurveID{tls.X25519}}
-		config.RootCAs.AppendCertsFromPEM(pem)
+		config.CurvePreferences = []tls.CurveID{tls.X25519}
 		secured := tls.Client(tapped, config)
-		if err := secured.HandshakeContext(a.ctx); err != nil {
+		if err := secured.HandshakeContext(ctx); err != nil {
 			return err
 		}
 		conn.Conn = secured
 	}
-	tapped.stage = agent.StageQuery
-	if err := conn.WriteMsg(new(dns.Msg).SetQuestion(dns.Fqdn(q.Name), q.Type)); err != nil {
-		return err
-	}
-	tapped.stage = agent.StageAnswer
-	if _, err := conn.ReadMsg(); err != nil {
+	tapped.handshake = false
+	client, query := dns.Client{Timeout: q.Timeout}, new(dns.Msg).SetQuestion(dns.Fqdn(q.Name), q.Type)
+	if _, _, err := client.ExchangeWithConnContext(ctx, query, &conn); err != nil {
 		return err
 	}
 	wire.Flights, wire.Packets = tapped.flights, len(tapped.flights)
@@ -90,13 +82,13 @@ func segments(stream *net.TCPConn) (int, error) {
 // tappedConn keeps all that passes through it.
 type tappedConn struct {
 	net.Conn
-	stage   string
-	flights []agent.Flight
+	handshake bool
+	flights   []agent.Flight
 }
 
 func (c *tappedConn) keep(sent bool, data []byte) {
-	if n := len(c.flights); n == 0 || c.flights[n-1].Sent != sent || c.flights[n-1].Stage != c.stage {
-		c.flights = append(c.flights, agent.Flight{Stage: c.stage, Sent: sent})
+	if n := len(c.flights); n == 0 || c.flights[n-1].Sent != sent || c.flights[n-1].Handshake != c.handshake {
+		c.flights = append(c.flights, agent.Flight{Handshake: c.handshake, Sent: sent})
 	}
 	last := &c.flights[len(c.flights)-1]
 	last.Data = append(last.Data, data...)
@@ -115,11 +107,7 @@ func (c *tappedConn) Write(p []byte) (int, error) {
 }
 
 // tappedDatagrams is a net.PacketConn, by which miekg/dns knows to put no length before a message.
-type tappedDatagrams struct{ *tappedConn }
-
-func (c tappedDatagrams) ReadFrom(p []byte) (int, net.Addr, error) {
-	n, err := c.Read(p)
-	return n, c.RemoteAddr(), err
+type tappedDatagrams struct {
+	*tappedConn
+	net.PacketConn
 }
-
-func (c tappedDatagrams) WriteTo(p []byte, _ net.Addr) (int, error) { return c.Write(p) }

@@ -28,8 +28,8 @@ func TestTap(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		query := wire.Flights[slices.IndexFunc(wire.Flights, func(f agent.Flight) bool { return f.Stage == agent.StageQuery })]
-		shook, readable := wire.Flights[0].Stage == agent.StageHandshake, bytes.Contains(query.Data, []byte("secret"))
+		query := wire.Flights[slices.IndexFunc(wire.Flights, func(f agent.Flight) bool { return !f.Handshake })]
+		shook, readable := wire.Flights[0].Handshake, bytes.Contains(query.Data, []byte("secret"))
 		if len(query.Data) != want.queryBytes || wire.Packets < want.leastPackets || shook != transport.Encrypted() || readable == shook {
 			t.Errorf("%s: %+v", transport, wire)
 		}

@@ -132,9 +132,9 @@ func TestAFailureLeavesTheEarlierBundle(t *testing.T) {
 }
 
 func TestARemoteEngineIsGivenCopiesOnce(t *testing.T) {
-	donor, _ := standIn(t, registry)
+	source, _ := standIn(t, registry)
 	remote, calls := standIn(t, noRegistry)
-	remote.findDonor = func(context.Context) *Store { return donor }
+	remote.findSource = func(context.Context) *Store { return source }
 	for range 2 {
 		if err := everything(t, remote); err != nil {
 			t.Error(err)
@@ -145,10 +145,10 @@ func TestARemoteEngineIsGivenCopiesOnce(t *testing.T) {
 	}
 }
 
-func TestARemoteEngineGetsWhatTheDonorCannot(t *testing.T) {
-	donor, _ := standIn(t, noGrafana)
+func TestARemoteEngineGetsWhatTheSourceCannot(t *testing.T) {
+	source, _ := standIn(t, noGrafana)
 	remote, calls := standIn(t, registry)
-	remote.findDonor = func(context.Context) *Store { return donor }
+	remote.findSource = func(context.Context) *Store { return source }
 	if err := everything(t, remote); err != nil || strings.Join(calls(), " ") != "load load load load load pull" {
 		t.Errorf("%v; docker ran %v", err, calls())
 	}
@@ -159,9 +159,9 @@ func TestAFailedCopySaysWhy(t *testing.T) {
 		{"echo 'cannot save' >&2; exit 1", "", "cannot save"},
 		{"head -c 9999999 /dev/urandom", "echo 'cannot load' >&2; exit 1", "cannot load"},
 	} {
-		donor, _ := standIn(t, registry, "save", c.save)
+		source, _ := standIn(t, registry, "save", c.save)
 		remote, _ := standIn(t, noRegistry, "load", c.load)
-		remote.findDonor = func(context.Context) *Store { return donor }
+		remote.findSource = func(context.Context) *Store { return source }
 		if err := remote.EnsureBase(t.Context()); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}

@@ -11,19 +11,10 @@ import (
 )
 
 // EnsureCoreDNS returns an image that holds /coredns, for a runner whose CoreDNS does not come with
-// a Kind node: its makers' image, or one that is built. An image that is at hand comes first.
+// a Kind node: its makers' image, or one that is built.
 func (s *Store) EnsureCoreDNS(ctx context.Context) (string, error) {
-	atHand := func(at *Store) string { return at.atHand(ctx, "COREDNS", at.tag(ctx, "coredns", "", "coredns")) }
-	if name := atHand(s); name != "" {
-		return name, nil
-	}
-	return s.obtain(ctx, func(at *Store) (string, error) {
-		if name := atHand(at); name != "" {
-			return name, nil
-		}
-		if official, why := at.pull(ctx, at.Pins["COREDNS"]); why == nil || ctx.Err() != nil {
-			return official, ctx.Err()
-		}
+	ours := func(at *Store) string { return at.tag(ctx, "coredns", "", "coredns") }
+	return s.officialOrOurs(ctx, "COREDNS", ours, func(at *Store, _ error) (string, error) {
 		return at.buildWith(ctx, "coredns", "", func(folder string) error { return at.compileCoreDNS(ctx, filepath.Join(folder, "../..")) })
 	})
 }

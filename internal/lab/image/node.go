@@ -1,7 +1,6 @@
 package image
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,11 +28,12 @@ type Contents struct {
 // CoreDNS's version is the one in images/coredns/coredns.mod, and etcd's is Debian 13's.
 var built = Contents{Repository: "localhost/dnslab", Kubernetes: "v1.34.3", CoreDNS: "v1.14.7", Etcd: "3.5.16-0"}
 
-// EnsureNode pulls Kind's official node image, or builds one. An image that is at hand comes first.
+// EnsureNode pulls Kind's official node image, or builds one.
 func (s *Store) EnsureNode(ctx context.Context) (node Node, err error) {
-	if node.Image = s.atHand(ctx, "NODE", s.nodeTag(ctx)); node.Image == "" {
-		node.Image, err = s.obtain(ctx, func(at *Store) (string, error) { return at.makeNode(ctx) })
-	}
+	ours := func(at *Store) string { return at.nodeTag(ctx) }
+	node.Image, err = s.officialOrOurs(ctx, "NODE", ours, func(at *Store, whyNotPulled error) (string, error) {
+		return at.makeNode(ctx, whyNotPulled)
+	})
 	if node.Image != s.Pins["NODE"] && node.Image != alias(s.Pins["NODE"]) {
 		node.Built = &built
 	}
@@ -44,21 +44,9 @@ func (s *Store) nodeTag(ctx context.Context) string {
 	return s.tag(ctx, "node", fmt.Sprint(built), "node", "control-plane", "coredns")
 }
 
-// atHand returns the official image if the engine holds it, or else ours if it holds that, or else nothing.
-func (s *Store) atHand(ctx context.Context, pin, ours string) string {
-	return cmp.Or(s.held(ctx, s.Pins[pin]), s.held(ctx, ours))
-}
-
-func (s *Store) makeNode(ctx context.Context) (string, error) {
-	if name := s.atHand(ctx, "NODE", s.nodeTag(ctx)); name != "" {
-		return name, nil
-	}
-	official, why := s.pull(ctx, s.Pins["NODE"])
-	if why == nil || ctx.Err() != nil {
-		return official, ctx.Err()
-	}
+func (s *Store) makeNode(ctx context.Context, whyNotPulled error) (string, error) {
 	s.Progress.Say("       Kind's node image cannot be pulled, so one is built from packages. This is done once.")
-	if err := canBuildNode(why); err != nil {
+	if err := canBuildNode(whyNotPulled); err != nil {
 		return "", err
 	}
 	if err := s.makeBase(ctx, false); err != nil {

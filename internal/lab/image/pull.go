@@ -2,6 +2,7 @@ package image
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -20,11 +21,30 @@ func (s *Store) Pull(ctx context.Context, pin string) (string, error) {
 	return s.obtainOptional(ctx, func(at *Store) (string, error) { return at.pullOptional(ctx, pin) })
 }
 
-// obtainOptional is obtain, but a site that lives on a bundle, here or on the donor, waits for no registry.
+// officialOrOurs pulls a pinned image, or builds ours where that fails. Either comes first if it is at hand.
+func (s *Store) officialOrOurs(ctx context.Context, pin string, ours func(*Store) string,
+	build func(at *Store, whyNotPulled error) (string, error)) (string, error) {
+	atHand := func(at *Store) string { return cmp.Or(at.held(ctx, at.Pins[pin]), at.held(ctx, ours(at))) }
+	if name := atHand(s); name != "" {
+		return name, nil
+	}
+	return s.obtain(ctx, func(at *Store) (string, error) {
+		if name := atHand(at); name != "" {
+			return name, nil
+		}
+		official, why := at.pull(ctx, at.Pins[pin])
+		if why == nil || ctx.Err() != nil {
+			return official, ctx.Err()
+		}
+		return build(at, why)
+	})
+}
+
+// obtainOptional is obtain, but a site that lives on a bundle, here or at the source, waits for no registry.
 func (s *Store) obtainOptional(ctx context.Context, get func(*Store) (string, error)) (string, error) {
 	return s.obtain(ctx, func(at *Store) (string, error) {
-		if at == s && s.donor != nil {
-			if why := s.donor.bundled(ctx); why != nil {
+		if at == s && s.source != nil {
+			if why := s.source.bundled(ctx); why != nil {
 				return "", why
 			}
 		}

@@ -37,9 +37,9 @@ type Store struct {
 
 	// silent holds why no registry answered, so that the wait is spent only once.
 	silent error
-	// donor is the store from which a remote engine's images are copied. findDonor sets it, once.
-	donor     *Store
-	findDonor func(context.Context) *Store
+	// source is the store from which a remote engine's images are copied. findSource sets it, once.
+	source     *Store
+	findSource func(context.Context) *Store
 }
 
 // NewStore returns a store for an engine, with the pins of images/pins.env.

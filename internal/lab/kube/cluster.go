@@ -81,29 +81,27 @@ func (c *Cluster) Server() string { return c.config.Host }
 // Version is that of Kubernetes.
 func (c *Cluster) Version(ctx context.Context) (string, error) {
 	var info version.Info
-	data, err := c.read(ctx, "/version")
-	if err == nil {
-		err = json.Unmarshal(data, &info)
-	}
+	err := c.read(ctx, "/version", &info)
 	return info.GitVersion, err
 }
 
 // Serves reports whether the cluster has an API group.
 func (c *Cluster) Serves(ctx context.Context, group string) (bool, error) {
 	var all metav1.APIGroupList
-	data, err := c.read(ctx, "/apis")
-	if err == nil {
-		err = json.Unmarshal(data, &all)
-	}
+	err := c.read(ctx, "/apis", &all)
 	return slices.ContainsFunc(all.Groups, func(g metav1.APIGroup) bool { return g.Name == group }), err
 }
 
-func (c *Cluster) read(ctx context.Context, path string) ([]byte, error) {
+func (c *Cluster) read(ctx context.Context, path string, into any) error {
 	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(c.config))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return client.Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
+	data, err := client.Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
 }
 
 // Patch changes a Deployment with a strategic merge patch in YAML.

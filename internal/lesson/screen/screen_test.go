@@ -179,7 +179,8 @@ func TestASmallTerminalGetsPlainText(t *testing.T) {
 	u.sees("q: quit")
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if all := u.seen.String(); !strings.Contains(all, "60x24") || !strings.Contains(all, "text\r\n") || strings.Contains(all, "\x1b") {
+	all := u.seen.String()
+	if !strings.Contains(all, "60x24") || !strings.Contains(all, "text\r\n") || strings.Contains(all, "\x1b") {
 		t.Errorf("got %q", all)
 	}
 }

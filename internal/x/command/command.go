@@ -31,8 +31,8 @@ func Output(cmd *exec.Cmd) (string, error) {
 		cmd.Stderr = &stderr
 	}
 	if err := cmd.Run(); err != nil {
-		said := Tail(stdout.String()+stderr.String(), 20)
-		return "", fmt.Errorf("%s: %w", shellescape.QuoteCommand(cmd.Args), withLines{err, said})
+		said := strings.Join(append([]string{""}, Tail(stdout.String()+stderr.String(), 20)...), "\n    ")
+		return "", fmt.Errorf("%s: %w%s", shellescape.QuoteCommand(cmd.Args), err, said)
 	}
 	return strings.TrimSpace(stdout.String()), nil
 }
@@ -46,15 +46,4 @@ func Run(ctx context.Context, name string, args ...string) (string, error) {
 func Tail(text string, n int) []string {
 	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
 	return lines[max(0, len(lines)-n):]
-}
-
-type withLines struct {
-	error
-	lines []string
-}
-
-func (e withLines) Unwrap() error { return e.error }
-
-func (e withLines) Error() string {
-	return strings.Join(append([]string{e.error.Error()}, e.lines...), "\n    ")
 }

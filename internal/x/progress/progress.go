@@ -33,9 +33,6 @@ func New(out io.Writer) *Printer {
 	return p
 }
 
-// Redraws reports whether Status shows anything.
-func (p *Printer) Redraws() bool { return p.redraw }
-
 // Say prints a line that stays.
 func (p *Printer) Say(format string, args ...any) {
 	p.mu.Lock()

@@ -2,69 +2,14 @@ package image
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
 
-	"dnslab/internal/lab/docker"
 	"dnslab/internal/x/command"
 )
-
-// BorrowFromOwnEngine has the store get what it lacks on the user's own engine, and copy it across, as
-// long as that engine answers and has the same architecture. It is first asked when an image is lacking.
-func (s *Store) BorrowFromOwnEngine() {
-	s.findDonor = func(ctx context.Context) *Store {
-		own, _ := docker.Connect(ctx, "")
-		if own == nil || own.Arch() != s.Arch || own.System.ID == s.Engine.System.ID {
-			return nil
-		}
-		return &Store{Engine: own, Arch: s.Arch, Progress: s.Progress, Pins: s.Pins, Patience: s.Patience}
-	}
-}
-
-// obtain returns an image that the engine lacks. It runs get on the donor, and failing that on this store.
-func (s *Store) obtain(ctx context.Context, get func(*Store) (string, error)) (string, error) {
-	if s.findDonor != nil {
-		s.donor, s.findDonor = s.findDonor(ctx), nil
-	}
-	if s.donor == nil {
-		return get(s)
-	}
-	name, why := get(s.donor)
-	if why != nil {
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
-		name, err := get(s)
-		if err != nil && err.Error() != why.Error() {
-			err = fmt.Errorf("%w; and on your own engine: %w", err, why)
-		}
-		return name, err
-	}
-	name, err := s.donor.portable(ctx, name)
-	// Where the two bases differ, so do the tags, and an earlier copy is found only now.
-	if err != nil || s.ID(ctx, name) != "" {
-		return name, err
-	}
-	return name, s.Progress.Step("Copying "+name+" to "+s.Engine.Host, func() error {
-		from, to := io.Pipe()
-		saved := make(chan error, 1)
-		go func() {
-			err := s.donor.export(ctx, to, zstd.SpeedFastest, name)
-			saved <- err
-			to.CloseWithError(err)
-		}()
-		err := s.load(ctx, from)
-		from.Close()
-		if cause := <-saved; !errors.Is(cause, io.ErrClosedPipe) {
-			err = errors.Join(cause, err)
-		}
-		return err
-	})
-}
 
 // alias is the tag under which an image that was pulled by its digest travels: "docker save" drops digests.
 func alias(ref string) string {
