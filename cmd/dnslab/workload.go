@@ -12,6 +12,7 @@ import (
 	"github.com/miekg/dns"
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/load"
 	"dnslab/internal/unit"
 	"dnslab/internal/workload"
 	"dnslab/internal/workload/list"
@@ -35,6 +36,15 @@ capture (pcap or pcapng). Its content says which, and whether it is compressed.`
 
 func addPortFlag(cmd *cobra.Command, options *workload.Options) {
 	cmd.Flags().Uint16Var(&options.Port, "port", 53, "the DNS servers' `port` in a capture")
+}
+
+// addColumnFlags is for every command that reads a query list.
+func addColumnFlags(cmd *cobra.Command, c *load.Columns) {
+	const how = ": a heading, a number from 1"
+	flags := cmd.Flags()
+	flags.StringVar(&c.NameColumn, "name-column", "", "a table's `column` of names: a heading, or a number from 1")
+	flags.StringVar(&c.TypeColumn, "type-column", "", "a table's `column` of types"+how+", or none to ask for A")
+	flags.StringVar(&c.CountColumn, "count-column", "", "a table's `column` of counts"+how+", or none to ask once a row")
 }
 
 // workloadError gives status 2 to what is wrong with the user's file.

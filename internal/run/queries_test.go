@@ -17,7 +17,7 @@ func TestAPrivateListIsNotQuoted(t *testing.T) {
 	if err := os.WriteFile(path, []byte("shop.com A\nclient 198.51.100.7 asked shop.com\nshop.com MX\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	report, err := workload.Clean(t.Context(), io.Discard, path, workload.List)
+	report, err := workload.Options{}.Clean(t.Context(), io.Discard, path, workload.List)
 	if err != nil {
 		t.Fatal(err)
 	}

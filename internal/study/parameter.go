@@ -103,7 +103,7 @@ func (p *planner) section(n *node, name string) *node {
 	return &node{Kind: document.Mapping}
 }
 
-// fill replaces each ${name}. One that is a whole value takes the parameter's type and place, so
+// fill replaces each ${name}. One that is a whole value takes the parameter's type and position, so
 // that a wrong value is reported where it was written.
 func (p *planner) fill(n *node, values scope) *node {
 	if n == nil {

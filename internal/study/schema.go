@@ -138,14 +138,14 @@ func Schema() ([]byte, error) {
 		scenario.Properties.Set(key, &jsonschema.Schema{Ref: "#/properties/defaults/properties/" + key})
 	}
 	for _, key := range root.Properties.FromOldest() {
-		loosen(key)
+		walk(key, loosen)
 	}
 	analysis := property(root, "analyses").Items
 	for _, name := range slices.Sorted(maps.Keys(kinds.All)) {
 		rule := &jsonschema.Schema{If: &jsonschema.Schema{Properties: jsonschema.NewProperties()}, Then: &jsonschema.Schema{Properties: jsonschema.NewProperties()}}
 		rule.If.Properties.Set("kind", &jsonschema.Schema{Const: name})
 		rule.Then.Properties.Set("with", analysisSchema(kinds.All[name]))
-		loosen(property(rule.Then, "with"))
+		walk(property(rule.Then, "with"), loosen)
 		analysis.AllOf = append(analysis.AllOf, rule)
 	}
 	root.Version, root.Title = jsonschema.Version, "dnslab study"
@@ -156,18 +156,21 @@ func Schema() ([]byte, error) {
 	return append(text, '\n'), err
 }
 
-// loosen makes a schema fit the file as it is written, where any value may be a ${parameter}.
-func loosen(s *jsonschema.Schema) {
+// walk visits each schema that has a type, the inner ones first.
+func walk(s *jsonschema.Schema, visit func(*jsonschema.Schema)) {
 	if s == nil || s.Type == "" {
 		return
 	}
-	loosen(s.Items)
-	loosen(s.AdditionalProperties)
-	if s.Properties != nil {
-		for _, key := range s.Properties.FromOldest() {
-			loosen(key)
-		}
+	walk(s.Items, visit)
+	walk(s.AdditionalProperties, visit)
+	for _, key := range document.KeysOf(s) {
+		walk(s.Properties.Value(key), visit)
 	}
+	visit(s)
+}
+
+// loosen makes a schema fit the file as it is written, where any value may be a ${parameter}.
+func loosen(s *jsonschema.Schema) {
 	parameter := &jsonschema.Schema{Ref: "#/$defs/parameter"}
 	text := func(pattern string) *jsonschema.Schema { return &jsonschema.Schema{Type: "string", Pattern: pattern} }
 	number := &jsonschema.Schema{Type: "number", Minimum: "0"}

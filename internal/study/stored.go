@@ -6,12 +6,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/invopop/jsonschema"
+	validator "github.com/santhosh-tekuri/jsonschema/v6"
 
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
@@ -110,8 +111,11 @@ func checkScenario(s plan.Scenario) error {
 	}
 	delete(values, "sweep_of")
 	delete(values, "path")
-	if err := checkStored("", values, property(fileSchema(), "scenarios").Items); err != nil {
-		return err
+	if invalid, ok := errors.AsType[*validator.ValidationError](storedSchema().Validate(values)); ok {
+		for len(invalid.Causes) > 0 {
+			invalid = invalid.Causes[0]
+		}
+		return fmt.Errorf("this dnslab does not accept what it has %.300v", invalid.Error())
 	}
 	if s.Load.Engine == "" || s.Load.Target == "" || s.ServerCores == 0 {
 		return errors.New("it needs load.engine, load.target and server_cores")
@@ -153,35 +157,20 @@ func checkSettings(defaults any, given json.RawMessage) error {
 	return nil
 }
 
-// checkStored holds decoded JSON to a schema's keys, choices and bounds. A zero stands for a key
-// that the file left out.
-func checkStored(path string, value any, s *jsonschema.Schema) (err error) {
-	switch value := value.(type) {
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			inner, at := s.AdditionalProperties, strings.TrimPrefix(path+"."+key, ".")
-			if s.Properties != nil {
-				inner = s.Properties.Value(key)
-			}
-			if inner == nil {
-				return fmt.Errorf("this dnslab does not know %.100q", at)
-			}
-			err = cmp.Or(err, checkStored(at, value[key], inner))
-		}
-	case []any:
-		for _, item := range value {
-			err = cmp.Or(err, checkStored(path, item, cmp.Or(s.Items, s)))
-		}
-	case string:
-		if s.Enum != nil && value != "" && !slices.Contains(s.Enum, any(value)) {
-			return fmt.Errorf("this dnslab does not know %.100q for %s", value, path)
-		}
-	case float64:
-		low, noLow := s.Minimum.Float64()
-		high, noHigh := s.Maximum.Float64()
-		if value != 0 && (noLow == nil && value < low || noHigh == nil && value > high) {
-			return fmt.Errorf("%s is %v, which is outside its limits", path, value)
-		}
-	}
-	return err
-}
+// storedSchema holds a scenario to a file's keys, choices and bounds. Go's types have checked all else.
+var storedSchema = sync.OnceValue(func() *validator.Schema {
+	scenario := property(buildSchema(), "scenarios").Items
+	property(scenario, "servers").Properties.Delete(targetKey)
+	walk(scenario, func(s *jsonschema.Schema) {
+		// A zero stands for a key that the file left out.
+		s.If = &jsonschema.Schema{Enum: []any{0, "", nil}}
+		s.Else = &jsonschema.Schema{Enum: s.Enum, Minimum: s.Minimum, Maximum: s.Maximum}
+		s.Type, s.Enum, s.Minimum, s.Maximum, s.Required = "", nil, "", "", nil
+	})
+	// The schema is made from types alone, so any test of Check shows that this cannot fail.
+	text, _ := json.Marshal(scenario)
+	parsed, _ := validator.UnmarshalJSON(bytes.NewReader(text))
+	compiler := validator.NewCompiler()
+	_ = compiler.AddResource("urn:scenario", parsed)
+	return compiler.MustCompile("urn:scenario")
+})

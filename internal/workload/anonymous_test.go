@@ -34,7 +34,8 @@ func TestACleanedCaptureIdentifiesNoClient(t *testing.T) {
 	if w, err := capture.NewWriter(&raw); err != nil || w.Write(0, 0, wire) != nil || os.WriteFile(path, raw.Bytes(), 0o600) != nil {
 		t.Fatal("cannot write", path)
 	}
-	if _, err := Clean(t.Context(), &cleaned, path, Capture); err != nil || !bytes.HasSuffix(cleaned.Bytes(), want) {
+	_, err = Options{}.Clean(t.Context(), &cleaned, path, Capture)
+	if err != nil || !bytes.HasSuffix(cleaned.Bytes(), want) {
 		t.Errorf("%v: got %q, want it to end in %q", err, cleaned.Bytes(), want)
 	}
 	for end := questionEnd(wire); end < len(wire); end++ {

@@ -80,7 +80,7 @@ func TestAWrittenListReadsBackTheSame(t *testing.T) {
 		file := rawFile(999, packets...)
 		want, _, _ := readAll(t, Options{}, file)
 		var written bytes.Buffer
-		must(Clean(t.Context(), &written, save(t, file), List))
+		must(Options{}.Clean(t.Context(), &written, save(t, file), List))
 		got, report, err := readAll(t, Options{}, written.Bytes())
 		if err != nil || !slices.Equal(questions(got), questions(want)) || len(report.Warnings()) > 0 {
 			rt.Fatalf("%q gives %q, %q, %v; want %q", &written, questions(got), report.Warnings(), err, questions(want))
@@ -93,7 +93,7 @@ func TestWhatAQueryLosesIsCounted(t *testing.T) {
 		Capture: {"a client subnet", "a cookie"},
 		List:    {"EDNS", "the DO bit", "a client subnet", "a cookie"},
 	} {
-		got := must(Clean(t.Context(), io.Discard, "testdata/cases/ecs.pcap", form)).Warnings()
+		got := must(Options{}.Clean(t.Context(), io.Discard, "testdata/cases/ecs.pcap", form)).Warnings()
 		if !slices.EqualFunc(got, want, func(w, part string) bool { return strings.HasPrefix(w, "1 kept without "+part) }) {
 			t.Errorf("%s: got %q", form, got)
 		}

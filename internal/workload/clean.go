@@ -53,11 +53,6 @@ func (r Report) FlameUnknown() (types []string) {
 }
 
 // Clean writes the queries of the file at path to dst, in a form that an engine cannot misread.
-func Clean(ctx context.Context, dst io.Writer, path string, form Form) (Report, error) {
-	return Options{}.Clean(ctx, dst, path, form)
-}
-
-// Clean is like the function Clean.
 func (o Options) Clean(ctx context.Context, dst io.Writer, path string, form Form) (Report, error) {
 	r, err := o.Open(ctx, path)
 	if err != nil {
@@ -119,12 +114,12 @@ func write(dst io.Writer, form, source Form, next func() (Query, error)) (report
 			report.skip(skipFlame+list.TypeName(q.Type), 1)
 			continue
 		default:
-			name, ok := listedName(q.Name)
+			line, ok := ListLine(q.Name, q.Type)
 			if !ok {
 				report.skip(skipBytes, 1)
 				continue
 			}
-			_, err = out.WriteString(name + " " + list.ListedType(q.Type) + "\n")
+			_, err = out.WriteString(line)
 		}
 		if err != nil {
 			return report, err
@@ -134,9 +129,9 @@ func write(dst io.Writer, form, source Form, next func() (Query, error)) (report
 	}
 }
 
-// listedName writes a name for a list, if there is a way that all engines read alike.
+// ListLine writes a question, whose name is as in a Query, if there is a way that all engines read alike.
 // dnsperf 2.14 takes \DDD in base 7 and would send another name, so only \X is used.
-func listedName(name string) (string, bool) {
+func ListLine(name string, qtype uint16) (string, bool) {
 	var b strings.Builder
 	for i := 0; i < len(name); i++ {
 		if name[i] != '\\' {
@@ -151,9 +146,9 @@ func listedName(name string) (string, bool) {
 		i += 3
 	}
 	// The final dot stays only where the rest would not read as a name: the root, or an address.
-	bare := strings.TrimSuffix(b.String(), ".")
-	if strings.ContainsAny(bare[strings.LastIndexByte(bare, '.')+1:], "abcdefghijklmnopqrstuvwxyz") {
-		return bare, true
+	name = strings.TrimSuffix(b.String(), ".")
+	if !strings.ContainsAny(name[strings.LastIndexByte(name, '.')+1:], "abcdefghijklmnopqrstuvwxyz") {
+		name = b.String()
 	}
-	return b.String(), true
+	return name + " " + list.ListedType(qtype) + "\n", true
 }

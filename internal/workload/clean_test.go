@@ -33,7 +33,7 @@ func TestListFromCapture(t *testing.T) {
 	const common = "www.a.test A\n\\#a\\;b\\..test TXT\n. NS\n192.0.2.1. A\n"
 	for form, want := range map[Form]string{List: common + "a.test HTTPS\na.test TYPE252\n", FlameList: common} {
 		var got bytes.Buffer
-		report := must(Clean(t.Context(), &got, path, form))
+		report := must(Options{}.Clean(t.Context(), &got, path, form))
 		lines := strings.Count(want, "\n")
 		if got.String() != want || report.Queries != lines || report.Skipped != 8-lines {
 			t.Errorf("%s: got %q, %+v", form, &got, report)
@@ -47,7 +47,8 @@ func TestListFromCapture(t *testing.T) {
 func TestCleanedCaptureHidesItsClients(t *testing.T) {
 	var cleaned bytes.Buffer
 	wire := message("a.test.")
-	must(Clean(t.Context(), &cleaned, save(t, rawFile(999, host(8).udp(4000, 53, wire), host(1).tcp(4000, 0, true, framed(wire)))), Capture))
+	path := save(t, rawFile(999, host(8).udp(4000, 53, wire), host(1).tcp(4000, 0, true, framed(wire))))
+	must(Options{}.Clean(t.Context(), &cleaned, path, Capture))
 	file := must(pcapgo.NewReader(&cleaned))
 	for _, want := range []string{"fd00::1", "fd00::2"} {
 		packet := must(gopacket.NewPacketSource(file, file.LinkType()).NextPacket())

@@ -2,12 +2,13 @@ package workload
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 )
 
 // WriteFile puts what fill writes at path, whole or not at all. It refuses to replace the file input.
@@ -16,7 +17,7 @@ func WriteFile(path, input string, fill func(io.Writer) error) error {
 	refuse := func(err error) error {
 		return &InputError{path, fmt.Errorf("cannot write it: %w", cmp.Or(errors.Unwrap(err), err))}
 	}
-	target, mode := path, os.FileMode(0o666)
+	target := path
 	if info, err := os.Stat(path); err == nil {
 		if source, err := os.Stat(input); err == nil && os.SameFile(info, source) {
 			return &InputError{path, errors.New("this is the input file: choose another name for the output")}
@@ -32,19 +33,15 @@ func WriteFile(path, input string, fill func(io.Writer) error) error {
 		if target, err = filepath.EvalSymlinks(path); err != nil {
 			return refuse(err)
 		}
-		mode = info.Mode().Perm()
 	}
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(target), ".dnslab-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := renameio.NewPendingFile(target, renameio.WithTempDir(filepath.Dir(target)),
+		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
 		return refuse(err)
 	}
-	defer os.Remove(file.Name())
-	defer file.Close()
+	defer func() { _ = file.Cleanup() }()
 	if err := fill(file); err != nil {
 		return err
 	}
-	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return os.Rename(file.Name(), target)
+	return file.CloseAtomicallyReplace()
 }

@@ -24,6 +24,9 @@ type Query struct {
 	Wire []byte
 }
 
+// Class is the class of the query's question.
+func (q Query) Class() uint16 { return be.Uint16(q.Wire[questionEnd(q.Wire)-2:]) }
+
 const headerBytes = 12
 
 var be = binary.BigEndian
@@ -80,19 +83,14 @@ func pack(buffer []byte, name string, kind uint16) ([]byte, error) {
 	return be.AppendUint16(be.AppendUint16(buffer[:end], kind), dns.ClassINET), nil
 }
 
-// numbering gives clients new numbers from 0, as they first appear.
-type numbering struct {
-	plusOne []uint32
-	count   uint32
-}
+// numbering gives clients or routes numbers from 0, as they first appear.
+type numbering[K comparable] map[K]uint32
 
-func (n *numbering) of(client uint32) uint32 {
-	if lack := int(client) + 1 - len(n.plusOne); lack > 0 {
-		n.plusOne = append(n.plusOne, make([]uint32, lack)...)
+func (n numbering[K]) of(key K) uint32 {
+	number, known := n[key]
+	if !known {
+		number = uint32(len(n))
+		n[key] = number
 	}
-	if n.plusOne[client] == 0 {
-		n.count++
-		n.plusOne[client] = n.count
-	}
-	return n.plusOne[client] - 1
+	return number
 }

@@ -46,15 +46,13 @@ type Reader struct {
 	// upstream says by route which queries are a resolver's own. A cleaned capture has none.
 	upstream []bool
 	// clients numbers the sources in order of time.
-	clients     map[netip.Addr]uint32
+	clients     numbering[netip.Addr]
 	first, last int64
 }
 
 // Open opens a list or a capture, compressed or not, whatever its name.
 // Lists and cleaned captures stream. Any other capture is read through and sorted first, in bounded memory.
-func Open(path string) (*Reader, error) { return Options{}.Open(context.Background(), path) }
-
-// Open is like the function Open. Reading stops when ctx ends.
+// Reading stops when ctx ends.
 func (o Options) Open(ctx context.Context, path string) (*Reader, error) {
 	in, err := openInput(ctx, path)
 	if err != nil {
@@ -109,7 +107,7 @@ func (r *Reader) start() (err error) {
 	if r.options.Port == 0 || ordered {
 		r.options.Port = 53
 	}
-	r.report.Form, r.clients = Capture, map[netip.Addr]uint32{}
+	r.report.Form, r.clients = Capture, numbering[netip.Addr]{}
 	if r.capture, err = capture.NewReader(content, r.options.Port); err != nil {
 		return r.blame(cmp.Or(r.in.fatal(), err))
 	}
@@ -245,12 +243,7 @@ func (r *Reader) nextTimed() (Query, error) {
 		r.first = m.Time
 	}
 	r.last = max(r.last, m.Time)
-	client, known := r.clients[m.From]
-	if !known {
-		client = uint32(len(r.clients))
-		r.clients[m.From] = client
-	}
-	return Query{At: time.Duration(r.last - r.first), Client: client, Wire: m.Wire}, nil
+	return Query{At: time.Duration(r.last - r.first), Client: r.clients.of(m.From), Wire: m.Wire}, nil
 }
 
 // nextSorted returns the next query of a client, in order of time.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/miekg/dns"
 	"pgregory.net/rapid"
@@ -96,7 +97,7 @@ func TestAnyCaptureGivesItsQueries(t *testing.T) {
 		file = compress(rapid.SampledFrom(compressions).Draw(rt, "compression"), file)
 
 		var cleaned bytes.Buffer
-		must(Clean(t.Context(), &cleaned, save(t, file), Capture))
+		must(Options{}.Clean(t.Context(), &cleaned, save(t, file), Capture))
 		for _, data := range [][]byte{file, cleaned.Bytes()} {
 			got, report, err := readAll(t, Options{}, data)
 			if diff := cmp.Diff(want, got); diff != "" || err != nil {
@@ -116,6 +117,9 @@ func TestWhatCapturesLack(t *testing.T) {
 	size := uint32(len(framed(a)))
 	query := h.udp(4000, 53, a)
 	syn := h.tcp(4000, 99, true, nil)
+	pieces := h.fragments(1, 16, long)
+	pieces[1] = serialize(&layers.IPv4{Version: 4, Protocol: layers.IPProtocolUDP, Id: 1, FragOffset: 2,
+		SrcIP: pieces[0][12:16], DstIP: pieces[0][16:20]}, gopacket.Payload(udp(4000, 53, long)[16:]))
 	for _, test := range []struct {
 		name    string
 		file    []byte
@@ -129,6 +133,7 @@ func TestWhatCapturesLack(t *testing.T) {
 		{"snap length after the question", rawFile(len(query)-3, query), "a", 0, "1 kept without EDNS"},
 		{"snap length in a stream", rawFile(40+int(size), syn, h.tcp(4000, 100, false, framed(long)), h.tcp(4000, 102+uint32(len(long)), false, framed(b))), "b", 1, "snap length"},
 		{"lost fragment", rawFile(999, query, h.fragments(1, 16, b)[0], host(3).fragments(1, 16, b)[0]), "a", 2, "fragment"},
+		{"snap length in a last fragment", rawFile(len(query), query, pieces[0], pieces[1]), "a", 1, "fragment"},
 		{"stream joined inside a message", rawFile(999, h.tcp(4000, 100, false, slices.Concat(a[9:], framed(b), framed(c)))), "b c", 1, "TCP"},
 		{"stream joined at a keep-alive", rawFile(999, h.tcp(4000, 99, false, []byte{0}), h.tcp(4000, 100, false, framed(b))), "b", 0, ""},
 		{"lost segment", rawFile(999, syn, h.tcp(4000, 100, false, slices.Concat(framed(a), framed(b)[:9])), h.tcp(4000, 100+size+20, false, slices.Concat(framed(b)[20:], framed(c)))), "a c", 1, "TCP"},
@@ -259,7 +264,8 @@ func TestPortAndResponses(t *testing.T) {
 func TestCancelling(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Clean(ctx, io.Discard, save(t, []byte("a.test\n")), List); !errors.Is(err, context.Canceled) || errors.As(err, new(*InputError)) {
+	_, err := Options{}.Clean(ctx, io.Discard, save(t, []byte("a.test\n")), List)
+	if !errors.Is(err, context.Canceled) || errors.As(err, new(*InputError)) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -299,10 +305,10 @@ func FuzzClean(f *testing.F) {
 		path := save(t, file)
 		for _, form := range []Form{List, Capture} {
 			var once, twice bytes.Buffer
-			if _, err := Clean(t.Context(), &once, path, form); err != nil {
+			if _, err := (Options{}).Clean(t.Context(), &once, path, form); err != nil {
 				continue
 			}
-			report, err := Clean(t.Context(), &twice, save(t, once.Bytes()), form)
+			report, err := Options{}.Clean(t.Context(), &twice, save(t, once.Bytes()), form)
 			if err != nil || len(report.Warnings()) > 0 || !bytes.Equal(once.Bytes(), twice.Bytes()) {
 				t.Fatalf("%q became %q: %q, %v", &once, &twice, report.Warnings(), err)
 			}
@@ -313,7 +319,7 @@ func FuzzClean(f *testing.F) {
 func BenchmarkCleanedCapture(b *testing.B) {
 	s := DefaultSynth()
 	s.Rate, s.Duration = float64(b.N), time.Second
-	r := must(Open(save(b, synthesize(b, s, Capture))))
+	r := must(Options{}.Open(b.Context(), save(b, synthesize(b, s, Capture))))
 	defer r.Close()
 	b.ResetTimer()
 	check(r.each(func(Query) {}))

@@ -22,19 +22,18 @@ func (t tally) plus(u tally) tally { return tally{t.recursive + u.recursive, t.p
 
 // routes tells a capture's clients from the resolvers that pass their queries on. A replay of both would ask twice.
 type routes struct {
-	numbers map[route]uint32
+	numbers numbering[route]
 	all     []route
 	queries []tally
 }
 
-func newRoutes() *routes { return &routes{numbers: map[route]uint32{}} }
+func newRoutes() *routes { return &routes{numbers: numbering[route]{}} }
 
 // add notes a query, and returns the number of its route.
 func (r *routes) add(way route, recursive bool) uint32 {
-	number, known := r.numbers[way]
-	if !known {
-		number = uint32(len(r.all))
-		r.numbers[way], r.all, r.queries = number, append(r.all, way), append(r.queries, tally{})
+	number := r.numbers.of(way)
+	if int(number) == len(r.all) {
+		r.all, r.queries = append(r.all, way), append(r.queries, tally{})
 	}
 	if recursive {
 		r.queries[number].recursive++

@@ -45,7 +45,7 @@ func (o Options) Sample(ctx context.Context, dst io.Writer, path string, form Fo
 		return Sampled{}, err
 	}
 	defer r.Close()
-	var clients numbering
+	clients := numbering[uint32]{}
 	var start time.Duration
 	report, err := r.copyTo(dst, form, func() (Query, error) {
 		for {
@@ -55,7 +55,7 @@ func (o Options) Sample(ctx context.Context, dst io.Writer, path string, form Fo
 			}
 			// A capture that is still being written may have gained clients since the first pass.
 			if int(q.Client) < len(rank) && rank[q.Client] < wanted {
-				if clients.count == 0 {
+				if len(clients) == 0 {
 					start = q.At
 				}
 				q.At, q.Client = q.At-start, clients.of(q.Client)

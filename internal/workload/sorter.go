@@ -11,7 +11,7 @@ import (
 	"slices"
 )
 
-// record is a captured query before it has its place in time.
+// record is a captured query before it is sorted.
 type record struct {
 	time  int64
 	route uint32

@@ -150,7 +150,7 @@ func (s Synth) Write(ctx context.Context, dst io.Writer, form Form) (Report, err
 	due.push(event{0, senders.draw(random), true})
 
 	left := int(math.Round(s.Rate * s.Duration.Seconds()))
-	var clients numbering
+	clients := numbering[int]{}
 	var buffer [512]byte
 	return write(dst, form, Capture, func() (Query, error) {
 		if left--; left < 0 {
@@ -172,7 +172,7 @@ func (s Synth) Write(ctx context.Context, dst io.Writer, form Form) (Report, err
 			return Query{}, fmt.Errorf("asking for %q: %w", name, err)
 		}
 		be.PutUint16(wire, uint16(random.Uint32()))
-		q := Query{At: e.at, Client: clients.of(uint32(e.client)), Wire: wire}
+		q := Query{At: e.at, Client: clients.of(e.client), Wire: wire}
 		q.Name, q.Type = question(wire)
 		return q, ctx.Err()
 	})

@@ -45,7 +45,7 @@ func (a *Agent) Prime(spec load.Spec, truncatedShare *float64) error {
 type replies struct{ all, truncated atomic.Int64 }
 
 func (a *Agent) primeOver(network string, spec load.Spec, seen *replies) error {
-	queries, err := workload.Open(spec.Queries)
+	queries, err := workload.Options{}.Open(context.Background(), spec.Queries)
 	if err != nil {
 		return err
 	}

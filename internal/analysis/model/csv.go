@@ -14,7 +14,7 @@ import (
 
 const maxCSVBytes = 64 << 20
 
-// cell is a value with its place.
+// cell is a value with its position.
 type cell struct {
 	text           string
 	line, variable int
@@ -70,7 +70,7 @@ func ReadCSV(in io.Reader, decimal string, length time.Duration) (slots []Slot, 
 	return slots, notes, nil
 }
 
-// sumRow returns the place of a row that is the sum of those above it or below it, or -1.
+// sumRow returns the index of a row that is the sum of those above it or below it, or -1.
 func sumRow(slots []Slot) int {
 	if len(slots) <= FewestSlots {
 		return -1
@@ -112,8 +112,8 @@ func columnsOf(row table.Row) (columns [len(Variables)][]int, missing []string) 
 			columns[v] = append(columns[v], i+1)
 		}
 	}
-	for v, places := range columns {
-		if places == nil {
+	for v, found := range columns {
+		if found == nil {
 			missing = append(missing, Variables[v].Symbol)
 		}
 	}
@@ -142,11 +142,11 @@ func findColumns(rows *table.Reader, length time.Duration) (columns [len(Variabl
 	if missing != nil {
 		return columns, fmt.Errorf("line %d has no column %s: %s", line, strings.Join(missing, " or "), want)
 	}
-	for v, places := range columns {
-		if len(places) > 1 {
-			return columns, fmt.Errorf("line %d has %d columns for %s: keep one", line, len(places), Variables[v].Symbol)
+	for v, found := range columns {
+		if len(found) > 1 {
+			return columns, fmt.Errorf("line %d has %d columns for %s: keep one", line, len(found), Variables[v].Symbol)
 		}
-		if err := checkUnit(rows.Header.Cell(places[0]), length); err != nil {
+		if err := checkUnit(rows.Header.Cell(found[0]), length); err != nil {
 			return columns, fmt.Errorf("line %d: %w", line, err)
 		}
 	}
@@ -175,8 +175,8 @@ func readCells(rows *table.Reader, length time.Duration) (cells []cell, notes []
 			return nil, nil, fmt.Errorf("line %d has %d fields, and the header %d: "+
 				"put quotation marks around values that contain %q", row.Line, len(row.Cells), width, rows.Separator)
 		}
-		for v, places := range columns {
-			c := cell{row.Cell(places[0]), row.Line, v}
+		for v, found := range columns {
+			c := cell{row.Cell(found[0]), row.Line, v}
 			if c.text == "" {
 				return nil, nil, c.errorf("there is no value: fill it in, or remove the line")
 			}

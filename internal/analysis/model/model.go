@@ -54,7 +54,7 @@ func Column(slots []Slot, variable int) []float64 {
 	return values
 }
 
-// Model holds the four stages, each by the variable that it starts from. Their slopes are the
+// Model holds the four lines, each by the variable that it starts from. Their slopes are the
 // responses per query (r̄), the signed share (αs), the signatures per signed response (s̄) and the
 // share that is verified (αv).
 type Model [Sv]Line
@@ -62,7 +62,7 @@ type Model [Sv]Line
 // FewestSlots is the least that Fit takes. It is also the number of blocks in HeldOutR2.
 const FewestSlots = 5
 
-// Fit fits each stage by itself.
+// Fit fits each line by itself.
 func Fit(slots []Slot, by Estimator) (Model, error) {
 	if len(slots) < FewestSlots {
 		return Model{}, fmt.Errorf("a fit needs at least %d time slots, and there are %d: measure for longer", FewestSlots, len(slots))
@@ -84,8 +84,8 @@ func fit(slots []Slot, by Estimator) (m Model, err error) {
 // Composed gives Sv = aQ + b, where a = αv·s̄·αs·r̄ and b = αv(s̄(αs·β1 + β2) + β3) + β4.
 func (m Model) Composed() Line {
 	whole := Line{Slope: 1}
-	for _, stage := range m {
-		whole = Line{stage.Slope * whole.Slope, stage.At(whole.Intercept)}
+	for _, line := range m {
+		whole = Line{line.Slope * whole.Slope, line.At(whole.Intercept)}
 	}
 	return whole
 }

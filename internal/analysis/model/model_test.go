@@ -9,14 +9,14 @@ import (
 
 var truth = Model{{0.95, 4}, {0.3, 12}, {2.1, -6}, {0.6, 9}}
 
-// traffic follows truth through two swings of the rate, with this much noise in each stage.
+// traffic follows truth through two swings of the rate, with this much noise in each line.
 func traffic(seed uint64, n int, noise float64) []Slot {
 	random := rand.New(rand.NewPCG(seed, 0))
 	slots := make([]Slot, n)
 	for i := range slots {
 		slots[i][Q] = 1000 + 700*math.Sin(4*math.Pi*float64(i)/float64(n))
-		for from, stage := range truth {
-			slots[i][from+1] = stage.At(slots[i][from]) + noise*random.NormFloat64()
+		for from, line := range truth {
+			slots[i][from+1] = line.At(slots[i][from]) + noise*random.NormFloat64()
 		}
 	}
 	return slots
@@ -25,8 +25,8 @@ func traffic(seed uint64, n int, noise float64) []Slot {
 func near(got, want, within float64) bool { return math.Abs(got-want) <= within }
 
 func recovers(m Model) bool {
-	for i, stage := range m {
-		if !near(stage.Slope, truth[i].Slope, 0.02*truth[i].Slope) || !near(stage.Intercept, truth[i].Intercept, 5) {
+	for i, line := range m {
+		if !near(line.Slope, truth[i].Slope, 0.02*truth[i].Slope) || !near(line.Intercept, truth[i].Intercept, 5) {
 			return false
 		}
 	}

@@ -52,7 +52,7 @@ func captureOf(t *testing.T, n, clients int, at func(i int) time.Duration) strin
 	})
 	defer os.Remove(raw)
 	return write(func(out *bufio.Writer) {
-		_, err := workload.Clean(t.Context(), out, raw, workload.Capture)
+		_, err := workload.Options{}.Clean(t.Context(), out, raw, workload.Capture)
 		must(err)
 	})
 }

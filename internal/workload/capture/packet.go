@@ -79,7 +79,7 @@ func (r *Reader) ip(b []byte) {
 			return
 		}
 		if flags := be.Uint16(b[6:]); flags&0x3fff != 0 {
-			r.fragment(p, uint32(be.Uint16(b[4:])), int(flags&0x1fff)*8, flags&0x2000 != 0)
+			r.fragment(p, uint32(be.Uint16(b[4:])), flags&0x1fff, flags&0x2000 != 0)
 		} else {
 			r.transport(p)
 		}
@@ -133,7 +133,7 @@ func (r *Reader) transport(p packet) {
 	case layers.IPProtocolIPv6Fragment:
 		if len(b) >= 8 {
 			p.protocol, p.data = layers.IPProtocol(b[0]), b[8:]
-			r.fragment(p, be.Uint32(b[4:]), int(be.Uint16(b[2:])&^7), b[3]&1 != 0)
+			r.fragment(p, be.Uint32(b[4:]), be.Uint16(b[2:])>>3, b[3]&1 != 0)
 		}
 		return
 	case layers.IPProtocolUDP, layers.IPProtocolTCP:

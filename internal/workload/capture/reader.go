@@ -184,7 +184,7 @@ func (r *Reader) sweep(all bool) {
 	r.sweptAt = r.now
 	for key, d := range r.datagrams {
 		if all || r.now-d.seen > int64(patience) {
-			r.abandon(key, d)
+			r.forget(key)
 		}
 	}
 	var idle []*stream

@@ -7,6 +7,9 @@ import (
 	"github.com/miekg/dns"
 )
 
+// gopacket's tcpassembly would not do: it ignores the SYN of a port that is used again, cannot be told of bytes that
+// the snap length removed, and flushes streams in a map's order.
+
 // maxWaiting is how many segments may come after a gap before it is taken for lost.
 const maxWaiting = 1024
 

@@ -19,7 +19,7 @@ func FuzzReassembly(f *testing.F) {
 			if kind&2 == 0 {
 				r.segment(toServer, kind&1 != 0, segment{seq: uint32(int8(place)), data: data, missing: int(kind >> 6)})
 			} else {
-				r.fragment(packet{protocol: 17, data: data}, 1, int(place)*8, kind&1 != 0)
+				r.fragment(packet{protocol: 17, data: data}, 1, uint16(place), kind&1 != 0)
 			}
 			b = b[3+len(data):]
 		}

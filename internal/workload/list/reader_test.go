@@ -101,6 +101,7 @@ func TestLayouts(t *testing.T) {
 		{"a title like a heading", "Domains,\nrank,domain\n1,a.test\n2,b.test\n", bare, "line 1"},
 		{"counts", "Domain;Queries\na.test;1.200\nb.test;7,0\nc.test;0\nd.test;\n", "a.test A 1200|b.test A 7|c.test A 0|!5", ""},
 		{"counts as spreadsheets show them", "name;count\na.test;1,2E+07\nb.test;１２\n", "a.test A 12000000|b.test A 12", ""},
+		{"names like counts", "1e3,A\n5.,MX\n", "1e3 A|5 MX", ""},
 		{"a broken cell for a type", "a.test,A\nb.test,MX\nc.test,#N/A\n", two + "|!3", ""},
 		{"a domain for a title", "c.test\n\nRank;Domain;Type\n1;a.test;A\n2;b.test;MX\n", two, "line 1"},
 		{"a host for a title", "Host,ns.test\nrank,domain\n1,a.test\n2,b.test\n", bare, "line 1"},

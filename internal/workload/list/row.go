@@ -16,9 +16,8 @@ import (
 
 var (
 	footer = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum|count|average|others?):?$`)
-	// A count is whole, so a mark before three digits parts thousands.
-	wholeNumber = regexp.MustCompile(`^(\d{1,15}|[1-9]\d{0,2}(?:[,.'’\p{Zs}]\d{3}){1,4})(?:[.,]00?)?$`)
-	notDigit    = regexp.MustCompile(`\D`)
+	// alsoName matches 5. and 1e3, but not the 1.2E+07 that a spreadsheet saves.
+	alsoName = regexp.MustCompile(`\.$|[eE]-?\d`)
 
 	errNoCount = errors.New("is not a whole number: to ignore the counts, give --count-column none " +
 		"(in a study, count_column)")
@@ -31,12 +30,11 @@ func parseCount(cell string) (int64, error) {
 	if n, err := strconv.ParseUint(text, 10, 50); err == nil {
 		return int64(n), nil
 	}
-	if found := wholeNumber.FindStringSubmatch(text); found != nil {
-		return strconv.ParseInt(notDigit.ReplaceAllString(found[1], ""), 10, 64)
-	}
-	// A spreadsheet saves a large number as it shows it: 1.2E+07.
-	n, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if err != nil || !strings.Contains(text, "+") || !(n >= 0 && n < 1e15) || n != math.Trunc(n) {
+	// A count is whole, so a mark before three digits parts thousands, which is the larger reading.
+	point, byPoint := table.Number(text, ".")
+	comma, byComma := table.Number(text, ",")
+	n := max(point, comma)
+	if !byPoint && !byComma || n >= 1e15 || n != math.Trunc(n) || alsoName.MatchString(text) {
 		return 0, errNoCount
 	}
 	return int64(n), nil

@@ -17,7 +17,7 @@ const (
 	Broken
 )
 
-// Node is a YAML value with its place. A scalar stays text until the schema gives it a type, so
+// Node is a YAML value with its position. A scalar stays text until the schema gives it a type, so
 // that off is a word and version 9.20 is not 9.2. Nodes are shared, and never changed once made.
 type Node struct {
 	Kind Kind
@@ -70,7 +70,7 @@ func (n *Node) Has(path ...string) bool {
 	return found != nil && !found.Null()
 }
 
-// Near follows keys as far as they go, to find the best place for a message.
+// Near follows keys as far as they go, to find the best position for a message.
 func (n *Node) Near(path ...string) *Node {
 	for _, key := range path {
 		if next := n.Get(key); next != nil {

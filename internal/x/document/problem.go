@@ -12,7 +12,7 @@ import (
 // Problem is one mistake in a file.
 type Problem struct {
 	File string
-	// Line and Column count from 1. They are zero for a mistake that has no place in the file.
+	// Line and Column count from 1. They are zero for a mistake that has no position in the file.
 	Line, Column int
 	Message      string
 }
@@ -52,7 +52,7 @@ type Findings struct {
 	Problems Problems
 }
 
-// Add notes a problem at a value's place.
+// Add notes a problem at a value's position.
 func (f *Findings) Add(at *Node, format string, args ...any) {
 	f.Problems = append(f.Problems, Problem{f.File, at.Line, at.Column, at.Origin + fmt.Sprintf(format, args...)})
 }

@@ -60,7 +60,7 @@ func Parse(raw []byte, needs string, f *Findings) *Node {
 	if err != nil {
 		var syntax yaml.Error
 		if errors.As(err, &syntax) && syntax.GetToken() != nil {
-			at := place(syntax.GetToken())
+			at := position(syntax.GetToken())
 			f.Add(at, "this is not valid YAML: %s%s", syntax.GetMessage(), syntaxHint(text, at.Line))
 		} else {
 			f.Add(whole, "this is not valid YAML: %v", err)
@@ -86,7 +86,7 @@ func Parse(raw []byte, needs string, f *Findings) *Node {
 	return root
 }
 
-func place(t *token.Token) *Node { return &Node{Line: t.Position.Line, Column: t.Position.Column} }
+func position(t *token.Token) *Node { return &Node{Line: t.Position.Line, Column: t.Position.Column} }
 
 // firstDocument drops any later one. The parser would lose one that follows an empty document.
 func firstDocument(tokens token.Tokens, f *Findings) token.Tokens {
@@ -98,7 +98,7 @@ func firstDocument(tokens token.Tokens, f *Findings) token.Tokens {
 				end = i
 			}
 		case end > 0 && t.Type != token.CommentType:
-			f.Add(place(t), "a second YAML document starts here: keep one in a file")
+			f.Add(position(t), "a second YAML document starts here: keep one in a file")
 			return tokens[:end]
 		case t.Type == token.MappingValueType:
 			keys = true
@@ -110,7 +110,7 @@ func firstDocument(tokens token.Tokens, f *Findings) token.Tokens {
 // checkTokens finds what the parser would be slow over, or would explain badly.
 func checkTokens(tokens token.Tokens, f *Findings) bool {
 	if len(tokens) > 2*maxValues {
-		f.Add(place(tokens[2*maxValues]), tooMany, maxValues)
+		f.Add(position(tokens[2*maxValues]), tooMany, maxValues)
 		return false
 	}
 	// open holds the block mappings and lists around a token, outermost first.
@@ -132,7 +132,8 @@ func checkTokens(tokens token.Tokens, f *Findings) bool {
 			flow--
 		case flow > 0:
 			if name := unquotedReference(tokens[i:]); name != "" {
-				f.Add(place(t), `inside { } or [ ], YAML needs quotes around a value with a parameter, as in "${%s}"`, name)
+				f.Add(position(t),
+					`inside { } or [ ], YAML needs quotes around a value with a parameter, as in "${%s}"`, name)
 				ok = false
 			}
 		case t.Type == token.SequenceEntryType || t.Type == token.MappingKeyType:
@@ -140,12 +141,12 @@ func checkTokens(tokens token.Tokens, f *Findings) bool {
 		case t.Type == token.MappingValueType && i > 0:
 			b := enter(tokens[i-1].Position.Column)
 			if b.keys++; b.keys > maxKeys {
-				f.Add(place(tokens[i-1]), tooWide, maxKeys)
+				f.Add(position(tokens[i-1]), tooWide, maxKeys)
 				return false
 			}
 		}
 		if flow+len(open) > maxDepth {
-			f.Add(place(t), tooDeep, maxDepth)
+			f.Add(position(t), tooDeep, maxDepth)
 			return false
 		}
 	}
@@ -192,7 +193,8 @@ func syntaxHint(text string, line int) string {
 	return `; check the indentation, and put quotes around text that holds ": "`
 }
 
-// reader turns the parser's tree into nodes, resolving aliases and merge keys.
+// reader turns the parser's tree into nodes, resolving aliases and merge keys. The library's decoder would lose the
+// positions of keys and the text of numbers, and does not bound what aliases stand for.
 type reader struct {
 	*Findings
 	anchors map[string]anchor
@@ -213,7 +215,7 @@ func (r *reader) stop(at *Node, format string, limit int) {
 }
 
 func (r *reader) read(source ast.Node, depth int) *Node {
-	n := place(source.GetToken())
+	n := position(source.GetToken())
 	if r.values += 1 + len(source.GetToken().Value)/bytesPerValue; r.values > maxValues {
 		r.stop(n, tooMany, maxValues)
 	} else if depth > maxDepth {
@@ -283,7 +285,7 @@ func (r *reader) readMapping(n *Node, pairs []*ast.MappingValueNode, depth int) 
 	for i, pair := range pairs {
 		key, value := r.read(pair.Key, depth+1), r.read(pair.Value, depth+1)
 		if i == 0 {
-			// The parser places a block mapping at its first colon.
+			// The parser puts a block mapping at its first colon.
 			n.Line, n.Column = key.Line, key.Column
 		}
 		if value.Blank() {

@@ -28,20 +28,20 @@ type Known map[string]bool
 // Hide learns the secrets in a JSON document, and returns it with Mark in place of those and of all
 // that were known before. Only its strings change, and not its keys.
 func (k Known) Hide(document []byte) []byte {
-	places := map[string][]span{}
+	spans := map[string][]span{}
 	for _, text := range texts(document) {
-		if _, seen := places[text]; seen {
+		if _, seen := spans[text]; seen {
 			continue
 		}
-		places[text] = find(text)
-		for _, s := range places[text] {
+		spans[text] = find(text)
+		for _, s := range spans[text] {
 			k.learn(text[s.from:s.to])
 		}
 	}
 	var hidden []byte
 	copied := 0
 	for at, text := range texts(document) {
-		covered := cover(text, append(k.recognise(text), places[text]...))
+		covered := cover(text, append(k.recognise(text), spans[text]...))
 		if covered != text {
 			quoted, _ := json.Marshal(covered) // Every string can be encoded.
 			hidden = append(append(hidden, document[copied:at.from]...), quoted...)

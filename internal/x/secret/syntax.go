@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// parts are what the patterns in places are made of.
+// parts are what the patterns are made of.
 var parts = strings.NewReplacer(
 	// The end of a setting's name. That of a file which holds a secret, such as cookie-secret-file, ends otherwise.
 	"NAME", `(?:secret(?:-seed)?|passw(?:or)?d|passphrase|credentials?|psk|[-_]token|(?:api|access|auth|cookie)[-_]?key)`,
@@ -20,9 +20,9 @@ var parts = strings.NewReplacer(
 
 func pattern(text string) *regexp.Regexp { return regexp.MustCompile(parts.Replace(text)) }
 
-// places are where the servers' languages put a secret. Each group of a pattern is one. Scanners for
+// patterns match where the servers' languages put a secret. Each group of a pattern is one. Scanners for
 // secrets know the tokens of web services, and none of these.
-var places = []*regexp.Regexp{
+var patterns = []*regexp.Regexp{
 	// BIND's secret and cookie-secret, and calls in Lua such as hashPassword and net.tls_sticket_secret.
 	pattern(`(?i)NAMEGAP*\(?\s*QUOTED`),
 	pattern(`(?i)secretGAP+(BASE64{8,}=*)GAP*;`),
@@ -70,8 +70,8 @@ func find(text string) (found []span) {
 	if !strings.ContainsAny(text, " \t\n=:(") {
 		return nil
 	}
-	for _, place := range places {
-		for _, match := range place.FindAllStringSubmatchIndex(text, -1) {
+	for _, syntax := range patterns {
+		for _, match := range syntax.FindAllStringSubmatchIndex(text, -1) {
 			found = append(found, groups(match[2:])...)
 		}
 	}
