@@ -106,14 +106,14 @@ func TestBenchLabFalseDifferences(t *testing.T) {
 	o := bench(t, 0, write(t, filepath.Join(t.TempDir(), "self.yaml"), text))
 	different := 0
 	for i := range 20 {
-		if pair(t, o, fmt.Sprint("a", i), fmt.Sprint("b", i), "qps").Different() {
+		if pair(t, o, fmt.Sprint("a", i), fmt.Sprint("b", i), "qps").Ratio.Excludes(1) {
 			different++
 		}
 	}
 	if t.Logf("RESULT %d of 20 comparisons of a scenario with itself were called different", different); different > 2 {
 		t.Error("the target is at most 2")
 	}
-	if limited := pair(t, o, "held-to-70", "full", "qps"); !limited.Different() || *limited.Ratio.Value >= 1 {
+	if limited := pair(t, o, "held-to-70", "full", "qps"); !limited.Ratio.Excludes(1) || *limited.Ratio.Value >= 1 {
 		t.Error("a server held to 70% of its CPU is not called slower")
 	}
 }

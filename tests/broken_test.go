@@ -25,7 +25,7 @@ func TestABacklogIsNoThroughput(t *testing.T) {
 			t.Errorf("%s: %v a second, of %d answers in all", id, *s.QPS.Median, s.Answered)
 		}
 	}
-	if s := o.scenario(t, "distant"); strings.Contains(s.Limit.Text, "backlog") {
+	if s := o.scenario(t, "distant"); strings.Contains(s.Limit.Text.String(), "backlog") {
 		t.Errorf("a fixed delay: %s", s.Limit.Text)
 	}
 }
@@ -58,7 +58,7 @@ func TestNoFigureIsTheEnginesOwn(t *testing.T) {
 		t.Errorf("the default engine asked %d of %d queries again over TCP", got.Truncated, got.Total.Sent)
 	}
 	for _, id := range []string{"big-dnsperf", "big-cached", "big-cold", "truncating"} {
-		if s := o.scenario(t, id); s.QPS.Median != nil || !strings.Contains(s.Absent["qps"], "truncated") {
+		if s := o.scenario(t, id); s.QPS.Median != nil || !strings.Contains(s.Absent["qps"].String(), "truncated") {
 			t.Errorf("%s has a throughput, or no reason: %q", id, s.Absent)
 		}
 	}
@@ -88,7 +88,7 @@ func TestAServersOwnLimitsAreNamed(t *testing.T) {
 		"limited": {analysis.LimitRateLimit, "share one address"}, "concurrent": {analysis.LimitQuota, "max_concurrent"},
 		"frozen": {analysis.LimitFrozen, "stopped bind"},
 	} {
-		if got := o.scenario(t, id).Limit; got.Kind != want.kind || !strings.Contains(got.Text, want.words) {
+		if got := o.scenario(t, id).Limit; got.Kind != want.kind || !strings.Contains(got.Text.String(), want.words) {
 			t.Errorf("%s: %+v", id, got)
 		}
 	}
@@ -103,7 +103,7 @@ func TestNoThresholdHoldsOnABrokenExperiment(t *testing.T) {
 	thresholds:
 	- {scenario: "*", metric: loss_percent, max: 50%}`))
 	for i, want := range []string{"no trial was valid", "of the intended queries were sent", "was skipped"} {
-		if got := o.Thresholds[i]; got.Status == analysis.Held || !strings.Contains(got.Text, want) {
+		if got := o.Thresholds[i]; got.Status == analysis.Held || !strings.Contains(got.Text.String(), want) {
 			t.Errorf("%+v", got)
 		}
 	}

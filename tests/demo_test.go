@@ -19,6 +19,7 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/record"
 	"dnslab/internal/record/acted"
+	"dnslab/internal/unit"
 )
 
 // shows holds what each lesson must print whatever the machine's speed.
@@ -74,8 +75,8 @@ func followsTheRecords(t *testing.T, l *lesson.Lesson, run *record.Run, text str
 				continue
 			}
 			glance, whyNot := summary.Glance(l.Plan.Study, claim)
-			figures := `went from ` + regexp.QuoteMeta(analysis.Number(glance.Base)) + ` [^:]* to ` + regexp.QuoteMeta(analysis.Number(glance.Figure)) + ` `
-			if whyNot != "" || !regexp.MustCompile(figures).MatchString(text) {
+			figures := `went from ` + regexp.QuoteMeta(unit.Number(glance.Base)) + ` [^:]* to ` + regexp.QuoteMeta(unit.Number(glance.Figure)) + ` `
+			if whyNot != nil || !regexp.MustCompile(figures).MatchString(text) {
 				t.Errorf("%s: no match for %q. %s", claim.ID, figures, whyNot)
 			}
 			for _, outcome := range step.Outcomes {

@@ -46,7 +46,7 @@ func TestLimits(t *testing.T) {
 func TestUnexpectedAnswersAreInvalid(t *testing.T) {
 	o := bench(t, 1, studyFile(t, `
 	- {id: refused, servers: {bind: {options: "allow-query { none; };"}}, load: {rate: 100, duration: 1s}}`))
-	if s := o.scenario(t, "refused"); s.Valid || s.QPS.Median != nil || !strings.Contains(s.Invalid[0].Reason, "REFUSED") {
+	if s := o.scenario(t, "refused"); s.Valid || s.QPS.Median != nil || !strings.Contains(s.Invalid[0].Reason.String(), "REFUSED") {
 		t.Errorf("%+v", s)
 	}
 }

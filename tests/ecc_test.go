@@ -59,7 +59,7 @@ func TestDNSSECECCSmoke(t *testing.T) {
 	}
 	for _, a := range o.Analyses {
 		// On a busy machine a resolver may fall behind, which the analysis then says.
-		if a.Problem != "" && !strings.Contains(a.Problem, "quieter host") {
+		if a.Problem != nil && !strings.Contains(a.Problem.String(), "quieter host") {
 			t.Error(a.Problem)
 		}
 	}

@@ -59,7 +59,7 @@ func TestUsersListAndCapture(t *testing.T) {
 	- {id: replay, load: {queries: %q, duration: 10s, replay: {mix: {udp: 1, dot: 1}}}}`, list, capture)))
 
 	s := o.scenario(t, "list")
-	if found, missing := s.Rcodes["NOERROR"], s.Rcodes["NXDOMAIN"]; found == 0 || max(found-missing, missing-found) > 2 || !strings.Contains(strings.Join(s.Warnings, " "), "not a name") {
+	if found, missing := s.Rcodes["NOERROR"], s.Rcodes["NXDOMAIN"]; found == 0 || max(found-missing, missing-found) > 2 || !strings.Contains(fmt.Sprint(s.Warnings), "not a name") {
 		t.Errorf("list: %v, warnings %q", s.Rcodes, s.Warnings)
 	}
 	s, counters := o.scenario(t, "replay"), o.trial(t, "replay").Servers["bind"].Counters

@@ -53,7 +53,7 @@ func (f fault) check(t *testing.T, o outcome) {
 		t.Fatalf("%d trials, finished at %v; invalid: %+v", len(o.run.Trials), o.run.Finished, s.Invalid)
 	}
 	struck := s.Invalid[0]
-	if s.Valid != f.kind.Outside() || struck.Fault != f.kind || !struck.Retried || !strings.Contains(struck.Reason, f.cause) || f.logged && len(struck.Log) == 0 {
+	if s.Valid != f.kind.Outside() || struck.Fault != f.kind || !struck.Retried || !strings.Contains(struck.Reason.String(), f.cause) || f.logged && len(struck.Log) == 0 {
 		t.Errorf("valid %v, with %+v; want the fault %s, by %q", s.Valid, struck, f.kind, f.cause)
 	}
 	if second := o.run.Trials[1].Outcome.Total; s.Repeats != 1 || s.Sent != second.Sent || second.Answered == 0 {

@@ -25,7 +25,7 @@ func TestSmokeRunsEveryScenario(t *testing.T) {
 		"coredns-udp", "coredns-dot", "coredns-udp-nocache", "coredns-dot-nocache",
 	} {
 		s := o.scenario(t, id)
-		if !s.Valid || s.Repeats != 1 || s.QPS.Median == nil || s.LatencyMS.P50 == nil || s.Sent != s.Answered+s.Lost || s.Limit.Text == "" {
+		if !s.Valid || s.Repeats != 1 || s.QPS.Median == nil || s.LatencyMS.P50 == nil || s.Sent != s.Answered+s.Lost || s.Limit.Text == nil {
 			t.Errorf("%s: %+v", id, s)
 		}
 		trial := o.trial(t, id)

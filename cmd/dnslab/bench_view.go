@@ -10,6 +10,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/report"
 	"dnslab/internal/run"
+	"dnslab/internal/unit"
 	"dnslab/internal/x/progress"
 )
 
@@ -70,7 +71,7 @@ func (v *benchView) interval(i load.Interval) {
 	if i.Warmup {
 		phase = ", warming up"
 	}
-	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, analysis.Number(i.QPS()), phase))
+	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, unit.Number(i.QPS()), phase))
 }
 
 func (v *benchView) trial(t record.Trial) {

@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -22,9 +23,9 @@ const driftNote = "Figures are geometric means over the trials. The 95% interval
 type comparedRun struct {
 	Dir string `json:"dir"`
 	analysis.Comparison
-	Regressions []string `json:"regressions"`
+	Regressions []analysis.Finding `json:"regressions"`
 	// Undecided lists what the intervals are too wide for.
-	Undecided []string `json:"undecided"`
+	Undecided []analysis.Finding `json:"undecided"`
 }
 
 func compareCommand() *cobra.Command {
@@ -57,15 +58,16 @@ func compareCommand() *cobra.Command {
 				runs[i] = run
 			}
 			var compared []comparedRun
-			var regressions, undecided, unrelated []string
+			var regressions, undecided []analysis.Finding
+			var unrelated []string
 			for i, run := range runs[1:] {
 				c := comparedRun{Dir: dirs[i+1], Comparison: analysis.Compare(runs[0], run, metrics...)}
 				c.Regressions, c.Undecided = c.Comparison.Regressions(float64(tolerance))
 				for _, r := range c.Regressions {
-					regressions = append(regressions, c.Dir+": "+r)
+					regressions = append(regressions, finding.InRun.Of(c.Dir, r))
 				}
 				for _, u := range c.Undecided {
-					undecided = append(undecided, c.Dir+": "+u)
+					undecided = append(undecided, finding.InRun.Of(c.Dir, u))
 				}
 				if len(c.Scenarios) == 0 {
 					unrelated = append(unrelated, c.Dir)
@@ -144,13 +146,13 @@ func printSharedScenario(table io.Writer, s analysis.SharedScenario) {
 		if v == nil {
 			return "-"
 		}
-		return analysis.Number(*v)
+		return unit.Number(*v)
 	}
 	fmt.Fprintf(table, "\n%s/%s\n  \tbaseline\tthis run\tratio (95%% interval)\tchange\n", s.Study, s.ID)
 	for _, c := range s.Changes {
 		outcome := strings.ReplaceAll(string(c.Direction), "-", " ")
-		if c.Note != "" {
-			outcome += ": " + c.Note
+		if c.Note != nil {
+			outcome += ": " + c.Note.String()
 		}
 		if c.Label != "" {
 			c.Metric += " (" + c.Label + ")"

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -41,7 +41,8 @@ func (e *examination) distorted() map[string]string {
 		// A rate may have broken the search's limit for the engine's wait alone.
 		case m.Is(metric.OfSearch) && search != nil && e.Search != nil && !e.Search.AtCeiling:
 			why[m.Name] = d.OfLatency(max(d.AboveMS, 1000*search.P99.Std().Seconds()))
-		case m.Is(metric.Throughput) && !m.Is(metric.OfSearch) && (c == nil || c.Headroom() > exhaustedRoom || c.CrowdedOut()):
+		case m.Is(metric.Throughput) && !m.Is(metric.OfSearch) &&
+			(c == nil || c.Headroom() > exhaustedRoom || c.CrowdedOut()):
 			why[m.Name] = cmp.Or(d.Answers, d.Pace)
 		case m.Is(metric.OfAnswers):
 			why[m.Name] = d.Answers
@@ -53,16 +54,16 @@ func (e *examination) distorted() map[string]string {
 
 // withhold takes out every figure that the engine distorted in any of the trials. Those that are left
 // of a latency would be the lowest ones.
-func withhold(trials []Finding) (absent map[string]string) {
-	absent = map[string]string{}
+func withhold(trials []Trial) (absent map[string]Finding) {
+	absent = map[string]Finding{}
 	for _, f := range trials {
 		for metric, reason := range f.distorted {
 			if _, yielded := f.Values[metric]; yielded || slices.Contains(f.AmongLost, metric) {
-				absent[metric] = reason + ": use the native engine."
+				absent[metric] = finding.UseNative.Of(reason)
 			}
 		}
 	}
-	isAbsent := func(metric string, _ float64) bool { return absent[metric] != "" }
+	isAbsent := func(metric string, _ float64) bool { return absent[metric] != nil }
 	for i := range trials {
 		f := &trials[i]
 		maps.DeleteFunc(f.Values, isAbsent)
@@ -76,13 +77,13 @@ func withhold(trials []Finding) (absent map[string]string) {
 }
 
 // shown returns what may be drawn of a load's seconds.
-func shown(intervals []load.Interval, absent map[string]string) []load.Interval {
-	if absent["qps"] != "" {
+func shown(intervals []load.Interval, absent map[string]Finding) []load.Interval {
+	if absent["qps"] != nil {
 		return nil
 	}
 	intervals = slices.Clone(intervals)
 	for i := range intervals {
-		if absentLatency(absent) != "" {
+		if absentLatency(absent) != nil {
 			intervals[i].Latency, intervals[i].MeanLatencyMS = nil, 0
 		}
 	}
@@ -90,21 +91,19 @@ func shown(intervals []load.Interval, absent map[string]string) []load.Interval 
 }
 
 // absentLatency is the reason for which any latency is absent, if one is.
-func absentLatency(absent map[string]string) string {
+func absentLatency(absent map[string]Finding) Finding {
 	return cmp.Or(absent["p50_ms"], absent["p90_ms"], absent["p95_ms"], absent["p99_ms"], absent["mean_ms"])
 }
 
 // warnOfAbsent names the absent figures under each reason.
 func (s *Scenario) warnOfAbsent() {
-	metrics := map[string][]string{}
-	for _, metric := range slices.Sorted(maps.Keys(s.Absent)) {
-		metrics[s.Absent[metric]] = append(metrics[s.Absent[metric]], metric)
+	byReason := map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(s.Absent)) {
+		byReason[s.Absent[name].Key()] = append(byReason[s.Absent[name].Key()], name)
 	}
-	for _, reason := range slices.Sorted(maps.Keys(metrics)) {
-		what := strings.Join(metrics[reason], ", ")
-		if slices.Contains(metrics[reason], "loss_percent") {
-			what = "throughput, loss, latency or the cost of an answer"
-		}
-		s.warn(Warning{Kind: WarnDistorted, Text: "There is no figure for " + what + ", since " + reason})
+	for _, key := range slices.Sorted(maps.Keys(byReason)) {
+		names, reason := byReason[key], s.Absent[byReason[key][0]]
+		every := finding.NoFigures.If(slices.Contains(names, "loss_percent"), reason)
+		s.warn(Warning{Kind: WarnDistorted, Text: cmp.Or(every, finding.NoFigureFor.Of(names, reason))})
 	}
 }

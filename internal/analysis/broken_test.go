@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -236,6 +237,6 @@ func TestAConnectionLimitIsNotTakenForADeadServer(t *testing.T) {
 		if f.Valid != valid {
 			t.Errorf("with a loss of %s expected: %+v", loss, f)
 		}
-		contains(t, f.Reason+f.Limit.Text, "accepts 150 connections")
+		contains(t, finding.Join(f.Reason, f.Limit.Text), "accepts 150 connections")
 	}
 }

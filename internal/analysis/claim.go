@@ -2,14 +2,13 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 )
 
 // Verdict is how a claim fared.
@@ -24,9 +23,6 @@ const (
 	NotMeasurable Verdict = "not-measurable"
 )
 
-// SyntheticCaveat goes with a claim that rests on made-up traffic.
-const SyntheticCaveat = "The verdict follows from how the synthetic workload was built, and may not hold for real traffic."
-
 // Decided reports whether the measurements settled the claim.
 func (v Verdict) Decided() bool { return v == Reproduced || v == Partly || v == Differs }
 
@@ -35,14 +31,14 @@ type Claim struct {
 	Study string `json:"study"`
 	plan.Claim
 	Verdict Verdict `json:"verdict"`
-	// Here is this run's figure in words, with its interval, or "not measured".
-	Here string `json:"here"`
+	// Here is this run's figure with its interval, or says that it was not measured.
+	Here Finding `json:"here"`
 	// Why gives the reason for the verdict and, for an inconclusive one, what would settle it.
-	Why string `json:"why"`
+	Why Finding `json:"why"`
 	// RepeatsNeeded is about how many repeats in all would settle it, or zero.
 	RepeatsNeeded int `json:"repeats_needed,omitempty"`
 	// Caveats are doubts about the scenarios that bear on the verdict.
-	Caveats []string `json:"caveats"`
+	Caveats []Finding `json:"caveats"`
 	// Steps holds the comparison, or for an ordering each of them. It is empty for a claim against a limit.
 	Steps []Step `json:"steps"`
 	// Level is the figure of a claim against a limit.
@@ -58,26 +54,29 @@ type Step struct {
 	Paired
 	Verdict Verdict `json:"verdict"`
 
-	here, why string
-	needed    int
+	// effect is here without the two figures.
+	effect, here, why Finding
+	needed            int
 }
 
 func (e evidence) judge(claim plan.Claim) Claim {
-	c := Claim{Study: e.plan.Study, Claim: claim, Verdict: Inconclusive, Here: notMeasured, Caveats: []string{}, Steps: []Step{}}
+	c := Claim{Study: e.plan.Study, Claim: claim, Verdict: Inconclusive, Caveats: []Finding{}, Steps: []Step{}}
 	if len(c.All) > 0 {
 		e.judgeParts(&c)
 	} else {
 		e.judgeOne(&c)
 	}
+	c.Here = cmp.Or(c.Here, finding.NotMeasured.Of())
 	if c.Synthetic {
-		c.Caveats = append(c.Caveats, SyntheticCaveat)
+		c.Caveats = append(c.Caveats, finding.Synthetic.Of())
 	}
 	return c
 }
 
-// strength orders verdicts from the weakest.
-func (v Verdict) strength() int {
-	return slices.Index([]Verdict{Differs, Inconclusive, NotMeasurable, Partly, Reproduced}, v)
+// compare orders verdicts from the weakest.
+func (v Verdict) compare(other Verdict) int {
+	order := []Verdict{Differs, Inconclusive, NotMeasurable, Partly, Reproduced}
+	return slices.Index(order, v) - slices.Index(order, other)
 }
 
 // judgeParts gives a claim the verdict of its weakest part.
@@ -85,67 +84,57 @@ func (e evidence) judgeParts(c *Claim) {
 	for _, part := range c.All {
 		c.Parts = append(c.Parts, e.judge(part))
 	}
-	c.Verdict = slices.MinFunc(c.Parts, func(a, b Claim) int { return a.Verdict.strength() - b.Verdict.strength() }).Verdict
-	var heres, whys []string
+	c.Verdict = slices.MinFunc(c.Parts, func(a, b Claim) int { return a.Verdict.compare(b.Verdict) }).Verdict
+	var heres, whys []Finding
 	held := 0
 	for _, p := range c.Parts {
-		name := strings.TrimSuffix(p.Text, ".")
-		if p.Here != notMeasured {
-			heres = append(heres, name+": "+p.Here)
+		if p.Here.Kind != finding.NotMeasured {
+			heres = append(heres, finding.OfPart.Of(p.Text, p.Here))
 		}
 		switch p.Verdict {
 		case Reproduced:
 			held++
 		case c.Verdict:
-			whys, c.RepeatsNeeded = append(whys, name+": "+p.Why), max(c.RepeatsNeeded, p.RepeatsNeeded)
+			whys, c.RepeatsNeeded = append(whys, finding.OfPart.Of(p.Text, p.Why)),
+				max(c.RepeatsNeeded, p.RepeatsNeeded)
 		}
 		c.Label = cmp.Or(c.Label, p.Label)
-		c.addCaveats(p.Caveats)
+		c.addCaveats(p.Caveats...)
 	}
-	c.Here = cmp.Or(strings.Join(heres, "; "), notMeasured)
-	c.Why = fmt.Sprintf("Reproduced in %d of %s. %s", held, plural(len(c.Parts), "part"), strings.Join(whys, " "))
-	if c.Verdict == Reproduced {
-		c.Why = "Every part is reproduced."
-	}
+	c.Here = finding.List.If(heres != nil, heres)
+	c.Why = cmp.Or(finding.EveryPart.If(c.Verdict == Reproduced), finding.SomeParts.Of(held, len(c.Parts), whys))
 }
 
-func (c *Claim) addCaveats(caveats []string) {
+func (c *Claim) addCaveats(caveats ...Finding) {
 	for _, caveat := range caveats {
-		if !slices.Contains(c.Caveats, caveat) {
+		if caveat != nil && !slices.ContainsFunc(c.Caveats, caveat.Equal) {
 			c.Caveats = append(c.Caveats, caveat)
 		}
 	}
 }
 
-const notMeasured = "not measured"
-
 func (e evidence) judgeOne(c *Claim) {
 	var scenarios []Scenario
 	for _, id := range c.Of {
-		if why := e.unmeasurable(id); why != "" {
+		s, distorted := e.scenarios[id], e.scenarios[id].Absent[c.Metric]
+		if why := cmp.Or(e.unmeasurable(id),
+			finding.Distorted.If(distorted != nil, id, c.Metric, distorted)); why != nil {
 			c.Verdict, c.Why = NotMeasurable, why
 			return
 		}
-		why, s := e.absence(id), e.scenarios[id]
-		if distorted := s.Absent[c.Metric]; distorted != "" {
-			c.Verdict, c.Why = NotMeasurable, fmt.Sprintf("%s has no %s, since %s", id, c.Metric, distorted)
-			return
-		}
+		why := e.absence(id)
 		switch _, yielded := s.Metrics[c.Metric]; {
-		case why != "" || yielded:
+		case why != nil || yielded:
 		case s.IsAnalysis:
-			why = cmp.Or(e.analyses[id].Problem, fmt.Sprintf("The analysis %s gives no %s for these trials.", id, c.Metric))
+			why = cmp.Or(e.analyses[id].Problem, finding.NotDerived.Of(id, c.Metric))
 		case s.Repeats == 0:
-			why = fmt.Sprintf("%s has no valid trial: mend that and run it again. %s", id, s.Invalid[0].Reason)
+			why = finding.NoValidTrial.Of(id, s.Invalid[0].Reason)
 		default:
-			why = fmt.Sprintf("The trials of %s do not yield %s: choose a metric or an engine that does.", id, c.Metric)
+			why = finding.NotYielded.Of(id, c.Metric)
 		}
-		if c.Why == "" {
-			c.Why = why
-		}
-		scenarios = append(scenarios, e.scenarios[id])
+		c.Why, scenarios = cmp.Or(c.Why, why), append(scenarios, s)
 	}
-	if c.Why != "" {
+	if c.Why != nil {
 		return
 	}
 	switch r, n := c.Relation, len(scenarios); {
@@ -157,27 +146,24 @@ func (e evidence) judgeOne(c *Claim) {
 		step := judgeStep(c.Claim, scenarios[0], scenarios[1])
 		c.Steps, c.Verdict, c.Here, c.Why, c.RepeatsNeeded = []Step{step}, step.Verdict, step.here, step.why, step.needed
 	default:
-		c.Why = fmt.Sprintf("This dnslab cannot judge the relation %q over %s.", r, plural(n, "scenario"))
+		c.Why = finding.UnknownRelation.Of(r, n)
 		return
 	}
-	if isLatency(c.Metric) && !slices.ContainsFunc(scenarios, func(s Scenario) bool { return s.LossPercent == nil }) {
-		c.Here += "; " + lossBeside(scenarios)
-	}
+	var losses []Finding
+	lossless := true
 	for _, s := range scenarios {
-		if s.IsAnalysis {
-			c.addCaveats(e.analyses[s.ID].caveats)
-		} else {
-			c.addCaveats(caveatsOf(s, c.Metric))
-		}
-		if remark := s.Metrics[c.Metric].Remark; remark.Label != "" {
-			if c.Label = cmp.Or(c.Label, remark.Label); remark.Note != "" {
-				c.addCaveats([]string{remark.Note})
-			}
+		remark := s.Metrics[c.Metric].Remark
+		c.Label = cmp.Or(c.Label, remark.Label)
+		c.addCaveats(e.caveats(s, c.Metric)...)
+		c.addCaveats(remark.Note)
+		if s.LossPercent != nil && isLatency(c.Metric) {
+			losses, lossless = append(losses, finding.Share.Of(*s.LossPercent/100)), lossless && *s.LossPercent <= 0
 		}
 	}
-	if c.Label != "" {
-		c.Here += "; " + c.Label
-	}
+	loss := cmp.Or(finding.NoLoss.If(lossless), finding.Losses.Of(losses))
+	c.Here = finding.List.Of([]Finding{
+		c.Here, finding.Text.If(len(losses) == len(scenarios), loss), finding.Text.If(c.Label != "", c.Label),
+	})
 }
 
 func isLatency(name string) bool { return metric.Named(name).Is(metric.Latency) }
@@ -186,67 +172,49 @@ func judgeStep(c plan.Claim, a, b Scenario) Step {
 	if qps := a.QPS.Median; qps != nil {
 		c.MarginValue = max(c.MarginValue, c.MarginPerKQPS**qps/1000)
 	}
-	r, metric := ruleOf(c), c.Metric
-	s := Step{Paired: Pair(a, b, metric), Verdict: Inconclusive}
+	r, s := ruleOf(c), Step{Paired: Pair(a, b, c.Metric), Verdict: Inconclusive}
 	values := s.logRatios
-	s.here = s.Ratio.Times()
+	s.effect = s.Ratio.Times()
 	// With no margin at all, a difference says as much as a ratio would.
-	if r.absolute = r.absolute || r.margin == 0 && values == nil; r.absolute {
-		values, s.here, r.ratio = s.differences, s.Difference.words(differenceUnit(metric), signed), math.NaN()
+	r.absolute = r.absolute || r.margin == 0 && values == nil
+	if r.absolute {
+		difference := finding.Estimate{Interval: finding.Interval(s.Difference), Metric: c.Metric, Difference: true}
+		values, s.effect, r.ratio = s.differences, finding.Text.Of(difference), math.NaN()
 		if s.Ratio.Value != nil {
-			r.ratio, s.here = *s.Ratio.Value-1, s.here+", or "+s.Ratio.Times()
+			r.ratio, s.effect = *s.Ratio.Value-1, finding.OrRatio.Of(difference, s.Ratio.Times())
 		} else if s.meanA >= 0 && s.meanB > 0 {
 			r.ratio = s.meanA/s.meanB - 1
 		}
 	}
 	// The pairs' own means, so that these figures give the effect beside them.
-	if s.Difference.Value != nil {
-		s.here += fmt.Sprintf(": %s against %s", Number(s.meanA), quantity(metric, s.meanB))
-	}
+	base := finding.Amount{Metric: c.Metric, Value: s.meanB}
+	s.here = cmp.Or(finding.Against.If(s.Difference.Value != nil, s.effect, s.meanA, base), s.effect)
 	switch {
 	case s.AmongLost > 0:
-		s.why = amongLost(s.AmongLost)
+		s.why = finding.AmongLost.Of(s.AmongLost)
 	case s.Pairs > 0 && values == nil:
-		s.why = "The metric was zero in some rounds, or below it, so there is no ratio: give a margin in the metric's unit, or state the claim with above or below."
+		s.why = finding.ZeroRounds.Of()
 	default:
 		s.Verdict, s.why, s.needed = settle(values, r.decide)
 	}
 	// A bare 0.05 is easily taken for 5%.
-	if c.MarginValue > 0 && !strings.Contains(s.why, "margin of") {
-		s.why += fmt.Sprintf(" The margin is %s%s.", Number(r.margin), r.unit)
+	if c.MarginValue > 0 && !s.why.Has(finding.Margin) {
+		s.why = finding.MarginIs.Of(s.why, r.size())
 	}
 	// A lower bound settles only that its side is the higher one.
-	alike := s.Verdict == Reproduced && r.relation == "same"
 	for i, side := range []Scenario{a, b} {
-		if !s.Verdict.Decided() || side.Metrics[metric].Label != lowerBound {
-			continue
-		}
-		if higher := s.Difference.Excludes(0) && (*s.Difference.Value > 0) == (i == 0); !higher || alike || i == 0 && s.Verdict == Reproduced && r.relation == "not-higher" {
-			s.Verdict, s.why = Inconclusive, onlyBounded(side.ID)
+		higher := s.Difference.Excludes(0) && (*s.Difference.Value > 0) == (i == 0)
+		capped := s.Verdict == Reproduced && (r.relation == "same" || r.relation == "not-higher" && i == 0)
+		if s.Verdict.Decided() && side.Metrics[c.Metric].Label == lowerBound && (!higher || capped) {
+			s.Verdict, s.why = Inconclusive, finding.OnlyBounded.Of(side.ID)
 		}
 	}
 	return s
 }
 
-func onlyBounded(id string) string {
-	return fmt.Sprintf("In some rounds the figure of %s is only a lower bound, so the true one may be far higher: lengthen the phase.", id)
-}
-
-func signed(v float64) string {
-	if v > 0 {
-		return "+" + Number(v)
-	}
-	return Number(v)
-}
-
-func amongLost(rounds int) string {
-	return fmt.Sprintf("In %s the percentile falls among lost queries, and the other rounds alone would flatter it: lower the load, or use a lower percentile.",
-		plural(rounds, "round"))
-}
-
 // judgeOrder gives an ordering the verdict of its weakest step.
 func (c *Claim) judgeOrder(scenarios []Scenario) {
-	var heres []string
+	var heres, whys []Finding
 	for i := 1; i < len(scenarios); i++ {
 		step := c.Claim
 		step.Relation, step.PublishedRatio = map[string]string{"rising": "higher", "falling": "lower"}[c.Relation], 0
@@ -255,29 +223,25 @@ func (c *Claim) judgeOrder(scenarios []Scenario) {
 			step.PublishedRatio = 1 / c.PublishedRatio
 		}
 		s := judgeStep(step, scenarios[i], scenarios[i-1])
-		figure, _, _ := strings.Cut(s.here, ": ")
-		c.Steps, heres = append(c.Steps, s), append(heres, fmt.Sprintf("%s to %s: %s", s.B, s.A, figure))
+		c.Steps, heres = append(c.Steps, s), append(heres, finding.Step.Of(s.B, s.A, s.effect))
 	}
-	c.Verdict = slices.MinFunc(c.Steps, func(a, b Step) int { return a.Verdict.strength() - b.Verdict.strength() }).Verdict
-	var whys []string
+	c.Verdict = slices.MinFunc(c.Steps, func(a, b Step) int { return a.Verdict.compare(b.Verdict) }).Verdict
+	alike := true
 	for _, s := range c.Steps {
+		alike = alike && s.why.Equal(c.Steps[0].why)
 		if s.Verdict == c.Verdict {
-			whys = append(whys, fmt.Sprintf("From %s to %s: %s", s.B, s.A, s.why))
-			c.RepeatsNeeded = max(c.RepeatsNeeded, s.needed)
+			whys, c.RepeatsNeeded = append(whys, finding.AtStep.Of(s.B, s.A, s.why)), max(c.RepeatsNeeded, s.needed)
 		}
 	}
-	c.Here, c.Why = strings.Join(heres, "; "), strings.Join(whys, " ")
-	if c.Verdict == Reproduced {
-		c.Why = "At every step the interval supports the claimed direction."
-	} else if first := c.Steps[0].why; len(whys) > 1 && !slices.ContainsFunc(c.Steps, func(s Step) bool { return s.why != first }) {
-		c.Why = "At every step: " + first
-	}
+	c.Here = finding.List.Of(heres)
+	c.Why = cmp.Or(finding.EveryStep.If(c.Verdict == Reproduced),
+		finding.StepsAlike.If(len(whys) > 1 && alike, c.Steps[0].why), finding.Join(whys...))
 }
 
 func (c *Claim) judgeLevel(s Scenario) {
 	values, lost := s.Metrics[c.Metric].values()
 	if lost > 0 {
-		c.Here, c.Why = "no figure", amongLost(lost)
+		c.Here, c.Why = Effect{}.Times(), finding.AmongLost.Of(lost)
 		return
 	}
 	level := stats.Mean(values)
@@ -286,33 +250,21 @@ func (c *Claim) judgeLevel(s Scenario) {
 		level.Low = max(0, level.Low)
 	}
 	c.Level = new(effectOf(level))
-	c.Here = c.Level.words(unitOf(c.Metric), Number)
-	c.Verdict, c.Why, c.RepeatsNeeded = settle(values, func(i stats.Interval) (Verdict, string) {
-		limit, side := quantity(c.Metric, c.Limit), "above"
+	c.Here = finding.Text.Of(finding.Estimate{Interval: finding.Interval(*c.Level), Metric: c.Metric})
+	c.Verdict, c.Why, c.RepeatsNeeded = settle(values, func(i stats.Interval) (Verdict, Finding) {
+		limit, side := finding.Amount{Metric: c.Metric, Value: c.Limit}, "above"
 		switch {
 		case i.High < c.Limit:
 			side = "below"
 		case i.Low <= c.Limit:
-			return Inconclusive, "The interval includes the limit of " + limit + "."
+			return Inconclusive, finding.IncludesLimit.Of(limit)
 		}
-		why := fmt.Sprintf("The whole interval is %s the limit of %s.", side, limit)
 		if side == c.Relation {
-			return Reproduced, why
+			return Reproduced, finding.BeyondLimit.Of(side, limit)
 		}
-		return Differs, why
+		return Differs, finding.BeyondLimit.Of(side, limit)
 	})
 	if s.Metrics[c.Metric].Label == lowerBound && c.Verdict.Decided() && level.High < c.Limit {
-		c.Verdict, c.Why = Inconclusive, onlyBounded(s.ID)
+		c.Verdict, c.Why = Inconclusive, finding.OnlyBounded.Of(s.ID)
 	}
-}
-
-func lossBeside(scenarios []Scenario) string {
-	if !slices.ContainsFunc(scenarios, func(s Scenario) bool { return *s.LossPercent > 0 }) {
-		return "no loss"
-	}
-	var losses []string
-	for _, s := range scenarios {
-		losses = append(losses, percent(*s.LossPercent/100))
-	}
-	return "loss " + strings.Join(losses, ", ")
 }

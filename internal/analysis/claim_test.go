@@ -1,6 +1,7 @@
 package analysis_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -28,8 +30,9 @@ func judged(lab recordtest.Lab, repeats int, claim plan.Claim) analysis.Claim {
 	return analysis.Summarize(lab.Run(p)).Claims[0]
 }
 
-func contains(t *testing.T, text string, parts ...string) {
+func contains(t *testing.T, said any, parts ...string) {
 	t.Helper()
+	text := fmt.Sprint(said)
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
 			t.Errorf("%q lacks %q", text, part)
@@ -97,7 +100,7 @@ var higher = plan.Claim{Metric: "qps", Relation: "higher", Of: []string{"a", "b"
 
 func TestHereGivesTheIntervalAndBothFigures(t *testing.T) {
 	got := judged(recordtest.Lab{Scenarios: behaviours{"a": swinging(1.5, 0.05)}}, 6, higher)
-	if want := "1.50× (1.42 to 1.59): 60,000 against 40,000 answers/s"; got.Here != want || len(got.Caveats) > 0 {
+	if want := "1.50× (1.42 to 1.59): 60,000 against 40,000 answers/s"; got.Here.String() != want || len(got.Caveats) > 0 {
 		t.Errorf("got %q with %q, want %q", got.Here, got.Caveats, want)
 	}
 }
@@ -126,8 +129,8 @@ func TestNoiseIsOneWarningAndACaveat(t *testing.T) {
 	p := planOf(1, 6, "a", "b")
 	p.Claims = []plan.Claim{higher}
 	summary := analysis.Summarize(recordtest.Lab{Scenarios: behaviours{"a": noisy}}.Run(p))
-	contains(t, strings.Join(summary.Claims[0].Caveats, " "), "a ran on a noisy host in 3 of 6 trials.")
-	contains(t, strings.Join(summary.Scenarios[0].Warnings, "\n"), "(in 3 of 6 trials). Also, trials ranged", "One. Two.")
+	contains(t, strings.Join(finding.Strings(summary.Claims[0].Caveats...), " "), "a ran on a noisy host in 3 of 6 trials.")
+	contains(t, strings.Join(finding.Strings(summary.Scenarios[0].Warnings...), "\n"), "(in 3 of 6 trials). Also, trials ranged", "One. Two.")
 }
 
 func TestATiedLimitIsTheDoubtfulOne(t *testing.T) {
@@ -252,5 +255,5 @@ func TestCaveatsTravelWithTheVerdict(t *testing.T) {
 	if got.Verdict != analysis.Reproduced || got.Steps[0].Pairs != 5 {
 		t.Errorf("got %s from %d pairs", got.Verdict, got.Steps[0].Pairs)
 	}
-	contains(t, strings.Join(got.Caveats, "\n"), "a was limited by the generator's CPU in 6 of 6", "b was answered from a cache: 1% ", "b had 1 invalid trial")
+	contains(t, strings.Join(finding.Strings(got.Caveats...), "\n"), "a was limited by the generator's CPU in 6 of 6", "b was answered from a cache: 1% ", "b had 1 invalid trial")
 }

@@ -2,14 +2,13 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
 )
 
 // ComparedMetrics are those that Compare looks at unless it is told others. The mean stands in for
@@ -30,7 +29,7 @@ const (
 // Comparison is one run against a baseline. Scenarios are named as study/id.
 type Comparison struct {
 	// Warnings say how the two runs differ, other than in their results.
-	Warnings     []string         `json:"warnings"`
+	Warnings     []Finding        `json:"warnings"`
 	Scenarios    []SharedScenario `json:"scenarios"`
 	OnlyBaseline []string         `json:"only_in_baseline"`
 	OnlyRun      []string         `json:"only_in_run"`
@@ -38,12 +37,12 @@ type Comparison struct {
 
 // SharedScenario is a scenario, a part or an analysis that both runs have.
 type SharedScenario struct {
-	Study    string   `json:"study"`
-	ID       string   `json:"id"`
-	Baseline Side     `json:"baseline"`
-	Run      Side     `json:"run"`
-	Changes  []Change `json:"changes"`
-	Warnings []string `json:"warnings"`
+	Study    string    `json:"study"`
+	ID       string    `json:"id"`
+	Baseline Side      `json:"baseline"`
+	Run      Side      `json:"run"`
+	Changes  []Change  `json:"changes"`
+	Warnings []Finding `json:"warnings"`
 
 	fates []fate
 }
@@ -68,7 +67,7 @@ type Change struct {
 	// Label is that of the figures, such as "modelled".
 	Label string `json:"label,omitempty"`
 	// Note says why there is no ratio or no interval.
-	Note string `json:"note,omitempty"`
+	Note Finding `json:"note,omitempty"`
 
 	higherIsBetter bool
 }
@@ -86,7 +85,7 @@ func Compare(baseline, run *record.Run, metrics ...string) Comparison {
 		}
 		shared := compareScenario(a, b, metrics)
 		if changed := settingDifferences(planned(baseline, a), planned(run, b)); len(changed) > 0 {
-			shared.Warnings = slices.Insert(shared.Warnings, 0, "The settings differ: "+strings.Join(changed, "; ")+".")
+			shared.Warnings = slices.Insert(shared.Warnings, 0, finding.SettingsDiffer.Of(changed))
 		}
 		c.Scenarios = append(c.Scenarios, shared)
 		for _, part := range a.Parts {
@@ -133,7 +132,8 @@ func planOf(run *record.Run, name string) (plan.Plan, bool) {
 
 func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	side := func(s Scenario) Side { return Side{s.Valid, s.Repeats, s.LossPercent, s.Limit.Kind} }
-	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Change{}, Warnings: []string{}}
+	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Change{},
+		Warnings: []Finding{}}
 	shared.fates = fatesOf(a, b)
 	if len(metrics) == 0 {
 		unwanted := "mean_ms"
@@ -143,19 +143,23 @@ func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 		metrics = slices.DeleteFunc(slices.Clone(ComparedMetrics), func(m string) bool { return m == unwanted })
 	}
 	for _, metric := range metrics {
-		if len(a.Metrics[metric].Rounds)+len(b.Metrics[metric].Rounds) > 0 || a.Absent[metric]+b.Absent[metric] != "" {
+		if len(a.Metrics[metric].Rounds)+len(b.Metrics[metric].Rounds) > 0 ||
+			cmp.Or(a.Absent[metric], b.Absent[metric]) != nil {
 			shared.Changes = append(shared.Changes, changeOf(a, b, metric))
 		}
 	}
+	whose := []finding.Kind{finding.Baseline, finding.ThisRun}
 	for i, s := range []Scenario{a, b} {
 		for j, kind := range s.WarningKinds {
-			if slices.Contains([]WarningKind{WarnInvalid, WarnGeneratorBound, WarnCache, WarnCacheMissed, WarnRateMissed, WarnNoisyHost, WarnSearchRange}, kind) {
-				shared.Warnings = append(shared.Warnings, []string{"Baseline: ", "This run: "}[i]+s.Warnings[j])
+			switch kind {
+			case WarnInvalid, WarnGeneratorBound, WarnCache, WarnCacheMissed, WarnRateMissed, WarnNoisyHost,
+				WarnSearchRange:
+				shared.Warnings = append(shared.Warnings, finding.InRun.Of(whose[i], s.Warnings[j]))
 			}
 		}
 	}
 	if a.Limit.Kind != b.Limit.Kind && min(a.Repeats, b.Repeats) > 0 {
-		shared.Warnings = append(shared.Warnings, fmt.Sprintf("The limit changed from %s to %s.", a.Limit.Kind, b.Limit.Kind))
+		shared.Warnings = append(shared.Warnings, finding.LimitChanged.Of(a.Limit.Kind, b.Limit.Kind))
 	}
 	return shared
 }
@@ -176,41 +180,47 @@ func changeOf(a, b Scenario, name string) Change {
 	nBefore, nAfter := len(a.Metrics[name].Rounds), len(b.Metrics[name].Rounds)
 	enough := min(nBefore, nAfter) >= stats.MeanSamples
 	zero := func(s Scenario) bool {
-		return !slices.ContainsFunc(s.Metrics[name].Rounds, func(p Point) bool { return p.Value == nil || *p.Value != 0 })
+		return !slices.ContainsFunc(s.Metrics[name].Rounds,
+			func(p Point) bool { return p.Value == nil || *p.Value != 0 })
 	}
 	direct := func(rose bool) {
-		if c.Direction = Worse; rose == c.higherIsBetter {
+		c.Direction = Worse
+		if rose == c.higherIsBetter {
 			c.Direction = Better
 		}
 	}
 	switch {
-	case a.Absent[name]+b.Absent[name] != "":
-		c.Note = "the engine distorts it"
+	case cmp.Or(a.Absent[name], b.Absent[name]) != nil:
+		c.Note = finding.EngineDistorts.Of()
 	case min(nBefore, nAfter) == 0:
-		c.Note = "only one run has it"
+		c.Note = finding.InOneRun.Of()
 	case (labelBefore == modelled) != (labelAfter == modelled):
-		c.Label, c.Note = "", "modelled in one run, and measured in the other"
+		c.Label, c.Note = "", finding.ModelledInOne.Of()
 	case zero(a) && zero(b):
-		c.Direction, c.Note = NotSignificant, "zero in both runs"
+		c.Direction, c.Note = NotSignificant, finding.ZeroInBoth.Of()
 	case len(before) < nBefore || len(after) < nAfter:
-		if c.Note = "zero in some trials"; aboveBefore+aboveAfter > 0 {
-			c.Note = "among lost queries in some trials"
+		offScale, where := finding.ZeroIn, finding.SomeTrials
+		if aboveBefore+aboveAfter > 0 {
+			offScale = finding.LostIn
 		}
 		// With every trial of one run off the scale and none of the other, the direction is plain.
 		if enough && len(before) == nBefore && max(aboveAfter, belowAfter) == nAfter {
 			direct(aboveAfter > 0)
-			c.Note = strings.Replace(c.Note, "some trials", "every trial of this run", 1)
+			where = finding.AllOfRun
 		} else if enough && len(after) == nAfter && max(aboveBefore, belowBefore) == nBefore {
 			direct(belowBefore > 0)
-			c.Note = strings.Replace(c.Note, "some trials", "every trial of the baseline", 1)
+			where = finding.AllOfBaseline
 		}
+		c.Note = offScale.Of(where)
 	default:
 		c.Ratio = effectOf(stats.Welch(stats.Logs(after), stats.Logs(before)).Exp())
 		c.Baseline, c.Run = new(stats.Mean(stats.Logs(before)).Exp().Center), new(stats.Mean(stats.Logs(after)).Exp().Center)
 		if !enough {
-			c.Note = fmt.Sprintf("needs %d valid repeats in each run", stats.MeanSamples)
-		} else if c.Direction = NotSignificant; c.Ratio.Excludes(1) {
+			c.Note = finding.NeedsRepeats.Of(stats.MeanSamples)
+		} else if c.Ratio.Excludes(1) {
 			direct(*c.Ratio.Value > 1)
+		} else {
+			c.Direction = NotSignificant
 		}
 	}
 	return c

@@ -2,8 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
@@ -23,27 +21,12 @@ type Connection struct {
 	Pipeline    load.Depth `json:"pipeline,omitzero"`
 }
 
-func (c Connection) String() string {
-	var parts []string
-	add := func(known bool, text string) {
-		if known {
-			parts = append(parts, text)
-		}
-	}
-	add(c.Key != "", c.Key+" certificate")
-	add(c.TLS != "", c.TLS)
-	add(c.Resumption != "", "resumption "+c.Resumption)
-	add(c.Pipeline.Max > 0, fmt.Sprintf("pipelining depth %s (at most %s)", Number(c.Pipeline.Mean), count(c.Pipeline.Max)))
-	add(c.Pipeline.Max == 0 && c.PipelineCap > 0, "pipelining capped at "+count(c.PipelineCap))
-	add(c.Pipeline.Max == 0 && c.PipelineCap == 0, "pipelining not capped")
-	return strings.Join(parts, ", ")
-}
-
 func (e *examination) connection() *Connection {
 	c := &Connection{TLS: e.Outcome.Connections.TLS, PipelineCap: e.Shape.Pipeline, Pipeline: e.Outcome.Pipeline}
 	switch {
 	case e.Shape.Transport.Encrypted() || c.TLS != "":
-		if c.Key, c.Resumption = e.Server().Key, "off"; e.Shape.Resume {
+		c.Key, c.Resumption = e.Server().Key, "off"
+		if e.Shape.Resume {
 			c.Resumption = "on"
 		}
 	case e.Shape.Transport == load.UDP:
@@ -52,7 +35,7 @@ func (e *examination) connection() *Connection {
 	return c
 }
 
-func commonConnection(valid []Finding) *Connection {
+func commonConnection(valid []Trial) *Connection {
 	var all Connection
 	var depths []float64
 	for _, f := range valid {

@@ -3,15 +3,14 @@ package analysis
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/derive/kinds"
 	"dnslab/internal/analysis/plot"
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 )
 
 // Analysis is what one of a study's analyses found.
@@ -24,7 +23,7 @@ type Analysis struct {
 	// Of holds the inputs that had a valid trial.
 	Of []string `json:"of"`
 	// Problem says why there is no result.
-	Problem string `json:"problem,omitempty"`
+	Problem Finding `json:"problem,omitempty"`
 	// Headline is the answer in one sentence, where the kind gives one.
 	Headline string `json:"headline,omitempty"`
 	// Repeats counts the rounds that gave a value.
@@ -34,18 +33,19 @@ type Analysis struct {
 	Label  string          `json:"label,omitempty"`
 	Plots  []plot.Plot     `json:"-"`
 	Tables []plot.Table    `json:"tables,omitempty"`
-	Notes  []string        `json:"notes,omitempty"`
+	Notes  []Finding       `json:"notes,omitempty"`
 	Detail json.RawMessage `json:"detail,omitempty"`
 
-	rounds []Finding
+	rounds []Trial
 	// caveats are the doubts about its inputs.
-	caveats []string
+	caveats []Finding
 	// origin is the scenario behind its first input.
 	origin plan.Scenario
 }
 
 func (a Analysis) scenario() Scenario {
-	return Scenario{Study: a.Study, ID: a.ID, Title: a.Title, IsAnalysis: true, Valid: a.Problem == "", Repeats: a.Repeats, Metrics: a.Metrics, QPS: a.Metrics["qps"].Estimate}
+	return Scenario{Study: a.Study, ID: a.ID, Title: a.Title, IsAnalysis: true, Valid: a.Problem == nil,
+		Repeats: a.Repeats, Metrics: a.Metrics, QPS: a.Metrics["qps"].Estimate}
 }
 
 // derive runs an analysis, unless none of its inputs has run.
@@ -55,45 +55,46 @@ func (e evidence) derive(planned plan.Analysis) (a Analysis, ran bool) {
 	var missing []string
 	for _, id := range planned.Of {
 		s, ok := e.scenarios[id]
-		if ran = ran || ok; s.Repeats == 0 && e.analyses[id].Detail == nil {
+		ran = ran || ok
+		if s.Repeats == 0 && e.analyses[id].Detail == nil {
 			missing = append(missing, id)
 			continue
 		}
 		input, origin := e.input(s)
-		if inputs, a.Of = append(inputs, input), append(a.Of, id); len(inputs) == 1 {
+		inputs, a.Of = append(inputs, input), append(a.Of, id)
+		if len(inputs) == 1 {
 			a.origin = origin
 		}
-		if s.IsAnalysis {
-			a.caveats = append(a.caveats, e.analyses[id].caveats...)
-		} else {
-			a.caveats = append(a.caveats, caveatsOf(s, "")...)
-		}
+		a.caveats = append(a.caveats, e.caveats(s, "")...)
 	}
 	kind := kinds.All[a.Kind]
 	switch {
 	case kind == nil:
-		a.Problem = fmt.Sprintf("This dnslab has no analysis of the kind %s: use the one that made the run.", a.Kind)
+		a.Problem = finding.UnknownAnalysis.Of(a.Kind)
 		return a, ran
 	case inputs == nil:
-		a.Problem = fmt.Sprintf("The analysis %s has no valid trial or result of %s to work from.", a.ID, strings.Join(missing, ", "))
+		a.Problem = finding.NoInputs.Of(a.ID, missing)
 		return a, ran
 	case missing != nil:
-		a.Notes = []string{fmt.Sprintf("The analysis %s was made without %s, for want of a valid trial.", a.ID, strings.Join(missing, ", "))}
+		a.Notes = []Finding{finding.MadeWithout.Of(a.ID, missing)}
 		a.caveats = append(a.caveats, a.Notes...)
 	}
 	found, err := kind.Derive(planned.With, inputs)
 	if err != nil {
-		a.Problem = sentence(fmt.Sprintf("The analysis %s has no result: %v", a.ID, err))
+		a.Problem = finding.NoResult.Of(a.ID, err)
 		return a, true
 	}
-	a.Label, a.Plots, a.Tables, a.Notes, a.Detail = found.Label, found.Plots, found.Tables, append(a.Notes, found.Notes...), found.Detail
-	a.Headline = found.Headline
+	a.Label, a.Plots, a.Tables = found.Label, found.Plots, found.Tables
+	a.Headline, a.Detail = found.Headline, found.Detail
+	for _, note := range found.Notes {
+		a.Notes = append(a.Notes, finding.Text.Of(note))
+	}
 	for _, id := range a.Of {
 		// What is worked out from a model's figures is no more measured than they are.
 		a.Label = cmp.Or(a.Label, e.analyses[id].Label)
 	}
 	for _, round := range slices.Sorted(maps.Keys(found.Rounds)) {
-		f := Finding{Round: round, Valid: true, Values: map[string]float64{}, Remarks: map[string]Remark{}}
+		f := Trial{Round: round, Valid: true, Values: map[string]float64{}, Remarks: map[string]Remark{}}
 		for metric, v := range found.Rounds[round] {
 			f.set(metric, v, Remark{Label: a.Label})
 		}
@@ -114,20 +115,20 @@ func (s Summary) Input(plan *plan.Plan, id string) (derive.Input, bool) {
 }
 
 // generatorShort includes a rate that was missed with the server's CPU to spare and no window in the way.
-func (f Finding) generatorShort() bool {
+func (f Trial) generatorShort() bool {
 	missed := slices.ContainsFunc(f.Warnings, func(w Warning) bool { return w.Kind == WarnRateMissed })
-	return f.Limit.Kind == LimitGeneratorCPU || f.Limit.Kind == LimitSharedCPU || missed && f.Limit.Kind == LimitUnknown
+	return f.Limit.ofGenerator() || missed && f.Limit.Kind == LimitUnknown
 }
 
 // input also returns the scenario that it comes from.
 func (e evidence) input(s Scenario) (derive.Input, plan.Scenario) {
 	origin, _ := e.plan.Scenario(plan.Whole(s.ID))
-	findings, earlier := s.Trials, e.analyses[s.ID]
+	trials, earlier := s.Trials, e.analyses[s.ID]
 	if s.IsAnalysis {
-		findings, origin = earlier.rounds, earlier.origin
+		trials, origin = earlier.rounds, earlier.origin
 	}
 	input := derive.Input{ID: s.ID, Title: s.Title, Target: origin.Load.Target, Servers: origin.Servers, Detail: earlier.Detail}
-	for _, f := range findings {
+	for _, f := range trials {
 		if f.Valid {
 			input.Trials = append(input.Trials, derive.Trial{
 				Round: f.Round, Values: f.Values, Slots: f.Slots, Traces: f.traces, Actors: f.actors,

@@ -16,6 +16,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/record/acted"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 )
 
 func init() {
@@ -116,7 +117,7 @@ claims:
   - {id: growing-margin, text: t, metric: qps, relation: same, of: [b, c], margin: 20, margin_per_kqps: 5}
 `, recordtest.Lab{})
 	verdicts(t, summary.Claims, analysis.Reproduced, analysis.Differs, analysis.Inconclusive, analysis.Differs, analysis.Reproduced)
-	contains(t, summary.Claims[0].Here+summary.Claims[0].Caveats[0], "b, a: 10×", "synthetic workload")
+	contains(t, finding.Join(summary.Claims[0].Here, summary.Claims[0].Caveats[0]), "b, a: 10×", "synthetic workload")
 	contains(t, summary.Claims[1].Why, "Reproduced in 1 of 3 parts. Backwards: The whole interval shows the opposite")
 	contains(t, summary.Claims[4].Why, "margin of 50 answers/s")
 }

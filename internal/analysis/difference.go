@@ -12,51 +12,48 @@ import (
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
 // runDifferences lists what, apart from the thing under test, could explain a change between two runs.
-func runDifferences(baseline, run *record.Run) []string {
-	warnings := []string{}
-	add := func(what string, changed []string) {
-		if len(changed) > 0 {
-			warnings = append(warnings, what+": "+strings.Join(changed, "; ")+".")
+func runDifferences(baseline, run *record.Run) []Finding {
+	warnings := []Finding{}
+	add := func(applies bool, kind finding.Kind, values ...any) {
+		if applies {
+			warnings = append(warnings, kind.Of(values...))
 		}
 	}
-	add("The hosts differ, so a ratio compares the machines too", hostDifferences(baseline.Host, run.Host))
+	differ := func(kind finding.Kind, changed []Finding) { add(changed != nil, kind, changed) }
+	differ(finding.HostsDiffer, hostDifferences(baseline.Host, run.Host))
 	if apart := baseline.LoadHost != (record.Host{}); apart != (run.LoadHost != record.Host{}) {
-		warnings = append(warnings, "The load was apart from the servers in only one of the runs, so a ratio compares the paths too.")
+		add(true, finding.ApartInOne)
 	} else {
-		add("The load's hosts differ, so a ratio compares the machines too", hostDifferences(baseline.LoadHost, run.LoadHost))
+		differ(finding.LoadHostsDiffer, hostDifferences(baseline.LoadHost, run.LoadHost))
 	}
-	if was, is := baseline.Runner, run.Runner; was != is && was != "" && is != "" {
-		add("The runners differ, so a ratio compares their networks too", []string{fmt.Sprintf("it was %s, is %s", was, is)})
-	}
+	was, is := baseline.Runner, run.Runner
+	add(was != is && was != "" && is != "", finding.RunnersDiffer, was, is)
 	if baseline.Own != nil && run.Own != nil {
-		add("Your own server differs", differences(baseline.Own, run.Own))
+		differ(finding.OwnDiffers, differences(baseline.Own, run.Own))
 	}
-	add("The versions differ", differences(inBoth(baseline.Versions, run.Versions)))
-	add("The images differ", differences(inBoth(baseline.Images, run.Images)))
-	add("The edits to the built-in files differ", differences(baseline.EditedFiles, run.EditedFiles))
+	differ(finding.VersionsDiffer, differences(inBoth(baseline.Versions, run.Versions)))
+	differ(finding.ImagesDiffer, differences(inBoth(baseline.Images, run.Images)))
+	differ(finding.EditsDiffer, differences(baseline.EditedFiles, run.EditedFiles))
 	for _, before := range baseline.Plans {
-		after, ok := planOf(run, before.Study)
-		if ok && before.Profile != after.Profile {
-			add("The profiles differ", []string{fmt.Sprintf("%s was %s, is %s", before.Study, before.Profile, after.Profile)})
-		}
-		if was, is := baseline.Scales[before.Study].Factor, run.Scales[before.Study].Factor; was != is && min(was, is) > 0 {
-			add("The rates were scaled differently, so the loads differ", []string{fmt.Sprintf("%s was %s%%, is %s%%", before.Study, Number(100*was), Number(100*is))})
-		}
-		add("The input files of "+before.Study+" differ", differences(inBoth(inputsOf(before), inputsOf(after))))
+		name := before.Study
+		after, ok := planOf(run, name)
+		add(ok && before.Profile != after.Profile, finding.ProfilesDiffer, name, before.Profile, after.Profile)
+		was, is := baseline.Scales[name].Factor, run.Scales[name].Factor
+		add(was != is && min(was, is) > 0, finding.ScalesDiffer, name, 100*was, 100*is)
+		changed := differences(inBoth(inputsOf(before), inputsOf(after)))
+		add(changed != nil, finding.InputsDiffer, name, changed)
 	}
-	for i, r := range []*record.Run{baseline, run} {
-		if r.Finished.IsZero() {
-			warnings = append(warnings, []string{"The baseline", "This run"}[i]+" did not finish.")
-		}
-	}
+	add(baseline.Finished.IsZero(), finding.BaselineStopped)
+	add(run.Finished.IsZero(), finding.RunStopped)
 	return warnings
 }
 
-func hostDifferences(a, b record.Host) []string {
+func hostDifferences(a, b record.Host) []Finding {
 	// One machine's usable memory moves a little from boot to boot.
 	if math.Abs(unit.Fraction(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
 		a.MemoryBytes = b.MemoryBytes
@@ -84,21 +81,22 @@ func inBoth(a, b map[string]string) (inA, inB map[string]string) {
 	return inA, inB
 }
 
-func settingDifferences(a, b plan.Scenario) []string {
+func settingDifferences(a, b plan.Scenario) []Finding {
 	// These change how a scenario is shown or how well it is known, and not what it measures.
 	a.Title, a.Group, a.Repeats = b.Title, b.Group, b.Repeats
 	return differences(a, b)
 }
 
 // differences compares two values leaf by leaf, under the names that run.json gives them.
-func differences(a, b any) []string {
+func differences(a, b any) []Finding {
 	before, after := leaves(a), leaves(b)
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	var changed []string
+	var changed []Finding
 	for _, key := range slices.Sorted(maps.Keys(all)) {
 		if before[key] != after[key] {
-			changed = append(changed, fmt.Sprintf("%s was %s, is %s", key, cmp.Or(before[key], "unset"), cmp.Or(after[key], "unset")))
+			changed = append(changed,
+				finding.Changed.Of(key, cmp.Or(before[key], finding.Unset), cmp.Or(after[key], finding.Unset)))
 		}
 	}
 	return changed

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ func TestRunsInOtherEnvironmentsAreToldApart(t *testing.T) {
 		baseline := record.Run{Finished: time.Now(), Runner: "kind", LoadHost: record.Host{Cores: 4, MemoryBytes: 1 << 30}, Own: &record.Own{Address: "192.0.2.1"}}
 		run := baseline
 		edit(&run)
-		if got := runDifferences(&baseline, &run); len(got) != min(1, len(want)) || !strings.Contains(strings.Join(got, ""), want) {
+		if got := runDifferences(&baseline, &run); len(got) != min(1, len(want)) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("want only %q, got %q", want, got)
 		}
 	}

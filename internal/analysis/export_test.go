@@ -6,4 +6,4 @@ import (
 )
 
 // Examine judges one trial of a scenario.
-func Examine(scenario plan.Scenario, t record.Trial) Finding { return examine(scenario, t, 0) }
+func Examine(scenario plan.Scenario, t record.Trial) Trial { return examine(scenario, t, 0) }

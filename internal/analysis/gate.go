@@ -1,32 +1,32 @@
 package analysis
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
 // CannotTell is the failure of a gate that has found nothing wrong, but could not check all that it had to.
 type CannotTell struct{ error }
 
+type failure struct{ Finding }
+
+func (f failure) Error() string { return f.String() }
+
 // Gate fails for any problem. With doubts alone it gives a CannotTell.
-func Gate(problems, doubts []string) error {
+func Gate(problems, doubts []Finding) error {
 	all := slices.Concat(problems, doubts)
 	if len(all) == 0 {
 		return nil
 	}
-	err := errors.New(all[0])
-	if len(all) > 1 {
-		err = fmt.Errorf("%d checks did not pass:\n  %s", len(all), strings.Join(all, "\n  "))
-	}
+	err := failure{cmp.Or(finding.ChecksFailed.If(len(all) > 1, len(all), all), all[0])}
 	if len(problems) == 0 {
 		return CannotTell{err}
 	}
@@ -34,23 +34,23 @@ func Gate(problems, doubts []string) error {
 }
 
 // Regressions says why the run may not pass, and where it cannot be told whether it may.
-func (c Comparison) Regressions(tolerance float64) (problems, doubts []string) {
-	problems, doubts = []string{}, []string{}
+func (c Comparison) Regressions(tolerance float64) (problems, doubts []Finding) {
+	problems, doubts = []Finding{}, []Finding{}
 	for _, name := range c.OnlyBaseline {
-		problems = append(problems, name+" is missing from this run")
+		problems = append(problems, finding.Missing.Of(name))
 	}
 	figures := 0
 	for _, s := range c.Scenarios {
 		name := s.Study + "/" + s.ID
-		note := func(problem, doubt string) {
-			if problem != "" {
-				problems = append(problems, name+": "+problem)
-			} else if doubt != "" {
-				doubts = append(doubts, name+": "+doubt)
+		note := func(problem, doubt Finding) {
+			if problem != nil {
+				problems = append(problems, finding.InRun.Of(name, problem))
+			} else if doubt != nil {
+				doubts = append(doubts, finding.InRun.Of(name, doubt))
 			}
 		}
 		if !s.Run.Valid {
-			problems = append(problems, name+" has invalid trials")
+			problems = append(problems, finding.HasInvalid.Of(name))
 		}
 		for _, fate := range s.fates {
 			note(fate.judge(tolerance))
@@ -61,12 +61,12 @@ func (c Comparison) Regressions(tolerance float64) (problems, doubts []string) {
 		figures += len(s.Changes)
 	}
 	if figures == 0 {
-		problems = append(problems, "nothing could be compared: both runs need a scenario and a metric in common")
+		problems = append(problems, finding.NothingShared.Of())
 	}
 	return problems, doubts
 }
 
-func (c Change) judge(tolerance float64) (problem, doubt string) {
+func (c Change) judge(tolerance float64) (problem, doubt Finding) {
 	beyond := func(ratio float64) bool {
 		if c.higherIsBetter {
 			return ratio < 1-tolerance
@@ -76,22 +76,22 @@ func (c Change) judge(tolerance float64) (problem, doubt string) {
 	r := c.Ratio
 	switch {
 	case c.Direction == Worse && r.Value == nil:
-		return c.Metric + " is " + c.Note, ""
+		return finding.WorseBy.Of(c.Metric, c.Note), nil
 	case c.Direction == NotCompared:
-		return "", c.Metric + " was not compared: " + c.Note
+		return nil, finding.NotCompared.Of(c.Metric, c.Note)
 	case r.Value == nil:
 	case c.Direction == Worse && beyond(*r.Value):
-		return fmt.Sprintf("%s is %s of the baseline's", c.Metric, r.Times()), ""
+		return finding.Regressed.Of(c.Metric, r.Times()), nil
 	case beyond(*r.Low) || beyond(*r.High):
-		return "", fmt.Sprintf("%s is %s of the baseline's, which is too wide to tell", c.Metric, r.Times())
+		return nil, finding.TooWide.Of(c.Metric, r.Times())
 	}
-	return "", ""
+	return nil, nil
 }
 
 // fate is the share of the queries that ended in one way, by trial. A figure of two runs can be set side
 // by side only while these are alike: a server that drops or refuses queries does the rest faster.
 type fate struct {
-	name          string
+	name          Finding
 	baseline, run []float64
 	// least is the smallest change that counts.
 	least float64
@@ -101,7 +101,7 @@ func fatesOf(a, b Scenario) (all []fate) {
 	if a.NoLoad || min(len(a.Metrics["qps"].Rounds), len(b.Metrics["qps"].Rounds)) == 0 {
 		return nil
 	}
-	add := func(name string, least float64, of func(load.Tally) float64) {
+	add := func(name Finding, least float64, of func(load.Tally) float64) {
 		shares := func(s Scenario) (values []float64) {
 			for _, f := range s.Trials {
 				if f.Valid {
@@ -112,8 +112,9 @@ func fatesOf(a, b Scenario) (all []fate) {
 		}
 		all = append(all, fate{name, shares(a), shares(b), least})
 	}
-	add("loss", 0.001, metric.LossShare)
-	add("the share of queries that were not sent", 1-heldShare, func(t load.Tally) float64 { return unit.Fraction(t.Intended-t.Sent, t.Intended) })
+	add(finding.FateLost.Of(), 0.001, metric.LossShare)
+	unsent := func(t load.Tally) float64 { return unit.Fraction(t.Intended-t.Sent, t.Intended) }
+	add(finding.FateUnsent.Of(), 1-heldShare, unsent)
 	codes := maps.Clone(a.Rcodes)
 	maps.Copy(codes, b.Rcodes)
 	// NOERROR is the rest.
@@ -124,23 +125,24 @@ func fatesOf(a, b Scenario) (all []fate) {
 		if rcode == "NXDOMAIN" {
 			least = 0.01
 		}
-		add("the share of "+rcode, least, func(t load.Tally) float64 { return unit.Fraction(t.Rcodes[rcode], t.Answered) })
+		add(finding.FateCode.Of(rcode), least,
+			func(t load.Tally) float64 { return unit.Fraction(t.Rcodes[rcode], t.Answered) })
 	}
 	return all
 }
 
-func (f fate) judge(tolerance float64) (problem, doubt string) {
+func (f fate) judge(tolerance float64) (problem, doubt Finding) {
 	// Up to this, a change that only some trials show is put down to the host.
 	const noise = 0.01
 	was, is := stats.Mean(f.baseline).Center, stats.Mean(f.run).Center
 	change, least := stats.Welch(f.run, f.baseline), max(f.least, tolerance*min(was, 1-was))
 	apart := slices.Min(f.run) > slices.Max(f.baseline) || slices.Max(f.run) < slices.Min(f.baseline)
-	text := fmt.Sprintf("%s went from %s to %s", f.name, percent(was), percent(is))
+	text := finding.Went.Of(f.name, was, is)
 	switch size := math.Abs(change.Center); {
 	case size > least && (change.Low > 0 || change.High < 0), size > max(least, noise) && apart:
-		return text, ""
+		return text, nil
 	case size > max(least, noise):
-		return "", text + ", and the trials differ too much to tell"
+		return nil, finding.TooVaried.Of(text)
 	}
-	return "", ""
+	return nil, nil
 }

@@ -2,12 +2,10 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"strconv"
-	"strings"
 
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 )
 
 // The directions of a glance.
@@ -22,43 +20,42 @@ const (
 type Glance struct {
 	// Figure is that of the claim's first scenario, and Base that of its second.
 	Figure, Base float64
-	// Direction is Same when they differ by no more than Margin, which is in words.
-	Direction, Margin string
+	// Direction is Same when they differ by no more than Margin.
+	Direction string
+	Margin    Finding
 	// Expected is whether that is what the claim says.
 	Expected bool
-	Caveats  []string
+	Caveats  []Finding
 }
 
-// Glance compares the two scenarios of a claim, or says in a sentence why it cannot.
-func (s Summary) Glance(studyName string, claim plan.Claim) (g Glance, whyNot string) {
+// Glance compares the two scenarios of a claim, or says why it cannot.
+func (s Summary) Glance(studyName string, claim plan.Claim) (g Glance, whyNot Finding) {
 	var answersPerSecond float64
 	for i, figure := range []*float64{&g.Figure, &g.Base} {
 		scenario, ok := s.Scenario(studyName, claim.Of[i])
 		name, value := cmp.Or(scenario.Title, claim.Of[i]), scenario.Value(claim.Metric)
 		switch {
 		case !ok:
-			return g, fmt.Sprintf("%q has not been measured.", name)
+			return g, finding.NotYetMeasured.Of(name)
 		case len(scenario.Invalid) > 0:
-			return g, fmt.Sprintf("The trial %q was invalid. %s", name, scenario.Invalid[0].Reason)
-		case value == nil && isLatency(claim.Metric) && scenario.LatencyMS.Note != "":
-			return g, fmt.Sprintf("The trial %q has no such figure. %s", name, scenario.LatencyMS.Note)
+			return g, finding.TrialInvalid.Of(name, scenario.Invalid[0].Reason)
+		case value == nil && isLatency(claim.Metric) && scenario.LatencyMS.Note != nil:
+			return g, finding.NoSuchFigure.Of(name, scenario.LatencyMS.Note)
 		case value == nil:
-			return g, fmt.Sprintf("The trial %q yields no %s.", name, claim.Metric)
+			return g, finding.YieldsNo.Of(name, claim.Metric)
 		}
-		// An audience knows the scenarios by their titles.
-		*figure, scenario.ID = *value, strconv.Quote(name)
-		for _, caveat := range caveatsOf(scenario, claim.Metric) {
-			g.Caveats = append(g.Caveats, strings.Replace(caveat, " in 1 of 1 trial", "", 1))
-		}
+		*figure, g.Caveats = *value, append(g.Caveats, caveatsOf(scenario, claim.Metric, true)...)
 		if qps := scenario.Value("qps"); i == 0 && qps != nil {
 			answersPerSecond = *qps
 		}
 	}
 	r := ruleOf(claim)
-	margin := max(r.margin, claim.MarginPerKQPS*answersPerSecond/1000)
-	if g.Margin = Number(margin) + r.unit; !r.absolute {
-		margin, g.Margin = r.margin*math.Abs(g.Base), percent(r.margin)
+	margin := r.margin * math.Abs(g.Base)
+	if r.absolute {
+		r.margin = max(r.margin, claim.MarginPerKQPS*answersPerSecond/1000)
+		margin = r.margin
 	}
+	g.Margin = r.size()
 	switch difference := g.Figure - g.Base; {
 	case difference > margin:
 		g.Direction = Higher
@@ -68,5 +65,5 @@ func (s Summary) Glance(studyName string, claim plan.Claim) (g Glance, whyNot st
 		g.Direction = Same
 	}
 	g.Expected = g.Direction == claim.Relation || claim.Relation == "not-higher" && g.Direction != Higher
-	return g, ""
+	return g, nil
 }

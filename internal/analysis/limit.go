@@ -2,11 +2,10 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"dnslab/internal/load"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -39,21 +38,21 @@ const (
 	LimitUnknown LimitKind = "unknown"
 )
 
-// Limit says what limited a result, in a sentence with the evidence.
+// Limit says what limited a result, with the evidence.
 type Limit struct {
 	Kind LimitKind `json:"kind"`
-	Text string    `json:"text"`
+	Text Finding   `json:"text"`
+	// HeldIdle is set where the load only kept connections open, and so had no rate to hold.
+	HeldIdle bool `json:"-"`
 }
 
-const heldIdle = "Nothing limited it: the connections were held idle."
-
-// HeldIdle reports whether the load only kept connections open, and so had no rate to hold.
-func (l Limit) HeldIdle() bool { return strings.HasPrefix(l.Text, heldIdle) }
+// ofGenerator reports whether the generator lacked CPU.
+func (l Limit) ofGenerator() bool { return l.Kind == LimitGeneratorCPU || l.Kind == LimitSharedCPU }
 
 const (
 	// heldShare of the intended queries must be sent for a rate to be offered, and answered for it to be held.
 	heldShare = 0.99
-	// A party with less headroom than saturatedRoom is out of CPU. Under exhaustedRoom the server
+	// A process with less headroom than saturatedRoom is out of CPU. Under exhaustedRoom the server
 	// is the limit whatever the others have left, since a faster generator could add no more than that.
 	saturatedRoom = 0.10
 	exhaustedRoom = 0.05
@@ -61,23 +60,19 @@ const (
 	droppedShare = 0.001
 )
 
-const theGenerator = "the generator"
-
 // limit names a growing backlog in place of what made it, unless that casts doubt on the figure.
 func (e *examination) limit() Limit {
 	limit := e.cause()
 	if e.NoLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || !e.backlogged() {
 		return limit
 	}
-	backlog := fmt.Sprintf("growing backlog: %s queries/s were sent and %s answers/s arrived in time, so latency is mostly the wait in it. ",
-		Number(float64(e.Measured.Sent)/e.Measured.Seconds), Number(e.Measured.QPS()))
-	if !slices.Contains([]LimitKind{LimitServerCPU, LimitUnknown, LimitWindow, LimitSocketBuffers, LimitErrors}, limit.Kind) {
-		return Limit{limit.Kind, "There was a " + backlog + limit.Text}
+	backlog := finding.Backlog.Of(float64(e.Measured.Sent)/e.Measured.Seconds, e.Measured.QPS())
+	switch limit.Kind {
+	case LimitServerCPU, LimitUnknown, LimitWindow, LimitSocketBuffers, LimitErrors:
+		full := finding.OutOfCPU.If(limit.Kind == LimitServerCPU)
+		return Limit{Kind: LimitBacklog, Text: finding.Join(finding.ByBacklog.Of(backlog), full, e.cpuEvidence())}
 	}
-	if limit.Kind == LimitServerCPU {
-		backlog += "The server was out of CPU. "
-	}
-	return Limit{LimitBacklog, "Limited by a " + backlog + e.cpuEvidence()}
+	return Limit{Kind: limit.Kind, Text: finding.Join(finding.AlsoBacklog.Of(backlog), limit.Text)}
 }
 
 func (e *examination) backlogged() bool {
@@ -96,78 +91,74 @@ func (e *examination) answeredWell() bool {
 
 // cause tries causes before their symptoms: a saturated server also fills windows and buffers.
 func (e *examination) cause() Limit {
-	busiest, drops, refused := e.outOfCPU(), e.dropEvidence(), e.connectionEvidence()
-	frozen, rateLimited, overQuota, failed := e.frozenEvidence(), e.rateLimitEvidence(), e.quotaEvidence(), e.errorEvidence()
-	say := func(kind LimitKind, format string, args ...any) Limit {
-		text := fmt.Sprintf(format, args...)
-		for _, symptom := range []string{rateLimited, overQuota, drops, refused, failed} {
-			if kind != LimitNone && !strings.Contains(text, symptom) {
-				text += " Also, " + symptom + "."
-			}
+	busiest, drops, refused, frozen := e.outOfCPU(), e.dropEvidence(), e.connectionEvidence(), e.frozenEvidence()
+	rateLimited, overQuota, failed := e.rateLimitEvidence(), e.quotaEvidence(), e.errorEvidence()
+	by := func(kind LimitKind, cause finding.Kind, values ...any) Limit {
+		all := []Finding{cause.Of(values...)}
+		for _, symptom := range []Finding{rateLimited, overQuota, drops, refused, failed} {
+			further := kind != LimitNone && symptom != nil && !slices.Contains(values, any(symptom))
+			all = append(all, finding.Also.If(further, symptom))
 		}
-		if e.unsaturatedByChurn(kind) {
-			text += " Under this churn the server was not saturated: read answers per server CPU-second."
-		}
-		return Limit{kind, text + " " + e.cpuEvidence()}
+		all = append(all, finding.UnderChurn.If(e.unsaturatedByChurn(kind)), e.cpuEvidence())
+		return Limit{kind, finding.Join(all...), cause == finding.HeldIdle}
 	}
-	serverFull := busiest == e.Target && !e.Use().CPU.CrowdedOut()
+	m, atTarget := e.Measured, busiest == e.Target
+	answered, held := unit.Fraction(m.Answered, m.Intended), e.Paced() && e.answeredWell()
+	serverFull := atTarget && !e.Use().CPU.CrowdedOut()
 	// Other work on its cores does not hold back a server that asks for next to none of them.
-	crowded := busiest == e.Target && e.Use().CPU.Percent >= 100*saturatedRoom
+	crowded := atTarget && e.Use().CPU.Percent >= 100*saturatedRoom
 	switch {
 	case e.NoLoad():
-		return say(LimitNone, "There was no load to limit: the actors did all the work.")
+		return by(LimitNone, finding.NoLoad)
 	case e.Search != nil && !e.Search.AtCeiling:
-		return say(LimitSearch, "Limited by the search's own bounds on loss and latency: %s.", e.searchEvidence())
-	case e.Shape.HoldIdle && refused == "":
-		return say(LimitNone, heldIdle)
-	case rateLimited != "":
-		return say(LimitRateLimit, "Limited by rate limiting: %s.", rateLimited)
-	case frozen != "":
-		return say(LimitFrozen, "Limited by a frozen server: %s.", frozen)
-	case overQuota != "" && !serverFull:
-		return say(LimitQuota, "Limited by a quota: %s.", overQuota)
-	case e.Paced() && e.answeredWell() && e.distortion().Answers != "":
-		return say(LimitUnknown, "The limit is unknown: %s.", e.distortion().Answers)
-	case e.Paced() && e.answeredWell() && !e.backlogged() && unit.Fraction(e.Measured.Arrivals(), e.Measured.Intended) < offeredShare:
-		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held. The throughput is lower, since some answers "+
-			"took longer than the warm-up: lengthen that.", Number(e.OfferedQPS()))
+		return by(LimitSearch, finding.BySearch, e.searchEvidence())
+	case e.Shape.HoldIdle && refused == nil:
+		return by(LimitNone, finding.HeldIdle)
+	case rateLimited != nil:
+		return by(LimitRateLimit, finding.ByRateLimit, rateLimited)
+	case frozen != nil:
+		return by(LimitFrozen, finding.ByFreeze, frozen)
+	case overQuota != nil && !serverFull:
+		return by(LimitQuota, finding.ByQuota, overQuota)
+	case held && e.distortion().Answers != "":
+		return by(LimitUnknown, finding.Miscounted, e.distortion().Answers)
+	case held && !e.backlogged() && unit.Fraction(m.Arrivals(), m.Intended) < offeredShare:
+		return by(LimitNone, finding.HeldLate, e.OfferedQPS())
 	// Before CPU, since an engine may spin between paced sends.
-	case e.Paced() && e.answeredWell() && !e.backlogged():
-		return say(LimitNone, "Nothing limited it: the offered %s queries/s were held.", Number(e.OfferedQPS()))
-	case e.heldBack():
-		return say(LimitRateCap, "Limited by max_rate, so this is not the server's capacity.")
-	case busiest == e.Target && e.sharesCoresWithGenerator():
-		return say(LimitSharedCPU, "Limited by cores that %s and the generator had to share, so this is not the server's capacity.", e.Target)
+	case held && !e.backlogged():
+		return by(LimitNone, finding.Held, e.OfferedQPS())
+	case e.missedRate() && e.Outcome.Withheld > 0 &&
+		2*e.Outcome.Withheld >= e.Outcome.Total.Intended-e.Outcome.Total.Sent:
+		return by(LimitRateCap, finding.ByRateCap)
+	case atTarget && e.sharesCoresWithGenerator():
+		return by(LimitSharedCPU, finding.BySharedCPU, e.Target)
 	case serverFull:
-		return say(LimitServerCPU, "Limited by the server's CPU.")
+		return by(LimitServerCPU, finding.ByServerCPU)
 	// Before the generator's CPU, since an engine may spin on connections that are not ready.
-	case refused != "" && !crowded:
-		return say(LimitConnections, "Limited by a connection limit: %s.", refused)
-	case e.Paced() && unit.Fraction(e.Measured.Answered, e.Measured.Intended) >= heldShare && failed != "" && (busiest == "" || busiest == e.Target):
-		return say(LimitErrors, "Limited by errors: the offered %s queries/s were answered, but %s.", Number(e.OfferedQPS()), failed)
-	case crowded || busiest == e.Target && !e.windowHeldBack():
-		return say(LimitBusyHost, "Limited by other work on the server's cores, so this is not its capacity.")
-	case busiest == theGenerator:
-		return say(LimitGeneratorCPU, "Limited by the generator's CPU, so the server can do more than this.")
-	case busiest != "" && busiest != e.Target:
-		return say(LimitUpstreamCPU, "Limited by the CPU of %s, behind the server under test.", busiest)
-	case drops != "":
-		return say(LimitSocketBuffers, "Limited by socket buffers: %s.", drops)
+	case refused != nil && !crowded:
+		return by(LimitConnections, finding.ByConnections, refused)
+	case e.Paced() && answered >= heldShare && failed != nil && (busiest == "" || atTarget):
+		return by(LimitErrors, finding.ByErrors, e.OfferedQPS(), failed)
+	case crowded || atTarget && !e.windowHeldBack():
+		return by(LimitBusyHost, finding.ByOtherWork)
+	case busiest == finding.TheGenerator:
+		return by(LimitGeneratorCPU, finding.ByGenerator)
+	case busiest != "" && !atTarget:
+		return by(LimitUpstreamCPU, finding.ByUpstream, busiest)
+	case drops != nil:
+		return by(LimitSocketBuffers, finding.ByBuffers, drops)
 	case e.Planned.Own():
-		return say(LimitUnknown, "%s", e.unseenLimit())
+		return by(LimitUnknown, finding.UnseenLimit, 1-answered)
 	case e.Use().CPU == nil || e.GeneratorUse.CPU == nil:
-		return Limit{LimitUnknown, "The limit is unknown: CPU use was not sampled over the measured time."}
+		return Limit{Kind: LimitUnknown, Text: finding.Unsampled.Of()}
 	case !e.Paced() && e.Shape.QueriesPerConnection > 0:
-		return say(LimitWindow, "Limited by the clients' own cycle, with CPU to spare on both sides: each of %s closes after %s queries and opens again. Add connections.",
-			count(e.Shape.Connections), count(e.Shape.QueriesPerConnection))
+		return by(LimitWindow, finding.ByCycle, e.Shape.Connections, e.Shape.QueriesPerConnection)
 	case e.windowHeldBack():
-		return say(LimitWindow, "Limited by the window of %s in flight, with CPU to spare on both sides: raise in_flight.", count(e.Outcome.Window))
+		return by(LimitWindow, finding.ByWindow, e.Outcome.Window)
 	case e.Paced() && !e.missedRate():
-		return say(LimitUnknown, "The limit is unknown: %s of the queries went unanswered with no full CPU or buffer, and no counter of the server's says why.",
-			percent(1-unit.Fraction(e.Measured.Answered, e.Measured.Intended)))
-	default:
-		return say(LimitUnknown, "The limit is unknown: no CPU, window or buffer was full, though a single thread may have been.")
+		return by(LimitUnknown, finding.Unanswered, 1-answered)
 	}
+	return by(LimitUnknown, finding.NothingFull)
 }
 
 // unsaturatedByChurn reports whether new connections held the generator back before they filled the server.
@@ -175,7 +166,8 @@ func (e *examination) unsaturatedByChurn(limit LimitKind) bool {
 	if e.Shape.Lifetime == 0 && e.Shape.QueriesPerConnection == 0 || e.Use().CPU == nil {
 		return false
 	}
-	return limit == LimitGeneratorCPU || limit == LimitSharedCPU || (limit == LimitWindow || limit == LimitUnknown) && (!e.Paced() || e.missedRate())
+	return limit == LimitGeneratorCPU || limit == LimitSharedCPU || (limit == LimitWindow || limit == LimitUnknown) &&
+		(!e.Paced() || e.missedRate())
 }
 
 func (e *examination) missedRate() bool {
@@ -183,8 +175,8 @@ func (e *examination) missedRate() bool {
 }
 
 // commonLimit is the limit of most trials, in the words of the middle one by throughput.
-func commonLimit(trials []Finding) Limit {
-	byKind := map[LimitKind][]Finding{}
+func commonLimit(trials []Trial) Limit {
+	byKind := map[LimitKind][]Trial{}
 	var kinds []LimitKind
 	for _, f := range trials {
 		if byKind[f.Limit.Kind] == nil {
@@ -193,7 +185,7 @@ func commonLimit(trials []Finding) Limit {
 		byKind[f.Limit.Kind] = append(byKind[f.Limit.Kind], f)
 	}
 	if len(kinds) == 0 {
-		return Limit{LimitUnknown, "The limit is unknown: no trial was valid."}
+		return Limit{Kind: LimitUnknown, Text: finding.NoValidLimit.Of()}
 	}
 	// A tie goes to the limit that casts doubt on the figure.
 	weight := func(kind LimitKind) int {
@@ -204,14 +196,12 @@ func commonLimit(trials []Finding) Limit {
 	}
 	slices.SortStableFunc(kinds, func(a, b LimitKind) int { return weight(b) - weight(a) })
 	most := byKind[kinds[0]]
-	slices.SortStableFunc(most, func(a, b Finding) int { return cmp.Compare(a.Values["qps"], b.Values["qps"]) })
+	slices.SortStableFunc(most, func(a, b Trial) int { return cmp.Compare(a.Values["qps"], b.Values["qps"]) })
 	limit := most[len(most)/2].Limit
-	if len(kinds) > 1 {
-		var others []string
-		for _, kind := range kinds[1:] {
-			others = append(others, fmt.Sprintf("%s in %d", kind, len(byKind[kind])))
-		}
-		limit.Text += fmt.Sprintf(" That was so in %d of %d trials; the limit was %s.", len(most), len(trials), strings.Join(others, " and "))
+	var others []Finding
+	for _, kind := range kinds[1:] {
+		others = append(others, finding.OtherLimit.Of(kind, len(byKind[kind])))
 	}
+	limit.Text = finding.Join(limit.Text, finding.MixedLimits.If(others != nil, len(most), len(trials), others))
 	return limit
 }

@@ -47,7 +47,7 @@ func TestOwnServerIsNotSeenButThroughItsExporter(t *testing.T) {
 		if !s.Valid || received != c.received || s.Limit.Kind != c.limit || c.warning == "" && len(s.Warnings) > 0 || c.warning != "" && !s.Warned(c.warning) {
 			t.Errorf("%s: valid %v, received %d, limit %v, warnings %q", name, s.Valid, received, s.Limit, s.Warnings)
 		}
-		if len(s.Servers) > 0 || !strings.Contains(s.Limit.Text, "the server's was not seen") || len(s.Trials[0].Slots) == 0 {
+		if len(s.Servers) > 0 || !strings.Contains(s.Limit.Text.String(), "the server's was not seen") || len(s.Trials[0].Slots) == 0 {
 			t.Errorf("%s: servers %v, limit %v, %d slots", name, s.Servers, s.Limit, len(s.Trials[0].Slots))
 		}
 		for metric := range s.Metrics {

@@ -1,10 +1,10 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
 	"dnslab/internal/analysis/stats"
+	"dnslab/internal/report/finding"
 )
 
 // Effect is an estimate with its 95% interval. Low and High are nil with too few repeats, and
@@ -25,30 +25,8 @@ func effectOf(i stats.Interval) Effect {
 // Excludes reports whether there is an interval and v lies outside it.
 func (e Effect) Excludes(v float64) bool { return e.Low != nil && (*e.Low > v || *e.High < v) }
 
-// Times writes a ratio, as in "0.83× (0.79 to 0.88)".
-func (e Effect) Times() string {
-	digits := 2
-	// Two digits must not make an interval seem to touch 1 when it does not.
-	if e.Excludes(1) && min(max(*e.Low-1, 1-*e.Low), max(*e.High-1, 1-*e.High)) < 0.005 {
-		digits = 3
-	}
-	return e.words("×", func(v float64) string {
-		if v < 0.1 || v >= 10 {
-			return Number(v)
-		}
-		return fmt.Sprintf("%.*f", digits, v)
-	})
-}
-
-func (e Effect) words(unit string, number func(float64) string) string {
-	switch {
-	case e.Value == nil:
-		return "no figure"
-	case e.Low == nil:
-		return number(*e.Value) + unit + " (no interval)"
-	}
-	return fmt.Sprintf("%s%s (%s to %s)", number(*e.Value), unit, number(*e.Low), number(*e.High))
-}
+// Times is the effect as a ratio, as in "0.83× (0.79 to 0.88)".
+func (e Effect) Times() Finding { return finding.Text.Of(finding.Ratio(e)) }
 
 // Paired is scenario A against scenario B, over the rounds in which both have a value.
 type Paired struct {
@@ -81,7 +59,8 @@ func Pair(a, b Scenario, metric string) Paired {
 			as, bs = append(as, *point.Value), append(bs, *others[i].Value)
 		}
 	}
-	if p.Pairs = len(as); p.Pairs == 0 || p.AmongLost > 0 {
+	p.Pairs = len(as)
+	if p.Pairs == 0 || p.AmongLost > 0 {
 		return p
 	}
 	p.differences = stats.Differences(as, bs)

@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/study"
 )
 
@@ -233,7 +234,11 @@ scenarios:
 	if within := *a.Value("within_1ms_percent"); within < 47 || within > 53 || a.Warned(analysis.WarnCache) {
 		t.Errorf("%v%% within the median, and the warnings %q", within, a.Warnings)
 	}
-	contains(t, a.Connection.String(), "RSA 2048 certificate, TLS 1.3, X25519, resumption on, pipelining depth 1.5 (at most 4)")
+	if c := *a.Connection; c != (analysis.Connection{
+		Key: "RSA 2048", TLS: "TLS 1.3, X25519", Resumption: "on", Pipeline: load.Depth{Mean: 1.5, Max: 4},
+	}) {
+		t.Errorf("the connection is %+v", c)
+	}
 	if got := a.Trials[0].Slots[0].Counters["internet"][counter.Signatures]; got != 120 {
 		t.Errorf("a slot has %v signatures", got)
 	}
@@ -246,7 +251,7 @@ claims: [{id: c, text: t, metric: kwh_per_day, relation: below, limit: 1, of: a}
 thresholds: [{scenario: a, metric: kwh_per_day, max: 1}]
 `
 	summary := ran(t, text, recordtest.Lab{})
-	contains(t, summary.Claims[0].Here+summary.Claims[0].Caveats[0]+summary.Thresholds[0].Text, "; modelled", "at 10 W", "(modelled)")
+	contains(t, finding.Join(summary.Claims[0].Here, summary.Claims[0].Caveats[0], summary.Thresholds[0].Text), "; modelled", "at 10 W", "(modelled)")
 
 	summary = ran(t, text, editing(func(t *record.Trial) {
 		t.IdleWatts = 30
@@ -254,7 +259,7 @@ thresholds: [{scenario: a, metric: kwh_per_day, max: 1}]
 	}))
 	// 20 W above idle for twice the rate.
 	yields(t, summary.Scenarios[0], map[string]float64{"kwh_per_day": 0.24})
-	contains(t, summary.Claims[0].Here+summary.Claims[0].Caveats[0], "; whole package", "includes the generator's")
+	contains(t, finding.Join(summary.Claims[0].Here, summary.Claims[0].Caveats[0]), "; whole package", "includes the generator's")
 }
 
 func TestIdleConnectionsMustBeHeld(t *testing.T) {

@@ -1,65 +1,61 @@
 package analysis
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
-	"strings"
 
 	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
 // This file holds the evidence that a server gave no good answers by choice, or because it stood still.
 
 // counterEvidence finds the first server on the path whose counter grew by a share of the queries.
-func (e *examination) counterEvidence(key, format string) string {
+func (e *examination) counterEvidence(key string, kind finding.Kind) Finding {
 	for _, name := range e.Planned.Path() {
-		counters, own, when := e.Used[name].Counters, name == e.Target, ""
+		counters, followed := e.Used[name].Counters, e.Used[name].Counters != nil
 		// A part has counts of its own only from a server that is followed.
-		if counters == nil {
-			counters, own, when = e.Servers[name].Counters, false, "over the whole trial and "
+		if !followed {
+			counters = e.Servers[name].Counters
 		}
 		// What was turned away elsewhere, or at another time, matters only if these clients noticed.
-		if n := counters[key]; unit.Fraction(n, float64(e.Total.Sent)) > 1-heldShare && (own || !e.answeredWell()) {
-			return when + fmt.Sprintf(format, name, count(int64(n)), count(int64(counters[counter.Queries])))
+		noticed := followed && name == e.Target || !e.answeredWell()
+		if n := counters[key]; noticed && unit.Fraction(n, float64(e.Total.Sent)) > 1-heldShare {
+			counted := kind.Of(name, int64(n), int64(counters[counter.Queries]))
+			return cmp.Or(finding.OverWholeTrial.If(!followed, counted), counted)
 		}
 	}
-	return ""
+	return nil
 }
 
-func (e *examination) rateLimitEvidence() string {
-	text := e.counterEvidence(counter.RateLimited, "by its own count, the rate limiting of %s dropped or truncated %s of %s queries")
-	if text != "" && (e.Shape.Replay != nil || e.Shape.Connections > 1) {
-		text += ". The clients of a load pod share one address, so a limit for each client applies to them all together"
+func (e *examination) rateLimitEvidence() Finding {
+	limited := e.counterEvidence(counter.RateLimited, finding.RateLimited)
+	if limited != nil && (e.Shape.Replay != nil || e.Shape.Connections > 1) {
+		return finding.OneAddress.Of(limited)
 	}
-	return text
+	return limited
 }
 
-func (e *examination) quotaEvidence() string {
-	return e.counterEvidence(counter.OverQuota,
-		"by its own count, %s turned away %s of %s queries since too many were in progress (see max_concurrent in CoreDNS, or recursive-clients in BIND)")
+func (e *examination) quotaEvidence() Finding {
+	return e.counterEvidence(counter.OverQuota, finding.OverQuota)
 }
 
-// errorEvidence is empty unless a share of the answers were errors.
-func (e *examination) errorEvidence() string {
-	m := e.Measured
-	if failed := unit.Fraction(m.Errors(), m.Answered); failed > 1-heldShare {
-		return fmt.Sprintf("%s of the answers were errors (%s)", percent(failed), strings.Join(m.ErrorCodes(), ", "))
-	}
-	return ""
+// errorEvidence is nil unless a share of the answers were errors.
+func (e *examination) errorEvidence() Finding {
+	failed := unit.Fraction(e.Measured.Errors(), e.Measured.Answered)
+	return finding.Errors.If(failed > 1-heldShare, failed, e.Measured.ErrorCodes())
 }
 
 // frozenEvidence says for how long the server under test stood still, if it did.
-func (e *examination) frozenEvidence() string {
+func (e *examination) frozenEvidence() Finding {
 	var stopped acted.Pause
 	if json.Unmarshal(e.Actors[acted.PauseKind], &stopped) == nil {
 		// The signal that ends a pause comes a moment into the next phase.
 		const moment = 0.05
-		if seconds := min(e.To, stopped.ToSeconds) - max(e.From, stopped.FromSeconds); seconds > moment {
-			return fmt.Sprintf("the actor pause stopped %s for %s s", e.Target, Number(seconds))
-		}
-		return ""
+		seconds := min(e.To, stopped.ToSeconds) - max(e.From, stopped.FromSeconds)
+		return finding.Paused.If(seconds > moment, e.Target, seconds)
 	}
 	// A server that waits for another still reads its queries, which takes more CPU time than this.
 	const fewestQueries, stillCores = 20, 0.01
@@ -73,8 +69,5 @@ func (e *examination) frozenEvidence() string {
 			seconds += i.Seconds
 		}
 	}
-	if seconds == 0 {
-		return ""
-	}
-	return fmt.Sprintf("for at least %s s %s answered nothing and used no CPU", Number(seconds), e.Target)
+	return finding.StoodStill.If(seconds != 0, seconds, e.Target)
 }

@@ -1,12 +1,12 @@
 package analysis
 
 import (
-	"fmt"
 	"math"
 	"time"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 )
 
 // mostRepeats is where the search for enough repeats gives up.
@@ -18,8 +18,7 @@ type rule struct {
 	relation string
 	absolute bool
 	margin   float64
-	// unit follows an absolute margin.
-	unit string
+	metric   string
 	// published is the paper's ratio less 1, or zero where it gives no size.
 	published float64
 	// ratio is ours less 1, for the size under an absolute margin.
@@ -27,7 +26,7 @@ type rule struct {
 }
 
 func ruleOf(c plan.Claim) rule {
-	r := rule{relation: c.Relation, margin: float64(c.Margin), unit: differenceUnit(c.Metric)}
+	r := rule{relation: c.Relation, margin: float64(c.Margin), metric: c.Metric}
 	if isLatency(c.Metric) && c.Margin == 0 {
 		r.absolute, r.margin = true, float64(c.MarginAbsolute)/float64(time.Millisecond)
 	} else if c.MarginValue > 0 || c.MarginPerKQPS > 0 {
@@ -43,71 +42,68 @@ func ruleOf(c plan.Claim) rule {
 	return r
 }
 
+// size is that of the margin.
+func (r rule) size() Finding {
+	if r.absolute {
+		return finding.Text.Of(finding.Amount{Metric: r.metric, Value: r.margin, Difference: true})
+	}
+	return finding.Share.Of(r.margin)
+}
+
 // decide takes an interval of differences, or of the logarithms of ratios.
-func (r rule) decide(i stats.Interval) (Verdict, string) {
-	margin := "the margin of " + Number(r.margin) + r.unit
+func (r rule) decide(i stats.Interval) (Verdict, Finding) {
+	margin := finding.Margin.Of(r.size())
 	if !r.absolute {
 		i = stats.Interval{Center: math.Expm1(i.Center), Low: math.Expm1(i.Low), High: math.Expm1(i.High)}
-		margin, r.ratio = "the margin of "+percent(r.margin), i.Center
+		r.ratio = i.Center
 	}
 	inside := -r.margin <= i.Low && i.High <= r.margin
 	switch r.relation {
 	case "same":
 		if inside {
-			return Reproduced, "The whole interval lies inside " + margin + "."
+			return Reproduced, finding.Inside.Of(margin)
 		} else if i.Low > r.margin || i.High < -r.margin {
-			return Differs, "The whole interval lies outside " + margin + "."
+			return Differs, finding.Outside.Of(margin)
 		}
-		return Inconclusive, "The interval lies partly inside " + margin + " and partly outside."
+		return Inconclusive, finding.Straddles.Of(margin)
 	case "not-higher":
 		if i.High <= r.margin {
-			return Reproduced, "The interval rules out a rise beyond " + margin + "."
+			return Reproduced, finding.NoRise.Of(margin)
 		} else if i.Low > r.margin {
-			return Differs, "The whole interval shows a rise beyond " + margin + "."
+			return Differs, finding.Rise.Of(margin)
 		}
-		return Inconclusive, "The interval allows a rise beyond " + margin + ", but does not show one."
+		return Inconclusive, finding.MayRise.Of(margin)
 	}
 
 	supported, opposed := i.Low > 0, i.High < 0
 	if r.relation == "lower" {
 		supported, opposed = opposed, supported
 	}
-	size := func(fit string) string {
-		return fmt.Sprintf("The interval supports the direction, and the effect of %s is %s half to twice the published %s.",
-			effectSize(r.ratio), fit, effectSize(r.published))
-	}
 	switch {
 	case opposed:
-		return Differs, "The whole interval shows the opposite direction."
+		return Differs, finding.Opposite.Of()
 	// Before the margin: an effect of about the paper's size does not differ from the paper.
 	case supported && r.published != 0 && r.ratio/r.published >= 0.5 && r.ratio/r.published <= 2:
-		return Reproduced, size("within")
+		return Reproduced, finding.SizeFits.Of(r.ratio, r.published)
 	case inside:
-		return Differs, "The whole interval lies inside " + margin + ", so any effect is too small to count."
+		return Differs, finding.TooSmall.Of(margin)
 	case supported && r.published != 0 && math.IsNaN(r.ratio):
-		return Partly, "The interval supports the direction, but with a figure at or below zero there is no ratio to set against the published one."
+		return Partly, finding.NoRatio.Of()
 	case supported && r.published != 0:
-		return Partly, size("outside")
+		return Partly, finding.SizeDiffers.Of(r.ratio, r.published)
 	case supported:
-		return Reproduced, "The interval supports the claimed direction."
+		return Reproduced, finding.Supported.Of()
 	}
-	return Inconclusive, "The interval includes both no effect and one beyond " + margin + "."
+	return Inconclusive, finding.Undecided.Of(margin)
 }
 
-// effectSize writes a ratio less 1 as a percentage, or from threefold up as a factor.
-func effectSize(effect float64) string {
-	if effect >= 2 {
-		return Number(1+effect) + "×"
-	}
-	return percent(math.Abs(effect))
-}
+type decider = func(stats.Interval) (Verdict, Finding)
 
 // settle decides on the mean of the values. Where it cannot, it says how many values would, if their
 // mean and spread stayed as they are.
-func settle(values []float64, decide func(stats.Interval) (Verdict, string)) (verdict Verdict, why string, needed int) {
+func settle(values []float64, decide decider) (verdict Verdict, why Finding, needed int) {
 	if len(values) < stats.MeanSamples {
-		return Inconclusive, fmt.Sprintf("A verdict needs at least %d valid rounds, and this has %d: run more repeats, as the quick profile does.",
-			stats.MeanSamples, len(values)), stats.MeanSamples
+		return Inconclusive, finding.TooFewRounds.Of(stats.MeanSamples, len(values)), stats.MeanSamples
 	}
 	if verdict, why = decide(stats.Mean(values)); verdict != Inconclusive {
 		return verdict, why, 0
@@ -120,8 +116,8 @@ func settle(values []float64, decide func(stats.Interval) (Verdict, string)) (ve
 				step = 100
 			}
 			needed = (n + step - 1) / step * step
-			return verdict, fmt.Sprintf("%s About %d repeats in place of %d may settle it, or longer trials on a quieter host.", why, needed, len(values)), needed
+			return verdict, finding.MoreRepeats.Of(why, needed, len(values)), needed
 		}
 	}
-	return verdict, fmt.Sprintf("%s At this spread even %d repeats may not settle it: use longer trials on a quieter host.", why, mostRepeats), 0
+	return verdict, finding.TooNoisy.Of(why, mostRepeats), 0
 }

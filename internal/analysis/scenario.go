@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/report/finding"
 )
 
 // Scenario is what a scenario's trials show. Every figure comes from the valid ones alone, and is
@@ -30,8 +30,8 @@ type Scenario struct {
 	IsAnalysis bool `json:"-"`
 	// Valid is false if any trial was invalid, unless a fault outside the scenario struck it and it was run again.
 	Valid bool `json:"valid"`
-	// Warnings are sentences. WarningKinds holds the kind of each, in the same order.
-	Warnings     []string      `json:"warnings"`
+	// WarningKinds holds the kind of each of Warnings, in the same order.
+	Warnings     []Finding     `json:"warnings"`
 	WarningKinds []WarningKind `json:"warning_kinds"`
 	// Repeats counts the valid trials.
 	Repeats        int `json:"repeats"`
@@ -50,8 +50,8 @@ type Scenario struct {
 	// Metrics holds those that any valid trial yields.
 	Metrics map[string]Series `json:"metrics"`
 	// Absent says, by metric, why a figure is left out: the engine would have distorted it.
-	Absent map[string]string `json:"absent,omitempty"`
-	Limit  Limit             `json:"limit"`
+	Absent map[string]Finding `json:"absent,omitempty"`
+	Limit  Limit              `json:"limit"`
 
 	Generator metric.Resources            `json:"generator"`
 	Servers   map[string]metric.Resources `json:"servers"`
@@ -65,8 +65,8 @@ type Scenario struct {
 	Parts []Scenario `json:"parts,omitempty"`
 
 	// Invalid holds the invalid trials, and Trials all of them, by round.
-	Invalid []Finding `json:"invalid_trials"`
-	Trials  []Finding `json:"-"`
+	Invalid []Trial `json:"invalid_trials"`
+	Trials  []Trial `json:"-"`
 	// Histogram merges the measured latencies. Unanswered queries rank after it.
 	Histogram  load.Histogram `json:"-"`
 	Unanswered int64          `json:"-"`
@@ -104,9 +104,9 @@ type Series struct {
 
 // Remark qualifies a figure that is not plainly measured.
 type Remark struct {
-	// Label, such as "modelled", follows the figure wherever it appears. Note explains it in a sentence.
-	Label string `json:"label,omitempty"`
-	Note  string `json:"note,omitempty"`
+	// Label, such as "modelled", follows the figure wherever it appears. Note explains it.
+	Label string  `json:"label,omitempty"`
+	Note  Finding `json:"note,omitempty"`
 }
 
 // values returns those that exist, and how many fall among lost queries.
@@ -131,7 +131,7 @@ type Latency struct {
 	P50  *float64 `json:"p50"`
 	P95  *float64 `json:"p95"`
 	P99  *float64 `json:"p99"`
-	Note string   `json:"note,omitempty"`
+	Note Finding  `json:"note,omitempty"`
 	// all holds every percentile that is a metric, by quantile.
 	all map[float64]*float64
 }
@@ -174,39 +174,46 @@ func (s Scenario) Warned(kind WarningKind) bool { return slices.Contains(s.Warni
 // warn keeps all that there is to say of the host's noise, and of the engine, in one warning each.
 func (s *Scenario) warn(warnings ...Warning) {
 	for _, w := range warnings {
-		if i := slices.Index(s.WarningKinds, w.Kind); i >= 0 && (w.Kind == WarnNoisyHost || w.Kind == WarnEngine) {
-			s.Warnings[i] += " " + strings.NewReplacer(noisyHost, "Also, ", unsteady, "Also, ").Replace(w.Text)
+		switch i := slices.Index(s.WarningKinds, w.Kind); {
+		case w.Kind == WarnEngine && i >= 0:
+			s.Warnings[i] = finding.Join(s.Warnings[i], w.Text)
 			continue
+		case w.Kind == WarnNoisyHost && i >= 0:
+			s.Warnings[i] = finding.Join(s.Warnings[i], finding.Also.Of(w.Text))
+			continue
+		case w.Kind == WarnNoisyHost:
+			w.Text = cmp.Or(finding.Unsteady.If(w.Text.Kind == finding.Spread, w.Text), finding.Noisy.Of(w.Text))
 		}
 		s.Warnings, s.WarningKinds = append(s.Warnings, w.Text), append(s.WarningKinds, w.Kind)
 	}
 }
 
 func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*record.Trial) Scenario {
-	findings := make([]Finding, len(trials))
+	examined := make([]Trial, len(trials))
 	for i, t := range trials {
-		findings[i] = examine(planned, *t, thePlan.WattsPerCore)
-		findings[i].Record, findings[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
+		examined[i] = examine(planned, *t, thePlan.WattsPerCore)
+		examined[i].Record, examined[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
 	s := Scenario{Study: thePlan.Study, ID: planned.ID, Title: planned.Title, Profile: thePlan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == plan.NoEngine}
 	head := s
-	s.gather(findings)
+	s.gather(examined)
 	if thePlan.Profile == plan.FirstPassProfile {
-		s.warn(Warning{Kind: WarnProvisional, Text: Provisional})
+		s.warn(Warning{Kind: WarnProvisional, Text: finding.Provisional.Of()})
 	}
 	for name := range planned.Servers {
 		s.Received[name] += 0
 	}
 	for i, part := range planned.Parts() {
-		own := slices.Clone(findings)
-		for j, f := range findings {
+		own := slices.Clone(examined)
+		for j, f := range examined {
 			if f.Valid {
 				own[j] = f.parts[i]
 				own[j].Record = f.Record
 			}
 		}
 		p := head
-		if p.ID = part.ID; p.Title != "" {
+		p.ID = part.ID
+		if p.Title != "" {
 			p.Title += strings.ReplaceAll(strings.TrimPrefix(part.ID, planned.ID), "/", ", ")
 		}
 		p.gather(own)
@@ -216,21 +223,22 @@ func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*reco
 }
 
 // gather works out a scenario or a part from what each trial shows of it.
-func (s *Scenario) gather(findings []Finding) {
-	s.Trials, s.Warnings, s.WarningKinds, s.Invalid = findings, []string{}, []WarningKind{}, []Finding{}
-	s.Absent = withhold(findings)
+func (s *Scenario) gather(examined []Trial) {
+	s.Trials, s.Warnings, s.WarningKinds, s.Invalid = examined, []Finding{}, []WarningKind{}, []Trial{}
+	s.Absent = withhold(examined)
 	s.Received, s.Rcodes, s.Servers = map[string]int64{}, map[string]int64{}, map[string]metric.Resources{}
 	var (
-		valid             []Finding
+		valid             []Trial
 		warnings, reasons [][]Warning
 		generator         []metric.Resources
 		servers           = map[string][]metric.Resources{}
 		histograms        []load.Histogram
 	)
-	for _, f := range findings {
+	for _, f := range examined {
 		if !f.Valid {
 			s.Invalid = append(s.Invalid, f)
-			reasons = append(reasons, []Warning{{Kind: WarnInvalid, Text: f.leftOut() + f.Reason}})
+			reason := cmp.Or(finding.RunAgain.If(f.Retried, f.Reason), finding.LeftOut.Of(f.Reason))
+			reasons = append(reasons, []Warning{{Kind: WarnInvalid, Text: reason}})
 			continue
 		}
 		valid, warnings, reasons = append(valid, f), append(warnings, f.Warnings), append(reasons, nil)
@@ -248,7 +256,7 @@ func (s *Scenario) gather(findings []Finding) {
 			servers[name] = append(servers[name], used)
 		}
 	}
-	s.Valid, s.Repeats, s.Limit = !slices.ContainsFunc(s.Invalid, Finding.spoils), len(valid), commonLimit(valid)
+	s.Valid, s.Repeats, s.Limit = !slices.ContainsFunc(s.Invalid, Trial.spoils), len(valid), commonLimit(valid)
 	s.Generator = mergeResources(generator)
 	s.addExported(valid)
 	for name, used := range servers {
@@ -265,19 +273,11 @@ func (s *Scenario) gather(findings []Finding) {
 		s.warnOfFigures()
 	}
 	if s.Repeats > 0 && s.Repeats < stats.MedianSamples {
-		s.warn(Warning{Kind: WarnFewRepeats, Text: fmt.Sprintf(
-			"No 95%% interval: it needs %d valid repeats, and this has %d.", stats.MedianSamples, s.Repeats)})
+		s.warn(Warning{Kind: WarnFewRepeats, Text: finding.FewRepeats.Of(stats.MedianSamples, s.Repeats)})
 	}
 }
 
-func (f Finding) leftOut() string {
-	if f.Retried {
-		return "Invalid, left out of the figures, and run again. "
-	}
-	return "Invalid, and left out of the figures. "
-}
-
-func seriesOf(valid []Finding) map[string]Series {
+func seriesOf(valid []Trial) map[string]Series {
 	all := map[string]Series{}
 	names := map[string]bool{}
 	for _, f := range valid {
@@ -315,44 +315,42 @@ func seriesOf(valid []Finding) map[string]Series {
 func (s *Scenario) pool(h load.Histogram) {
 	m, l := s.Measured, &s.LatencyMS
 	loss := metric.LossShare(load.Tally{Sent: m.Sent, Lost: m.Lost})
-	if s.Absent["loss_percent"] == "" {
+	if s.Absent["loss_percent"] == nil {
 		s.LossPercent = new(100 * loss)
 	}
 	l.all = map[float64]*float64{}
-	var lost []string
+	var lost []Finding
 	for _, p := range metric.All {
-		if p.Quantile == 0 || s.Absent[p.Name] != "" || len(h) == 0 && m.Answered > 0 {
+		if p.Quantile == 0 || s.Absent[p.Name] != nil || len(h) == 0 && m.Answered > 0 {
 			continue
 		}
 		if ms, ok := h.QuantileMS(p.Quantile, m.Lost); ok {
 			l.all[p.Quantile] = &ms
 		} else if _, stored := l.stored()[p.Quantile]; stored {
-			lost = append(lost, fmt.Sprintf("p%.0f", 100*p.Quantile))
+			lost = append(lost, finding.Percentile.Of(100*p.Quantile))
 		}
 	}
 	l.P50, l.P95, l.P99 = l.all[0.5], l.all[0.95], l.all[0.99]
 	switch distorted := absentLatency(s.Absent); {
-	case distorted != "":
-		l.Note, h = "Latencies are left out, since "+distorted, nil
+	case distorted != nil:
+		l.Note, h = finding.LatencyLeftOut.Of(distorted), nil
 	case m.Sent == 0 && m.Answered == 0:
-		l.Note = "There are no percentiles: no query was sent in the measured time."
+		l.Note = finding.NoQueries.Of()
 	case len(h) == 0 && m.Answered > 0:
-		l.Note = "There are no percentiles: the engine kept no latency histogram."
+		l.Note = finding.NoHistogram.Of()
 	case len(lost) > 0:
-		l.Note = fmt.Sprintf("Latency has no %s: that falls among the %s of queries that were lost.", strings.Join(lost, " or "), percent(loss))
+		l.Note = finding.LostPercentiles.Of(lost, loss)
 	}
 	s.Histogram, s.Unanswered = h, m.Lost
 }
 
-const unsteady = "The host was noisy, or the server unsteady: "
-
 // warnOfFigures adds the doubts that show only when trials are put together.
 func (s *Scenario) warnOfFigures() {
 	// Connections that are held idle have no rate or latency to doubt.
-	if s.Measured.Sent == 0 || slices.ContainsFunc(s.Trials, func(f Finding) bool { return f.idle }) {
+	if s.Measured.Sent == 0 || slices.ContainsFunc(s.Trials, func(f Trial) bool { return f.idle }) {
 		return
 	}
-	if s.LatencyMS.Note != "" && absentLatency(s.Absent) == "" {
+	if s.LatencyMS.Note != nil && absentLatency(s.Absent) == nil {
 		s.warn(Warning{Kind: WarnNoPercentile, Text: s.LatencyMS.Note})
 	}
 	qps, _ := s.Metrics["qps"].values()
@@ -361,7 +359,22 @@ func (s *Scenario) warnOfFigures() {
 	}
 	if slowest, fastest := slices.Min(qps), slices.Max(qps); fastest > noisySpread*slowest {
 		s.Noise.Spread = true
-		s.warn(Warning{Kind: WarnNoisyHost, Text: fmt.Sprintf(
-			unsteady+"trials ranged from %s to %s answers/s.", Number(slowest), Number(fastest))})
+		s.warn(Warning{Kind: WarnNoisyHost, Text: finding.Spread.Of(slowest, fastest)})
+	}
+}
+
+// addExported gives a count only if every trial has one, since it is set against the totals of them all.
+func (s *Scenario) addExported(valid []Trial) {
+	all := counter.Values{}
+	for _, f := range valid {
+		if f.exported == nil {
+			return
+		}
+		for name, n := range f.exported {
+			all[name] += n
+		}
+	}
+	if len(all) > 0 {
+		s.Exported, s.Received[plan.Own] = all, int64(all[counter.Queries])
 	}
 }

@@ -3,25 +3,22 @@
 package analysis
 
 import (
-	"fmt"
 	"slices"
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
 )
 
 // Format is the version of summary.json.
 const Format = 1
-
-// NotReached is the reason given for a planned scenario that has no trial.
-const NotReached = "not run yet: the run was stopped, or is still going"
 
 // Summary is summary.json. Its lists follow the order of the plans.
 type Summary struct {
 	Format int `json:"format"`
 	// Scenarios holds those with at least one trial.
 	Scenarios []Scenario `json:"scenarios"`
-	// Skipped holds those that the lab skipped, and those with the reason NotReached.
+	// Skipped holds those that the lab skipped, and those that the run has not reached.
 	Skipped []record.Skip `json:"skipped"`
 	// Analyses holds those of which an input has a trial.
 	Analyses   []Analysis  `json:"analyses"`
@@ -30,10 +27,10 @@ type Summary struct {
 	Notes      []Note      `json:"notes"`
 }
 
-// Note is a sentence about a whole study.
+// Note is about a whole study.
 type Note struct {
-	Study string `json:"study"`
-	Text  string `json:"text"`
+	Study string  `json:"study"`
+	Text  Finding `json:"text"`
 	// Warning means that the figures are not those that the study asks for.
 	Warning bool `json:"warning"`
 }
@@ -59,7 +56,8 @@ func Summarize(run *record.Run) Summary {
 				}
 				s.Scenarios = append(s.Scenarios, scenario)
 			} else if !skipped && e.scheduled(planned.ID) {
-				s.Skipped = append(s.Skipped, record.Skip{Study: e.plan.Study, ID: planned.ID, Reason: NotReached})
+				s.Skipped = append(s.Skipped,
+					record.Skip{Study: e.plan.Study, ID: planned.ID, Reason: finding.NotReached})
 			}
 		}
 		for _, planned := range e.plan.Analyses {
@@ -81,16 +79,14 @@ func Summarize(run *record.Run) Summary {
 }
 
 func scaleNote(studyName string, s record.Scale) Note {
-	capacity := fmt.Sprintf("This host answered at most %s queries/s from a warm cache", Number(s.CapacityQPS))
+	capacity := finding.Capacity.Of(s.CapacityQPS)
 	switch {
 	case s.Factor > 0 && s.Factor < 1:
-		return Note{Study: studyName, Text: fmt.Sprintf("%s, so every replay was slowed to %s of its rate: the fastest offers %s queries/s in place of %s.",
-			capacity, percent(s.Factor), Number(s.Factor*s.AskedQPS), Number(s.AskedQPS))}
+		return Note{studyName, finding.Slowed.Of(capacity, s.Factor, s.Factor*s.AskedQPS, s.AskedQPS), false}
 	case s.AskedQPS > s.CapacityQPS:
-		return Note{studyName, fmt.Sprintf("%s, so it cannot offer and answer the %s that the study asks for. At that rate the figures show an overloaded host: use a larger one, or a profile that scales the rates.",
-			capacity, Number(s.AskedQPS)), true}
+		return Note{studyName, finding.Overloaded.Of(capacity, s.AskedQPS), true}
 	}
-	return Note{Study: studyName, Text: fmt.Sprintf("%s. The rates, up to %s queries/s, were not scaled.", capacity, Number(s.AskedQPS))}
+	return Note{studyName, finding.Unscaled.Of(capacity, s.AskedQPS), false}
 }
 
 // trialsOf returns a scenario's trials by round, and within one in the order of running. Those that
@@ -135,19 +131,19 @@ func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
 // Failure says why the command must not exit 0: a trial was invalid, or a threshold did not hold.
 // A claim that differs is a result, and no failure.
 func (s Summary) Failure() error {
-	var problems, doubts []string
+	var problems, doubts []Finding
 	for _, sc := range s.Scenarios {
-		if i := slices.IndexFunc(sc.Invalid, Finding.spoils); i >= 0 {
+		if i := slices.IndexFunc(sc.Invalid, Trial.spoils); i >= 0 {
 			first := sc.Invalid[i]
-			problems = append(problems, fmt.Sprintf("%s/%s is invalid in %d of %s. Round %d: %s",
-				sc.Study, sc.ID, len(sc.Invalid), plural(len(sc.Trials), "trial"), first.Round, first.Reason))
+			problems = append(problems,
+				finding.InvalidIn.Of(sc.Study, sc.ID, len(sc.Invalid), len(sc.Trials), first.Round, first.Reason))
 		}
 	}
 	for _, t := range s.Thresholds {
 		if t.Status == Broken {
-			problems = append(problems, fmt.Sprintf("%s/%s broke a threshold. %s", t.Study, t.Scenario, t.Text))
+			problems = append(problems, finding.Broke.Of(t.Study, t.Scenario, t.Text))
 		} else if t.Status == NotChecked && !t.excused {
-			doubts = append(doubts, fmt.Sprintf("%s/%s has a threshold on %s that was not checked. %s", t.Study, t.Scenario, t.Metric, t.Text))
+			doubts = append(doubts, finding.Unchecked.Of(t.Study, t.Scenario, t.Metric, t.Text))
 		}
 	}
 	return Gate(problems, doubts)
@@ -167,22 +163,22 @@ func (e evidence) scheduled(id string) bool {
 	return slices.ContainsFunc(e.plan.Trials, func(s plan.Slot) bool { return s.Scenario == id })
 }
 
-// absence says why a scenario has no trials, or is empty if it has some.
-func (e evidence) absence(id string) string {
+// absence says why a scenario has no trials, or is nil if it has some.
+func (e evidence) absence(id string) Finding {
 	if _, ok := e.scenarios[id]; ok {
-		return ""
+		return nil
 	}
 	if inputs := e.inputs(id); inputs != nil {
-		return id + " has no input. " + e.absence(inputs[0])
+		return finding.NoInput.Of(id, e.absence(inputs[0]))
 	}
 	id = plan.Whole(id)
 	if reason, ok := e.skipped[id]; ok {
-		return sentence(id + " was skipped: " + reason)
+		return finding.Skipped.Of(id, reason)
 	}
 	if e.scheduled(id) {
-		return id + " has not run yet: let the run finish, or continue it with --resume."
+		return finding.NotRun.Of(id)
 	}
-	return id + " was left out of this run: include it in --only, or run the whole study under a profile that has it."
+	return finding.NotChosen.Of(id)
 }
 
 // inputs returns those of an analysis, and nil for any other id. Only earlier analyses count among them.
@@ -196,17 +192,17 @@ func (e evidence) inputs(id string) []string {
 }
 
 // unmeasurable returns the lab's reason for skipping what an id has no figures without, if it did.
-func (e evidence) unmeasurable(id string) string {
+func (e evidence) unmeasurable(id string) Finding {
 	if e.scenarios[id].Repeats > 0 {
-		return ""
+		return nil
 	}
 	for _, input := range e.inputs(id) {
-		if why := e.unmeasurable(input); why != "" {
+		if why := e.unmeasurable(input); why != nil {
 			return why
 		}
 	}
 	if _, skipped := e.skipped[plan.Whole(id)]; skipped {
 		return e.absence(id)
 	}
-	return ""
+	return nil
 }

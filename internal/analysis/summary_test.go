@@ -11,7 +11,9 @@ import (
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/study"
+	"dnslab/internal/unit"
 )
 
 func summarized(b recordtest.Behaviour, repeats int, s plan.Scenario) analysis.Summary {
@@ -50,7 +52,7 @@ func TestAnInvalidTrialIsNeverAveragedIn(t *testing.T) {
 	if s.Valid || s.Repeats != 1 || *s.QPS.Median != 40_000 || s.QPS.Low != nil || s.Sent != 160_000 || s.Received["bind"] != 160_000 {
 		t.Errorf("got %s", marshal(t, s))
 	}
-	contains(t, strings.Join(s.Warnings, "\n"), "5 REFUSED", "(in 1 of 2 trials)", "needs 6 valid repeats, and this has 1")
+	contains(t, strings.Join(finding.Strings(s.Warnings...), "\n"), "5 REFUSED", "(in 1 of 2 trials)", "needs 6 valid repeats, and this has 1")
 	contains(t, summary.Failure().Error(), "test/a is invalid in 1 of 2 trials. Round 2: Unexpected")
 
 	contains(t, marshal(t, summarized(recordtest.Behaviour{Edit: refused}, 2, recordtest.Scenario("a"))), `"valid":false`,
@@ -92,7 +94,7 @@ func TestRepeatsShareOneSentence(t *testing.T) {
 			t.Servers["bind"] = record.Process{}
 		}
 	}}, 6, recordtest.Scenario("a")).Scenarios[0]
-	all := strings.Join(s.Warnings, "\n")
+	all := strings.Join(finding.Strings(s.Warnings...), "\n")
 	if strings.Count(all, "Loss was") != 1 || s.Limit.Kind != analysis.LimitServerCPU {
 		t.Errorf("got %s and %s", s.Limit.Kind, all)
 	}
@@ -151,7 +153,7 @@ func TestEveryPartOfARunCanBeSummarized(t *testing.T) {
 		t.Errorf("skipped %v", summary.Skipped)
 	}
 	for _, c := range summary.Claims {
-		if c.Why == "" || (c.Verdict == analysis.NotMeasurable) != (c.ID == "busy-poll-gain") {
+		if c.Why == nil || (c.Verdict == analysis.NotMeasurable) != (c.ID == "busy-poll-gain") {
 			t.Errorf("%s is %s: %q", c.ID, c.Verdict, c.Why)
 		}
 		t.Logf("%s: %s: %s. %s %q", c.ID, c.Verdict, c.Here, c.Why, c.Caveats)
@@ -160,7 +162,7 @@ func TestEveryPartOfARunCanBeSummarized(t *testing.T) {
 
 func TestNumber(t *testing.T) {
 	for v, want := range map[float64]string{0: "0", 0.01234: "0.0123", 1.5: "1.5", 10: "10", 99.99: "100", -0.25: "-0.25", 1234567.8: "1,234,568"} {
-		if got := analysis.Number(v); got != want {
+		if got := unit.Number(v); got != want {
 			t.Errorf("%v is %q, want %q", v, got, want)
 		}
 	}

@@ -1,12 +1,13 @@
 package analysis
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -30,7 +31,7 @@ type Threshold struct {
 	plan.Threshold
 	Status Status   `json:"status"`
 	Value  *float64 `json:"value"`
-	Text   string   `json:"text"`
+	Text   Finding  `json:"text"`
 
 	// excused is set for one that is not checked because the user chose other scenarios that it covers.
 	excused bool
@@ -38,68 +39,51 @@ type Threshold struct {
 
 func (e evidence) check(threshold plan.Threshold) Threshold {
 	t := Threshold{Study: e.plan.Study, Threshold: threshold, Status: Broken}
-	if why := e.absence(t.Scenario); why != "" {
+	if why := e.absence(t.Scenario); why != nil {
 		t.Status, t.Text, t.excused = NotChecked, why, e.excuses(threshold)
 		return t
 	}
 	s, label := e.scenarios[t.Scenario], metric.Named(t.Metric).Label
+	series, yielded := s.Metrics[t.Metric]
 	t.Value = s.Value(t.Metric)
 	if t.Value == nil {
-		why := "its trials do not yield it"
-		_, amongLost := s.Metrics[t.Metric]
-		switch {
-		case amongLost:
-			why = "it falls among lost queries"
-			// That is above any latency, so it can break only a maximum.
-			if t.Max == nil && e.unsound(s) == "" {
-				t.Status = Held
-			}
-		case s.IsAnalysis:
-			why = "the analysis does not give it"
-		case s.Repeats == 0:
-			why = "no trial was valid"
-		case s.Absent[t.Metric] != "":
-			why = s.Absent[t.Metric]
+		// A figure among lost queries is above any latency, so it can break only a maximum.
+		if yielded && t.Max == nil && e.unsound(s) == nil {
+			t.Status = Held
 		}
-		t.Text = sentence(label + " has no value: " + why)
+		t.Text = finding.NoValue.Of(label, cmp.Or(finding.FallsAmongLost.If(yielded), finding.NotGiven.If(s.IsAnalysis),
+			finding.NoneValid.If(s.Repeats == 0), s.Absent[t.Metric], finding.NoneYields.Of()))
 		return t
 	}
-	var bounds string
+	var bounds Finding
 	switch {
 	case t.Min != nil && *t.Value < *t.Min:
-		bounds = ", below the minimum of " + Number(*t.Min)
+		bounds = finding.BelowMin.Of(*t.Min)
 	case t.Max != nil && *t.Value > *t.Max:
-		bounds = ", above the maximum of " + Number(*t.Max)
-	case t.Max != nil && s.Metrics[t.Metric].Label == lowerBound:
-		bounds = ", which does not show that it is within the maximum of " + Number(*t.Max)
-	case e.unsound(s) != "":
-		bounds = ", but " + e.unsound(s)
+		bounds = finding.AboveMax.Of(*t.Max)
+	case t.Max != nil && series.Label == lowerBound:
+		bounds = finding.MayPassMax.Of(*t.Max)
+	case e.unsound(s) != nil:
+		bounds = finding.Unsound.Of(e.unsound(s))
 	default:
 		t.Status = Held
-		if t.Min != nil {
-			bounds += ", not below " + Number(*t.Min)
-		}
-		if t.Max != nil {
-			bounds += ", not above " + Number(*t.Max)
-		}
+		bounds = finding.Both.Of(finding.NotBelow.If(t.Min != nil, t.Min), finding.NotAbove.If(t.Max != nil, t.Max))
 	}
-	if remark := s.Metrics[t.Metric].Label; remark != "" {
-		label += " (" + remark + ")"
-	}
-	t.Text = fmt.Sprintf("%s is %s%s.", label, quantity(t.Metric, *t.Value), bounds)
+	value := finding.Amount{Metric: t.Metric, Value: *t.Value}
+	t.Text = finding.Checked.Of(label, finding.Labelled.If(series.Label != "", series.Label), value, bounds)
 	return t
 }
 
 // unsound says why a scenario, or an input of an analysis, is not the experiment that was asked for.
-func (e evidence) unsound(s Scenario) string {
+func (e evidence) unsound(s Scenario) Finding {
 	for _, id := range e.inputs(s.ID) {
-		if why := e.absence(id); why != "" && !slices.Contains(e.plan.LeftOut, plan.Whole(id)) {
-			return "its input " + id + " has no trial"
+		if e.absence(id) != nil && !slices.Contains(e.plan.LeftOut, plan.Whole(id)) {
+			return finding.InputAbsent.Of(id)
 		}
 	}
 	m := s.Measured
 	if sent := unit.Fraction(m.Sent, m.Intended); m.Intended-m.Sent > 1 && sent < offeredShare {
-		return fmt.Sprintf("only %s of the intended queries were sent", percent(sent))
+		return finding.FewSent.Of(sent)
 	}
 	planned, _ := e.plan.Scenario(plan.Whole(s.ID))
 	l, expect := planned.Load, planned.Expect
@@ -111,11 +95,11 @@ func (e evidence) unsound(s Scenario) string {
 	switch errors := (load.Tally{Rcodes: s.Rcodes}).Errors(); {
 	case m.Answered == 0 || expect.Stated(l):
 	case unit.Fraction(errors, m.Answered) > max(0.5, float64(expect.Servfail)):
-		return "most answers were errors: if that is meant, list their codes in expect.rcodes"
+		return finding.MostErrors.Of()
 	case s.Rcodes["NXDOMAIN"] == m.Answered && !l.RandomLabel:
-		return "no query matched a name: if NXDOMAIN is meant, list it in expect.rcodes"
+		return finding.NoNames.Of()
 	}
-	return ""
+	return nil
 }
 
 // excuses reports whether the profile or --only left a threshold's scenario out, while the same bounds
@@ -124,6 +108,7 @@ func (e evidence) excuses(t plan.Threshold) bool {
 	same := func(a, b *float64) bool { return a == b || a != nil && b != nil && *a == *b }
 	_, skipped := e.skipped[plan.Whole(t.Scenario)]
 	return !skipped && !e.scheduled(plan.Whole(t.Scenario)) && slices.ContainsFunc(e.plan.Thresholds, func(other plan.Threshold) bool {
-		return other.Metric == t.Metric && same(other.Min, t.Min) && same(other.Max, t.Max) && e.absence(other.Scenario) == ""
+		return other.Metric == t.Metric && same(other.Min, t.Min) && same(other.Max, t.Max) &&
+			e.absence(other.Scenario) == nil
 	})
 }

@@ -1,9 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"dnslab/internal/load"
@@ -12,13 +13,17 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/report/finding"
 )
 
-// Finding is what one trial shows, or a part of it. An invalid one has a reason and nothing else.
-type Finding struct {
-	Round  int    `json:"round"`
-	Valid  bool   `json:"valid"`
-	Reason string `json:"reason,omitempty"`
+// Finding is a kind of statement with its figures, or nil. The report has its words.
+type Finding = *finding.Finding
+
+// Trial is what one trial shows, or a part of it. An invalid one has a reason and nothing else.
+type Trial struct {
+	Round  int     `json:"round"`
+	Valid  bool    `json:"valid"`
+	Reason Finding `json:"reason,omitempty"`
 	// Fault is set for a trial that could not be completed, and Retried if its round was then run again.
 	Fault   record.Fault `json:"fault,omitempty"`
 	Retried bool         `json:"retried,omitempty"`
@@ -46,57 +51,58 @@ type Finding struct {
 	distorted  map[string]string
 	connection *Connection
 	exported   counter.Values
-	// parts follows study.Scenario.Parts.
-	parts  []Finding
+	// parts follows plan.Scenario.Parts.
+	parts  []Trial
 	traces map[string]json.RawMessage
 	actors map[string]acted.Record
 }
 
 // spoils reports whether the trial makes its scenario invalid. Running it again makes up only for a
 // fault outside the scenario: a server that dies under a load one time in two has not passed.
-func (f Finding) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outside()) }
+func (f Trial) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outside()) }
 
 // examination holds the rules that judge a stretch of a trial.
 type examination struct{ *metric.Stretch }
 
-func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Finding {
+func examine(planned plan.Scenario, t record.Trial, wattsPerCore float64) Trial {
 	e := &examination{metric.OfTrial(planned, t, wattsPerCore)}
-	if reason := e.whyInvalid(); reason != "" {
+	if reason := e.whyInvalid(); reason != nil {
 		name, failed := e.failedServer()
 		if name == "" && t.Fault == record.FaultServer {
 			// It runs, but answers no more.
 			failed = t.Servers[planned.Load.Target]
 		}
-		return Finding{Round: t.Round, Reason: sentence(reason), Fault: t.Fault, Log: failed.Log}
+		return Trial{Round: t.Round, Reason: finding.Sentence.Of(reason), Fault: t.Fault, Log: failed.Log}
 	}
-	f := e.finding()
-	if err := e.addActors(&f); err != nil {
-		return Finding{Round: t.Round, Reason: sentence("The actor " + err.Error())}
+	f := e.trial()
+	if reason := e.addActors(&f); reason != nil {
+		return Trial{Round: t.Round, Reason: reason}
 	}
 	for _, part := range planned.Parts() {
-		own := Finding{Round: t.Round, Reason: fmt.Sprintf("The load had ended before the phase %s: use a longer capture, or move the phase.", part.Phase.Name)}
+		own := Trial{Round: t.Round, Reason: finding.EndedEarly.Of(part.Phase.Name)}
 		if stretch := e.Part(part); stretch != nil {
-			own = (&examination{stretch}).finding()
+			own = (&examination{stretch}).trial()
 		}
 		own.traces, own.actors = f.traces, f.actors
-		if f.parts = append(f.parts, own); part.Phase.Name == "" {
+		f.parts = append(f.parts, own)
+		if part.Phase.Name == "" {
 			f.Warnings = append(f.Warnings, ofFurtherLoad(part.Load, own.Warnings)...)
 		}
 	}
 	return f
 }
 
-func (e *examination) finding() Finding {
-	f := Finding{
-		Round: e.Round, Valid: true, Limit: e.limit(), Generator: e.GeneratorUse, Servers: e.Used, Slots: e.Slots(), Intervals: e.Intervals(),
-		total: e.Total, measured: e.Measured, idle: e.Shape.HoldIdle, connection: e.connection(), exported: e.exported(),
-		distorted: e.distorted(),
+func (e *examination) trial() Trial {
+	f := Trial{
+		Round: e.Round, Valid: true, Limit: e.limit(), Remarks: e.remarks(),
+		Generator: e.GeneratorUse, Servers: e.Used, Slots: e.Slots(), Intervals: e.Intervals(),
+		total: e.Measured, measured: e.Measured, idle: e.Shape.HoldIdle,
+		connection: e.connection(), distorted: e.distorted(),
 	}
-	if !e.Whole {
-		f.total = e.Measured
+	if e.Whole {
+		f.total, f.exported = e.Total, cmp.Or(e.Exported, &record.Exported{}).Counters
 	}
 	f.Values, f.AmongLost = e.Values()
-	f.Remarks = e.remarks()
 	f.Warnings = e.warnings(f.Limit)
 	return f
 }
@@ -116,51 +122,60 @@ func (e *examination) remarks() map[string]Remark {
 	for _, m := range metric.All {
 		switch {
 		case m.Is(metric.Throughput) && max(1, p.Replicas)*max(1, p.Listeners) > max(1, len(p.CPUs)):
-			all[m.Name] = Remark{"too few cores", "With more replicas or sockets than cores, they take turns and can show no gain: a difference is their overhead, or noise."}
+			all[m.Name] = Remark{"too few cores", finding.TakeTurns.Of()}
 		case m.Is(metric.Energy) && metered:
-			all[m.Name] = Remark{"whole package", "Energy is the processor packages' above idle, by RAPL. It includes the generator's when that shares the machine."}
+			all[m.Name] = Remark{"whole package", finding.EnergyMetered.Of()}
 		case m.Is(metric.Energy):
-			all[m.Name] = Remark{modelled, fmt.Sprintf("Energy is modelled, not measured: the server's CPU time at %s W for a busy core (watts_per_core).", Number(e.WattsPerCore))}
+			all[m.Name] = Remark{modelled, finding.EnergyModelled.Of(e.WattsPerCore)}
 		case m.Is(metric.OfPhase) && !recovered:
-			all[m.Name] = Remark{lowerBound, "A load that had not recovered by the end of its phase counts with the phase's length."}
+			all[m.Name] = Remark{lowerBound, finding.NotRecovered.Of()}
 		}
 	}
 	return all
 }
 
 // set leaves out what has no value, such as a cost for each of no answers.
-func (f *Finding) set(name string, v float64, remark Remark) {
+func (f *Trial) set(name string, v float64, remark Remark) {
 	if finite(v) != nil {
 		f.Values[name], f.Remarks[name] = v, remark
 	}
 }
 
 // addActors adds their metrics, in place of any of the same name.
-func (e *examination) addActors(f *Finding) error {
+func (e *examination) addActors(f *Trial) (invalid Finding) {
 	f.traces, f.actors = map[string]json.RawMessage{}, map[string]acted.Record{}
 	counters := map[string]map[string]float64{}
-	for name, party := range e.Servers {
-		if counters[name] = party.Counters; party.Trace != nil {
-			f.traces[name] = party.Trace
+	for name, p := range e.Servers {
+		counters[name] = p.Counters
+		if p.Trace != nil {
+			f.traces[name] = p.Trace
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.Planned.Actors)) {
 		switch {
 		case metric.Actors[name] == nil:
-			return fmt.Errorf("%s is not known to this dnslab: use the one that made the run", name)
+			return finding.UnknownActor.Of(name)
 		case e.Actors[name] == nil:
-			return fmt.Errorf("%s left no record", name)
+			return finding.NoRecord.Of(name)
 		}
-		f.actors[name] = acted.Record{Settings: e.Planned.Actors[name], Own: e.Actors[name], Target: e.Target, Counters: counters, Traces: f.traces}
+		f.actors[name] = acted.Record{Own: e.Actors[name], Target: e.Target, Counters: counters, Traces: f.traces}
 		values, err := metric.Actors[name](f.actors[name])
 		if err != nil {
-			return fmt.Errorf("%s failed: %w", name, err)
+			return finding.ActorFailed.Of(name, err)
 		}
-		for metric, v := range values {
-			f.set(metric, v, Remark{})
+		for name, v := range values {
+			f.set(name, v, Remark{})
 		}
 	}
 	return nil
 }
 
 func (e *examination) serverNames() []string { return slices.Sorted(maps.Keys(e.Servers)) }
+
+// finite gives nil for what JSON cannot hold.
+func finite(v float64) *float64 {
+	if math.IsNaN(v) || math.IsInf(v, 0) {
+		return nil
+	}
+	return &v
+}

@@ -1,14 +1,13 @@
 package analysis
 
 import (
-	"fmt"
-	"regexp"
+	"cmp"
 	"slices"
-	"strings"
 
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 )
 
@@ -44,13 +43,10 @@ const (
 	WarnProvisional      WarningKind = "provisional"
 )
 
-// Provisional goes with every figure of a first pass.
-const Provisional = "Provisional: one shortened trial, which trials of full length replace."
-
 // Warning is a doubt that travels with a result.
 type Warning struct {
 	Kind WarningKind `json:"kind"`
-	Text string      `json:"text"`
+	Text Finding     `json:"text"`
 	// size ranks warnings that differ only in their figures, so that the worst is the one shown.
 	size float64
 }
@@ -71,13 +67,6 @@ const (
 	noisySpread = 1.5
 )
 
-// The openings of a trial's noisy-host warnings, by which noiseOf tells the causes apart.
-const (
-	noisyHost = "The host was noisy: "
-	stolen    = "its hypervisor"
-	crowded   = "other work"
-)
-
 // Noise gives the causes of a scenario's noisy-host warning, which have different remedies.
 type Noise struct {
 	// Stolen and Crowded count the valid trials in which the hypervisor, or other work, took CPU time.
@@ -88,95 +77,93 @@ type Noise struct {
 	Spread bool
 }
 
-func noiseOf(valid []Finding) Noise {
-	trials := func(cause string) (n int) {
+func noiseOf(valid []Trial) Noise {
+	trials := func(causes ...finding.Kind) (n int) {
 		for _, f := range valid {
-			if slices.ContainsFunc(f.Warnings, func(w Warning) bool { return strings.HasPrefix(w.Text, noisyHost+cause) }) {
+			if slices.ContainsFunc(f.Warnings, func(w Warning) bool { return slices.Contains(causes, w.Text.Kind) }) {
 				n++
 			}
 		}
 		return n
 	}
-	return Noise{Stolen: trials(stolen), Crowded: trials(crowded), Trials: trials("")}
+	return Noise{Stolen: trials(finding.Stolen), Crowded: trials(finding.Crowded),
+		Trials: trials(finding.Stolen, finding.Crowded)}
 }
 
-// warner adds a warning.
-type warner = func(kind WarningKind, size float64, format string, args ...any)
+// doubts collects a trial's warnings.
+type doubts []Warning
+
+// add ignores a nil finding.
+func (d *doubts) add(kind WarningKind, size float64, f Finding) {
+	if f != nil {
+		*d = append(*d, Warning{kind, f, size})
+	}
+}
 
 // warnings leaves to the whole trial what is not about one of its parts.
-func (e *examination) warnings(limit Limit) []Warning {
-	var all []Warning
-	warn := func(kind WarningKind, size float64, format string, args ...any) {
-		all = append(all, Warning{kind, sentence(fmt.Sprintf(format, args...)), size})
-	}
+func (e *examination) warnings(limit Limit) (all doubts) {
 	if !e.NoLoad() {
-		e.loadWarnings(limit, warn)
+		e.loadWarnings(limit, &all)
 	}
 	if !e.NoLoad() && e.Whole {
-		e.countWarnings(warn)
+		e.countWarnings(&all)
 	}
-	if e.Planned.Own() {
-		e.ownWarnings(limit, warn)
+	if held := unit.Fraction(e.Outcome.Withheld, e.Outcome.Total.Intended); e.Outcome.Withheld > 0 && e.Phase == "" {
+		all.add(WarnRateCapped, held, finding.RateCapped.Of(held))
+	}
+	if e.Planned.Own() && e.Whole {
+		e.unseenWarnings(limit, &all)
 	}
 	// With CPU to spare there is no queue, and a full window is just so many round trips at once.
 	if e.Outcome.Window > 1 && limit.Kind != LimitNone && e.windowFull() && e.outOfCPU() != "" {
-		warn(WarnQueueLatency, 0, "Latency is mostly time spent queueing in a full window of %s: to measure the server's own, set a rate below saturation", count(e.Outcome.Window))
+		all.add(WarnQueueLatency, 0, finding.Queueing.Of(e.Outcome.Window))
 	}
-	e.hostWarnings(warn)
-	if t := e.Outcome.Together; t != nil && e.Whole && t.SkewMS/1000 > max(e.Shape.Warmup.Std().Seconds(), skewShare*e.Measured.Seconds) {
-		warn(WarnStartSkew, t.SkewMS, "The %d pods started %s ms apart, so their loads did not overlap for the whole trial: lengthen it, or its warm-up", len(t.Sent), Number(t.SkewMS))
+	e.hostWarnings(&all)
+	harmless := max(e.Shape.Warmup.Std().Seconds(), skewShare*e.Measured.Seconds)
+	if t := e.Outcome.Together; t != nil && e.Whole && t.SkewMS/1000 > harmless {
+		all.add(WarnStartSkew, t.SkewMS, finding.StartSkew.Of(len(t.Sent), t.SkewMS))
 	}
-	switch s := e.Search; {
-	case s != nil && s.AtCeiling && e.Planned.Own():
-		warn(WarnSearchRange, 0, "The highest rate that search.to and max_rate allow held, so the capacity is at least %s queries/s", Number(s.CapacityQPS))
-	case s != nil && s.AtCeiling:
-		warn(WarnSearchRange, 0, "The search's highest rate held, so the capacity is at least %s queries/s: raise search.to", Number(s.CapacityQPS))
-	case s != nil && s.CapacityQPS == 0:
-		warn(WarnSearchRange, 0, "No rate held the search's limits, so the capacity counts as zero: lower search.from")
+	if s := e.Search; s != nil {
+		all.add(WarnSearchRange, 0, cmp.Or(
+			finding.AtMaxRate.If(s.AtCeiling && e.Planned.Own(), s.CapacityQPS),
+			finding.AtCeiling.If(s.AtCeiling, s.CapacityQPS),
+			finding.NoCapacity.If(s.CapacityQPS == 0)))
 	}
-	if e.Phase == "" {
-		for _, text := range e.Outcome.Warnings {
-			warn(WarnEngine, 0, "%s", text)
-		}
+	for _, text := range e.Outcome.Warnings {
+		all.add(WarnEngine, 0, finding.Sentence.If(e.Phase == "", text))
 	}
-	if e.Whole {
-		for _, text := range e.Warnings {
-			warn(WarnSetup, 0, "%s", text)
-		}
+	for _, text := range e.Warnings {
+		all.add(WarnSetup, 0, finding.Sentence.If(e.Whole, text))
 	}
 	return all
 }
 
-func (e *examination) loadWarnings(limit Limit, warn warner) {
+func (e *examination) loadWarnings(limit Limit, all *doubts) {
 	m, total := e.Measured, e.Outcome.Total
 	if e.Phase != "" {
 		total = m
 	}
-	switch bound, churn := limit.Kind == LimitGeneratorCPU || limit.Kind == LimitSharedCPU, e.unsaturatedByChurn(limit.Kind); {
-	case bound && churn:
-		warn(WarnGeneratorBound, 0, "The generator ran out of CPU under churn and could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.Target)
-	case bound:
-		warn(WarnGeneratorBound, 0, "The generator ran out of CPU, so the figures understate %s: give it more cores, or read answers per server CPU-second", e.Target)
+	switch churn := e.unsaturatedByChurn(limit.Kind); {
+	case limit.ofGenerator() && churn:
+		all.add(WarnGeneratorBound, 0, finding.BoundByChurn.Of(e.Target))
+	case limit.ofGenerator():
+		all.add(WarnGeneratorBound, 0, finding.Bound.Of(e.Target))
 	case churn:
-		warn(WarnUnsaturated, 0, "Under churn the generator could not saturate %s, so the throughput is not its capacity: read answers per server CPU-second", e.Target)
+		all.add(WarnUnsaturated, 0, finding.Unsaturated.Of(e.Target))
 	}
-	// The rate that failed was not sampled, and an engine may spin, so this is only a suspicion.
-	if g, s := e.GeneratorUse.CPU, e.Use().CPU; limit.Kind == LimitSearch && g != nil && s != nil && g.Headroom() <= saturatedRoom && s.Headroom() > saturatedRoom {
-		warn(WarnGeneratorBound, 0, "The capacity may be the generator's: at that rate it had no CPU to spare, and %s had. Give the generator more cores", e.Target)
+	if s := e.Use().CPU; e.searchMayBeBound(limit) && s != nil && s.Headroom() > saturatedRoom {
+		all.add(WarnGeneratorBound, 0, finding.SearchBound.Of(finding.ServerHadCPU.Of(e.Target)))
 	}
 	if sent := unit.Fraction(m.Sent, m.Intended); e.missedRate() {
-		warn(WarnRateMissed, -sent, "The offered rate was missed: %s of %s queries/s were sent (%s), and latency leaves out the wait of the rest",
-			Number(float64(m.Sent)/m.Seconds), Number(e.OfferedQPS()), percent(sent))
+		all.add(WarnRateMissed, -sent, finding.RateMissed.Of(float64(m.Sent)/m.Seconds, e.OfferedQPS(), sent))
 	}
-	if opened, asked := e.connectionsOpened(), int64(e.Shape.Connections); opened < asked {
-		warn(WarnFewerConnections, float64(-opened), "Fewer connections were open than asked for: %s of %s", count(opened), count(asked))
-	}
-	if loss := metric.LossShare(m); loss > float64(e.Load.Expect.Loss) {
-		warn(WarnLoss, loss, "Loss was %s of the queries sent, where the scenario expects at most %s", percent(loss), percent(float64(e.Load.Expect.Loss)))
-	}
+	opened, asked := e.connectionsOpened(), int64(e.Shape.Connections)
+	all.add(WarnFewerConnections, float64(-opened), finding.FewerOpen.If(opened < asked, opened, asked))
+	loss, tolerated := metric.LossShare(m), float64(e.Load.Expect.Loss)
+	all.add(WarnLoss, loss, finding.Loss.If(loss > tolerated, loss, tolerated))
 	if n := total.Rcodes["SERVFAIL"]; n > 0 && !expects(e.Load, "SERVFAIL") {
 		failed := unit.Fraction(n, total.Answered)
-		warn(WarnServfail, failed, "SERVFAIL was %s of the answers, and counts in the throughput. The scenario allows %s", percent(failed), percent(float64(e.Load.Expect.Servfail)))
+		all.add(WarnServfail, failed, finding.Servfail.Of(failed, float64(e.Load.Expect.Servfail)))
 	}
 }
 
@@ -188,30 +175,49 @@ func (e *examination) truncated() (n int64) {
 }
 
 // countWarnings sets the servers' own counts against those of all the loads.
-func (e *examination) countWarnings(warn warner) {
-	total, truncated := e.Total, e.truncated()
-	name := e.LastServer()
-	received, ok := e.Servers[name].Counters[counter.Queries]
-	reached := received / float64(total.Answered)
-	if ok && !e.Load.Expect.Cached && name != e.Target && received < cachedShare*float64(total.Answered) {
-		warn(WarnCache, -reached, "A cache answered: %s received %s queries for %s answers (%s), so the figures say little about it or the leg to it",
-			name, count(int64(received)), count(total.Answered), percent(reached))
+func (e *examination) countWarnings(all *doubts) {
+	sent, answered, last := e.Total.Sent, e.Total.Answered, e.LastServer()
+	received, ok := e.Servers[last].Counters[counter.Queries]
+	reached := received / float64(answered)
+	if ok && !e.Load.Expect.Cached && last != e.Target && received < cachedShare*float64(answered) {
+		all.add(WarnCache, -reached, finding.Cached.Of(last, int64(received), answered, reached))
 	}
-	if ok && e.meantToHit(name) && received > max(strayQueries, missedShare*float64(total.Answered)) {
-		warn(WarnCacheMissed, reached, "The cache was not warm: %s received %s queries for %s answers (%s), so the figures include the cost of misses",
-			name, count(int64(received)), count(total.Answered), percent(reached))
+	if ok && e.meantToHit(last) && received > max(strayQueries, missedShare*float64(answered)) {
+		all.add(WarnCacheMissed, reached, finding.CacheMissed.Of(last, int64(received), answered, reached))
 	}
 	// Actors send queries of their own.
 	if received, ok := e.Server().Counters[counter.Queries]; ok && len(e.Actors) == 0 {
 		// A lost query may or may not have arrived, and a truncated one arrives twice.
-		off := max(1-received/float64(total.Answered), received/float64(total.Sent+truncated)-1)
-		if off > countTolerance {
-			warn(WarnCountMismatch, off, "The counts disagree: %s counted %s queries, and the generator sent %s and had %s answered",
-				e.Target, count(int64(received)), count(total.Sent), count(total.Answered))
+		if off := max(1-received/float64(answered), received/float64(sent+e.truncated())-1); off > countTolerance {
+			all.add(WarnCountMismatch, off, finding.CountsDisagree.Of(e.Target, int64(received), sent, answered))
 		}
 	}
 	if _, known := e.ServerConnections(); e.Shape.HoldIdle && e.Shape.Transport != load.UDP && !known {
-		warn(WarnFewerConnections, 0, "Only the generator says that the connections stayed open: %s gave no count of them", e.Target)
+		all.add(WarnFewerConnections, 0, finding.IdleUncounted.Of(e.Target))
+	}
+}
+
+// searchMayBeBound is only a suspicion: the rate that failed was not sampled, and an engine may spin.
+func (e *examination) searchMayBeBound(limit Limit) bool {
+	return limit.Kind == LimitSearch && e.GeneratorUse.CPU != nil && e.GeneratorUse.CPU.Headroom() <= saturatedRoom
+}
+
+// unseenWarnings are for a server that dnslab does not run, of which it has at most an exporter's counts.
+func (e *examination) unseenWarnings(limit Limit, all *doubts) {
+	all.add(WarnGeneratorBound, 0, finding.SearchBound.If(e.searchMayBeBound(limit), ""))
+	if e.Exported == nil {
+		all.add(WarnSetup, 0, finding.Unseen.Of())
+		return
+	}
+	sent, answered := e.Total.Sent, e.Total.Answered
+	switch received, counted := e.Exported.Counters[counter.Queries]; {
+	case !counted:
+		all.add(WarnUncounted, 0, finding.Uncounted.Of(e.Exported.Unread))
+	case received < (1-countTolerance)*float64(answered):
+		all.add(WarnCountMismatch, -received/float64(answered), finding.ExporterLags.Of(int64(received), answered))
+	case received > (1+countTolerance)*float64(sent+e.truncated()):
+		all.add(WarnOtherTraffic, received/float64(sent),
+			finding.OtherClients.Of(int64(received), sent, e.Exported.BackgroundQPS))
 	}
 }
 
@@ -222,7 +228,7 @@ func (e *examination) meantToHit(last string) bool {
 		!slices.ContainsFunc(e.AllLoads, func(l metric.Load) bool { return l.Spec.RandomLabel || l.Spec.Replay != nil })
 }
 
-func (e *examination) hostWarnings(warn warner) {
+func (e *examination) hostWarnings(all *doubts) {
 	target := e.Use()
 	var steal, conntrack float64
 	for _, r := range []metric.Resources{target, e.GeneratorUse} {
@@ -231,15 +237,11 @@ func (e *examination) hostWarnings(warn warner) {
 		}
 		conntrack = max(conntrack, unit.Fraction(r.Conntrack, r.ConntrackMax))
 	}
-	if steal > noisySteal {
-		warn(WarnNoisyHost, steal, noisyHost+stolen+" took %s of the cores' time", percent(steal))
-	}
+	all.add(WarnNoisyHost, steal, finding.Stolen.If(steal > noisySteal, steal))
 	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Server(), e.Generator) {
-		warn(WarnNoisyHost, c.OthersPercent, noisyHost+crowded+" took %s of the server's cores", percent(c.OthersPercent/100))
+		all.add(WarnNoisyHost, c.OthersPercent, finding.Crowded.Of(c.OthersPercent/100))
 	}
-	if conntrack > 0.9 {
-		warn(WarnConntrack, conntrack, "The conntrack table was %s full, and a full one drops packets: raise net.netfilter.nf_conntrack_max", percent(conntrack))
-	}
+	all.add(WarnConntrack, conntrack, finding.Conntrack.If(conntrack > 0.9, conntrack))
 }
 
 // connectionsOpened is the most connections that can have been served at once, or what was asked
@@ -252,7 +254,7 @@ func (e *examination) connectionsOpened() int64 {
 	if c := e.Outcome.Connections; c.Opened > 0 {
 		opened = min(opened, c.Opened)
 	}
-	if limit := e.Server().ConnectionLimit; limit > 0 && e.connectionEvidence() != "" {
+	if limit := e.Server().ConnectionLimit; limit > 0 && e.connectionEvidence() != nil {
 		opened = min(opened, int64(limit))
 	}
 	// Connections that come and go are seldom all open at once.
@@ -265,9 +267,7 @@ func (e *examination) connectionsOpened() int64 {
 	return opened
 }
 
-var figures = regexp.MustCompile(`(under |over )?[0-9][0-9,.]*`)
-
-// mergeWarnings makes one sentence of each warning that trials repeat with other figures.
+// mergeWarnings makes one of each warning that trials repeat with other figures.
 func mergeWarnings(trials [][]Warning) []Warning {
 	type group struct {
 		worst  Warning
@@ -275,23 +275,23 @@ func mergeWarnings(trials [][]Warning) []Warning {
 		varied bool
 	}
 	var groups []*group
-	byWords := map[string]*group{}
+	byKey := map[string]*group{}
 	for _, warnings := range trials {
 		seen := map[string]bool{}
 		for _, w := range warnings {
-			words := string(w.Kind) + figures.ReplaceAllString(w.Text, "")
+			key := string(w.Kind) + w.Text.Pattern()
 			// Two of one trial that differ only in figures are about different things.
-			if seen[words] {
-				words = w.Text
+			if seen[key] {
+				key = w.Text.Key()
 			}
-			seen[words] = true
-			g := byWords[words]
+			seen[key] = true
+			g := byKey[key]
 			if g == nil {
 				g = &group{worst: w}
-				byWords[words], groups = g, append(groups, g)
+				byKey[key], groups = g, append(groups, g)
 			}
 			g.trials++
-			g.varied = g.varied || w.Text != g.worst.Text
+			g.varied = g.varied || w.Text.Key() != g.worst.Text.Key()
 			if w.size > g.worst.size {
 				g.worst = w
 			}
@@ -303,13 +303,8 @@ func mergeWarnings(trials [][]Warning) []Warning {
 		// What holds for an engine or a set-up as such needs no count.
 		standing := (g.worst.Kind == WarnEngine || g.worst.Kind == WarnSetup) && g.trials == len(trials) && !g.varied
 		if len(trials) > 1 && !standing {
-			whose := ""
-			if g.varied && g.worst.size != 0 {
-				whose = "; figures from the worst"
-			} else if g.varied {
-				whose = "; figures from the first"
-			}
-			merged[i].Text = fmt.Sprintf("%s (in %d of %d trials%s).", strings.TrimSuffix(g.worst.Text, "."), g.trials, len(trials), whose)
+			whose := cmp.Or(finding.FromWorst.If(g.varied && g.worst.size != 0), finding.FromFirst.If(g.varied))
+			merged[i].Text = finding.InSomeTrials.Of(g.worst.Text, g.trials, len(trials), whose)
 		}
 	}
 	return merged
@@ -318,9 +313,9 @@ func mergeWarnings(trials [][]Warning) []Warning {
 // ofFurtherLoad returns those of a further load's warnings that the whole trial would not show.
 func ofFurtherLoad(name string, all []Warning) (own []Warning) {
 	for _, w := range all {
-		if slices.Contains([]WarningKind{WarnRateMissed, WarnRateCapped, WarnFewerConnections, WarnLoss, WarnServfail, WarnEngine}, w.Kind) {
-			w.Text = "In the load " + name + ": " + w.Text
-			own = append(own, w)
+		switch w.Kind {
+		case WarnRateMissed, WarnRateCapped, WarnFewerConnections, WarnLoss, WarnServfail, WarnEngine:
+			own = append(own, Warning{w.Kind, finding.InLoad.Of(name, w.Text), w.size})
 		}
 	}
 	return own

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/catalog"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
+	"dnslab/internal/unit"
 )
 
 // source is a part of a scenario's set-up: a file, a command or what the lab does for it.
@@ -37,7 +37,7 @@ func sources(s plan.Scenario, setup Setup) map[string]source {
 		if len(config.Command) > 0 {
 			all[server+": its command"] = flags(config.Command)
 		}
-		note(config.CPULimit > 0, "%s: CPU limit of %s cores", server, analysis.Number(config.CPULimit))
+		note(config.CPULimit > 0, "%s: CPU limit of %s cores", server, unit.Number(config.CPULimit))
 		note(config.Image != "", "%s: image %s", server, config.Image)
 		note(config.Key == "rsa", "%s: an RSA key", server)
 	}

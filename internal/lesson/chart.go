@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
+	"dnslab/internal/unit"
 )
 
 // track is one scenario's load so far.
@@ -35,7 +35,7 @@ func (t track) progress(latest load.Interval) string {
 	}
 	l := t.scenario.Load
 	length := l.Duration.Std().Seconds()
-	return fmt.Sprintf("%.0f of %.0f s, %s answers/s", min(length, latest.EndSeconds-l.Warmup.Std().Seconds()), length, analysis.Number(latest.QPS()))
+	return fmt.Sprintf("%.0f of %.0f s, %s answers/s", min(length, latest.EndSeconds-l.Warmup.Std().Seconds()), length, unit.Number(latest.QPS()))
 }
 
 // values spreads the measured time over a width. What has not happened yet, or had no answer, is zero.
@@ -83,7 +83,7 @@ func chart(tracks []track, measure string, rows int) []string {
 	for row := rows; row > 0; row-- {
 		line := fmt.Sprintf("%*s│", axisWidth-1, "")
 		if top > 0 && (row == rows || row == rows/2) {
-			line = fmt.Sprintf("%*s┤", axisWidth-1, analysis.Number(top*float64(row)/float64(rows)))
+			line = fmt.Sprintf("%*s┤", axisWidth-1, unit.Number(top*float64(row)/float64(rows)))
 		}
 		for i := range tracks {
 			cells := make([]rune, len(values[i]))

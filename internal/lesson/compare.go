@@ -14,6 +14,7 @@ import (
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/unit"
 )
 
 // quote finds a figure in an explanation, as in {qps of udp}.
@@ -83,21 +84,21 @@ func name(s plan.Scenario) string { return screen.Clean(cmp.Or(s.Title, s.ID)) }
 // explain chooses its words by the measurement alone, and notes the finding for the recap.
 func (p *Player) explain(step Step, claim plan.Claim, guessed *Outcome) []string {
 	glance, whyNot := p.summary.Glance(p.Lesson.Plan.Study, claim)
-	if whyNot != "" {
+	if whyNot != nil {
 		p.findings = append(p.findings, screen.Item("- ", step.Title+": no result.")...)
-		return screen.Stack(screen.Red.Lines(screen.Prose("There is no result, so nobody's guess was right or wrong.")), screen.Prose(whyNot),
+		return screen.Stack(screen.Red.Lines(screen.Prose("There is no result, so nobody's guess was right or wrong.")), screen.Prose(whyNot.String()),
 			screen.Prose("A figure from a broken measurement would only mislead. Find the cause, then measure again."))
 	}
 	pair, drawn := p.Lesson.pair(claim), metric.Named(claim.Metric)
 	size := glance.Direction
 	switch ratio := glance.Figure / glance.Base; {
 	case glance.Direction == analysis.Same && glance.Expected:
-		size = "about the same, within " + glance.Margin
+		size = "about the same, within " + glance.Margin.String()
 	case glance.Direction == analysis.Same:
-		size = "too close to call, within " + glance.Margin
+		size = "too close to call, within " + glance.Margin.String()
 	case glance.Figure <= 0 || glance.Base <= 0:
 	case ratio >= 2:
-		size = analysis.Number(ratio) + " times as high"
+		size = unit.Number(ratio) + " times as high"
 	case ratio < 0.01:
 		size = "over 99% lower"
 	default:
@@ -121,7 +122,7 @@ func (p *Player) explain(step Step, claim plan.Claim, guessed *Outcome) []string
 	}
 	var doubts []string
 	for _, caveat := range glance.Caveats {
-		doubts = append(doubts, screen.Item("Note: ", caveat)...)
+		doubts = append(doubts, screen.Item("Note: ", caveat.String())...)
 	}
 	return screen.Stack(head, screen.Prose(p.fill(happened.Explain)), append(doubts, "That was one short trial of each: a glimpse, not a verdict."))
 }
@@ -136,22 +137,22 @@ func (p *Player) fill(text string) string {
 
 func (p *Player) figure(id, measure string) string {
 	s, _ := p.summary.Scenario(p.Lesson.Plan.Study, id)
-	value, unit := s.Value(measure), metric.Named(measure).Unit
+	value, suffix := s.Value(measure), metric.Named(measure).Unit
 	if value == nil {
 		return "(no figure)"
 	}
 	switch {
-	case strings.HasPrefix(unit, "%"):
-		unit = "%"
-	case analysis.Number(*value) == "1" && countable.MatchString(unit):
-		unit = " " + strings.TrimSuffix(unit, "s")
+	case strings.HasPrefix(suffix, "%"):
+		suffix = "%"
+	case unit.Number(*value) == "1" && countable.MatchString(suffix):
+		suffix = " " + strings.TrimSuffix(suffix, "s")
 	default:
-		unit = " " + unit
+		suffix = " " + suffix
 	}
 	if label := s.Metrics[measure].Label; label != "" {
-		unit += ", " + label
+		suffix += ", " + label
 	}
-	return analysis.Number(*value) + unit
+	return unit.Number(*value) + suffix
 }
 
 var limits = map[analysis.LimitKind]string{

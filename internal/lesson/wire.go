@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
+	"dnslab/internal/unit"
 )
 
 // wire shows one query and its answer as they crossed the network.
@@ -31,7 +31,7 @@ func (p *Player) wire(ctx context.Context, step Step) error {
 			style, way, what = screen.Cyan, "pod ──▶ ", "the query"
 		}
 		heading := func(data []byte, what string) {
-			text := fmt.Sprintf("%s%s %5s bytes  %s", way, s.Load.Target, analysis.Number(float64(len(data))), what)
+			text := fmt.Sprintf("%s%s %5s bytes  %s", way, s.Load.Target, unit.Number(float64(len(data))), what)
 			lines = append(lines, style.On(screen.Fit(text, screen.Width)))
 		}
 		if flight.Handshake {
@@ -46,7 +46,7 @@ func (p *Player) wire(ctx context.Context, step Step) error {
 		heading(message, what)
 		lines = append(lines, dump(message, []byte(label))...)
 	}
-	finding := fmt.Sprintf("%d packets, carrying %s bytes. ", wire.Packets, analysis.Number(float64(total)))
+	finding := fmt.Sprintf("%d packets, carrying %s bytes. ", wire.Packets, unit.Number(float64(total)))
 	if readable {
 		finding += fmt.Sprintf("Anyone on the path can read %q.", label)
 	} else {

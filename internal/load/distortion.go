@@ -48,7 +48,8 @@ func (o Outcome) Distortion(s Shape, path Path) (d Distortion) {
 	switch f := o.Flaws; {
 	case s.Transport == UDP:
 		if f.TakesTruncated && path.TruncatedShare >= 0.001 {
-			d.Answers = fmt.Sprintf("%s takes a truncated reply for an answer, and %.3g%% of the replies were truncated",
+			d.Answers = fmt.Sprintf(
+				"%s takes a truncated reply for an answer, and %.3g%% of the replies were truncated",
 				f.Program, 100*min(1, path.TruncatedShare))
 		}
 	case f.AcknowledgesLate:

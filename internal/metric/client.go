@@ -57,12 +57,16 @@ func OfSession(s acted.Session) map[string]float64 {
 		"opened":           float64(len(s.Connections)),
 		"opened_at_start":  count(func(c acted.Connection) bool { return c.FromSeconds <= settled }),
 		"closed_by_client": count(func(c acted.Connection) bool { return c.ClosedBy == acted.Client }),
-		"closed_when_idle": count(func(c acted.Connection) bool { return c.ClosedBy == acted.Client && idleAt(s, c.ToSeconds) }),
+		"closed_when_idle": count(func(c acted.Connection) bool {
+			return c.ClosedBy == acted.Client &&
+				idleAt(s, c.ToSeconds)
+		}),
 		"closed_by_server": count(func(c acted.Connection) bool { return c.ClosedBy == acted.Server }),
 	}
 	for _, newest := range s.Connections {
 		at := newest.FromSeconds
-		values["most_open"] = max(values["most_open"], count(func(c acted.Connection) bool { return c.FromSeconds <= at && at <= c.ToSeconds }))
+		values["most_open"] = max(values["most_open"],
+			count(func(c acted.Connection) bool { return c.FromSeconds <= at && at <= c.ToSeconds }))
 	}
 	if s.Seen != nil {
 		values["lookups_arrived"] = float64(s.Seen.Arrived)

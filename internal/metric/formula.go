@@ -173,7 +173,8 @@ func (s *Stretch) socketLists() (listed []record.Sample) {
 
 // ServerConnections is how many the server had at the window's end. The kernel knows nothing of QUIC's.
 func (s *Stretch) ServerConnections() (open float64, known bool) {
-	if listed := s.socketLists(); listed != nil && slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, s.Shape.Transport) {
+	if listed := s.socketLists(); listed != nil &&
+		slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, s.Shape.Transport) {
 		last := listed[len(listed)-1]
 		return float64(*cmp.Or(last.Clients, new(last.Sockets["established"]))), true
 	}

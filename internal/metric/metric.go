@@ -45,6 +45,8 @@ const (
 	// Connections counts them. Energy is modelled where the host cannot measure it.
 	Connections
 	Energy
+	// ShowsCache says how much a cache answered, so that this is no doubt about it.
+	ShowsCache
 	// timed needs a load that was measured for some time. whole is not known for a slot.
 	timed
 	whole

@@ -175,7 +175,8 @@ func resourcesOf(p record.Process, w Window, whole bool) Resources {
 	r.BytesIn, r.BytesOut = max(0, after.BytesIn-before.BytesIn), max(0, after.BytesOut-before.BytesOut)
 	r.UDPDrops, r.ListenDrops = max(0, after.UDPDrops-before.UDPDrops), max(0, after.ListenDrops-before.ListenDrops)
 	for _, s := range samples {
-		r.Raise(Resources{MemoryBytes: s.MemoryBytes, RSSBytes: s.RSSBytes, Sockets: s.Sockets, Conntrack: s.Conntrack, ConntrackMax: s.ConntrackMax})
+		r.Raise(Resources{MemoryBytes: s.MemoryBytes, RSSBytes: s.RSSBytes, Sockets: s.Sockets, Conntrack: s.Conntrack,
+			ConntrackMax: s.ConntrackMax})
 	}
 	return r
 }

@@ -72,7 +72,8 @@ func (s Stretch) Part(part plan.Part) *Stretch {
 	s.Whole, s.Phase = false, part.Phase.Name
 	s.choose(s.AllLoads[slices.IndexFunc(s.AllLoads, func(l Load) bool { return l.Name == part.Load })])
 	if s.Phase != "" {
-		s.From, s.To = max(part.Phase.From.Std().Seconds(), s.Load.StartSeconds), min(part.Phase.To.Std().Seconds(), s.To)
+		s.From, s.To = max(part.Phase.From.Std().Seconds(), s.Load.StartSeconds),
+			min(part.Phase.To.Std().Seconds(), s.To)
 		s.Measured = s.Outcome.Phases[s.Phase]
 		if s.Measured.Seconds <= 0 || s.seconds() <= 0 {
 			return nil
@@ -102,7 +103,8 @@ func (s *Stretch) read() {
 		s.Total = load.Tally{Seconds: s.Outcome.Total.Seconds}
 		for _, l := range s.AllLoads {
 			t := l.Outcome.Total
-			s.Total = s.Total.Plus(load.Tally{Intended: t.Intended, Sent: t.Sent, Answered: t.Answered, Lost: t.Lost, Aborted: t.Aborted})
+			s.Total = s.Total.Plus(load.Tally{Intended: t.Intended, Sent: t.Sent, Answered: t.Answered, Lost: t.Lost,
+				Aborted: t.Aborted})
 		}
 	}
 	s.GeneratorUse = resourcesOf(s.Generator, s.Window, s.Whole)
@@ -212,7 +214,8 @@ func (s *Stretch) Slots() (slots []Slot) {
 	}
 	for i := 1; i < len(borders); i++ {
 		short := *s
-		short.Whole, short.slot, short.Window, short.Measured = false, true, Window{borders[i-1], borders[i]}, load.Tally{}
+		short.Whole, short.slot, short.Window, short.Measured = false, true, Window{borders[i-1], borders[i]},
+			load.Tally{}
 		for j, interval := range s.Load.During(short.Window) {
 			if j == 0 {
 				short.Measured = interval.Tally
@@ -222,7 +225,8 @@ func (s *Stretch) Slots() (slots []Slot) {
 		}
 		short.read()
 		values, _ := short.Values()
-		slot := Slot{FromSeconds: short.From, ToSeconds: short.To, Values: values, Counters: map[string]map[string]float64{}}
+		slot := Slot{FromSeconds: short.From, ToSeconds: short.To, Values: values,
+			Counters: map[string]map[string]float64{}}
 		for name, used := range short.Used {
 			if used.Counters != nil {
 				slot.Counters[name] = used.Counters

@@ -33,7 +33,7 @@ var All = slices.Concat([]Metric{
 	percentile("p50_ms", "Median latency", 0.50),
 	percentile("p95_ms", "95th percentile latency", 0.95),
 	percentile("p99_ms", "99th percentile latency", 0.99),
-	row("upstream_percent", "Reached the last server", "% of answers", Percent|OfAnswers,
+	row("upstream_percent", "Reached the last server", "% of answers", Percent|OfAnswers|ShowsCache,
 		func(s *Stretch) float64 {
 			c := s.counted(s.LastServer())
 			return c.of(counter.Queries) / (c.answers / 100)

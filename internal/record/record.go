@@ -76,7 +76,7 @@ type Host struct {
 	Cgroup      string `json:"cgroup"`
 }
 
-// Scale is the outcome of a plan's study.Scale.
+// Scale is the outcome of a plan's Scale.
 type Scale struct {
 	// AskedQPS is the highest rate that the plan asks for, and CapacityQPS what the host answered at most.
 	AskedQPS    float64 `json:"asked_qps"`

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"maps"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
+	"dnslab/internal/report/finding"
 )
 
 // scenariosCSV has a row for each scenario, run or skipped, each part and each analysis.
@@ -27,12 +29,13 @@ func scenariosCSV(summary analysis.Summary) []byte {
 	}
 	for _, a := range summary.Analyses {
 		s, _ := summary.Scenario(a.Study, a.ID)
-		s.Warnings = append([]string{a.Problem}, a.Notes...)
+		s.Warnings = append([]analysis.Finding{cmp.Or(a.Problem, finding.Text.Of(""))}, a.Notes...)
 		listed = append(listed, s)
 	}
 	// The columns of loads and servers are always there, so that the files of two runs line up.
 	metrics := slices.DeleteFunc(slices.Clone(metric.All), func(m metric.Metric) bool {
-		return m.Source != "" && !slices.ContainsFunc(listed, func(s analysis.Scenario) bool { return s.Metrics[m.Name].Rounds != nil })
+		return m.Source != "" &&
+			!slices.ContainsFunc(listed, func(s analysis.Scenario) bool { return s.Metrics[m.Name].Rounds != nil })
 	})
 	head := []string{"study", "id", "title", "status", "repeats", "sent", "answered", "lost"}
 	for _, name := range slices.Sorted(maps.Keys(servers)) {
@@ -75,7 +78,8 @@ func scenariosCSV(summary analysis.Summary) []byte {
 				row = append(row, exact(s.Metrics[m.Name].Low), exact(s.Metrics[m.Name].High))
 			}
 		}
-		rows = append(rows, append(row, texts(string(s.Limit.Kind), strings.Join(labels, "; "), strings.Join(s.Warnings, " "))...))
+		rows = append(rows, append(row, texts(string(s.Limit.Kind), strings.Join(labels, "; "),
+			finding.Join(s.Warnings...).String())...))
 	}
 	for _, skip := range summary.Skipped {
 		row := make([]string, len(rows[0]))
@@ -97,7 +101,8 @@ func claimsCSV(summary analysis.Summary) []byte {
 			if i > 0 {
 				part = strconv.Itoa(i)
 			}
-			rows = append(rows, texts(whole.Study, whole.ID, string(c.Verdict), c.Text, c.Metric, c.Published, c.Here, c.Why, strings.Join(c.Caveats, " "), labels, part))
+			rows = append(rows, texts(whole.Study, whole.ID, string(c.Verdict), c.Text, c.Metric, c.Published,
+				c.Here.String(), c.Why.String(), finding.Join(c.Caveats...).String(), labels, part))
 		}
 	}
 	return encodeCSV(rows)

@@ -13,6 +13,9 @@ import (
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
+	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // detail is all that is needed to check one scenario, or to run it by hand.
@@ -32,8 +35,9 @@ func newDetail(s subject) detail {
 		shown = s.valid[0]
 	}
 	return detail{
-		Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text, Warnings: s.Warnings,
-		Load: loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Resources: resourcesTable(s, shown),
+		Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text.String(),
+		Warnings: finding.Strings(s.Warnings...),
+		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Resources: resourcesTable(s, shown),
 		Parts: partsTable(s), Metrics: allMetrics(s), Listings: listings(s, shown),
 	}
 }
@@ -44,7 +48,7 @@ func offered(l plan.Load) string {
 	case r != nil:
 		text, speed := "as in the capture", cmp.Or(r.Speed, 1)
 		if speed != 1 {
-			text += ", at " + analysis.Number(speed) + " times its speed"
+			text += ", at " + unit.Number(speed) + " times its speed"
 		}
 		if r.Synthetic != nil {
 			text = "synthetic traffic of " + count(speed*float64(r.Synthetic.Rate)) + " queries/s"
@@ -95,13 +99,14 @@ func loadFacts(s subject, shown *record.Trial) []fact {
 		add(true, "Actor "+name, string(s.planned.Actors[name]))
 	}
 	if t := shown.Outcome.Together; t != nil {
-		add(true, "Pods", fmt.Sprintf("%d, which started within %s ms (± %s) of each other in round %d", len(t.Sent), analysis.Number(t.SkewMS), analysis.Number(t.WithinMS), shown.Round))
+		add(true, "Pods", fmt.Sprintf("%d, which started within %s ms (± %s) of each other in round %d", len(t.Sent),
+			unit.Number(t.SkewMS), unit.Number(t.WithinMS), shown.Round))
 	}
 	c := shown.Outcome.Connections
 	add(c.Opened > 0, "Connections", fmt.Sprintf("%s opened in round %d", count(c.Opened), shown.Round))
 	add(c.Resumed > 0, "Resumed sessions", fmt.Sprintf("%s in round %d", count(c.Resumed), shown.Round))
 	if s.Connection != nil {
-		add(true, "Each connection", s.Connection.String())
+		add(true, "Each connection", connectionWords(s.Connection))
 	}
 	add(l.ReconnectAt > 0, "Reconnection", "all connections at once, at "+l.ReconnectAt.String())
 	add(s.planned.RTT > 0, "Round trip", s.planned.RTT.String()+" added")
@@ -133,7 +138,7 @@ func trialsTable(s subject) table {
 		}
 		limit := cell{Text: limitWord(analysis.Scenario{Limit: f.Limit, NoLoad: s.NoLoad})}
 		if !f.Valid {
-			limit = cell{Text: "invalid", Small: f.Reason, Class: "bad"}
+			limit = cell{Text: "invalid", Small: f.Reason.String(), Class: "bad"}
 		}
 		if f.Retried {
 			limit.Text += ", and run again"
@@ -173,13 +178,13 @@ func stepsTable(s subject) table {
 	return t
 }
 
-// resourcesTable has a column for each party.
+// resourcesTable has a column for each process.
 func resourcesTable(s subject, shown *record.Trial) table {
 	if s.Repeats == 0 {
 		return table{}
 	}
 	t := table{Head: []string{"Resource"}}
-	add := func(name string, party record.Process, r metric.Resources) {
+	add := func(name string, process record.Process, r metric.Resources) {
 		t.Head = append(t.Head, name)
 		cpu := func(field func(*metric.CPU) float64) string {
 			if r.CPU == nil {
@@ -187,12 +192,12 @@ func resourcesTable(s subject, shown *record.Trial) table {
 			}
 			return percent(new(field(r.CPU)))
 		}
-		cores, conntrack := strings.Trim(fmt.Sprint(party.CPUs), "[]"), absent
+		cores, conntrack := strings.Trim(fmt.Sprint(process.CPUs), "[]"), absent
 		if cores == "" {
 			cores = "on several machines"
 		}
-		if party.CPULimit > 0 {
-			cores += ", capped at " + analysis.Number(party.CPULimit)
+		if process.CPULimit > 0 {
+			cores += ", capped at " + unit.Number(process.CPULimit)
 		}
 		if r.ConntrackMax > 0 {
 			conntrack = count(r.Conntrack) + " of " + count(r.ConntrackMax)
@@ -233,9 +238,9 @@ func listings(s subject, shown *record.Trial) []fact {
 		all = append(all, fact{"The command of the load " + name, shellescape.QuoteCommand(shown.Loads[name].Outcome.Command)})
 	}
 	for _, name := range slices.Sorted(maps.Keys(shown.Servers)) {
-		party := shown.Servers[name]
-		all = append(all, fact{name + ": command", shellescape.QuoteCommand(party.Command)})
-		for _, file := range facts(party.Files) {
+		process := shown.Servers[name]
+		all = append(all, fact{name + ": command", shellescape.QuoteCommand(process.Command)})
+		for _, file := range facts(process.Files) {
 			all = append(all, fact{name + ": " + file.Name, file.Value})
 		}
 		first := slices.IndexFunc(s.trials, func(t *record.Trial) bool { return len(t.Servers[name].Log) > 0 })
@@ -250,4 +255,15 @@ func listings(s subject, shown *record.Trial) []fact {
 		}
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
+}
+
+func connectionWords(c *analysis.Connection) string {
+	var parts check.Notes
+	parts.If(c.Key != "", "%s certificate", c.Key)
+	parts.If(c.TLS != "", "%s", c.TLS)
+	parts.If(c.Resumption != "", "resumption %s", c.Resumption)
+	parts.If(c.Pipeline.Max > 0, "pipelining depth %s (at most %s)", count(c.Pipeline.Mean), count(c.Pipeline.Max))
+	parts.If(c.Pipeline.Max == 0 && c.PipelineCap > 0, "pipelining capped at %s", count(c.PipelineCap))
+	parts.If(c.Pipeline.Max == 0 && c.PipelineCap == 0, "pipelining not capped")
+	return strings.Join(parts, ", ")
 }

@@ -8,6 +8,7 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
 )
 
 // figure is a set of panels. The HTML page shows them one by one, so that a phone can stack them,
@@ -67,14 +68,15 @@ func newFigure(studyName string, wanted plan.Figure, subjects []subject, files n
 		}
 	}
 	draw, known := figureKinds[wanted.Kind]
-	if !known || !slices.ContainsFunc(shown, func(s subject) bool { return s.missing == "" || s.found.Problem != "" }) {
+	if !known || !slices.ContainsFunc(shown,
+		func(s subject) bool { return s.missing == "" || s.found.Problem != nil }) {
 		return figure{}, false
 	}
 	f := draw(wanted, shown)
 	f.Title, f.Caption = cmp.Or(wanted.Title, wanted.ID), cmp.Or(wanted.Caption, f.Caption)
 	f.Key, f.Notes = strings.TrimSpace(f.Key), append(f.Notes, notesOf(shown, append([]string{wanted.X}, wanted.Metrics...))...)
 	if slices.ContainsFunc(subjects, func(s subject) bool { return s.Warned(analysis.WarnProvisional) }) {
-		f.Notes = append(f.Notes, analysis.Provisional)
+		f.Notes = append(f.Notes, string(finding.Provisional))
 	}
 	if len(f.Panels) > 0 {
 		f.Path = "figures/" + files.take(studyName, wanted.ID) + ".svg"
@@ -90,13 +92,13 @@ func notesOf(subjects []subject, metrics []string) []string {
 	by, analyses := map[string][]string{}, 0
 	for _, s := range subjects {
 		for _, name := range metrics {
-			notes = with(notes, s.Metrics[name].Note)
+			notes = with(notes, s.Metrics[name].Note.String())
 		}
 		if s.IsAnalysis && s.missing != notRun {
 			analyses++
 		}
-		notes = with(with(notes, s.found.Problem), s.found.Notes...)
-		for _, note := range s.found.Notes {
+		notes = with(with(notes, s.found.Problem.String()), finding.Strings(s.found.Notes...)...)
+		for _, note := range finding.Strings(s.found.Notes...) {
 			by[note] = with(by[note], s.label())
 		}
 	}
@@ -129,7 +131,8 @@ func withImpliedFigures(p *plan.Plan) []plan.Figure {
 			{ID: "over-time", Kind: "timeline", Title: "Over time", Scenarios: plain},
 			{ID: "latency", Kind: "percentiles", Title: "Latency", Scenarios: plain},
 			{ID: "capacity", Kind: "bars", Title: "Capacity", Scenarios: searched, Metrics: []string{"capacity_qps", "p99_ms"}},
-			{ID: "actors", Kind: "table", Title: "Actors", Scenarios: acted, Metrics: metric.Names(metric.All[len(metric.From("")):])},
+			{ID: "actors", Kind: "table", Title: "Actors", Scenarios: acted,
+				Metrics: metric.Names(metric.All[len(metric.From("")):])},
 		}
 	}
 	return slices.Concat(p.Figures, usual, []plan.Figure{{ID: "search", Kind: "search", Title: "The steps of the capacity search", Scenarios: searched}})

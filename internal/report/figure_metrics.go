@@ -22,13 +22,15 @@ func bandsFigure(wanted plan.Figure, subjects []subject) figure {
 	moments := make([][]moment[metric.Slot], len(subjects))
 	for i, s := range subjects {
 		for _, trial := range s.Trials {
-			moments[i] = aligned(moments[i], trial.Slots, func(slot metric.Slot) (float64, float64) { return slot.FromSeconds, slot.ToSeconds })
+			moments[i] = aligned(moments[i], trial.Slots,
+				func(slot metric.Slot) (float64, float64) { return slot.FromSeconds, slot.ToSeconds })
 		}
 	}
 	var anyLost bool
 	for _, name := range wanted.Metrics {
 		drawn := metric.Named(name)
-		ch := chart{title: labelled(drawn.Label, labelsOf(subjects, name)...), xLabel: "seconds since the load began", yLabel: drawn.Unit, phases: commonPhases(subjects)}
+		ch := chart{title: labelled(drawn.Label, labelsOf(subjects, name)...), xLabel: "seconds since the load began",
+			yLabel: drawn.Unit, phases: commonPhases(subjects)}
 		for style, s := range subjects {
 			l := line{label: s.labelFor(name), style: style}
 			for _, m := range moments[style] {

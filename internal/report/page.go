@@ -13,6 +13,8 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
+	"dnslab/internal/unit"
 	"dnslab/internal/x/printable"
 )
 
@@ -95,7 +97,7 @@ func newPage(run *record.Run, summary analysis.Summary) page {
 		}
 		for _, note := range summary.Notes {
 			if note.Study == plan.Study {
-				s.Paragraphs = append(s.Paragraphs, note.Text)
+				s.Paragraphs = append(s.Paragraphs, note.Text.String())
 			}
 		}
 		s.Figures, s.Further = figuresOf(plan, nameable(plan, summary, subjects), files)
@@ -222,8 +224,8 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 func distortions(summary analysis.Summary) (sentences []string) {
 	ids := map[string][]string{}
 	for _, s := range summary.Scenarios {
-		for _, reason := range slices.Compact(slices.Sorted(maps.Values(s.Absent))) {
-			ids[reason] = append(ids[reason], s.ID)
+		for _, reason := range s.Absent {
+			ids[reason.String()] = slices.Compact(append(ids[reason.String()], s.ID))
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(ids)) {
@@ -271,7 +273,7 @@ func hostFacts(h record.Host) []fact {
 		all = slices.Insert(all, 1, fact{"Cores", count(h.Cores)})
 	}
 	if h.Cores > 0 && h.MemoryBytes > 0 {
-		all = slices.Insert(all, 2, fact{"Memory", analysis.Number(float64(h.MemoryBytes)/(1<<30)) + " GiB"})
+		all = slices.Insert(all, 2, fact{"Memory", unit.Number(float64(h.MemoryBytes)/(1<<30)) + " GiB"})
 	}
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
 }
@@ -282,4 +284,20 @@ func facts(values map[string]string) []fact {
 		all = append(all, fact{name, values[name]})
 	}
 	return all
+}
+
+// ownNotice says which server outside the lab was measured, and how much of it was seen.
+func ownNotice(o *record.Own) notice {
+	seen := string(finding.Unseen)
+	if o.Exporter != "" {
+		seen = "Its counts are from its exporter, and include any other clients. Its CPU and memory were not seen."
+	}
+	name := o.Address
+	if o.TLSName != "" {
+		name += " (" + o.TLSName + ")"
+	}
+	return notice{Head: "Your own server.", Text: strings.Join([]string{
+		fmt.Sprintf(`The target "own" is %s, outside the lab, with a cap of %s queries/s.`, oneLine(name), count(o.MaxRate)),
+		seen, "Latency includes the network between.",
+	}, " ")}
 }

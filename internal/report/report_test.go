@@ -20,6 +20,7 @@ import (
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/recordtest"
+	"dnslab/internal/report/finding"
 )
 
 func must[T any](value T, err error) T {
@@ -168,7 +169,7 @@ func TestTheScoreboardGivesEveryCaveat(t *testing.T) {
 	run := builtin(t, "quick")
 	files, caveats := rendered(t, run), 0
 	for _, c := range analysis.Summarize(run).Claims {
-		for _, caveat := range c.Caveats {
+		for _, caveat := range finding.Strings(c.Caveats...) {
 			wantIn(t, files, "scoreboard.md", strings.Fields(caveat)[0], caveat[len(caveat)-15:])
 			caveats++
 		}
@@ -224,12 +225,12 @@ func TestRulerIsLogarithmic(t *testing.T) {
 
 func TestFindingsLoseNoWord(t *testing.T) {
 	t.Parallel()
-	for here, want := range map[string][]finding{
+	for here, want := range map[string][]piece{
 		"not measured":                                      {{Estimate: "not measured"}},
 		"0.8× (0.7 to 0.9): 8 against 10":                   {{"", "0.8× (0.7 to 0.9)", "8 against 10"}},
 		"a to b: +2 ms (+1 to +3), or 2× (1 to 3); no loss": {{"a to b", "+2 ms (+1 to +3)", "or 2× (1 to 3)"}, {After: "no loss"}},
 	} {
-		if got := newScore(analysis.Claim{Here: here}).Findings; !slices.Equal(got, want) {
+		if got := newScore(analysis.Claim{Here: finding.Text.Of(here)}).Findings; !slices.Equal(got, want) {
 			t.Errorf("%q became %q", here, got)
 		}
 	}

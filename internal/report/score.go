@@ -9,23 +9,27 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
+	"dnslab/internal/report/finding"
 )
 
 // score is a row of the scoreboard.
 type score struct {
 	analysis.Claim
 	Sign string
+	// Here, Why and Caveats are the claim's, in words.
+	Here, Why string
+	Caveats   []string
 	// Measure names the metric and the scenarios.
 	Measure string
 	Ruler   *ruler
 	// Findings is Here, cut up so that each estimate can stand out.
-	Findings []finding
+	Findings []piece
 	// Each holds the parts of a claim of several, and IsPart marks one.
 	Each   []score
 	IsPart bool
 }
 
-type finding struct{ Before, Estimate, After string }
+type piece struct{ Before, Estimate, After string }
 
 // estimate finds the first figure with its interval, as in "a to b: +2 ms (+1 to +3), or 1.5×".
 var estimate = regexp.MustCompile(`^(?:([^(]*): )?([^(]*\([^)]*\))[:,]? ?(.*)$`)
@@ -47,7 +51,7 @@ const fewParts = 3
 
 // Remarks is what a row cannot be quoted without: its caveats, and why it departs from the paper.
 func (s score) Remarks() string {
-	remarks := slices.DeleteFunc(slices.Clone(s.Caveats), func(caveat string) bool { return caveat == analysis.SyntheticCaveat })
+	remarks := slices.DeleteFunc(slices.Clone(s.Caveats), func(c string) bool { return c == string(finding.Synthetic) })
 	if s.Why != "" && (s.Verdict == analysis.Differs || s.Verdict == analysis.Partly || s.Verdict == analysis.NotMeasurable) {
 		remarks = slices.Insert(remarks, 0, s.Why)
 	}
@@ -59,7 +63,7 @@ func (s score) hasRuler() bool { return s.Ruler != nil || slices.ContainsFunc(s.
 // partsHeld counts the parts by verdict.
 func partsHeld(c analysis.Claim) string {
 	if !slices.ContainsFunc(c.Parts, measured) {
-		return c.Here
+		return c.Here.String()
 	}
 	if len(c.Parts) > 1 && len(tally(c.Parts)) == 1 {
 		all := "all " + count(len(c.Parts))
@@ -82,14 +86,14 @@ func tallied(claims []analysis.Claim) string {
 }
 
 func newScore(c analysis.Claim) score {
-	s := score{Claim: c}
+	s := score{Claim: c, Here: c.Here.String(), Why: c.Why.String(), Caveats: finding.Strings(c.Caveats...)}
 	if i := slices.IndexFunc(verdicts, func(v verdict) bool { return v.Name == c.Verdict }); i >= 0 {
 		s.Sign = verdicts[i].Sign
 	}
 	if len(c.Parts) > 0 {
-		s.Findings, s.Why = []finding{{Estimate: partsHeld(c)}}, ""
+		s.Findings, s.Why = []piece{{Estimate: partsHeld(c)}}, ""
 		if !slices.ContainsFunc(c.Parts, measured) {
-			s.Why = c.Parts[0].Why
+			s.Why = c.Parts[0].Why.String()
 		}
 		for _, part := range c.Parts {
 			row := newScore(part)
@@ -99,13 +103,13 @@ func newScore(c analysis.Claim) score {
 		}
 		return s
 	}
-	for i, part := range strings.Split(c.Here, "; ") {
+	for i, part := range strings.Split(s.Here, "; ") {
 		if m := estimate.FindStringSubmatch(part); m != nil {
-			s.Findings = append(s.Findings, finding{m[1], m[2], m[3]})
+			s.Findings = append(s.Findings, piece{m[1], m[2], m[3]})
 		} else if i == 0 {
-			s.Findings = append(s.Findings, finding{Estimate: part})
+			s.Findings = append(s.Findings, piece{Estimate: part})
 		} else {
-			s.Findings = append(s.Findings, finding{After: part})
+			s.Findings = append(s.Findings, piece{After: part})
 		}
 	}
 	between := " against "
@@ -121,10 +125,10 @@ func newScore(c analysis.Claim) score {
 	if *ratio.Value < 0.25 || *ratio.Value > 4 || c.PublishedRatio > 4 || (c.PublishedRatio != 0 && c.PublishedRatio < 0.25) {
 		return s
 	}
-	place := func(v float64) float64 { return math.Round(10*min(100, max(0, 50+24*math.Log2(v)))) / 10 }
-	s.Ruler = &ruler{Value: place(*ratio.Value), Low: place(*ratio.Low), High: place(*ratio.High)}
+	mark := func(v float64) float64 { return math.Round(10*min(100, max(0, 50+24*math.Log2(v)))) / 10 }
+	s.Ruler = &ruler{Value: mark(*ratio.Value), Low: mark(*ratio.Low), High: mark(*ratio.High)}
 	if c.PublishedRatio > 0 {
-		s.Ruler.Paper = place(c.PublishedRatio)
+		s.Ruler.Paper = mark(c.PublishedRatio)
 	}
 	return s
 }

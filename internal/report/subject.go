@@ -118,7 +118,7 @@ func nameable(plan *plan.Plan, summary analysis.Summary, scenarios []subject) []
 		var ran bool
 		if s.found, ran = summary.Analysis(plan.Study, planned.ID); !ran {
 			s.missing = notRun
-		} else if s.found.Problem != "" {
+		} else if s.found.Problem != nil {
 			s.missing = "no result"
 		}
 		s.Scenario, _ = summary.Scenario(plan.Study, planned.ID)

@@ -131,7 +131,7 @@ func thresholdTable(studyName string, summary analysis.Summary) table {
 			status.Class = "bad"
 		}
 		if threshold.Study == studyName {
-			t.Rows = append(t.Rows, []cell{{Text: threshold.Scenario}, {Text: threshold.Text}, status})
+			t.Rows = append(t.Rows, []cell{{Text: threshold.Scenario}, {Text: threshold.Text.String()}, status})
 		}
 	}
 	return t
@@ -212,10 +212,11 @@ func groupWarnings(subjects []subject) []warningGroup {
 				at, groups = len(groups), append(groups, warningGroup{kind: kind})
 			}
 			g := &groups[at]
-			if same := slices.IndexFunc(g.Items, func(f fact) bool { return f.Value == s.Warnings[i] }); same >= 0 {
+			text := s.Warnings[i].String()
+			if same := slices.IndexFunc(g.Items, func(f fact) bool { return f.Value == text }); same >= 0 {
 				g.Items[same].Name += ", " + s.ID
 			} else {
-				g.Items = append(g.Items, fact{s.ID, s.Warnings[i]})
+				g.Items = append(g.Items, fact{s.ID, text})
 			}
 			touched[kind] = slices.Compact(append(touched[kind], s.ID))
 		}

@@ -10,6 +10,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/record"
+	"dnslab/internal/report/finding"
 	"dnslab/internal/x/printable"
 )
 
@@ -131,7 +132,7 @@ func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
 	// Many claims share a scenario, so each caveat is written once, and referred to by number.
 	var caveats []string
 	for _, c := range summary.Claims {
-		caveats = with(caveats, c.Caveats...)
+		caveats = with(caveats, finding.Strings(c.Caveats...)...)
 	}
 	brief := len(caveats) > manyCaveats
 	for i, c := range summary.Claims {
@@ -152,27 +153,27 @@ func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
 			line("", paper)
 		}
 		marks := ""
-		for _, caveat := range c.Caveats {
+		for _, caveat := range finding.Strings(c.Caveats...) {
 			marks += fmt.Sprintf("[%d]", slices.Index(caveats, caveat)+1)
 		}
 		if brief && marks != "" {
 			marks = "[" + plural(len(c.Caveats), "caveat") + "]"
 		}
 		if len(c.Parts) > 0 {
-			c.Here = partsHeld(c)
+			c.Here = finding.Text.Of(partsHeld(c))
 			// The parts' figures speak for themselves, unless they settle nothing.
 			if i := slices.IndexFunc(c.Parts, func(part analysis.Claim) bool { return part.Verdict == c.Verdict }); c.Verdict.Decided() {
-				c.Why = ""
+				c.Why = nil
 			} else if i >= 0 {
 				c.Why = c.Parts[i].Why
 			}
 		}
-		line("", "here: "+c.Here+" "+marks)
+		line("", "here: "+c.Here.String()+" "+marks)
 		for _, part := range decisive(c) {
 			line("", fmt.Sprintf("- %s: %s: %s", part.Verdict, strings.TrimSuffix(part.Text, "."), part.Here))
 		}
 		if c.Verdict != analysis.Reproduced && !bySize {
-			line("", c.Why)
+			line("", c.Why.String())
 		}
 		if c.Note != "" {
 			line("", "note: "+c.Note)
@@ -196,7 +197,7 @@ func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
 		if i == 0 {
 			out.WriteString("\nThresholds\n\n")
 		}
-		line(string(t.Status), t.Scenario+": "+t.Text)
+		line(string(t.Status), t.Scenario+": "+t.Text.String())
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

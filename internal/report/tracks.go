@@ -21,7 +21,8 @@ type stack struct {
 
 func stacked(track drawing.Track) stack {
 	s := stack{name: track.Name}
-	for _, span := range slices.SortedStableFunc(slices.Values(track.Spans), func(a, b drawing.Span) int { return cmp.Compare(a.From, b.From) }) {
+	for _, span := range slices.SortedStableFunc(slices.Values(track.Spans),
+		func(a, b drawing.Span) int { return cmp.Compare(a.From, b.From) }) {
 		if !drawable(span.From) || !drawable(span.To) {
 			continue
 		}
@@ -53,7 +54,8 @@ func tracksPanel(wanted drawing.Plot, kinds []string) panel {
 			xs.cover(span.From, span.To)
 			used[span.Kind] = true
 		}
-		stacks, height, alt = append(stacks, s), height+s.height(), append(alt, track.Name+": "+plural(len(track.Spans), "span"))
+		stacks, height, alt = append(stacks, s), height+s.height(),
+			append(alt, track.Name+": "+plural(len(track.Spans), "span"))
 	}
 	var key legend
 	for i, kind := range kinds {

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/report/finding"
+	"dnslab/internal/unit"
 )
 
 // absent stands where there is no figure.
@@ -17,11 +19,11 @@ func number(v *float64) string {
 	if v == nil {
 		return absent
 	}
-	return analysis.Number(*v)
+	return unit.Number(*v)
 }
 
 // count writes every digit, with separators.
-func count[N int | int64 | float64](n N) string { return analysis.Number(float64(n)) }
+func count[N int | int64 | float64](n N) string { return unit.Number(float64(n)) }
 
 // percent takes hundredths, and never rounds a part to all or to nothing.
 func percent(v *float64) string {
@@ -38,14 +40,9 @@ func percent(v *float64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", *v), ".0") + "%"
 }
 
-func megabytes(n int64) string { return analysis.Number(float64(n)/1e6) + " MB" }
+func megabytes(n int64) string { return unit.Number(float64(n)/1e6) + " MB" }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return count(n) + " " + noun
-}
+var plural = finding.Plural
 
 // interval is empty where there is none.
 func interval(e analysis.Estimate) string {
@@ -118,7 +115,7 @@ var limitWords = map[analysis.LimitKind]string{
 func limitWord(s analysis.Scenario) string {
 	if s.NoLoad {
 		return "no load"
-	} else if s.Limit.HeldIdle() {
+	} else if s.Limit.HeldIdle {
 		return "held idle"
 	}
 	return cmp.Or(limitWords[s.Limit.Kind], string(s.Limit.Kind))

@@ -35,3 +35,12 @@ func TestIdleConnectionsHoldNoRate(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestConnectionWords(t *testing.T) {
+	c := analysis.Connection{Key: "RSA 2048", TLS: "TLS 1.3, X25519", Resumption: "on"}
+	c.Pipeline.Mean, c.Pipeline.Max = 1.5, 4
+	const want = "RSA 2048 certificate, TLS 1.3, X25519, resumption on, pipelining depth 1.5 (at most 4)"
+	if got := connectionWords(&c); got != want {
+		t.Errorf("got %q", got)
+	}
+}

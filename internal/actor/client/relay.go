@@ -88,7 +88,8 @@ func (r *relay) carry(ctx context.Context, client *net.TCPConn) {
 	defer server.Close()
 	r.mu.Lock()
 	l := link{r, len(r.connections), map[acted.Side]*net.TCPConn{acted.Client: client, acted.Server: server}}
-	r.connections = append(r.connections, acted.Connection{Port: server.LocalAddr().(*net.TCPAddr).Port, FromSeconds: r.seconds()})
+	r.connections = append(r.connections,
+		acted.Connection{Port: server.LocalAddr().(*net.TCPAddr).Port, FromSeconds: r.seconds()})
 	r.mu.Unlock()
 	defer context.AfterFunc(ctx, l.reset)()
 

@@ -4,6 +4,7 @@ package derive
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"dnslab/internal/analysis/plot"
 	"dnslab/internal/metric"
@@ -59,4 +60,15 @@ type Result struct {
 	Notes []string
 	// Detail is for later analyses and for summary.json, such as a model's parameters.
 	Detail json.RawMessage
+}
+
+// SettingsOf decodes the keys under "with" over a kind's defaults.
+func SettingsOf[S any](k Kind, with json.RawMessage) (*S, error) {
+	s := k.Settings().(*S)
+	if len(with) > 0 {
+		if err := json.Unmarshal(with, s); err != nil {
+			return nil, fmt.Errorf("reading its settings: %w", err)
+		}
+	}
+	return s, nil
 }

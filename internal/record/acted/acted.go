@@ -17,7 +17,6 @@ const (
 
 // Record is what a trial stored about an actor.
 type Record struct {
-	Settings json.RawMessage
 	// Own is what the actor returned.
 	Own json.RawMessage
 	// Target names the server under test.

@@ -34,11 +34,9 @@ type shown struct {
 
 // Derive implements derive.Kind.
 func (k Kind) Derive(with json.RawMessage, of []derive.Input) (derive.Result, error) {
-	settings := k.Settings().(*Settings)
-	if len(with) > 0 {
-		if err := json.Unmarshal(with, settings); err != nil {
-			return derive.Result{}, err
-		}
+	settings, err := derive.SettingsOf[Settings](k, with)
+	if err != nil {
+		return derive.Result{}, err
 	}
 	byProgram := map[string][]shown{}
 	for _, input := range of {
@@ -66,7 +64,8 @@ func (k Kind) Derive(with json.RawMessage, of []derive.Input) (derive.Result, er
 		}
 		result.Plots = append(result.Plots, timeline(sessions))
 		result.Tables = append(result.Tables, list(sessions, settings.Rows))
-		result.Notes = append(result.Notes, fmt.Sprintf("%s gave its version as %q.", acted.Title(name), sessions[0].Version))
+		result.Notes = append(result.Notes,
+			fmt.Sprintf("%s gave its version as %q.", acted.Title(name), sessions[0].Version))
 		uncounted = uncounted || slices.ContainsFunc(sessions, func(s shown) bool { return s.queries(0) == "" })
 	}
 	result.Tables = slices.Insert(result.Tables, 0, overview(byProgram))

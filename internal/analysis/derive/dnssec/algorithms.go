@@ -84,15 +84,15 @@ func speedTable(speeds []Speed) plot.Table {
 // missTable has a row for each algorithm, and columns for each resolver.
 func missTable(misses []derive.Input) (plot.Table, error) {
 	const off = "Validation off"
-	type place struct{ row, resolver string }
-	inputs, resolvers := map[place]derive.Input{}, []string{}
+	type cell struct{ row, resolver string }
+	inputs, resolvers := map[cell]derive.Input{}, []string{}
 	for _, in := range misses {
 		w, err := worldOf(in)
 		algorithm, unknown := acted.AlgorithmNamed(w.Algorithm)
 		if err := cmp.Or(err, unknown); err != nil {
 			return plot.Table{}, err
 		}
-		at := place{algorithm.Title, in.Target}
+		at := cell{algorithm.Title, in.Target}
 		if w.Validate != nil && !*w.Validate {
 			at.row = off
 		}
@@ -114,7 +114,7 @@ func missTable(misses []derive.Input) (plot.Table, error) {
 	for _, a := range append([]acted.Algorithm{{Title: off}}, acted.Algorithms...) {
 		row, sizes := []string{a.Title}, []float64{}
 		for _, name := range resolvers {
-			in := inputs[place{a.Title, name}]
+			in := inputs[cell{a.Title, name}]
 			// Samples are not taken at the very moment of an answer, so the last digits mean nothing.
 			counts := rounded(valuesOf(in, "verifications_per_answer"), 10)
 			row, sizes = append(row, spread(valuesOf(in, "cpu_us_per_answer")), spread(counts)), append(sizes, valuesOf(in, "upstream_response_bytes")...)

@@ -121,17 +121,6 @@ func worldOf(in derive.Input) (w world, err error) {
 	return w, nil
 }
 
-// settingsOf decodes the keys under "with" over a kind's defaults.
-func settingsOf[S any](k derive.Kind, with json.RawMessage) (*S, error) {
-	s := k.Settings().(*S)
-	if len(with) > 0 {
-		if err := json.Unmarshal(with, s); err != nil {
-			return nil, fmt.Errorf("reading its settings: %w", err)
-		}
-	}
-	return s, nil
-}
-
 // keptUp leaves out the trials that lost a twentieth of their queries: their work and their answers
 // do not belong together. It notes that in the result.
 func keptUp(in derive.Input, r *derive.Result) derive.Input {

@@ -31,7 +31,7 @@ var fitMetrics = metric.From(FitKind)
 
 // Derive implements derive.Kind. Its Detail is the model of all rounds together.
 func (k Fit) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := settingsOf[FitSettings](k, settings)
+	s, err := derive.SettingsOf[FitSettings](k, settings)
 	if err != nil {
 		return r, err
 	}
@@ -79,7 +79,7 @@ func (Stages) Settings() any { return &StagesSettings{} }
 
 // Derive implements derive.Kind.
 func (k Stages) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := settingsOf[StagesSettings](k, settings)
+	s, err := derive.SettingsOf[StagesSettings](k, settings)
 	if err != nil {
 		return r, err
 	}

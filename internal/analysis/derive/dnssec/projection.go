@@ -50,7 +50,7 @@ func (o outlook) needed(q, deployment float64) float64 {
 
 // Derive implements derive.Kind.
 func (k Projection) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := settingsOf[ProjectionSettings](k, settings)
+	s, err := derive.SettingsOf[ProjectionSettings](k, settings)
 	if err != nil {
 		return r, err
 	}

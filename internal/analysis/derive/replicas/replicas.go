@@ -44,9 +44,9 @@ func (s *Settings) limitMS() float64 { return s.P99.Std().Seconds() * 1000 }
 
 // Derive implements derive.Kind. Its inputs are loads at fixed rates on CoreDNS, under one or more sizes.
 func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
-	s := k.Settings().(*Settings)
-	if err := json.Unmarshal(settings, s); len(settings) > 0 && err != nil {
-		return derive.Result{}, fmt.Errorf("reading the demand: %w", err)
+	s, err := derive.SettingsOf[Settings](k, settings)
+	if err != nil {
+		return derive.Result{}, err
 	}
 	sizes, notes, err := sizesOf(of)
 	if err != nil {

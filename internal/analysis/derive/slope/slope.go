@@ -48,11 +48,9 @@ func (Kind) Settings() any { return &Settings{X: "server_connections", Y: []stri
 // Derive implements derive.Kind. It fits by least squares, once for each round that every input
 // has: a line through other points would be the estimate of something else.
 func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
-	s := k.Settings().(*Settings)
-	if len(settings) > 0 {
-		if err := json.Unmarshal(settings, s); err != nil {
-			return derive.Result{}, fmt.Errorf("reading the slope's settings: %w", err)
-		}
+	s, err := derive.SettingsOf[Settings](k, settings)
+	if err != nil {
+		return derive.Result{}, err
 	}
 	if len(s.Y) == 0 {
 		return derive.Result{}, errors.New("a slope needs a metric to fit: name one in with.y")
@@ -70,7 +68,8 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 
 	r := derive.Result{Rounds: map[int]map[string]float64{}}
 	reservedMB := map[string]float64{}
-	if kb := ReservedKB(of[0].Target); kb > 0 && metric.Named(s.X).Is(metric.Connections) && slices.Contains(s.Y, process) {
+	if kb := ReservedKB(of[0].Target); kb > 0 && metric.Named(s.X).Is(metric.Connections) &&
+		slices.Contains(s.Y, process) {
 		reservedMB[process] = kb / 1000
 		r.Notes = append(r.Notes, fmt.Sprintf("The slope includes the %g kB that %s takes, as it starts, for each "+
 			"connection that it allows. The points show only what it took later.", kb, of[0].Target))
