@@ -1,4 +1,4 @@
-# The servers and their monitoring. "dnslab up" makes the two networks, sets the variables, creates
+# BIND and the monitoring. "dnslab up" makes the two networks, sets the variables, creates
 # the containers, copies their files in through the engine's API and starts them. FILES is a hash of
 # a container's files: when they change, Compose makes a new container.
 name: dnslab
@@ -20,60 +20,18 @@ x-sealed: &sealed
     # Ports 53, 443 and 853 without root.
     net.ipv4.ip_unprivileged_port_start: 0
 
-x-server: &server
-  <<: [*confined, *sealed]
-  user: "65534:65534"
-  # The agent holds the container, so the server can restart with each scenario's settings while its
-  # address stays. Its configuration is in the folder of its name, and its log is /run/dnslab/server.log.
-  entrypoint: [/dnslab/dnslab-agent, keep]
-  environment: {FILES: "${SERVER_FILES}"}
-
-x-on-demand: &on-demand
-  <<: *server
-  # Built and started by the first study that needs it, and stopped for any that does not.
-  profiles: [on-demand]
-
 services:
+  # dnslab makes every other server's container like this one, with its own image and address, when a
+  # study first needs it. So is a second BIND.
   bind:
-    <<: *server
+    <<: [*confined, *sealed]
     image: ${BIND_IMAGE}
+    user: "65534:65534"
+    # The agent holds the container, so the server can restart with each scenario's settings while its
+    # address stays. Its configuration is in the folder of its name, and its log is /run/dnslab/server.log.
+    entrypoint: [/dnslab/dnslab-agent, keep]
+    environment: {FILES: "${SERVER_FILES}"}
     networks: {lab: {ipv4_address: "${BIND_ADDRESS}"}}
-
-  knot-resolver:
-    <<: *on-demand
-    image: ${RESOLVERS_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${KNOT_RESOLVER_ADDRESS}"}}
-
-  dnsdist:
-    <<: *on-demand
-    image: ${RESOLVERS_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${DNSDIST_ADDRESS}"}}
-
-  unbound:
-    <<: *on-demand
-    image: ${RESOLVERS_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${UNBOUND_ADDRESS}"}}
-
-  bind-resolver:
-    <<: *on-demand
-    image: ${RESOLVERS_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${BIND_RESOLVER_ADDRESS}"}}
-
-  haproxy:
-    <<: *on-demand
-    image: ${RESOLVERS_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${HAPROXY_ADDRESS}"}}
-
-  knot:
-    <<: *on-demand
-    image: ${AUTHORITIES_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${KNOT_ADDRESS}"}}
-
-  # dnslab gives it the 63 addresses after its own as well.
-  internet:
-    <<: *on-demand
-    image: ${AUTHORITIES_IMAGE:-none}
-    networks: {lab: {ipv4_address: "${INTERNET_ADDRESS}"}}
 
   # Both exporters share BIND's network namespace, as they would share its machine: the network and
   # socket figures are BIND's. They need no mount from the host.

@@ -15,7 +15,8 @@ outside=$(ip -oneline route show default | cut -d ' ' -f 5)
 access=$(ip -oneline route show dev "$outside" scope link | cut -d ' ' -f 1)
 
 # The addresses that load pods would have if they ran on this host.
-seq -f "address replace ${subnet%.*}.%g/32 dev $inside" 2 49 | ip -batch -
+own=$(ip -4 -oneline address show dev "$inside" | awk 'NR == 1 { print $4 }')
+seq -f "address replace ${own%.*}.%g/32 dev $inside" 2 49 | ip -batch -
 
 iptables-restore --wait <<END
 *filter

@@ -1,4 +1,4 @@
-# Further replicas behind the cluster's DNS Service. kube-proxy joins all the slices of a Service.
+# Further replicas behind a CoreDNS's Service. kube-proxy joins all the slices of a Service.
 # Changing this one takes a moment, where scaling the Deployment between trials would take seconds.
 apiVersion: discovery.k8s.io/v1
 kind: EndpointSlice
@@ -6,7 +6,7 @@ metadata:
   name: {{.Name}}
   namespace: kube-system
   labels:
-    kubernetes.io/service-name: kube-dns
+    kubernetes.io/service-name: {{.Service}}
     endpointslice.kubernetes.io/managed-by: dnslab
 addressType: IPv4
 ports:

@@ -17,12 +17,10 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"dnslab/internal/analysis"
-	"dnslab/internal/load"
+	benchpkg "dnslab/internal/bench"
 	"dnslab/internal/monitor"
-	"dnslab/internal/plan"
-	"dnslab/internal/record"
-	"dnslab/internal/run"
 	"dnslab/internal/study"
+	"dnslab/internal/trial"
 )
 
 // These are benchmarks, for a machine on which nothing else runs. Each logs its figure, and fails if
@@ -58,22 +56,18 @@ func TestBenchLabOverhead(t *testing.T) {
 
 	var logRatios []float64
 	completed := regexp.MustCompile(`Queries completed: +(\d+)`)
-	b := run.Bench{
-		Link: link, Feed: monitor.New(link.State.Prometheus), Run: &record.Run{Plans: plans, Versions: map[string]string{}},
-		OnStart: func(*plan.Plan, plan.Slot, time.Duration) {}, OnInterval: func(load.Interval) {}, OnStudy: func() error { return nil },
-		OnTrial: func(trial record.Trial) {
-			cpus := strings.ReplaceAll(strings.Trim(fmt.Sprint(trial.Generator.CPUs), "[]"), " ", ",")
-			blocks := completed.FindAllStringSubmatch(sh(t, inPod(append([]string{"taskset", "-c", cpus}, trial.Outcome.Command...)...)...), -1)
-			byHand, _ := strconv.ParseFloat(blocks[len(blocks)-1][1], 64)
-			logRatios = append(logRatios, math.Log(float64(trial.Outcome.Total.Answered)/byHand))
-		},
-	}
-	defer b.Feed.Close(t.Context())
-	if err := b.Prepare(t.Context()); err != nil {
-		t.Fatal(err)
-	}
-	if err := b.Execute(t.Context(), t.TempDir()); err != nil {
-		t.Fatal(err)
+	feed, b := monitor.New(link.State.Prometheus), benchpkg.New("test", plans)
+	defer feed.Close(t.Context())
+	b.Dir = t.TempDir()
+	must(t, b.Admit(t.Context(), link, trial.NewSeries(link.Servers, link.Pods, l, feed), nil))
+	must(t, b.Rehearse(t.Context()))
+	for _, slot := range plans[0].Trials {
+		stored, err := b.Once(t.Context(), slot)
+		must(t, err)
+		cpus := strings.ReplaceAll(strings.Trim(fmt.Sprint(stored.Generator.CPUs), "[]"), " ", ",")
+		blocks := completed.FindAllStringSubmatch(sh(t, inPod(append([]string{"taskset", "-c", cpus}, stored.Outcome.Command...)...)...), -1)
+		byHand, _ := strconv.ParseFloat(blocks[len(blocks)-1][1], 64)
+		logRatios = append(logRatios, math.Log(float64(stored.Outcome.Total.Answered)/byHand))
 	}
 	n := float64(len(logRatios))
 	mean, deviation := stat.MeanStdDev(logRatios, nil)

@@ -29,9 +29,9 @@ var allResolvers = []string{"bind-resolver", "unbound", "knot-resolver"}
 
 // miniature is a running Internet, which a test asks without a study.
 type miniature struct {
-	link  *lab.Link
-	zone  zone.Zone
-	party *lab.Party
+	link    *lab.Link
+	zone    zone.Zone
+	running server.Running
 }
 
 func linkToLab(t *testing.T) *lab.Link {
@@ -48,26 +48,24 @@ func linkToLab(t *testing.T) *lab.Link {
 // startInternet gives it one core, which is all that it gets on a small host.
 func startInternet(t *testing.T, link *lab.Link, settings string) miniature {
 	t.Helper()
-	z, err := catalog.Servers["internet"].(server.Authority).Zone([]byte(settings))
-	if err != nil {
-		t.Fatal(err)
-	}
-	m := miniature{link: link, zone: z}
-	m.party = m.start(t, "internet", settings)
+	decoded, err := catalog.Servers["internet"].Decode([]byte(settings))
+	must(t, err)
+	m := miniature{link: link}
+	m.zone, err = decoded.(server.Authority).Load()
+	must(t, err)
+	m.running = m.start(t, "internet", settings)
 	return m
 }
 
-func (m miniature) start(t *testing.T, name, settings string) *lab.Party {
+func (m miniature) start(t *testing.T, name, settings string) server.Running {
 	t.Helper()
-	config, err := catalog.Servers[name].Render([]byte(settings), m.link.Env(name, m.zone, 1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	party, _, err := m.link.Start(t.Context(), name, config, m.link.Machine.Cores[0][:1], true)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return party
+	in, err := m.link.Servers.Locate(t.Context(), server.ID{Kind: name})
+	must(t, err)
+	config, err := in.Kind.Render([]byte(settings), in.Env(m.running.Instance, m.zone, 1))
+	must(t, err)
+	running, err := m.link.Servers.Start(t.Context(), in.ID, server.Launch{Config: config, CPUs: in.Machine.Cores[0][:1]}, true)
+	must(t, err)
+	return running
 }
 
 // dig asks a new resolver, and returns each response's code, with "+AD" if it has that bit.
@@ -165,7 +163,7 @@ func TestTheInternetEndsWithAnyOfItsServers(t *testing.T) {
 	m := startInternet(t, linkToLab(t), `{"zones": 1}`)
 	sh(t, "docker", "exec", lab.Service("internet"), "sh", "-c", "kill -9 $(cat "+hierarchy.Store+"/run/tld/knot.pid)")
 	eventually(t, "the Internet to end", func(ctx context.Context) error {
-		status, err := m.party.Status(ctx)
+		status, err := m.running.Agents[0].Status(ctx)
 		if err == nil && (status.Exit == "" || !strings.Contains(strings.Join(status.Log, "\n"), "the server of the tld tier ended")) {
 			err = fmt.Errorf("its status is %+v", status)
 		}

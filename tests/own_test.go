@@ -15,6 +15,7 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/lab"
 	"dnslab/internal/lab/pki"
+	"dnslab/internal/server"
 	"dnslab/internal/x/command"
 )
 
@@ -113,7 +114,7 @@ func testOwnServer(t *testing.T, runner string, inPod []string) {
 			`for how in +notcp +tcp; do dig $how +tries=1 +time=1 "@$0" corp.example SOA; s=$?; [ $s = 0 ] || [ $s = 9 ] || exit 1; done`, to.Address.String())...)
 	}
 	confirm, exporter := "confirm: "+theirs.Address.String(), "exporter: 'http://"+theirs.Address.String()+":9119/metrics'"
-	const tlsName = "tls_name: " + pki.Name
+	const tlsName = "tls_name: " + server.TLSName
 
 	unconfirmed := func() {
 		t.Helper()

@@ -59,10 +59,11 @@ func TestAPolicyThatIsNotEnforcedIsFoundOut(t *testing.T) {
 	link, err := l.Link(t.Context())
 	must(t, err)
 	defer func() {
-		must(t, link.Defaults(t.Context()))
+		_, _, err := link.Defaults(t.Context())
+		must(t, err)
 		link.Close()
 	}()
-	if holds, err := link.PolicyHolds(t.Context()); holds || err != nil {
+	if holds, err := link.Servers.PolicyHolds(t.Context()); holds || err != nil {
 		t.Errorf("with no policy: %v, %v", holds, err)
 	}
 	rule := func(verb string) {
@@ -70,7 +71,7 @@ func TestAPolicyThatIsNotEnforcedIsFoundOut(t *testing.T) {
 	}
 	rule("-I")
 	defer rule("-D")
-	if holds, err := link.PolicyHolds(t.Context()); !holds || err != nil {
+	if holds, err := link.Servers.PolicyHolds(t.Context()); !holds || err != nil {
 		t.Errorf("with the port shut: %v, %v", holds, err)
 	}
 }

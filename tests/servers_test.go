@@ -113,8 +113,8 @@ func TestKeysResumptionAndConnectionPolicies(t *testing.T) {
 	}
 	for id, most := range map[string]int{"full": 1, "capped": 10} {
 		var trace dnsdist.Trace
-		party := o.trial(t, id).Servers["dnsdist"]
-		if err := json.Unmarshal(party.Trace, &trace); err != nil {
+		process := o.trial(t, id).Servers["dnsdist"]
+		if err := json.Unmarshal(process.Trace, &trace); err != nil {
 			t.Fatal(err)
 		}
 		byPort, longest := map[int]int{}, 0
@@ -123,8 +123,8 @@ func TestKeysResumptionAndConnectionPolicies(t *testing.T) {
 			longest = max(longest, byPort[q.Port])
 		}
 		// A busy client may have a further request under way, and the kernel may give out a port twice.
-		if float64(len(trace.Queries)) != party.Counters[counter.Queries] || len(byPort) < 2 || longest < most || longest > most+1 {
-			t.Errorf("%s: queries by port are %v, want %d on each and %v in all", id, byPort, most, party.Counters[counter.Queries])
+		if float64(len(trace.Queries)) != process.Counters[counter.Queries] || len(byPort) < 2 || longest < most || longest > most+1 {
+			t.Errorf("%s: queries by port are %v, want %d on each and %v in all", id, byPort, most, process.Counters[counter.Queries])
 		}
 	}
 }

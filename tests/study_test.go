@@ -29,9 +29,9 @@ func TestSmokeRunsEveryScenario(t *testing.T) {
 			t.Errorf("%s: %+v", id, s)
 		}
 		trial := o.trial(t, id)
-		for name, party := range trial.Servers {
-			last := party.Samples[len(party.Samples)-1]
-			if party.After.CPUSeconds <= party.Before.CPUSeconds || last.RSSBytes == 0 || last.Sockets["udp"] == 0 || last.ConntrackMax == 0 {
+		for name, process := range trial.Servers {
+			last := process.Samples[len(process.Samples)-1]
+			if process.After.CPUSeconds <= process.Before.CPUSeconds || last.RSSBytes == 0 || last.Sockets["udp"] == 0 || last.ConntrackMax == 0 {
 				t.Errorf("%s: %s was not read: %+v", id, name, last)
 			}
 		}

@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"dnslab/internal/lab/instance"
+	"dnslab/internal/server"
+
 	"github.com/miekg/dns"
 
 	"dnslab/internal/catalog"
@@ -29,20 +32,26 @@ const (
 type lines = map[string]string
 
 // startWith starts a server with a user's lines, and with a file named my.zone beside its configuration.
-func startWith(t *testing.T, link *lab.Link, name string, own lines, file string) (*lab.Party, error) {
+func startWith(t *testing.T, link *lab.Link, name string, own lines, file string) (server.Running, error) {
 	t.Helper()
 	settings, err := json.Marshal(own)
 	must(t, err)
 	settings = []byte(strings.ReplaceAll(string(settings), "BIND", link.State.Addresses["bind"]))
-	config, err := catalog.Servers[name].Render(settings, link.Env(name, zone.Generate(), 1))
+	in, err := link.Servers.Locate(t.Context(), server.ID{Kind: name})
+	must(t, err)
+	var behind server.Instance
+	if path := catalog.Path(name, nil); len(path) > 1 {
+		behind, err = link.Servers.Locate(t.Context(), server.ID{Kind: path[1]})
+		must(t, err)
+	}
+	config, err := in.Kind.Render(settings, in.Env(behind, zone.Generate(), 1))
 	must(t, err)
 	config.Files["my.zone"] = file
 	if file == "" || len(file) > 1<<20 {
 		// So that a zone that never comes is soon given up, and a large one outlasts the wait.
 		config.ReadyWithin = 3 * time.Second
 	}
-	party, _, err := link.Start(t.Context(), name, config, link.Machine.Cores[0][:1], false)
-	return party, err
+	return link.Servers.Start(t.Context(), in.ID, server.Launch{Config: config, CPUs: in.Machine.Cores[0][:1]}, false)
 }
 
 func bindZone(body string) lines { return lines{"config": `zone "my.example" { ` + body + ` };`} }
@@ -114,7 +123,7 @@ func TestAZoneThatDoesNotLoadIsRejected(t *testing.T) {
 				must(t, err)
 			}
 			_, err := startWith(t, link, c.server, c.own, c.file)
-			if !errors.Is(err, lab.ErrRejected) || !strings.Contains(err.Error(), c.want) {
+			if !errors.Is(err, instance.ErrRejected) || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
@@ -141,11 +150,11 @@ func TestAPolicyHoldsOnceItsServerIsReady(t *testing.T) {
 		t.Run(c.server, func(t *testing.T) {
 			_, err := startWith(t, link, "bind", nil, "")
 			must(t, err)
-			party, err := startWith(t, link, c.server, c.own, "$ORIGIN my.example.\n"+large)
+			running, err := startWith(t, link, c.server, c.own, "$ORIGIN my.example.\n"+large)
 			must(t, err)
-			question := link.Question(c.server, load.UDP, "test-record-1."+zone.Origin, dns.TypeA)
+			question := running.FromPods.Question(load.UDP, "test-record-1."+zone.Origin, dns.TypeA)
 			question.Server = "127.0.0.1:53"
-			reply, err := party.Ask(t.Context(), question)
+			reply, err := running.Agents[0].Ask(t.Context(), question)
 			if err != nil || reply.Rcode != dns.RcodeNameError {
 				t.Errorf("got %+v, %v, want NXDOMAIN", reply, err)
 			}
@@ -213,7 +222,7 @@ func TestARejectionQuotesNoKey(t *testing.T) {
 	} {
 		_, err := startWith(t, link, name, lines{"config": config}, "")
 		said := fmt.Sprint(err)
-		if !errors.Is(err, lab.ErrRejected) || strings.Contains(said, key) || !strings.Contains(said, secret.Mark) {
+		if !errors.Is(err, instance.ErrRejected) || strings.Contains(said, key) || !strings.Contains(said, secret.Mark) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -2,14 +2,18 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"path/filepath"
 	"time"
+
+	"dnslab/internal/bench"
+	"dnslab/internal/study"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/report"
-	"dnslab/internal/run"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/progress"
 )
@@ -17,19 +21,26 @@ import (
 // benchView shows a run as it goes: after each trial, its scenario's figures so far.
 type benchView struct {
 	progress *progress.Printer
-	bench    *run.Bench
+	bench    *bench.Bench
+	// repeats is set for a run of a stored plan.
+	repeats bool
+	// becomesLatest has results/latest point at the run, once that has measured something.
+	becomesLatest bool
 	// begun and total count this command's trials.
 	begun, total int
 	// round and status describe the trial under way.
 	round, status string
 }
 
-func (v *benchView) changes(changes []string) {
-	if len(changes) == 0 {
-		v.progress.Say("No version, image or input has changed since that run.")
+// dryRun shows the trials that are left to run.
+func (v *benchView) dryRun(out io.Writer, withForecast bool) {
+	for _, p := range v.bench.Run.Plans {
+		p.Trials = v.bench.Slots(&p)
+		study.Describe(out, p)
 	}
-	for _, change := range changes {
-		v.progress.Say("Changed since that run: %s", change)
+	if withForecast {
+		v.progress = progress.New(out)
+		v.forecast()
 	}
 }
 
@@ -43,7 +54,13 @@ func (v *benchView) forecast() {
 	}
 }
 
-func (v *benchView) open() {
+func (v *benchView) open(changes []string) {
+	if v.repeats && len(changes) == 0 {
+		v.progress.Say("No version, image or input has changed since that run.")
+	}
+	for _, change := range changes {
+		v.progress.Say("Changed since that run: %s", change)
+	}
 	for _, skip := range v.bench.Run.Skipped {
 		v.progress.Say("Skipping %s: %s.", skip.ID, skip.Reason)
 	}
@@ -52,7 +69,7 @@ func (v *benchView) open() {
 	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
 }
 
-func (v *benchView) start(p *plan.Plan, slot plan.Slot, left time.Duration) {
+func (v *benchView) Starting(p *plan.Plan, slot plan.Slot, left time.Duration) {
 	round := fmt.Sprintf("%s, round %d of %d", p.Study, slot.Round, p.Trials[len(p.Trials)-1].Round)
 	if p.Profile == plan.FirstPassProfile {
 		round = p.Study + ", first pass of shortened trials"
@@ -74,18 +91,45 @@ func (v *benchView) interval(i load.Interval) {
 	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, unit.Number(i.QPS()), phase))
 }
 
-func (v *benchView) trial(t record.Trial) {
+func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
-	own, err := v.bench.SoFar(t)
+	own, err := soFar()
 	if err != nil {
 		v.progress.Say("%s: %v", t.Scenario, err)
 	}
 	for _, s := range analysis.Summarize(own).Scenarios {
 		v.progress.Say("%s", report.Row(s))
+		if s.Repeats > 0 && v.becomesLatest {
+			v.moveLatest()
+		}
 		for _, invalid := range s.Invalid {
 			if invalid.Round == t.Round && !invalid.Retried {
 				v.progress.Say("  invalid: %q", invalid.Reason)
 			}
 		}
 	}
+}
+
+// moveLatest does not fail, since the run does not depend on that link.
+func (v *benchView) moveLatest() {
+	v.becomesLatest = false
+	if err := record.PointLatest(record.Root, v.bench.Dir); err != nil {
+		v.progress.Say("Note: %v.", err)
+	}
+}
+
+func (v *benchView) Retrying(attempt, of int) {
+	v.progress.Say("  Trying it again: attempt %d of %d.", attempt, of)
+}
+
+func (v *benchView) Paused(provisional bool) error {
+	stored, err := record.OpenProvisional(v.bench.Dir)
+	if err == nil {
+		err = report.Write(v.bench.Dir, stored)
+	}
+	if err == nil && provisional {
+		v.progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.",
+			filepath.Join(v.bench.Dir, "report.html"))
+	}
+	return err
 }

@@ -7,7 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
-	"time"
+
+	"dnslab/internal/bench"
 
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
@@ -16,10 +17,7 @@ import (
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lesson"
 	"dnslab/internal/lesson/screen"
-	"dnslab/internal/monitor"
 	"dnslab/internal/plan"
-	"dnslab/internal/record"
-	"dnslab/internal/run"
 	"dnslab/internal/x/command"
 )
 
@@ -97,20 +95,10 @@ func offer(cmd *cobra.Command, lessons []*lesson.Lesson) (int, error) {
 
 // withSession readies the lab for a lesson, and afterwards leaves it as "up" does.
 func withSession(ctx context.Context, l *lab.Lab, chosen *lesson.Lesson, use func(*lesson.Session) error) error {
-	link, err := l.Link(ctx)
-	if err != nil {
-		return err
-	}
 	p := chosen.Played()
 	p.Seed = rand.Uint64N(1e9)
-	b := &run.Bench{Link: link, Feed: monitor.New(link.State.Prometheus), Run: &record.Run{
-		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: []plan.Plan{p}, Versions: map[string]string{"dnslab": version},
-	}}
-	defer tidyUp(ctx, b)
-	if err := prepare(ctx, b); err != nil {
-		return err
-	}
-	return use(&lesson.Session{Bench: b})
+	b := bench.New(version, []plan.Plan{p})
+	return withBench(ctx, l, b, func(link *lab.Link) error { return use(&lesson.Session{Bench: b, Link: link}) })
 }
 
 // play shows one lesson, and reports whether it ended early, so that no other should follow.
@@ -121,7 +109,7 @@ func play(cmd *cobra.Command, l *lab.Lab, chosen *lesson.Lesson, auto bool) (lef
 		if err != nil {
 			return err
 		}
-		player := lesson.Player{Lesson: chosen, Lab: session, Screen: s, Grafana: session.Bench.Link.State.Grafana}
+		player := lesson.Player{Lesson: chosen, Lab: session, Screen: s, Grafana: session.Link.State.Grafana}
 		func() {
 			defer s.Close()
 			err = player.Play(ctx)

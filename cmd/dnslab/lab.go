@@ -109,7 +109,11 @@ func printState(out io.Writer, l *lab.Lab, state lab.State) error {
 		fmt.Fprintf(w, "Grafana\t%s (to edit, log in as admin with the password in %s)\n", state.Grafana, l.GrafanaPassword())
 	}
 	fmt.Fprintf(w, "Prometheus\t%s\n", state.Prometheus)
-	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", l.Host(state, "bind"))
+	bind := state.Addresses["bind"]
+	if l.Environment.Apart() {
+		bind = l.Environment.Servers.Address.String()
+	}
+	fmt.Fprintf(w, "BIND\t%s, from pods: ports 53, 853 (DoT) and 443 (DoH)\n", bind)
 	fmt.Fprintf(w, "CoreDNS\t%s, from pods\n", state.Addresses["coredns"])
 	if own := l.Environment.Own; own.Permit() == nil {
 		fmt.Fprintf(w, "Your server\t%s, confirmed for %s queries/s. To measure it: %s\n", own.Address, own.MaxRate, command.Self("bench", "own-server"))

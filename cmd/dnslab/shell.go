@@ -56,10 +56,11 @@ and ends all that was started in it.`,
 				}
 				defer link.Close()
 				// A command that was killed may have left other settings.
-				if err := link.Defaults(ctx); err != nil {
+				bind, coreDNS, err := link.Defaults(ctx)
+				if err != nil {
 					return err
 				}
-				return enter(shell.Furnish(ctx, link, []string{"bind", "coredns"}, zone.Generate()))
+				return enter(shell.Furnish(ctx, link.Pods, zone.Generate(), bind, coreDNS))
 			})(cmd, args)
 		},
 	}

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"dnslab/internal/bench"
 
 	"github.com/spf13/cobra"
 
@@ -143,22 +144,20 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	if err := study.Adopt(&trial.Plan); err != nil {
 		return nil, badInput(fmt.Errorf("planning the mixed trial from %s: %w", dir, err))
 	}
-	stored := &record.Run{
-		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: []plan.Plan{trial.Plan}, Versions: map[string]string{"dnslab": version},
-	}
 	// The trial's own results are progress here.
 	stdout := cmd.OutOrStdout()
 	cmd.SetOut(cmd.ErrOrStderr())
 	defer cmd.SetOut(stdout)
-	b := benchFlags{out: f.out}
+	b := bench.New(version, []plan.Plan{trial.Plan})
+	b.Dir = f.out
 	err := withLab(true, func(cmd *cobra.Command, l *lab.Lab) (err error) {
-		if b.out == "" {
-			b.out, err = record.NewFolder(filepath.Join(dir, "confirmations"), stored.Started)
+		if b.Dir == "" {
+			b.Dir, err = record.NewFolder(filepath.Join(dir, "confirmations"), b.Run.Started)
 			if err != nil {
 				return err
 			}
 		}
-		return b.bench(cmd, l, stored, nil)
+		return (&benchView{bench: b}).run(cmd, l)
 	})(cmd, nil)
 	if err != nil {
 		return nil, fmt.Errorf("running the mixed trial: %w", err)
@@ -167,12 +166,12 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, stored.Versions[name], stored.Host.CPU)
 	}
 	// A run under way keeps no trials in memory.
-	if stored, err = record.Open(b.out); err != nil {
+	if stored, err := record.Open(b.Dir); err != nil {
 		return nil, err
 	}
 	confirmation, err := trial.Compare(stored)
 	if err == nil {
-		confirmation.Folder = b.out
+		confirmation.Folder = b.Dir
 	}
 	return confirmation, err
 }

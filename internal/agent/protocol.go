@@ -10,7 +10,7 @@ import (
 	"dnslab/internal/load"
 )
 
-// The agent's places in every container.
+// The agent's files in every container.
 const (
 	// Path is the program.
 	Path = "/dnslab/dnslab-agent"
@@ -52,7 +52,7 @@ type Status struct {
 	DiskFull bool
 }
 
-// Placement pins the agent and, where there is one, its server.
+// Pinning pins the agent and, where there is one, its server.
 type Pinning struct {
 	Agent, Server []int
 }

@@ -29,26 +29,42 @@ import (
 	"dnslab/internal/server/unbound"
 )
 
-// Servers holds each server under the name that studies and results use.
-var Servers = map[string]server.Server{
-	"bind":          bind.Server{},
-	"coredns":       coredns.Server{},
-	"bind-resolver": bindresolver.Server{},
-	"dnsdist":       dnsdist.Server{},
-	"haproxy":       haproxy.Server{},
-	"internet":      internet.Server{},
-	"knot":          knot.Server{},
-	"knot-resolver": knotresolver.Server{},
-	nodelocal.Name:  nodelocal.Server{},
-	"unbound":       unbound.Server{},
+// Kinds lists the servers. Their first instances get addresses in this order, and on two hosts the
+// ports in docs/cloud.md, so a new one goes at the end.
+var Kinds = []*server.Kind{
+	bind.Kind,
+	coredns.Kind,
+	nodelocal.Kind,
+	knotresolver.Kind,
+	dnsdist.Kind,
+	unbound.Kind,
+	bindresolver.Kind,
+	haproxy.Kind,
+	knot.Kind,
+	internet.Kind,
 }
+
+// Servers holds the kinds by name.
+var Servers = func() map[string]*server.Kind {
+	byName := map[string]*server.Kind{}
+	for _, kind := range Kinds {
+		byName[kind.Name] = kind
+	}
+	return byName
+}()
 
 // Path returns a server's name, then the names of those behind it.
 func Path(name string, settings map[string]json.RawMessage) []string {
 	var path []string
 	// A stored plan may lead in a circle.
-	for ; Servers[name] != nil && !slices.Contains(path, name); name = Servers[name].Upstream(settings[name]) {
+	for Servers[name] != nil && !slices.Contains(path, name) {
 		path = append(path, name)
+		decoded, _ := Servers[name].Decode(settings[name]) // Whoever uses them reports a mistake.
+		forwarder, ok := decoded.(server.Forwarder)
+		if !ok {
+			break
+		}
+		name = forwarder.Next()
 	}
 	return path
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"dnslab/internal/server/servertest"
 )
 
 func renderLines(t *testing.T, name, key, text string) error {
@@ -13,7 +15,7 @@ func renderLines(t *testing.T, name, key, text string) error {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, err = Servers[name].Render(settings, testEnv())
+	_, err = Servers[name].Render(settings, servertest.Env())
 	return err
 }
 

@@ -3,37 +3,23 @@ package lab
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
-	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"dnslab"
 	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
-	"dnslab/internal/x/await"
 	"dnslab/internal/x/command"
 )
 
-// monitoring names the services that are no servers, and have no agent.
-var monitoring = []string{"bind-exporter", "node-exporter", "prometheus", "grafana"}
+// serviceLabel holds the name of a container's Compose service.
+const serviceLabel = "com.docker.compose.service"
 
-// GrafanaPassword is the file that holds the password of Grafana's admin.
-func (l *Lab) GrafanaPassword() string { return filepath.Join(l.Dir, "grafana-password") }
-
-// serverFiles is what a server's container needs before it starts.
-func serverFiles(agentProgram []byte) []docker.File {
-	return append(runner.AgentFiles(agentProgram), docker.File{Path: "/var/log/named/", Mode: 0o777})
-}
-
-// etcFiles places an embedded folder under /etc.
+// etcFiles puts an embedded folder under /etc.
 func etcFiles(folder string) (files []docker.File) {
 	_ = fs.WalkDir(dnslab.Files, folder, func(path string, _ fs.DirEntry, _ error) error {
 		if data, err := dnslab.Files.ReadFile(path); err == nil {
@@ -47,20 +33,18 @@ func etcFiles(folder string) (files []docker.File) {
 // published precedes the port in the address of a service that the user can open.
 const published = "http://127.0.0.1:"
 
-// compose runs a command of Compose on the lab's services: the named ones, or those that "up" starts.
-func (l *Lab) compose(ctx context.Context, state State, verb string, named ...string) error {
+// compose runs a command of Compose on the lab's services.
+func (l *Lab) compose(ctx context.Context, state State, verb string) error {
 	definition, readErr := dnslab.Files.ReadFile("compose/compose.yaml")
 	password, passwordErr := l.password()
 	if err := errors.Join(readErr, passwordErr); err != nil {
 		return err
 	}
 	profile := "none"
-	if len(named) > 0 {
-		profile = "on-demand"
-	} else if state.Grafana != "" {
+	if state.Grafana != "" {
 		profile = "grafana"
 	}
-	cmd := l.engine.Command(ctx, append([]string{"compose", "--project-name", Name, "--profile", profile, "--file", "-", verb}, named...)...)
+	cmd := l.engine.Command(ctx, "compose", "--project-name", Name, "--profile", profile, "--file", "-", verb)
 	// In the state folder there is no .env of the user's for Compose to pick up.
 	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
@@ -84,7 +68,9 @@ func (s *setup) startServices(ctx context.Context) error {
 		return err
 	}
 	s.state.Prometheus = published + prometheusPort
-	files := map[string][]docker.File{"bind": serverFiles(s.agent), "prometheus": s.prometheusFiles()}
+	files := map[string][]docker.File{
+		"bind": append(runner.AgentFiles(s.agent), instance.LogFolder), "prometheus": s.prometheusFiles(),
+	}
 	if s.state.Images["grafana"] != "" {
 		files["grafana"], s.state.Grafana = etcFiles("grafana"), published+grafanaPort
 	}
@@ -125,43 +111,4 @@ func (s *setup) port(ctx context.Context, service string, usual int) (string, er
 	}
 	port, err := freePort(usual)
 	return strconv.Itoa(port), err
-}
-
-func (l *Lab) password() (string, error) {
-	// With an empty one Grafana would take its default.
-	if password, _ := os.ReadFile(l.GrafanaPassword()); len(bytes.TrimSpace(password)) > 0 {
-		return strings.TrimSpace(string(password)), nil
-	}
-	password := rand.Text()
-	return password, os.WriteFile(l.GrafanaPassword(), []byte(password+"\n"), 0o600)
-}
-
-func (s *setup) awaitMonitoring(ctx context.Context) error {
-	if err := s.Forward(ctx, &s.state); err != nil {
-		return err
-	}
-	err := awaitURL(ctx, "prometheus", s.state.Prometheus+"/-/ready")
-	if s.state.Grafana != "" {
-		err = errors.Join(err, awaitURL(ctx, "grafana", s.state.Grafana+"/api/health"))
-	}
-	return err
-}
-
-func awaitURL(ctx context.Context, service, url string) error {
-	what := fmt.Sprintf("%s (see \"docker logs %s\")", service, Service(service))
-	return await.Until(ctx, what, 3*time.Minute, func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		if err != nil {
-			return await.Final(err)
-		}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return errors.New(response.Status)
-		}
-		return nil
-	})
 }

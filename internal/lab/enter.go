@@ -10,6 +10,8 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
+	"dnslab/internal/lab/runner"
 )
 
 // enterLimit is far more than a busy engine takes to start a command.
@@ -32,7 +34,7 @@ func (l *Lab) dropBroken(ctx context.Context) error {
 				l.Progress.Say("%s runs but cannot be entered, so it starts anew.", docker.Name(c))
 				// Removing these would take their data.
 				if service := c.Labels[serviceLabel]; service == "prometheus" || service == "grafana" {
-					return l.stopContainer(ctx, service)
+					return runner.Stop(ctx, engine, c.ID)
 				}
 				return engine.Remove(ctx, c.ID)
 			})
@@ -46,7 +48,7 @@ func canEnter(ctx context.Context, engine *docker.Engine, c container.Summary) b
 	defer cancel()
 	// An official CoreDNS has no other program than the agent, which ends at once when it has no input.
 	argv := []string{agent.Path, "serve"}
-	if c.Labels[docker.KindLabel] != "" || slices.Contains(monitoring, c.Labels[serviceLabel]) {
+	if c.Labels[docker.KindLabel] != "" || slices.Contains(instance.Monitoring, c.Labels[serviceLabel]) {
 		argv = []string{"true"}
 	}
 	_, err := engine.Run(ctx, append([]string{"exec", c.ID}, argv...)...)

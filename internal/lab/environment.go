@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,8 +20,10 @@ import (
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
 	"dnslab/internal/lab/runner/runners"
+	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
 )
 
@@ -110,27 +113,28 @@ func (l *Lab) engines() []*docker.Engine {
 	return slices.Compact([]*docker.Engine{l.engine, l.loadEngine})
 }
 
-// storeOf returns the store of the engine that runs an image.
-func (l *Lab) storeOf(folder string) *image.Store {
-	for _, s := range services {
-		if s.image == folder {
-			return l.stores[l.engine]
-		}
+// pool hands out the servers' addresses.
+func (l *Lab) pool(state State) (*instance.Pool, error) {
+	subnet, err := netip.ParsePrefix(state.Subnet)
+	if err != nil {
+		return nil, fmt.Errorf("%w (%w)", ErrDown, err)
 	}
-	if folder == "monitoring" || folder == "grafana" {
-		return l.stores[l.engine]
+	var gateway netip.Addr
+	if l.Environment.Apart() {
+		gateway = l.Environment.Servers.Address
 	}
-	return l.stores[l.loadEngine]
+	return instance.NewPool(subnet, gateway), nil
 }
 
-// standalone means that CoreDNS is not that of a cluster of the lab's own.
-func (l *Lab) standalone() bool { return l.Environment.Load.Runner != environment.Kind }
-
 func (l *Lab) wiring(state State) (runner.Wiring, error) {
-	subnet, err := netip.ParsePrefix(state.LoadSubnet)
-	if err != nil {
-		return runner.Wiring{}, fmt.Errorf("%w (%w)", ErrDown, err)
+	pool, poolErr := l.pool(state)
+	subnet, subnetErr := netip.ParsePrefix(state.LoadSubnet)
+	if err := cmp.Or(poolErr, subnetErr); err != nil {
+		return runner.Wiring{}, err
 	}
-	defaults, err := catalog.Servers[runner.CoreDNS].Render(nil, l.env(state, runner.CoreDNS, zone.Generate(), 1))
-	return runner.Wiring{Subnet: subnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"]}, err
+	bind, bindErr := pool.Locate(instance.BIND)
+	coreDNS := server.Instance{Kind: catalog.Servers[runner.CoreDNS], Standalone: l.Environment.Load.Runner != environment.Kind}
+	defaults, err := coreDNS.Kind.Render(nil, coreDNS.Env(bind, zone.Generate(), 1))
+	wiring := runner.Wiring{Subnet: subnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"]}
+	return wiring, cmp.Or(bindErr, err)
 }

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,67 +18,36 @@ import (
 
 	"dnslab"
 	"dnslab/internal/agent"
-	"dnslab/internal/catalog"
-	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
+	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
 	"dnslab/internal/x/await"
 )
 
-// The gateway offers the servers to a load on another host: see compose/gateway.sh.
 const (
-	gateway = "gateway"
+	gateway = instance.Gateway
 	// gatewayImage names its image in the state, where the load's engine may have a gateway image of its own.
 	gatewayImage = "servers-gateway"
 	gatewayHost  = 52
-	// madeLabel holds a hash of all that its container was made from.
-	madeLabel = "dnslab.made"
-
-	// A host's pods all leave it from one address, which has 64,000 ports for each port that it asks. So
-	// each port is offered in several lanes, and the pods of a load take them in turn.
-	lanes    = 4
-	laneStep = 10
 )
 
-// offeredPorts are a server's ports on the servers' host. BIND keeps its own, and each server after it
-// has them a thousand higher than the one before.
-func offeredPorts(name string) map[load.Transport]int {
-	ports := maps.Clone(catalog.Servers[name].Ports())
-	for t := range ports {
-		ports[t] += 1000 * int(services[name].host-services["bind"].host)
-	}
-	return ports
-}
-
-// InLane gives one pod's part of a load the ports that are its turn.
-func (l *Lab) InLane(name string, part load.Spec) load.Spec {
-	address, err := netip.ParseAddrPort(part.Server)
-	if err != nil || !l.offered(name) {
-		return part
-	}
-	shift := part.Part % lanes * laneStep
-	part.Server, part.Ports = netip.AddrPortFrom(address.Addr(), address.Port()+uint16(shift)).String(), maps.Clone(part.Ports)
-	for t := range part.Ports {
-		part.Ports[t] += shift
-	}
-	return part
-}
-
 // routes returns each port of the gateway, such as 53/udp, with where it leads, as gateway.sh takes that.
-func routes(subnet netip.Prefix) map[string]string {
-	const perLane = MaxLoadPods / lanes
+func routes(subnet netip.Prefix, address netip.Addr) map[string]string {
 	all := map[string]string{}
-	for name, s := range services {
-		for t, port := range offeredPorts(name) {
+	for _, offer := range instance.NewPool(subnet, address).Offers() {
+		pods := byte(plan.MaxPods / len(offer.FromPods.Offsets))
+		for t, port := range offer.FromPods.Ports {
 			protocol := "tcp"
 			if t == load.UDP || t == load.DoQ || t == load.DoH3 {
 				protocol = "udp"
 			}
-			for lane := range byte(lanes) {
-				first := 2 + lane*perLane
-				all[fmt.Sprint(port+int(lane)*laneStep, "/", protocol)] = fmt.Sprintf("%s:%d/%s-%s", runner.Host(subnet, s.host),
-					catalog.Servers[name].Ports()[t], runner.Host(subnet, first), runner.Host(subnet, first+perLane-1))
+			for i, offset := range offer.FromPods.Offsets {
+				first := 2 + byte(i)*pods
+				all[fmt.Sprint(port+offset, "/", protocol)] = fmt.Sprintf("%s/%s-%s",
+					offer.Direct.Address(t), runner.Host(subnet, first), runner.Host(subnet, first+pods-1))
 			}
 		}
 	}
@@ -99,33 +67,22 @@ func (s *setup) startGateway(ctx context.Context) error {
 		return nil
 	}
 	name, address, subnet := Service(gateway), s.Environment.Servers.Address, netip.MustParsePrefix(s.state.Subnet)
-	// With other sources it is made anew, since those that it has let in would stay in.
-	made := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.state.Images[gatewayImage], s.state.Revision, address, s.Environment.Load.From, routes(subnet))))
-	switch c, err := s.engine.Container(ctx, name); {
-	case err != nil:
-		return err
-	case c != nil && c.Config.Labels[docker.Label] == "":
-		return fmt.Errorf("there is a container %s that dnslab did not make: rename or remove it", name)
-	case c != nil && c.State.Running && !c.State.Paused && c.Config.Labels[madeLabel] == made:
-		return nil
-	}
-	if err := s.engine.Remove(ctx, name); err != nil {
-		return err
-	}
 	exposed, bindings := network.PortSet{}, network.PortMap{}
-	for text := range routes(subnet) {
+	for text := range routes(subnet, address) {
 		port := network.MustParsePort(text)
 		exposed[port], bindings[port] = struct{}{}, []network.PortBinding{{HostIP: address, HostPort: strconv.Itoa(int(port.Num()))}}
 	}
-	_, err := s.engine.ContainerCreate(ctx, client.ContainerCreateOptions{
+	err := runner.Hold(ctx, s.engine, s.agent, client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
-			Image: s.state.Images[gatewayImage], ExposedPorts: exposed, Labels: map[string]string{docker.Label: "true", madeLabel: made},
+			Image: s.state.Images[gatewayImage], ExposedPorts: exposed,
+			// With other sources it is made anew, since those that it has let in would stay in.
+			Labels:     map[string]string{"dnslab.from": fmt.Sprint(s.Environment.Load.From), "dnslab.revision": s.state.Revision},
 			Entrypoint: []string{"sh", "-c", "iptables --wait -P FORWARD DROP && exec " + agent.Path + " keep"},
 		},
 		HostConfig: &container.HostConfig{
 			NetworkMode: AccessNetwork, PortBindings: bindings, DNS: []netip.Addr{netip.MustParseAddr("127.0.0.99")},
-			CapDrop: []string{"ALL"}, CapAdd: []string{"NET_ADMIN", "NET_RAW"}, SecurityOpt: []string{"no-new-privileges:true"},
+			CapAdd:  []string{"NET_ADMIN", "NET_RAW"},
 			Sysctls: map[string]string{"net.ipv4.ip_forward": "1", "net.ipv6.conf.all.disable_ipv6": "1"},
 		},
 		NetworkingConfig: &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{
@@ -133,13 +90,7 @@ func (s *setup) startGateway(ctx context.Context) error {
 			SealedNetwork: {IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: runner.Host(subnet, gatewayHost)}},
 		}},
 	})
-	if err == nil {
-		err = s.engine.Copy(ctx, name, runner.AgentFiles(s.agent)...)
-	}
 	if err != nil {
-		return fmt.Errorf("making the gateway: %w", err)
-	}
-	if _, err := s.engine.ContainerStart(ctx, name, client.ContainerStartOptions{}); err != nil {
 		return fmt.Errorf("offering DNS at %s: %w\nservers.address must be an address of the servers' host, where nothing else has the ports in docs/cloud.md", address, err)
 	}
 	return nil
@@ -160,7 +111,7 @@ func (l *Lab) openGateway(ctx context.Context, state State) error {
 		from = append(from, prefix.String())
 	}
 	args := []string{"exec", "--interactive", Service(gateway), "sh", "-s", state.Subnet, strings.Join(from, ",")}
-	all := routes(subnet)
+	all := routes(subnet, l.Environment.Servers.Address)
 	for _, port := range slices.Sorted(maps.Keys(all)) {
 		args = append(args, port+"/"+all[port])
 	}
@@ -172,28 +123,15 @@ func (l *Lab) openGateway(ctx context.Context, state State) error {
 	return nil
 }
 
-// serverPlace is a service's container. Behind the gateway, its connections are tracked there.
-func (l *Lab) serverPlace(name string) runner.Container {
-	place := runner.OnEngine(l.engine, Service(name))
-	if l.offered(name) {
-		place.Router = new(runner.OnEngine(l.engine, Service(gateway)))
-	}
-	return place
-}
-
 // proveGateway asks BIND from a pod, and if that fails, says where the query was stopped.
-func (l *Link) proveGateway(ctx context.Context) error {
+func (l *Lab) proveGateway(ctx context.Context, pod *agent.Agent, bind server.Endpoint) error {
 	if !l.Environment.Apart() {
 		return nil
 	}
-	generator, err := l.Generator(ctx, "native")
-	if err != nil {
-		return err
-	}
 	for _, t := range []load.Transport{load.UDP, load.TCP} {
-		question := l.Question("bind", t, zone.Origin, dns.TypeSOA)
+		question := bind.Question(t, zone.Origin, dns.TypeSOA)
 		err := await.Until(ctx, fmt.Sprintf("BIND to answer a pod at %s over %s", question.Server, t), 15*time.Second, func(ctx context.Context) error {
-			_, err := generator.Ask(ctx, question)
+			_, err := pod.Ask(ctx, question)
 			return err
 		})
 		if err == nil {

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/load"
+	"dnslab/internal/server"
 )
 
 func apart() environment.Environment {
@@ -17,33 +19,42 @@ func apart() environment.Environment {
 }
 
 func TestEveryPodsPortLeadsToItsServer(t *testing.T) {
-	subnet := netip.MustParsePrefix("10.53.53.0/24")
-	link := &Link{Lab: &Lab{Environment: apart()}}
-	all := routes(subnet)
+	subnet := netip.MustParsePrefix("10.53.52.0/22")
+	gateway := apart().Servers.Address
+	all, pool := routes(subnet, gateway), instance.NewPool(subnet, gateway)
 	for _, c := range []struct {
 		server       string
+		further      int
 		transport    load.Transport
 		pod          int
 		port, target string
 	}{
-		{"bind", load.UDP, 0, "53/udp", "10.53.53.53:53/10.53.53.2-10.53.53.13"},
-		{"bind", load.DoT, 1, "863/tcp", "10.53.53.53:853/10.53.53.14-10.53.53.25"},
-		{"dnsdist", load.DoH, 3, "2473/tcp", "10.53.53.55:443/10.53.53.38-10.53.53.49"},
-		{"haproxy", load.DoH3, 4, "5443/udp", "10.53.53.58:443/10.53.53.2-10.53.53.13"},
-		{"knot", load.DoQ, 0, "6853/udp", "10.53.53.59:853/10.53.53.2-10.53.53.13"},
+		{"bind", 0, load.UDP, 0, "53/udp", "10.53.53.53:53/10.53.53.2-10.53.53.13"},
+		{"bind", 0, load.DoT, 1, "863/tcp", "10.53.53.53:853/10.53.53.14-10.53.53.25"},
+		{"dnsdist", 0, load.DoH, 3, "2473/tcp", "10.53.53.55:443/10.53.53.38-10.53.53.49"},
+		{"haproxy", 0, load.DoH3, 4, "5443/udp", "10.53.53.58:443/10.53.53.2-10.53.53.13"},
+		{"knot", 0, load.DoQ, 0, "6853/udp", "10.53.53.59:853/10.53.53.2-10.53.53.13"},
+		{"internet", 0, load.TCP, 0, "11053/tcp", "10.53.53.64:53/10.53.53.2-10.53.53.13"},
+		{"bind", 1, load.DoT, 1, "8863/tcp", "10.53.53.61:853/10.53.53.14-10.53.53.25"},
+		{"haproxy", 1, load.DoH3, 0, "9443/udp", "10.53.53.62:443/10.53.53.2-10.53.53.13"},
 	} {
-		part := link.InLane(c.server, load.Spec{Part: c.pod, Server: link.Address(c.server, c.transport), Ports: link.Ports(c.server)})
+		located, err := pool.Locate(server.ID{Kind: c.server, Further: c.further})
+		if err != nil {
+			t.Fatal(err)
+		}
+		part := located.FromPods.Aim(load.Spec{Part: c.pod, Shape: load.Shape{Transport: c.transport}})
 		number, _, _ := strings.Cut(c.port, "/")
 		if part.Server != "10.0.0.4:"+number || part.Ports[c.transport] != int(netip.MustParseAddrPort(part.Server).Port()) || all[c.port] != c.target {
 			t.Errorf("%+v: the pod asks %s (%v), and the port leads to %q", c, part.Server, part.Ports, all[c.port])
 		}
 	}
 	// Two servers on one port would be one route.
-	if want := 28 * lanes; len(all) != want {
-		t.Errorf("%d routes, want %d", len(all), want)
+	want := 0
+	for _, offer := range pool.Offers() {
+		want += len(offer.FromPods.Ports) * len(offer.FromPods.Offsets)
 	}
-	if got := link.InLane("coredns", load.Spec{Part: 1, Server: "10.96.0.10:53"}); got.Server != "10.96.0.10:53" {
-		t.Errorf("CoreDNS is beside the pods, but is asked at %s", got.Server)
+	if len(all) != want {
+		t.Errorf("%d routes, want %d", len(all), want)
 	}
 }
 

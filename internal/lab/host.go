@@ -29,7 +29,7 @@ func (l *Lab) hostJournal() string { return filepath.Join(l.Dir, "host-settings.
 
 // CanSetHost says why machine-wide kernel settings cannot be changed.
 func (l *Lab) CanSetHost(settings map[string]int) error {
-	if !l.engine.Local() {
+	if len(settings) > 0 && !l.engine.Local() {
 		return errors.New("its kernel settings belong to the engine's machine, which is not this one")
 	}
 	for key := range settings {

@@ -19,6 +19,7 @@ import (
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/image"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
 	"dnslab/internal/lab/runner/kind"
 	"dnslab/internal/lab/tunnel"
@@ -36,7 +37,7 @@ const (
 )
 
 // Service returns the container of a Compose service.
-func Service(name string) string { return Name + "-" + name + "-1" }
+func Service(name string) string { return instance.Container(name, 0) }
 
 // Lab is a user's one lab.
 type Lab struct {
@@ -91,7 +92,8 @@ func (l *Lab) Lock() (unlock func(), err error) {
 type State struct {
 	// Revision identifies the build of dnslab that made the lab.
 	Revision string `json:"revision"`
-	// Addresses holds each server's address on the sealed network, and CoreDNS's as pods reach it.
+	// Addresses holds the address of each kind's first instance on the sealed network,
+	// and CoreDNS's as pods reach it.
 	Addresses map[string]string `json:"addresses"`
 	// Subnet is the sealed network's on the servers' engine, and LoadSubnet on the load's.
 	Subnet     string `json:"subnet"`
@@ -123,7 +125,8 @@ func (l *Lab) State() (State, error) {
 
 // revision covers all that "up" puts into the lab.
 func (l *Lab) revision() string {
-	return digest(l.Agents, ".") + digest(dnslab.Files, "compose/compose.yaml", "compose/gateway.sh", "kind", "cluster", "images", "prometheus", "grafana")
+	files := []string{"compose/compose.yaml", "compose/gateway.sh", "kind", "cluster", "images", "prometheus", "grafana"}
+	return digest(l.Agents, ".") + digest(dnslab.Files, files...)
 }
 
 // digest hashes the files under some paths.
@@ -136,7 +139,7 @@ func digest(files fs.FS, roots ...string) string {
 			return nil
 		})
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil)[:6])
+	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
 func (l *Lab) agentProgram(arch string) ([]byte, error) {

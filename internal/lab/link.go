@@ -1,52 +1,29 @@
 package lab
 
 import (
+	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
+	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/moby/moby/api/types/container"
-	"github.com/moby/moby/client"
-
-	"dnslab/internal/agent"
 	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/pki"
-	"dnslab/internal/lab/runner"
+	"dnslab/internal/plan"
+	"dnslab/internal/server"
+	"dnslab/internal/workload/zone"
 	"dnslab/internal/x/command"
 )
 
-// CAFile is where servers and load pods find the lab's authority.
-const CAFile = agent.Dir + "/ca.crt"
-
-// Link is one command's connection to a lab that is up. It is for one goroutine, though the parties
-// that it returns may be called from several.
+// Link is one command's connection to a lab that is up. It is for one goroutine.
 type Link struct {
-	*Lab
-	State State
-	// Machine is the machine under the servers.
-	Machine agent.Machine
-	// Unsealed is set in a cluster of the user's that does not enforce the seal. Whatever could send a query
-	// outside must then be refused.
-	Unsealed bool
-
-	wired   runner.Wiring
-	certs   pki.Bundle
-	parties map[seat]*Party
-	// active holds the party in which each server last started.
-	active map[string]*Party
-	// spare holds, by machine, the cores of everything that is not being measured.
-	spare map[string][]int
-	// provided holds the services, and pods the pods, that this link has seen running.
-	provided map[string]bool
-	pods     map[runner.Pod]runner.Container
-	dns      clusterDNS
-	// meter is a node that can read the energy of the servers' machine, or nil.
-	meter *runner.Container
+	lab     *Lab
+	State   State
+	Servers *instance.Servers
+	Pods    *instance.Pods
 }
 
 // Link connects to the lab and seals it. The caller holds the lock.
@@ -83,111 +60,131 @@ func (l *Lab) Link(ctx context.Context) (*Link, error) {
 }
 
 func (l *Lab) link(ctx context.Context, state State) (*Link, error) {
-	names := append(slices.Sorted(maps.Values(state.Addresses)), "127.0.0.1")
-	if l.Environment.Apart() {
-		names = append(names, l.Environment.Servers.Address.String())
-	}
-	certs, certsErr := pki.Ensure(l.Dir, time.Now(), names...)
-	wired, wiredErr := l.wiring(state)
-	if err := errors.Join(certsErr, wiredErr); err != nil {
-		return nil, err
-	}
-	k := &Link{
-		Lab: l, State: state, wired: wired, certs: certs,
-		parties: map[seat]*Party{}, active: map[string]*Party{}, provided: map[string]bool{}, pods: map[runner.Pod]runner.Container{},
-	}
-	err := k.survey(ctx)
-	if err == nil && l.Environment.Load.Runner == environment.Cluster {
-		var holds bool
-		holds, err = k.PolicyHolds(ctx)
-		k.Unsealed = !holds
-	}
+	link := &Link{lab: l, State: state}
+	link.Servers, link.Pods = instance.New(&instance.Site{})
+	err := link.open(ctx)
 	if err != nil {
-		k.Close()
-		return nil, err
+		link.Close()
 	}
-	return k, nil
+	return link, err
 }
 
-// survey learns what the servers' machine has.
-func (l *Link) survey(ctx context.Context) error {
-	bind, err := l.home(ctx, "bind")
-	if err != nil {
+// open fills the site in from the state.
+func (k *Link) open(ctx context.Context) error {
+	l, site := k.lab, k.Servers.Site
+	program, programErr := l.agentProgram(l.engine.Arch())
+	pool, poolErr := l.pool(k.State)
+	wiring, wiringErr := l.wiring(k.State)
+	if err := cmp.Or(programErr, poolErr, wiringErr); err != nil {
 		return err
 	}
-	l.Machine = bind.Machine
-	nodes, err := l.nodes(ctx)
-	if i := slices.IndexFunc(nodes, func(node *Party) bool { return node.Machine.ID == l.Machine.ID }); i >= 0 && err == nil {
-		var joules float64
-		if joules, err = nodes[i].Joules(ctx); joules > 0 {
-			l.meter, bind.meter = &nodes[i].place, nodes[i]
-		}
+	if site.Pool != nil && site.Wiring.Subnet == wiring.Subnet {
+		// After a repair, instances keep the addresses that the certificate names.
+		pool = site.Pool
+	}
+	*site = instance.Site{
+		Environment: l.Environment, Engine: l.engine, Store: l.stores[l.engine], LoadStore: l.stores[l.loadEngine],
+		Runner: l.runner, Wiring: wiring, Pool: pool, Program: program, Images: k.State.Images, Missing: k.State.Missing,
+	}
+	err := k.certify()
+	if err == nil {
+		err = k.Servers.Survey(ctx)
+	}
+	if err == nil && l.Environment.Load.Runner == environment.Cluster {
+		var holds bool
+		holds, err = k.Servers.PolicyHolds(ctx)
+		site.Unsealed = !holds
 	}
 	return err
 }
 
-func (l *Link) nodes(ctx context.Context) ([]*Party, error) {
-	places, err := l.runner.Nodes(ctx)
-	if err != nil {
-		return nil, err
+// certify has the certificate name every address that has been handed out.
+func (k *Link) certify() error {
+	names := []string{"127.0.0.1", k.State.Addresses[instance.CoreDNS.Kind]}
+	for _, address := range k.Servers.Pool.Given() {
+		names = append(names, address.String())
 	}
-	nodes := make([]*Party, len(places))
-	for i, place := range places {
-		if nodes[i], err = l.agentIn(ctx, place, ""); err != nil {
-			return nil, err
-		}
+	if k.lab.Environment.Apart() {
+		names = append(names, k.lab.Environment.Servers.Address.String())
 	}
-	return nodes, nil
+	certs, err := pki.Ensure(k.lab.Dir, time.Now(), names...)
+	if err == nil && !bytes.Equal(certs.CA, k.Servers.Certs.CA) {
+		k.Servers.Reset()
+		k.Servers.Certs = certs
+	}
+	return err
 }
 
 // Close ends the agents. The link stays usable: it starts new agents, and servers, as they are needed.
-func (l *Link) Close() {
-	for _, p := range l.parties {
-		p.Close()
+func (k *Link) Close() { k.Servers.Reset() }
+
+// Lacks says why the lab cannot run a scenario, or returns nothing.
+func (k *Link) Lacks(s plan.Scenario) string {
+	if err := k.lab.CanSetHost(s.Host); err != nil {
+		return err.Error()
 	}
-	clear(l.parties)
-	clear(l.active)
-	clear(l.provided)
-	clear(l.pods)
-	l.dns.listed = false
-	l.spare = nil
+	return k.Servers.Lacks(s)
 }
 
-// Metered reports whether servers' samples hold the host's energy.
-func (l *Link) Metered() bool { return l.meter != nil }
-
-// Confine moves Kubernetes, the monitoring and every server to their machine's spare cores, given by
-// the machine's id. Start then moves the servers that a trial needs to theirs.
-func (l *Link) Confine(ctx context.Context, spare map[string][]int) error {
-	for _, p := range l.active {
-		if cpus := spare[p.Machine.ID]; cpus != nil {
-			if err := p.Pin(ctx, agent.Pinning{Agent: cpus, Server: cpus}); err != nil {
-				return err
-			}
-		}
-	}
-	if maps.EqualFunc(l.spare, spare, slices.Equal) {
-		return nil
-	}
-	nodes, err := l.nodes(ctx)
-	if err != nil {
+// Admit gets the images, addresses and certificates that a scenario needs, or says why it must not run.
+func (k *Link) Admit(ctx context.Context, s plan.Scenario) error {
+	if err := k.Servers.Admit(ctx, s); err != nil {
 		return err
 	}
-	for _, node := range nodes {
-		if cpus := spare[node.Machine.ID]; cpus != nil {
-			if err := node.PinAll(ctx, cpus); err != nil {
-				return err
-			}
+	return k.certify()
+}
+
+// Keep stops the servers and pods that some scenarios do not use.
+func (k *Link) Keep(ctx context.Context, scenarios []plan.Scenario) error {
+	return k.Servers.Keep(ctx, scenarios)
+}
+
+// Defaults leaves BIND and CoreDNS running with their default settings, free to use every core, and
+// nothing that is started on demand.
+func (k *Link) Defaults(ctx context.Context) (bind, coreDNS server.Running, err error) {
+	start := func(id server.ID, behind server.Running) (server.Running, error) {
+		in, err := k.Servers.Locate(ctx, id)
+		if err != nil {
+			return server.Running{}, err
+		}
+		config, err := in.Kind.Render(nil, in.Env(behind.Instance, zone.Generate(), 1))
+		if err != nil {
+			return server.Running{}, err
+		}
+		return k.Servers.Start(ctx, id, server.Launch{Config: config, CPUs: slices.Concat(in.Machine.Cores...)}, false)
+	}
+	err = k.Keep(ctx, []plan.Scenario{{Hops: []string{instance.CoreDNS.Kind, instance.BIND.Kind}}})
+	if err == nil {
+		bind, err = start(instance.BIND, server.Running{})
+	}
+	if err == nil {
+		coreDNS, err = start(instance.CoreDNS, bind)
+	}
+	return bind, coreDNS, err
+}
+
+// kindNetworks are those of pods and Services in kind/cluster.yaml.
+var kindNetworks = []string{"10.244.0.0/16", "10.96.0.0/16"}
+
+// Reaches says why the pods cannot reach an address outside the lab. At an address that the
+// lab uses itself, they would measure one of its parts in a server's name.
+func (k *Link) Reaches(address netip.Addr) error {
+	within := func(network string) bool {
+		prefix, err := netip.ParsePrefix(network)
+		return err == nil && prefix.Contains(address)
+	}
+	for _, network := range kindNetworks {
+		if k.lab.Environment.Load.Runner == environment.Kind && within(network) {
+			return fmt.Errorf(`%s is in %s, which Kind uses itself: run "down", and then "up" with the runner docker`, address, network)
 		}
 	}
-	var list []string
-	for _, cpu := range spare[l.Machine.ID] {
-		list = append(list, strconv.Itoa(cpu))
+	networks := []string{k.State.Subnet, k.State.LoadSubnet}
+	if k.lab.Environment.Load.Runner != environment.Cluster {
+		networks = append(networks, k.State.AccessSubnet)
 	}
-	for _, service := range monitoring {
-		// A measurement does not depend on the monitoring. If it does take the server's cores, the samples show that.
-		_, _ = l.engine.ContainerUpdate(ctx, Service(service), client.ContainerUpdateOptions{Resources: &container.Resources{CpusetCpus: strings.Join(list, ",")}})
+	if i := slices.IndexFunc(networks, within); i >= 0 {
+		return fmt.Errorf(`%s is in the lab's own network %s, so no query would leave for it: `+
+			`run "down" and then "up" with the same --env, which chooses another`, address, networks[i])
 	}
-	l.spare = spare
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
 )
 
@@ -31,8 +32,8 @@ func findNetwork(ctx context.Context, engine *docker.Engine, name string) (*netw
 	return &found.Network, nil
 }
 
-// makeNetworks gives each engine the two networks. On the sealed one the runner has the addresses
-// up to 51, the services have those from 53, and Docker hands out those from 128.
+// makeNetworks gives each engine the two networks. On the sealed one the runner has the hosts up to 51,
+// and instance.Pool shares out the rest.
 func (s *setup) makeNetworks(ctx context.Context) error {
 	subnet, _, serversErr := s.makeNetworksOn(ctx, s.engine)
 	loadSubnet, accessSubnet, loadErr := s.makeNetworksOn(ctx, s.loadEngine)
@@ -41,8 +42,8 @@ func (s *setup) makeNetworks(ctx context.Context) error {
 	}
 	s.state.Subnet, s.state.LoadSubnet, s.state.AccessSubnet = subnet.String(), loadSubnet.String(), accessSubnet.String()
 	s.state.Addresses = map[string]string{}
-	for name, service := range services {
-		s.state.Addresses[name] = runner.Host(subnet, service.host).String()
+	for id, address := range instance.NewPool(subnet, netip.Addr{}).Given() {
+		s.state.Addresses[id.Kind] = address.String()
 	}
 	return nil
 }
@@ -91,7 +92,7 @@ func (s *setup) createNetwork(ctx context.Context, engine *docker.Engine, name s
 		// "Internal" alone leaves the host reachable, at the gateway's address.
 		options.Options = map[string]string{"com.docker.network.bridge.inhibit_ipv4": "true"}
 		config := &options.IPAM.Config[0]
-		config.IPRange = netip.PrefixFrom(runner.Host(config.Subnet, 128), 25)
+		config.IPRange = netip.PrefixFrom(runner.Host(config.Subnet, instance.DockersHosts), 25)
 	}
 	if _, err := engine.NetworkCreate(ctx, name, options); err != nil {
 		return fmt.Errorf("making the network %s: %w (\"docker network prune\" frees unused subnets)", name, err)
@@ -135,8 +136,8 @@ func (s *setup) takenSubnets(ctx context.Context, engine *docker.Engine) ([]neti
 
 func freeSubnet(taken []netip.Prefix) (netip.Prefix, error) {
 	for _, block := range [][2]byte{{10, 53}, {172, 29}, {192, 168}} {
-		for third := byte(53); third < 153; third++ {
-			subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{block[0], block[1], third, 0}), 24)
+		for third := byte(52); third < 252; third += 4 {
+			subnet := netip.PrefixFrom(netip.AddrFrom4([4]byte{block[0], block[1], third, 0}), 22)
 			if !slices.ContainsFunc(taken, subnet.Overlaps) {
 				return subnet, nil
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/lab/docker"
-	"dnslab/internal/lab/runner"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/x/await"
 )
 
@@ -28,8 +28,9 @@ func (l *Lab) Ping(ctx context.Context) error {
 
 // Repair makes the lab fit for another trial, whatever became of the last. Every agent and server
 // then starts anew. It starts no engine, but gives one that is restarting some time.
-func (l *Link) Repair(ctx context.Context) error {
-	l.Close()
+func (k *Link) Repair(ctx context.Context) error {
+	l := k.lab
+	k.Close()
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
 	defer cancel()
 	if err := await.Until(ctx, "Docker", 30*time.Second, l.Ping); err != nil {
@@ -41,31 +42,31 @@ func (l *Link) Repair(ctx context.Context) error {
 	if err := l.dropBroken(ctx); err != nil {
 		return err
 	}
-	state := l.State
 	if stopped, err := l.stopped(ctx, "bind"); err != nil {
 		return err
 	} else if len(stopped) > 0 {
 		l.Progress.Say("%s has stopped, so the lab is brought up again.", stopped[0])
-		if state, err = l.Up(ctx, Options{}); err != nil {
+		state, err := l.Up(ctx, Options{})
+		if err != nil {
 			return err
 		}
 		// With those that were built on demand.
-		maps.Copy(state.Images, l.State.Images)
+		maps.Copy(state.Images, k.State.Images)
+		k.State = state
 	}
 	// A container that has restarted has lost its rules.
-	if err := l.seal(ctx, state); err != nil {
+	if err := l.seal(ctx, k.State); err != nil {
 		return err
 	}
 	// Kubernetes calls a pod ready for a moment after its container has ended.
 	return await.Until(ctx, "the lab's pods", 5*time.Minute, func(ctx context.Context) error {
-		l.Close()
-		fresh, err := l.link(ctx, state)
-		if err != nil {
-			return err
+		k.Close()
+		err := k.open(ctx)
+		if err == nil {
+			_, err = k.Servers.Locate(ctx, instance.CoreDNS)
 		}
-		*l = *fresh
-		if _, err = l.home(ctx, runner.CoreDNS); err == nil {
-			_, err = l.Generator(ctx, "native")
+		if err == nil {
+			_, err = k.Pods.First(ctx)
 		}
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
 )
 
 // seal closes every way out. It runs in "up" and again before any load.
@@ -18,7 +19,7 @@ func (l *Lab) seal(ctx context.Context, state State) error {
 		return err
 	}
 	for _, c := range ours {
-		if _, isServer := services[c.Labels[serviceLabel]]; !isServer {
+		if c.Labels[serviceLabel] != instance.BIND.Kind && c.Labels[instance.AddressLabel] == "" {
 			continue
 		}
 		for network := range c.NetworkSettings.Networks {

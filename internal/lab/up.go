@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,7 +9,15 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/miekg/dns"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
+	"dnslab/internal/load"
+	"dnslab/internal/workload/zone"
 
 	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/sync/errgroup"
@@ -16,7 +25,9 @@ import (
 	"dnslab"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
+	"dnslab/internal/x/await"
 	"dnslab/internal/x/command"
 )
 
@@ -39,12 +50,12 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 	if err := l.ensureEngine(ctx); err != nil {
 		return State{}, err
 	}
-	agent, err := l.agentProgram(l.engine.Arch())
+	program, err := l.agentProgram(l.engine.Arch())
 	if err != nil {
 		return State{}, err
 	}
 	s := &setup{
-		Lab: l, Options: options, agent: agent,
+		Lab: l, Options: options, agent: program,
 		state: State{Revision: l.revision(), Missing: map[string]string{}, Images: map[string]string{}},
 	}
 	for _, engine := range l.engines() {
@@ -143,17 +154,20 @@ func (s *setup) getImages(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	for _, name := range []string{"bind", "monitoring", "load"} {
-		if s.state.Images[name], err = s.storeOf(name).Build(ctx, name); err != nil {
+	for _, name := range []string{"bind", "monitoring"} {
+		if s.state.Images[name], err = s.stores[s.engine].Build(ctx, name); err != nil {
 			return err
 		}
+	}
+	if s.state.Images[runner.Load], err = s.stores[s.loadEngine].Build(ctx, runner.Load); err != nil {
+		return err
 	}
 	runners, err := s.runner.Images(ctx)
 	if err != nil {
 		return err
 	}
 	maps.Copy(s.state.Images, runners)
-	if grafana, why := s.storeOf("grafana").Pull(ctx, "GRAFANA"); why == nil {
+	if grafana, why := s.stores[s.engine].Pull(ctx, "GRAFANA"); why == nil {
 		s.state.Images["grafana"] = grafana
 	} else {
 		s.state.Missing["grafana"] = "Grafana runs only as its makers' image, and " + why.Error()
@@ -163,7 +177,7 @@ func (s *setup) getImages(ctx context.Context) (err error) {
 
 // getFlame fails only for a Flamethrower that the user named.
 func (s *setup) getFlame(ctx context.Context) error {
-	flame, err := s.storeOf("flame").EnsureFlame(ctx, s.FlameImage, s.FlameBinary)
+	flame, err := s.stores[s.loadEngine].EnsureFlame(ctx, s.FlameImage, s.FlameBinary)
 	switch {
 	case err == nil:
 		s.state.Images["flame"] = flame
@@ -197,7 +211,8 @@ func (s *setup) startPods(ctx context.Context) error {
 	}
 	coreDNS, err := s.runner.Provide(ctx, wiring, runner.Pod{Name: runner.CoreDNS})
 	s.state.Addresses[runner.CoreDNS] = coreDNS.Service.String()
-	for _, name := range []string{"load", "flame"} {
+	for _, engine := range slices.Sorted(maps.Keys(catalog.Engines)) {
+		name := cmp.Or(catalog.Can(engine).Pod, runner.Load)
 		if image := s.state.Images[name]; image != "" && err == nil {
 			_, err = s.runner.Provide(ctx, wiring, runner.Pod{Name: name, Image: image})
 		}
@@ -212,14 +227,39 @@ func (s *setup) startServers(ctx context.Context) error {
 		return err
 	}
 	defer link.Close()
-	if link.Unsealed {
-		s.Progress.Say("       Shells, browsers and most Corefile lines of your own are refused: %v.", ErrUnsealed)
+	if link.Servers.Unsealed {
+		s.Progress.Say("       Shells, browsers and most Corefile lines of your own are refused: %v.", instance.ErrUnsealed)
 	}
-	if err := link.Defaults(ctx); err != nil {
+	bind, coreDNS, err := link.Defaults(ctx)
+	if err != nil {
 		return err
 	}
-	if err := link.proveGateway(ctx); err != nil {
+	pod, err := link.Pods.First(ctx)
+	if err == nil {
+		err = s.proveGateway(ctx, pod, bind.FromPods)
+	}
+	if err != nil {
 		return err
 	}
-	return link.prove(ctx)
+	// Each path that trials take.
+	name := "test-record-1." + zone.Origin
+	questions := []agent.Question{
+		bind.FromPods.Question(load.DoT, name, dns.TypeA), coreDNS.FromPods.Question(load.UDP, name, dns.TypeA),
+	}
+	if !coreDNS.Standalone {
+		questions = append(questions, coreDNS.FromPods.Question(load.UDP, "kubernetes.default.svc.cluster.local", dns.TypeA))
+	}
+	for _, q := range questions {
+		err := await.Until(ctx, q.Server+" to answer a pod for "+q.Name, 2*time.Minute, func(ctx context.Context) error {
+			reply, err := pod.Ask(ctx, q)
+			if err == nil && reply.Rcode != dns.RcodeSuccess {
+				return fmt.Errorf("it answers %s", dns.RcodeToString[reply.Rcode])
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

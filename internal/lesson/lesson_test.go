@@ -39,9 +39,9 @@ func (f *fakeLab) Records() string        { return "results/lessons/now" }
 func (f *fakeLab) Setup(_ context.Context, id string) (Setup, error) {
 	s, _ := f.plan.Scenario(id)
 	address := netip.MustParseAddr("192.0.2.1")
-	port := catalog.Servers[s.Load.Target].Ports()[s.Load.Transport]
+	port := catalog.Servers[s.Load.Target].Ports[s.Load.Transport]
 	setup := Setup{map[string]server.Config{}, load.Spec{Shape: s.Load.Shape, Server: netip.AddrPortFrom(address, uint16(port)).String(), ServerName: "dns.test"}}
-	env := server.Env{Cores: 1, Zone: zone.Generate(), Addresses: map[string]string{"bind": address.String(), "internet": address.String()}}
+	env := server.Env{Cores: 1, Zone: zone.Generate(), Address: address, Upstream: server.Endpoint{Host: address}}
 	env.Zone.Anchor = ". DS 1 8 2 " + strings.Repeat("AB", 32)
 	for name, settings := range s.Servers {
 		var err error

@@ -3,34 +3,43 @@ package lesson
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"dnslab/internal/bench"
+	"dnslab/internal/lab"
+	"dnslab/internal/server"
+	"dnslab/internal/trial"
+
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/catalog"
 	"dnslab/internal/lesson/shell"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/run"
 )
 
 // Session is the real Lab, for one lesson.
 type Session struct {
-	// Bench has been prepared, with the lesson's Played plan alone.
-	Bench *run.Bench
-	dir   string
+	// Bench has been rehearsed, with the lesson's Played plan alone.
+	Bench *bench.Bench
+	Link  *lab.Link
 }
 
-func (s *Session) plan() *plan.Plan { return &s.Bench.Run.Plans[0] }
-
-func (s *Session) set(ctx context.Context, id string) (run.Scene, error) {
-	scenario, _ := s.plan().Scenario(id)
-	return s.Bench.Set(ctx, s.plan(), scenario)
+func (s *Session) set(ctx context.Context, id string) (*trial.Setup, error) {
+	p := s.Bench.Run.Plans[0]
+	scenario, _ := p.Scenario(id)
+	job := s.Bench.Job(p.Study, scenario)
+	job.Factor = s.Bench.Run.Scales[p.Study].Factor
+	up, err := s.Bench.Series.SetUp(ctx, job)
+	if err != nil {
+		return nil, fmt.Errorf("setting up the scenario %s: %w", id, err)
+	}
+	return up, nil
 }
 
 // Skips implements Lab.
@@ -45,54 +54,54 @@ func (s *Session) Skips(scenario string) string {
 
 // Setup implements Lab.
 func (s *Session) Setup(ctx context.Context, scenario string) (Setup, error) {
-	scene, err := s.set(ctx, scenario)
-	return Setup{scene.Servers, scene.Load}, err
+	up, err := s.set(ctx, scenario)
+	if err != nil {
+		return Setup{}, err
+	}
+	configs := map[string]server.Config{}
+	for _, running := range up.Servers {
+		configs[running.Kind.Name] = running.Config
+	}
+	return Setup{configs, up.Load}, nil
 }
 
 // Measure implements Lab. Lessons have a root of their own, so that results/latest stays the user's last study.
 func (s *Session) Measure(ctx context.Context, scenario string, each func(load.Interval)) (t record.Trial, err error) {
-	if s.dir == "" {
-		if s.dir, err = record.NewFolder(filepath.Join(record.Root, "lessons"), s.Bench.Run.Started); err != nil {
+	if s.Bench.Dir == "" {
+		if s.Bench.Dir, err = record.NewFolder(filepath.Join(record.Root, "lessons"), s.Bench.Run.Started); err != nil {
 			return t, err
 		}
-		if err := record.PointLatest(filepath.Dir(s.dir), s.dir); err != nil {
+		if err := record.PointLatest(filepath.Dir(s.Bench.Dir), s.Bench.Dir); err != nil {
 			return t, err
 		}
 	}
-	s.Bench.OnInterval = each
-	slot, left := plan.Slot{Scenario: scenario, Round: 1}, s.Bench.Slots(s.plan())
-	if t, err = s.Bench.Once(ctx, s.plan(), slot, s.dir); err != nil || left[len(left)-1] != slot {
-		return t, err
-	}
-	s.Bench.Run.Finished = time.Now()
-	return t, s.Bench.Run.Save(s.dir)
+	s.Bench.Series.OnInterval = each
+	return s.Bench.Once(ctx, plan.Slot{Scenario: scenario, Round: 1})
 }
 
 // Records implements Lab.
-func (s *Session) Records() string { return s.dir }
+func (s *Session) Records() string { return s.Bench.Dir }
 
 // Tap implements Lab.
 func (s *Session) Tap(ctx context.Context, id string) (agent.Wire, string, error) {
-	scene, err := s.set(ctx, id)
+	up, err := s.set(ctx, id)
 	if err != nil {
 		return agent.Wire{}, "", err
 	}
-	scenario, _ := s.plan().Scenario(id)
-	name, _, _ := bytes.Cut(scene.Zone.Queries, []byte(" "))
-	question := s.Bench.Link.Question(scenario.Load.Target, scenario.Load.Transport, string(name), dns.TypeA)
+	name, _, _ := bytes.Cut(up.Zone.Queries, []byte(" "))
+	question := up.Endpoint.Question(up.Load.Transport, string(name), dns.TypeA)
 	question.Timeout = 5 * time.Second
-	wire, err := scene.Pod.Tap(ctx, question)
+	wire, err := up.Generators[0].Tap(ctx, question)
 	return wire, string(name), err
 }
 
 // Room sets a scenario's servers up, and returns what a shell knows of them.
 func (s *Session) Room(ctx context.Context, id string) (*shell.Room, error) {
-	scene, err := s.set(ctx, id)
+	up, err := s.set(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	scenario, _ := s.plan().Scenario(id)
-	return shell.Furnish(ctx, s.Bench.Link, catalog.Path(scenario.Load.Target, scenario.Servers), scene.Zone)
+	return shell.Furnish(ctx, s.Link.Pods, up.Zone, up.Servers...)
 }
 
 // Command implements Lab.

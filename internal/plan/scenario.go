@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -21,6 +22,8 @@ type Scenario struct {
 	Servers map[string]json.RawMessage `json:"servers"`
 	// Hops names those servers in order. Format 1 may lack it, so it is read through Path.
 	Hops []string `json:"path,omitempty"`
+	// Instance says which of each of them it uses, counting from 1. Zero is the first too.
+	Instance int `json:"instance,omitempty"`
 	// ServerCores is how many cores the server under test, Load.Target, should have to itself.
 	ServerCores int  `json:"server_cores"`
 	Load        Load `json:"load"`
@@ -83,6 +86,22 @@ func (s Scenario) Path() []string {
 
 // MaxPods is how many addresses the lab keeps for load pods.
 const MaxPods = 48
+
+// LoadPods is how many pods the main load asks for.
+func (s Scenario) LoadPods() int {
+	// Well below the 20,000 descriptors of the most modest hosts, and a pod's ports.
+	const connectionsPerPod = 16_000
+	return cmp.Or(s.Pods, (max(1, s.Load.Connections)+connectionsPerPod-1)/connectionsPerPod)
+}
+
+// AllLoads returns the main load, and then the further ones in the order of their names.
+func (s Scenario) AllLoads() []Load {
+	all := []Load{s.Load}
+	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
+		all = append(all, s.Loads[name].Load)
+	}
+	return all
+}
 
 // Own is the target that stands for the user's own server, which dnslab does not run.
 const Own = "own"

@@ -1,11 +1,15 @@
 package server
 
-import "encoding/json"
-
-// Clustered is a server that may need a Kubernetes cluster of the lab's own.
+// Clustered is the settings of a server that may need a Kubernetes cluster of the lab's own.
 type Clustered interface {
-	// NeedsCluster names what in the settings needs one, or returns nothing.
-	NeedsCluster(settings json.RawMessage) string
+	// NeedsCluster names what in them needs one, or returns nothing.
+	NeedsCluster() string
+}
+
+// Unconfined is the settings of a server that may run in a cluster of the user's, which may not seal it.
+type Unconfined interface {
+	// WayOut returns a line of the user's that could send queries elsewhere, or nothing.
+	WayOut() string
 }
 
 // ServiceNamespace holds the Services that a study asks for. It has no pod, since each pod gets

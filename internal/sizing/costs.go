@@ -184,7 +184,7 @@ func Measure(run *record.Run, name string) (Costs, error) {
 
 // command is the one that measures a server's costs on every transport that it speaks.
 func command(name string) string {
-	text, ports := "dnslab bench sizing --set server="+name, catalog.Servers[name].Ports()
+	text, ports := "dnslab bench sizing --set server="+name, catalog.Servers[name].Ports
 	// set names the transports that the server speaks, where they are not the study's default.
 	set := func(parameter string, wanted, usual []load.Transport) {
 		spoken := slices.DeleteFunc(slices.Clone(wanted), func(t load.Transport) bool { return ports[t] == 0 })

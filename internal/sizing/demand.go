@@ -113,7 +113,7 @@ func (c Costs) flows(d Demand) (flows, error) {
 		if share == 0 {
 			continue
 		}
-		if _, ok := catalog.Servers[c.Server].Ports()[t]; !ok {
+		if _, ok := catalog.Servers[c.Server].Ports[t]; !ok {
 			return nil, fmt.Errorf("%s does not listen on %s: take it out of --mix, or size another server", c.Server, t)
 		}
 		f := Flow{Transport: t, QPS: share * float64(d.QPS), cost: c.Transports[t]}

@@ -37,7 +37,7 @@ func TestTheStockIdleTimeoutDecidesTheHandshakes(t *testing.T) {
 
 func TestEveryServerHasAStockTimeout(t *testing.T) {
 	for name, s := range catalog.Servers {
-		for transport := range s.Ports() {
+		for transport := range s.Ports {
 			if idleRuleOf(name, transport).stock == 0 {
 				t.Errorf("%s has none over %s", name, transport)
 			}

@@ -120,7 +120,7 @@ func describeServers(s plan.Scenario) string {
 	}
 	for _, name := range s.Path() {
 		var usual, given map[string]any
-		defaults, _ := json.Marshal(catalog.Servers[name].Settings())
+		defaults, _ := json.Marshal(catalog.Servers[name].Defaults())
 		if json.Unmarshal(defaults, &usual) != nil || json.Unmarshal(s.Servers[name], &given) != nil {
 			given = nil
 		}
@@ -139,6 +139,9 @@ func describeServers(s plan.Scenario) string {
 		path = append(path, name)
 	}
 	text := strings.Join(path, " > ")
+	if s.Instance > 1 {
+		text += fmt.Sprint(", instance ", s.Instance)
+	}
 	for _, key := range slices.Sorted(maps.Keys(s.Host)) {
 		text += fmt.Sprintf(", host %s=%d", key, s.Host[key])
 	}

@@ -41,6 +41,7 @@ type fileDefaults struct {
 	Repeats     int                        `json:"repeats" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"The number of trials, with 0 to leave the scenario out. Default: 6, or 1 under smoke."`
 	ServerCores int                        `json:"server_cores" jsonschema:"minimum=1,maximum=1024" jsonschema_description:"Cores for the server under test alone. Default: 1."`
 	Servers     map[string]json.RawMessage `json:"servers" jsonschema_description:"Settings of the servers on the path from load.target. Those under target go to the server under test, whichever it is."`
+	Instance    int                        `json:"instance" jsonschema:"minimum=1,maximum=100" jsonschema_description:"Scenarios with different numbers have servers of their own, which are up together. Default: 1."`
 	Load        plan.Load                  `json:"load" jsonschema_description:"What is sent, and to which server."`
 	Loads       map[string]plan.Further    `json:"loads" jsonschema_description:"Further loads on the same server, by name. SCENARIO/NAME names one."`
 	Actors      map[string]json.RawMessage `json:"actors" jsonschema_description:"What else runs for as long as the load, with its settings."`

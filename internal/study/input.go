@@ -35,16 +35,17 @@ func (p *planner) complete(name string, defaults any, given json.RawMessage, at 
 
 // settings returns a server's full settings, having checked the files that they name.
 func (p *planner) settings(name string, given json.RawMessage, at *node) json.RawMessage {
-	full := p.complete(name, catalog.Servers[name].Settings(), given, at)
-	files, place := settingsFiles(name, full), at
+	full := p.complete(name, catalog.Servers[name].Defaults(), given, at)
+	files, near := settingsFiles(name, full), at
 	for key, file := range files {
-		if place = at.Near(key); !p.checkFile(file, place) {
+		if near = at.Near(key); !p.checkFile(file, near) {
 			return full
 		}
 	}
-	if authority, ok := catalog.Servers[name].(server.Authority); ok && len(files) > 0 {
-		p.checkOnce(name+string(full), place, func() error {
-			_, err := authority.Zone(full)
+	settings, _ := catalog.Servers[name].Decode(full) // complete has reported any mistake.
+	if authority, ok := settings.(server.Authority); ok && len(files) > 0 {
+		p.checkOnce(name+string(full), near, func() error {
+			_, err := authority.Load()
 			return err
 		})
 	}
@@ -67,7 +68,7 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 	return files
 }
 
-// checkQueries also lets a capture take the place of synthetic traffic, so that one study serves both.
+// checkQueries also lets a capture take the near of synthetic traffic, so that one study serves both.
 func (p *planner) checkQueries(l *plan.Load, n *node) {
 	at := n.Near("queries")
 	if l.Queries == "" || !p.checkFile(l.Queries, at) {

@@ -11,6 +11,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
+	"dnslab/internal/trial/own"
 	"dnslab/internal/x/document"
 )
 
@@ -40,8 +41,8 @@ func shapeOf(s plan.Scenario) load.Shape {
 // checkEngine says why an engine cannot send the scenario's main load.
 func checkEngine(s plan.Scenario, engine string) error {
 	switch can := catalog.Can(engine); {
-	case !can.MaxRate && s.Own():
-		return fmt.Errorf("the engine %s cannot load a server of your own: only native keeps to max_rate after a stall, and verifies certificates", engine)
+	case s.Own() && own.CheckEngine(engine) != nil:
+		return own.CheckEngine(engine)
 	case !can.Phases && len(s.Phases)+len(s.Loads) > 0:
 		return fmt.Errorf("the engine %s cannot send a scenario with phases or loads: use the native engine", engine)
 	case engine != plan.NoEngine:
@@ -99,7 +100,7 @@ func (p *planner) checkTarget(l plan.Load, n *node) bool {
 	if l.Target == plan.Own {
 		return true
 	}
-	ports := catalog.Servers[l.Target].Ports()
+	ports := catalog.Servers[l.Target].Ports
 	for _, transport := range used {
 		if _, ok := ports[transport]; !ok {
 			var offered []string
@@ -119,3 +120,28 @@ func (p *planner) addLoadProblems(n *node, err error) {
 		p.Add(n.Named(line), "%s", line)
 	}
 }
+
+// checkOwn reports what own.Check would find. n is the scenario, and written is n without the defaults.
+func (p *planner) checkOwn(s plan.Scenario, n, written *node) {
+	report := func(at *node, err error) {
+		if err != nil {
+			p.addLoadProblems(at, err)
+		}
+	}
+	report(n, own.CheckSetup(s))
+	report(n.Near("load"), own.CheckLoad(s.Load, s.Search != nil || n.Has("sweep")))
+	for name, l := range s.Loads {
+		report(n.Near("loads", name), own.CheckLoad(l.Load, false))
+	}
+	for _, key := range []string{"servers", "server_cores", "instance"} {
+		if written.Has(key) {
+			p.Add(written.Near(key), "%s cannot be used with a server of your own, since dnslab never configures that: remove it", key)
+		}
+	}
+	if scale := p.study.root.Get("scale"); scale != nil && !scale.Null() {
+		p.Add(scale, "scale loads a server as fast as it answers, so it cannot be in a study of a server of your own: remove it")
+	}
+}
+
+// OwnMaxRate is the parameter that takes the value of Options.OwnMaxRate, in a study that declares it.
+const OwnMaxRate = "own_max_rate"

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"dnslab/internal/trial/own"
+
 	"dnslab/internal/unit"
 )
 
@@ -46,8 +48,8 @@ func TestOwnServerStudySweepsUpToTheCap(t *testing.T) {
 	}
 	var rates []unit.Rate
 	for _, s := range plan.Scenarios {
-		if rates = append(rates, s.Load.Rate); !s.Own() || CheckOwn(s) != nil || len(s.Servers) > 0 {
-			t.Errorf("%+v: %v", s, CheckOwn(s))
+		if rates = append(rates, s.Load.Rate); !s.Own() || own.Check(s) != nil || len(s.Servers) > 0 {
+			t.Errorf("%+v: %v", s, own.Check(s))
 		}
 	}
 	equal(t, "rates", rates, []unit.Rate{100, 150, 300, 450, 600})

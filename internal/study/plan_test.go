@@ -80,7 +80,7 @@ func TestShippedStudiesAreValidAndSurviveJSON(t *testing.T) {
 const minimal = "study: s\nscenarios:\n  - id: a\n    load: {}\n"
 
 func TestDefaults(t *testing.T) {
-	usual, _ := json.Marshal(catalog.Servers["bind"].Settings())
+	usual, _ := json.Marshal(catalog.Servers["bind"].Defaults())
 	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []plan.Scenario{{
 		ID: "a", Repeats: 6, Hops: []string{"bind"}, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 		Servers: map[string]json.RawMessage{"bind": usual},

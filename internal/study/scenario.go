@@ -103,7 +103,7 @@ func (p *planner) addScenario(n, own *node) []string {
 	s := plan.Scenario{
 		ID: string(file.ID), Title: file.Title, Group: file.Group, Repeats: file.Repeats, ServerCores: file.ServerCores,
 		Load: file.Load, ColdStart: file.ColdStart, Expect: file.Expect, Search: file.Search, Servers: map[string]json.RawMessage{},
-		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart,
+		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart, Instance: file.Instance,
 	}
 	if len(file.Host) > 0 {
 		s.Host = file.Host

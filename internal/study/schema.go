@@ -39,7 +39,7 @@ func buildSchema() *jsonschema.Schema {
 		property(further, "start").Description = "Counted from the main load's start, warm-up included."
 		property(further, "duration").Description = "Default: until the main load ends."
 		closeKeys(property(scenario, "servers"), slices.Sorted(maps.Keys(catalog.Servers)), func(name string) *jsonschema.Schema {
-			return reflectSchema(catalog.Servers[name].Settings())
+			return reflectSchema(catalog.Servers[name].Defaults())
 		})
 		property(scenario, "servers").Properties.Set(targetKey, &jsonschema.Schema{Type: "object", Description: "Settings of the server that load.target names."})
 		closeKeys(property(scenario, "actors"), slices.Sorted(maps.Keys(catalog.Actors)), func(name string) *jsonschema.Schema {

@@ -135,7 +135,7 @@ func checkScenario(s plan.Scenario) error {
 	}
 	for name, settings := range s.Servers {
 		if known := catalog.Servers[name]; known != nil {
-			problems = append(problems, checkSettings(known.Settings(), settings))
+			problems = append(problems, checkSettings(known.Defaults(), settings))
 		}
 	}
 	for name, settings := range s.Actors {

@@ -19,11 +19,10 @@ import (
 	"path/filepath"
 	"time"
 
+	"dnslab/internal/server"
+
 	"github.com/moby/sys/atomicwriter"
 )
-
-// Name is the name in the server certificate.
-const Name = "dns.dnslab.test"
 
 const (
 	lifetime = 365 * 24 * time.Hour
@@ -86,7 +85,7 @@ func (b Bundle) validAt(at time.Time, addresses ...string) bool {
 		if err != nil {
 			return false
 		}
-		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: Name, Roots: roots, CurrentTime: at})
+		_, err = pair.Leaf.Verify(x509.VerifyOptions{DNSName: server.TLSName, Roots: roots, CurrentTime: at})
 		for _, address := range addresses {
 			err = errors.Join(err, pair.Leaf.VerifyHostname(address))
 		}
@@ -111,7 +110,7 @@ func issue(now time.Time, addresses []string) (Bundle, error) {
 		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
 	}
 	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: Name}, DNSNames: []string{Name}, NotBefore: from, NotAfter: until,
+		Subject: pkix.Name{CommonName: server.TLSName}, DNSNames: []string{server.TLSName}, NotBefore: from, NotAfter: until,
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	for _, address := range addresses {

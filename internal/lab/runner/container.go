@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 
@@ -17,7 +19,67 @@ func AgentFiles(program []byte) []docker.File {
 	return []docker.File{{Path: agent.Path, Mode: 0o755, Data: program}, {Path: agent.Dir + "/", Mode: 0o777}}
 }
 
-// Container is the place of a plain container.
+// madeLabel holds a hash of all that a container was made from.
+const madeLabel = "dnslab.made"
+
+// Ours returns the container of a name, or nil, and refuses one that is not the lab's.
+func Ours(ctx context.Context, engine *docker.Engine, name string) (*container.InspectResponse, error) {
+	c, err := engine.Container(ctx, name)
+	if c != nil && c.Config.Labels[docker.Label] == "" {
+		return nil, fmt.Errorf("there is a container %s that dnslab did not make: rename or remove it", name)
+	}
+	return c, err
+}
+
+// Hold has a container running with the agent as its first process, and no privilege but those asked for.
+// One that was made from the same options and agent is kept.
+func Hold(
+	ctx context.Context, engine *docker.Engine, program []byte, options client.ContainerCreateOptions, files ...docker.File,
+) error {
+	text, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	made := fmt.Sprintf("%.8x%.8x", sha256.Sum256(text), sha256.Sum256(program))
+	c, err := Ours(ctx, engine, options.Name)
+	// One that never started may lack its files.
+	whole := c != nil && !c.State.Paused && c.State.Status != container.StateCreated
+	if err == nil && (!whole || c.Config.Labels[madeLabel] != made) {
+		options.Config.Labels[docker.Label], options.Config.Labels[madeLabel] = "true", made
+		err = create(ctx, engine, options, append(AgentFiles(program), files...))
+	}
+	if err == nil {
+		_, err = engine.ContainerStart(ctx, options.Name, client.ContainerStartOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("starting %s: %w", options.Name, err)
+	}
+	return nil
+}
+
+func create(ctx context.Context, engine *docker.Engine, options client.ContainerCreateOptions, files []docker.File) error {
+	if options.Config.Entrypoint == nil {
+		options.Config.Entrypoint = []string{agent.Path, "keep"}
+	}
+	options.HostConfig.CapDrop, options.HostConfig.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges:true"}
+	if err := engine.Remove(ctx, options.Name); err != nil {
+		return err
+	}
+	if _, err := engine.ContainerCreate(ctx, options); err != nil {
+		return err
+	}
+	return engine.Copy(ctx, options.Name, files...)
+}
+
+// Stop ends a container at once.
+func Stop(ctx context.Context, engine *docker.Engine, name string) error {
+	if _, err := engine.ContainerStop(ctx, name, client.ContainerStopOptions{Timeout: new(0)}); err != nil {
+		return fmt.Errorf("stopping %s: %w", name, err)
+	}
+	return nil
+}
+
+// OnEngine is a plain container.
 func OnEngine(engine *docker.Engine, name string) Container {
 	return Container{
 		Name: name,

@@ -27,7 +27,7 @@ type Runner interface {
 	Provide(ctx context.Context, w Wiring, pod Pod) (Container, error)
 	// Prune removes the pods that start on demand, but for those named.
 	Prune(ctx context.Context, keep []string) error
-	// Nodes returns the privileged places under the pods. A runner may have none.
+	// Nodes returns the privileged containers under the pods. A runner may have none.
 	Nodes(ctx context.Context) ([]Container, error)
 	// Stopped names what "up" made and no longer runs.
 	Stopped(ctx context.Context) ([]string, error)
@@ -63,26 +63,31 @@ type Wiring struct {
 	Corefile string
 }
 
-// CoreDNS is the name of the pod that has /coredns.
-const CoreDNS = "coredns"
+// The pods that "up" starts.
+const (
+	CoreDNS = "coredns"
+	Load    = "load"
+)
 
-// Pod asks for a place to run in.
+// Pod asks for a container to run in.
 type Pod struct {
 	Name string
-	// Image is in Site.Engine. It is empty for CoreDNS, which the runner supplies.
+	// Image is in Site.Engine. It is empty for a CoreDNS, which the runner supplies and gives a Service.
 	Image string
 	// Number counts the pods of one load from 0. Each should reach the servers from an address of its
 	// own, and be on another node than the one before.
 	Number int
 	// OnDemand lets Prune remove it.
 	OnDemand bool
-	// CopyOf is set for a pod that a Changeable makes, in place of Provide.
+	// CopyOf, which only a Changeable takes, makes it like one of the standing pods. It starts no server.
 	CopyOf string
+	// OnNode has a copy at this address in the first load pod's node, and Resolver in its resolv.conf.
+	OnNode, Resolver netip.Addr
 }
 
-// Place is a running pod, container or node.
+// Container is a running pod, node or plain container.
 type Container struct {
-	// Name is for messages, and tells places apart.
+	// Name is for messages, and tells them apart.
 	Name string
 	// Exec starts a command there, and returns its standard input and output. Closing that ends the command.
 	Exec func(ctx context.Context, argv ...string) (io.ReadWriteCloser, error)
@@ -98,9 +103,11 @@ type Container struct {
 	LimitCPU func(ctx context.Context, cores float64) error
 }
 
-// Host returns the address in a /24 that ends in a byte.
+// Host returns the address that ends in a byte, in the /24 of a subnet that has the lab's standing
+// parts. That is its second, if it has several: 10.53.53.0/24 in 10.53.52.0/22.
 func Host(subnet netip.Prefix, last byte) netip.Addr {
 	address := subnet.Addr().As4()
+	address[2] += byte(min(1, 24-subnet.Bits()))
 	address[3] = last
 	return netip.AddrFrom4(address)
 }

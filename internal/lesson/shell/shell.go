@@ -12,12 +12,14 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"dnslab/internal/lab/instance"
+	"dnslab/internal/lab/runner"
+	"dnslab/internal/server"
+
 	"github.com/miekg/dns"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/lab"
 	"dnslab/internal/lab/docker"
-	"dnslab/internal/lab/pki"
 	"dnslab/internal/load"
 	"dnslab/internal/workload/zone"
 )
@@ -26,7 +28,8 @@ const queriesFile, anchorFile = "queries.txt", "anchor.conf"
 
 // Room is a load pod with the files and variables that commands need.
 type Room struct {
-	pod       *lab.Party
+	pod       *agent.Agent
+	container runner.Container
 	variables []variable
 	// tries are commands to start with.
 	tries []string
@@ -46,18 +49,18 @@ func Names(servers []string) []string {
 }
 
 // Furnish readies the first load pod for servers that are running, the one to ask first at their head.
-func Furnish(ctx context.Context, link *lab.Link, servers []string, z zone.Zone) (*Room, error) {
-	if link.Unsealed {
+func Furnish(ctx context.Context, pods *instance.Pods, z zone.Zone, servers ...server.Running) (*Room, error) {
+	if pods.Unsealed {
 		return nil, fmt.Errorf("%w, and a command there could send queries outside: %s",
-			lab.ErrUnsealed, lab.SealedInstead)
+			instance.ErrUnsealed, instance.SealedInstead)
 	}
-	pod, err := link.Generator(ctx, "dnsperf")
+	pod, err := pods.First(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r := &Room{pod: pod}
-	for _, server := range servers {
-		address, ports := link.Host(link.State, server), link.Ports(server)
+	r := &Room{pod: pod, container: pods.Container(pod)}
+	for _, s := range servers {
+		address, ports := s.FromPods.Host.String(), s.FromPods.Ports
 		if port, plain := ports[load.UDP]; plain && port != 53 {
 			// dig, kdig, delv and dnsperf all take the flag after the address.
 			address += fmt.Sprint(" -p ", port)
@@ -68,18 +71,18 @@ func Furnish(ctx context.Context, link *lab.Link, servers []string, z zone.Zone)
 				offered = append(offered, fmt.Sprint(transport, " ", port))
 			}
 		}
-		r.variables = append(r.variables, variable{nameOf(server), address, strings.Join(offered, ", ")})
+		r.variables = append(r.variables, variable{nameOf(s.Kind.Name), address, strings.Join(offered, ", ")})
 	}
 	r.variables = append(r.variables,
-		variable{"CA", lab.CAFile, "the authority behind the certificates"},
-		variable{"TLS_NAME", pki.Name, "the name in them"},
+		variable{"CA", server.CAFile, "the authority behind the certificates"},
+		variable{"TLS_NAME", server.TLSName, "the name in them"},
 		variable{"QUERIES", agent.Dir + "/" + queriesFile, "a query list for the zone"})
 	files := map[string][]byte{queriesFile: z.Queries}
 
-	first := "$" + nameOf(servers[0])
+	first := "$" + nameOf(servers[0].Kind.Name)
 	name, _, _ := strings.Cut(string(z.Queries), " ")
 	r.tries = []string{fmt.Sprintf("dig @%s %s", first, name), fmt.Sprintf("dnsperf -s %s -d $QUERIES -l 5", first)}
-	if link.Ports(servers[0])[load.DoT] == 853 {
+	if servers[0].FromPods.Ports[load.DoT] == 853 {
 		r.tries = append(r.tries, fmt.Sprintf("kdig @%s +tls-ca=$CA +tls-hostname=$TLS_NAME %s", first, name))
 	}
 	record, _ := dns.NewRR(z.Anchor) // Most zones have none.
@@ -131,9 +134,8 @@ const (
 // Enter runs a command, or with none a shell, on the user's terminal. It leaves nothing running, since
 // a forgotten load would spoil the next trials.
 func (r *Room) Enter(ctx context.Context, argv []string) error {
-	place := r.pod.Place()
 	// Its input ends with dnslab, even if that is killed.
-	guard, err := place.Exec(ctx, "sh", "-c", "cat >/dev/null; "+sweep)
+	guard, err := r.container.Exec(ctx, "sh", "-c", "cat >/dev/null; "+sweep)
 	if err != nil {
 		return err
 	}
@@ -148,7 +150,7 @@ func (r *Room) Enter(ctx context.Context, argv []string) error {
 	for _, v := range r.variables {
 		command = append(command, v.name+"="+v.value)
 	}
-	if err = place.Terminal(ctx, append(command, argv...)...); err != nil {
+	if err = r.container.Terminal(ctx, append(command, argv...)...); err != nil {
 		err = fmt.Errorf("running %s in the load pod: %w", argv[0], err)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 20*time.Second)

@@ -3,46 +3,27 @@ package bind
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/workload/zone"
 )
 
-// Server implements server.Server.
-type Server struct{}
-
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443}
+// Kind is BIND as an authority.
+var Kind = &server.Kind{
+	Name: "bind", Image: "bind",
+	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443},
+	Defaults: defaults, Counters: counters,
 }
 
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "" }
-
-// Zone implements server.Authority.
-func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return zone.Zone{}, err
-	}
-	return values.Load()
-}
-
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Origin string
-	}{values, agent.Dir, env.Zone.Origin},
+	}{s, agent.Dir, env.Zone.Origin},
 		"compose/bind/named.conf", "compose/bind/dot.conf", "compose/bind/logging.conf", "compose/bind/nowhere.hints")
 	return server.Config{
 		Files:           files,
@@ -51,10 +32,10 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		VersionCommand:  []string{"named", "-v"},
 		ReadyZone:       env.Zone.Origin,
 		Zones:           Zones,
-		Image:           values.Image,
-		CPULimit:        values.CPULimit,
-		ConnectionLimit: values.TCPClients,
-		Key:             values.Key,
+		Image:           s.Image,
+		CPULimit:        s.CPULimit,
+		ConnectionLimit: s.TCPClients,
+		Key:             s.Key,
 	}, err
 }
 
@@ -64,8 +45,7 @@ func Command(cores int) []string {
 	return []string{"named", "-f", "-4", "-n", strconv.Itoa(cores), "-L", agent.Log, "-c", agent.Dir + "/named.conf"}
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	stats, err := ReadStatistics(ctx, get)
 	if err != nil {
 		return nil, err

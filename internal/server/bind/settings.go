@@ -24,7 +24,7 @@ func (s Settings) Validate() error {
 	return cmp.Or(server.RefuseWhole(s.Options, s.Config), s.ZoneSettings.Validate())
 }
 
-// Settings implements server.Server. The defaults are BIND's own.
-func (Server) Settings() any {
+// defaults are BIND's own.
+func defaults() server.Settings {
 	return &Settings{QueryLog: "off", TCPClients: 150, TCPListenQueue: 10, KeySettings: server.DefaultKey}
 }

@@ -4,7 +4,6 @@ package bindresolver
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -34,38 +33,35 @@ func (s Settings) Validate() error {
 	return cmp.Or(server.RefuseWhole(s.Options, s.Config), s.Settings.Validate())
 }
 
-// Server implements server.Server.
-type Server struct{ resolver.Base }
+// Kind is BIND as a resolver.
+var Kind = &server.Kind{
+	Name: "bind-resolver", Image: "resolvers", Ports: resolver.Ports,
+	Defaults: defaults, Counters: counters,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any {
+func defaults() server.Settings {
 	s := &Settings{Settings: resolver.Defaults(), TCPClients: 100_000}
 	s.IdleTimeout = longestIdle
 	return s
 }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
-	config, err := values.Render(env, func(lab resolver.Lab) any {
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
+	config, err := s.Fill(env, func(lab resolver.Lab) any {
 		return struct {
 			*Settings
 			resolver.Lab
-		}{values, lab}
+		}{s, lab}
 	}, "compose/bind-resolver/named.conf", "compose/bind-resolver/root.zone", "compose/bind/dot.conf")
-	if values.Recursive() {
+	if s.Recursive() {
 		delete(config.Files, "root.zone")
 	}
 	config.Command, config.VersionCommand = bind.Command(env.Cores), []string{"named", "-v"}
-	config.ConnectionLimit, config.Zones = values.TCPClients, bind.Zones
+	config.ConnectionLimit, config.Zones = s.TCPClients, bind.Zones
 	return config, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	stats, err := bind.ReadStatistics(ctx, get)
 	if err != nil {
 		return nil, err

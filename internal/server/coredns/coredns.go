@@ -3,7 +3,6 @@ package coredns
 
 import (
 	"context"
-	"encoding/json"
 	"math"
 	"strconv"
 
@@ -13,52 +12,50 @@ import (
 	"dnslab/internal/server"
 )
 
-// Server implements server.Server.
-type Server struct{}
-
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.UDP: 53, load.TCP: 53}
+// Kind is CoreDNS.
+var Kind = &server.Kind{
+	Name: "coredns", Ports: map[load.Transport]int{load.UDP: 53, load.TCP: 53},
+	Defaults: defaults, Counters: counters,
 }
 
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "bind" }
+// Next implements server.Forwarder.
+func (*Settings) Next() string { return "bind" }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
+	port := env.Upstream.Ports[load.UDP]
+	if s.Upstream == "dot" {
+		port = env.Upstream.Ports[load.DoT]
 	}
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Zone, BIND, TLSName string
+		Port                     int
 		Standalone               bool
-	}{values, agent.Dir, env.Zone.Origin, env.Addresses[s.Upstream(settings)], env.TLSName, env.Standalone}, "kind/Corefile")
+	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), server.TLSName, port, env.Standalone}, "kind/Corefile")
 	// Go would otherwise size itself by all the cores that the replicas share.
-	threads := max(1, env.Cores/max(1, values.Replicas))
-	if values.CPULimit > 0 {
-		threads = min(threads, int(math.Ceil(values.CPULimit)))
+	threads := max(1, env.Cores/max(1, s.Replicas))
+	if s.CPULimit > 0 {
+		threads = min(threads, int(math.Ceil(s.CPULimit)))
 	}
-	services, lists := values.services(env.Zone)
+	services, lists := s.services(env.Zone)
 	return server.Config{
 		Files:          files,
 		Command:        []string{"/coredns", "-conf", agent.Dir + "/Corefile"},
 		Env:            []string{"GOMAXPROCS=" + strconv.Itoa(threads)},
 		VersionCommand: []string{"/coredns", "-version"},
 		ReadyZone:      "cluster.local",
-		Zones:          Zones(values.Plugins),
-		CPULimit:       values.CPULimit,
-		Replicas:       values.Replicas,
+		Zones:          Zones(s.Plugins),
+		CPULimit:       s.CPULimit,
+		Replicas:       s.Replicas,
 		Threads:        threads,
-		Sockets:        values.Sockets,
+		Sockets:        s.Sockets,
 		Services:       services,
 		Lists:          lists,
 	}, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get func(context.Context, string) ([]byte, error)) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, "http://127.0.0.1:9153/metrics")
 	if err != nil {
 		return nil, err

@@ -6,13 +6,15 @@ import (
 	"testing"
 
 	"dnslab/internal/server"
-	"dnslab/internal/workload/zone"
+	"dnslab/internal/server/servertest"
 )
 
 // render also returns the Corefile on one line, without its comments.
 func render(t *testing.T, settings string) (server.Config, string) {
 	t.Helper()
-	config, err := Server{}.Render([]byte(settings), server.Env{Cores: 4, Zone: zone.Generate(), Addresses: map[string]string{"bind": "10.0.0.1"}})
+	env := servertest.Env()
+	env.Cores = 4
+	config, err := Kind.Render([]byte(settings), env)
 	if err != nil {
 		t.Fatalf("%s: %v", settings, err)
 	}
@@ -62,7 +64,7 @@ func TestListsAskForTheServicesThatAreMade(t *testing.T) {
 			t.Errorf("%s has %d queries, %d of them for Services: want %+v", list, len(lines), made, want)
 		}
 	}
-	if config, _ := render(t, ``); config.Services != nil || config.Lists != nil || (Server{}).NeedsCluster(nil) != "" {
+	if config, _ := render(t, ``); config.Services != nil || config.Lists != nil || defaults().(server.Clustered).NeedsCluster() != "" {
 		t.Errorf("the defaults change the cluster: %+v", config)
 	}
 }
@@ -71,7 +73,7 @@ func TestSettingsWithoutEffectAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
 		`{"autopath":true}`: "layout: kubeadm", `{"cache":"off","cache_entries":2048}`: "remove one", `{"cpu_limit":0.001}`: "250m is 0.25", `{"headless_services":1}`: "set services",
 	} {
-		if _, err := (Server{}).Render([]byte(settings), server.Env{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Kind.Render([]byte(settings), server.Env{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", settings, err, want)
 		}
 	}

@@ -1,8 +1,9 @@
 package coredns
 
 import (
-	"encoding/json"
 	"errors"
+	"slices"
+	"strings"
 
 	"dnslab/internal/server"
 )
@@ -26,8 +27,8 @@ type Settings struct {
 	Forward string `json:"forward,omitempty" jsonschema_description:"Your own Corefile lines, placed inside the forward block."`
 }
 
-// Settings implements server.Server. The defaults are OpenShift's.
-func (Server) Settings() any {
+// defaults are OpenShift's.
+func defaults() server.Settings {
 	return &Settings{Upstream: "udp", Cache: "openshift"}
 }
 
@@ -47,19 +48,37 @@ func (s *Settings) Validate() error {
 }
 
 // NeedsCluster implements server.Clustered.
-func (s Server) NeedsCluster(settings json.RawMessage) string {
-	values, err := server.Decode[Settings](s, settings)
+func (s *Settings) NeedsCluster() string {
 	switch {
-	case err != nil:
-		// Render reports it.
-	case values.Services > 0:
+	case s.Services > 0:
 		return "Services"
-	case values.Replicas > 1:
+	case s.Replicas > 1:
 		return "replicas of CoreDNS"
-	case values.CPULimit > 0:
+	case s.CPULimit > 0:
 		return "a pod's CPU limit"
-	case values.Layout == "kubeadm":
+	case s.Layout == "kubeadm":
 		return "kubeadm's Corefile"
+	}
+	return ""
+}
+
+// harmless are the Corefile's plugins and options that name no server and read no other Corefile.
+var harmless = strings.Fields(`any bufsize cache cancel chaos debug errors loadbalance log minimal nsid whoami
+	success denial prefetch serve_stale servfail disable keepttl class consolidate
+	except expire force_tcp prefer_udp health_check max_concurrent max_fails policy`)
+
+// WayOut implements server.Unconfined.
+func (s *Settings) WayOut() string {
+	for line := range strings.Lines(s.Plugins + "\n" + s.Forward) {
+		line = strings.TrimSpace(line)
+		if line == "" || line == "}" || line[0] == '#' {
+			continue
+		}
+		// After a brace, a line may go on with another plugin.
+		hasBrace := strings.ContainsAny(strings.TrimSuffix(line, " {"), "{}")
+		if hasBrace || !slices.Contains(harmless, strings.Fields(line)[0]) {
+			return line
+		}
 	}
 	return ""
 }

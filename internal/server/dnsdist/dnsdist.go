@@ -3,7 +3,6 @@ package dnsdist
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -27,42 +26,40 @@ type Settings struct {
 	Config       string `json:"config,omitempty" jsonschema_description:"Your own Lua, placed at the end of dnsdist.conf."`
 }
 
-// Server implements server.Server and server.Tracer.
-type Server struct{ resolver.Base }
+// Kind is dnsdist.
+var Kind = &server.Kind{
+	Name: "dnsdist", Image: "resolvers", Ports: resolver.Ports,
+	Defaults: defaults, Counters: counters, Trace: trace,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any {
+func defaults() server.Settings {
 	return &Settings{KeySettings: server.DefaultKey, IdleSettings: server.DefaultIdle, CacheEntries: 100_000}
 }
 
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "bind" }
+// Next implements server.Forwarder.
+func (*Settings) Next() string { return "bind" }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
 	names := []string{"compose/dnsdist/dnsdist.conf"}
-	if values.Trace {
+	if s.Trace {
 		names = append(names, "compose/dnsdist/trace.lua")
 	}
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Origin, BIND   string
 		Cores, PlainDoHPort int
-	}{values, agent.Dir, env.Zone.Origin, env.Addresses["bind"], env.Cores, PlainDoHPort}, names...)
+	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), env.Cores, PlainDoHPort}, names...)
 	return server.Config{
 		Files:          files,
 		Command:        []string{"dnsdist", "--supervised", "--disable-syslog", "--config", agent.Dir + "/dnsdist.conf"},
 		VersionCommand: []string{"dnsdist", "--version"},
 		ReadyZone:      resolver.ReadyZone,
-		Key:            values.Key,
+		Key:            s.Key,
 		Followed:       true,
-		Traced:         values.Trace,
+		Traced:         s.Trace,
 		// A load pod is one client.
-		ConnectionLimit: server.LastNumber(values.Config, "setMaxTCPConnectionsPerClient"),
+		ConnectionLimit: server.LastNumber(s.Config, "setMaxTCPConnectionsPerClient"),
 	}, err
 }
 
@@ -75,8 +72,7 @@ var byListener = map[string][]string{
 	"TCP (DNS over HTTP)":  {counter.QueriesTCP, counter.QueriesDoH},
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, web+"/metrics")
 	if err != nil {
 		return nil, err

@@ -27,8 +27,8 @@ type Query struct {
 	Name string `json:"name"`
 }
 
-// Trace implements server.Tracer. It reads the lines that compose/dnsdist/trace.lua keeps.
-func (Server) Trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
+// trace reads the lines that compose/dnsdist/trace.lua keeps.
+func trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
 	body, err := get(ctx, web+"/trace")
 	if err != nil {
 		return nil, err

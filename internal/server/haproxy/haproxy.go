@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/csv"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,48 +27,41 @@ type Settings struct {
 	Config                string `json:"config,omitempty" jsonschema_description:"Your own lines, placed in the defaults section."`
 }
 
-// Server implements server.Server.
-type Server struct{}
+// Kind is HAProxy.
+var Kind = &server.Kind{
+	Name: "haproxy", Image: "resolvers", Ports: map[load.Transport]int{load.DoH: 443, load.DoH3: 443},
+	Defaults: defaults, Counters: counters,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any {
+func defaults() server.Settings {
 	return &Settings{KeySettings: server.DefaultKey, IdleSettings: server.DefaultIdle}
 }
 
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.DoH: 443, load.DoH3: 443}
-}
+// Next implements server.Forwarder.
+func (*Settings) Next() string { return "dnsdist" }
 
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "dnsdist" }
-
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
+	backend := fmt.Sprintf("%s:%d", env.Upstream.Host, dnsdist.PlainDoHPort)
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Backend string
 		Cores        int
-	}{values, agent.Dir, fmt.Sprintf("%s:%d", env.Addresses["dnsdist"], dnsdist.PlainDoHPort), env.Cores}, "compose/haproxy/haproxy.cfg")
-	process, frontEnd := server.LastNumber(values.Global, "maxconn"), server.LastNumber(values.Config, "maxconn")
+	}{s, agent.Dir, backend, env.Cores}, "compose/haproxy/haproxy.cfg")
+	process, frontEnd := server.LastNumber(s.Global, "maxconn"), server.LastNumber(s.Config, "maxconn")
 	return server.Config{
 		Files:          files,
 		Command:        []string{"haproxy", "-db", "-f", agent.Dir + "/haproxy.cfg"},
 		VersionCommand: []string{"haproxy", "-v"},
 		ReadyZone:      resolver.ReadyZone,
-		Key:            values.Key,
+		Key:            s.Key,
 		Followed:       true,
 		// The global maxconn is for the process, and that of the defaults for each front end.
 		ConnectionLimit: cmp.Or(min(process, frontEnd), process, frontEnd),
 	}, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := get(ctx, "unix://"+agent.Dir+"/haproxy.sock?send=show%20stat%0A")
 	if err != nil {
 		return nil, err

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"sync"
 	"time"
@@ -19,16 +18,12 @@ import (
 	"dnslab/internal/workload/zone"
 )
 
-// Server implements server.Server.
-type Server struct{}
-
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.UDP: 53, load.TCP: 53}
+// Kind is the miniature Internet.
+var Kind = &server.Kind{
+	Name: "internet", Image: "authorities", Addresses: 64,
+	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53},
+	Defaults: defaults, Counters: counters, Trace: trace,
 }
-
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "" }
 
 // rootKey is new in each run of dnslab, and never stored.
 var rootKey = sync.OnceValues(hierarchy.NewRootKey)
@@ -50,9 +45,6 @@ type source struct {
 var layouts sync.Map
 
 func (s *Settings) layout() (*made, error) {
-	if err := s.Validate(); err != nil {
-		return nil, err
-	}
 	from := source{Options: s.options(), capture: string(s.Capture)}
 	if info, err := os.Stat(from.capture); err == nil {
 		from.modified = info.ModTime()
@@ -74,13 +66,9 @@ func (s *Settings) layout() (*made, error) {
 	return m, err
 }
 
-// Zone implements server.Authority.
-func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return zone.Zone{}, err
-	}
-	m, err := values.layout()
+// Load implements server.Authority.
+func (s *Settings) Load() (zone.Zone, error) {
+	m, err := s.layout()
 	if err != nil {
 		return zone.Zone{}, err
 	}
@@ -90,7 +78,7 @@ func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
 	}
 	root, err := rootKey()
 	return zone.Zone{
-		Origin: hierarchy.Origin, Queries: m.queries, Anchor: root.Anchor, Notes: m.notes, Private: values.Capture != "",
+		Origin: hierarchy.Origin, Queries: m.queries, Anchor: root.Anchor, Notes: m.notes, Private: s.Capture != "",
 		Lists: map[string][]byte{
 			"cached": cached,
 			"fresh":  []byte(hierarchy.FreshZone + " A\n"),
@@ -105,23 +93,15 @@ func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
 	}, err
 }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
+	m, err := s.layout()
 	if err != nil {
 		return server.Config{}, err
-	}
-	m, err := values.layout()
-	if err != nil {
-		return server.Config{}, err
-	}
-	first, err := netip.ParseAddr(env.Addresses["internet"])
-	if err != nil {
-		return server.Config{}, fmt.Errorf("the lab has no address for the Internet: %w", err)
 	}
 	root, err := rootKey()
 	key, keyErr := json.Marshal(root)
-	link, linkErr := json.MarshalIndent(hierarchy.Link{First: first, Delay: values.Delay, Loss: float64(values.Loss), FullAnswers: values.FullAnswers}, "", "  ")
+	link, linkErr := json.MarshalIndent(hierarchy.Link{First: env.Address, Delay: s.Delay, Loss: float64(s.Loss), FullAnswers: s.FullAnswers}, "", "  ")
 	return server.Config{
 		Files:          map[string]string{hierarchy.LinkFile: string(link) + "\n"},
 		Data:           map[string][]byte{hierarchy.LayoutFile: m.encoded, hierarchy.RootKeyFile: key},
@@ -130,12 +110,11 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		ReadyZone:      ".",
 		ReadyWithin:    m.readyWithin,
 		Followed:       true,
-		Traced:         values.Trace,
+		Traced:         s.Trace,
 	}, errors.Join(err, keyErr, linkErr)
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := get(ctx, "http://"+hierarchy.StatusAddress+"/counters")
 	if err != nil {
 		return nil, err
@@ -147,7 +126,6 @@ func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, err
 	return counters, nil
 }
 
-// Trace implements server.Tracer, with an internet.Trace.
-func (Server) Trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
+func trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
 	return get(ctx, "http://"+hierarchy.StatusAddress+"/trace")
 }

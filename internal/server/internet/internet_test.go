@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ import (
 
 func render(t *testing.T, settings string) server.Config {
 	t.Helper()
-	config, err := Server{}.Render([]byte(settings), server.Env{Addresses: map[string]string{"internet": "198.18.0.64"}})
+	config, err := Kind.Render([]byte(settings), server.Env{Address: netip.MustParseAddr("198.18.0.64")})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +36,8 @@ func TestTheLinkIsNoPartOfTheLayout(t *testing.T) {
 
 func TestWhatIsStoredHoldsNoKeyAndNoCapturedName(t *testing.T) {
 	settings := fmt.Sprintf(`{"capture": %q}`, hierarchytest.Capture(t, hierarchytest.Varied))
-	z, err := Server{}.Zone([]byte(settings))
+	decoded, _ := Kind.Decode([]byte(settings))
+	z, err := decoded.(server.Authority).Load()
 	if err != nil || !z.Private || !strings.Contains(string(z.Queries), "shop.com") {
 		t.Fatal(z, err)
 	}
@@ -49,14 +51,14 @@ func TestWhatIsStoredHoldsNoKeyAndNoCapturedName(t *testing.T) {
 
 func TestTTLsOutOfOrderAreRefused(t *testing.T) {
 	for _, settings := range []string{`{"ttl_min": "1h", "ttl_max": "1m"}`, `{"ttl_min": "0s"}`, `{"ttl_max": "200h"}`} {
-		if _, err := (Server{}).Zone([]byte(settings)); err == nil || !strings.Contains(err.Error(), "ttl_min") {
+		if _, err := Kind.Decode([]byte(settings)); err == nil || !strings.Contains(err.Error(), "ttl_min") {
 			t.Errorf("%s: %v", settings, err)
 		}
 	}
 }
 
 func TestCountersHaveTheSharedKeys(t *testing.T) {
-	got, err := Server{}.Counters(t.Context(), func(context.Context, string) ([]byte, error) {
+	got, err := Kind.Counters(t.Context(), func(context.Context, string) ([]byte, error) {
 		return json.Marshal(hierarchy.Counters{
 			Queries: 1, QueriesUDP: 2, QueriesTCP: 3, Responses: 4, SignedResponses: 5, Signatures: 6, ResponseBytes: 7, SignerCPUSeconds: 8,
 			Truncated: 9,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"dnslab/internal/server"
 	"dnslab/internal/server/internet/hierarchy"
 	"dnslab/internal/unit"
 )
@@ -27,8 +28,7 @@ type Settings struct {
 	Trace        bool          `json:"trace" jsonschema_description:"Store the number of queries for each zone, by its rank."`
 }
 
-// Settings implements server.Server.
-func (Server) Settings() any {
+func defaults() server.Settings {
 	return &Settings{
 		Seed: 1, Zones: 1000, Signed: 0.1, Algorithm: "p256", Denial: "nsec3",
 		TTLMin: unit.Duration(time.Minute), TTLMax: unit.Duration(24 * time.Hour), CNAME: 0.25, Large: 0.01,

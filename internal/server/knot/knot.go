@@ -3,14 +3,12 @@ package knot
 
 import (
 	"context"
-	"encoding/json"
 	"regexp"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
-	"dnslab/internal/workload/zone"
 )
 
 // Settings are the keys under servers.knot in a study.
@@ -23,42 +21,24 @@ type Settings struct {
 
 var zoneError = regexp.MustCompile(`zone event 'load' failed`)
 
-// Server implements server.Server and server.Authority.
-type Server struct{}
+// Kind is Knot DNS.
+var Kind = &server.Kind{
+	Name: "knot", Image: "authorities",
+	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoQ: 853},
+	Defaults: defaults, Counters: counters,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any {
+func defaults() server.Settings {
 	return &Settings{KeySettings: server.DefaultKey, IdleSettings: server.DefaultIdle}
 }
 
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoQ: 853}
-}
-
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "" }
-
-// Zone implements server.Authority.
-func (s Server) Zone(settings json.RawMessage) (zone.Zone, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return zone.Zone{}, err
-	}
-	return values.Load()
-}
-
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
 	files, err := server.Fill(struct {
 		*Settings
 		Dir, Origin string
 		Cores       int
-	}{values, agent.Dir, env.Zone.Origin, env.Cores}, "compose/knot/knot.conf")
+	}{s, agent.Dir, env.Zone.Origin, env.Cores}, "compose/knot/knot.conf")
 	return server.Config{
 		Files: files,
 		Data:  map[string][]byte{"test.zone": env.Zone.Text},
@@ -69,14 +49,13 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		VersionCommand:  []string{"knotd", "--version"},
 		ReadyZone:       env.Zone.Origin,
 		Zones:           server.Zones{Failure: zoneError, Pending: pending},
-		Key:             values.Key,
+		Key:             s.Key,
 		Followed:        true,
-		ConnectionLimit: server.LastNumber(values.Config, "tcp-max-clients"),
+		ConnectionLimit: server.LastNumber(s.Config, "tcp-max-clients"),
 	}, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	own, err := readStats(ctx, get, "stats")
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package knotresolver
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -35,26 +34,24 @@ func (s Settings) Validate() error {
 // that cannot be read.
 var zoneError = regexp.MustCompile(`\[policy\] RPZ \S+:\d+: [^w]|\[hint *\].*(failed|invalid)`)
 
-// Server implements server.Server.
-type Server struct{ resolver.Base }
+// Kind is Knot Resolver.
+var Kind = &server.Kind{
+	Name: "knot-resolver", Image: "resolvers", Ports: resolver.Ports,
+	Defaults: defaults, Counters: counters,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any { return &Settings{Settings: resolver.Defaults()} }
+func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
 	if env.Cores > 1 {
 		return server.Config{}, fmt.Errorf("knot-resolver has one thread and cannot use %d cores: set server_cores to 1", env.Cores)
 	}
-	config, err := values.Render(env, func(lab resolver.Lab) any {
+	config, err := s.Fill(env, func(lab resolver.Lab) any {
 		return struct {
 			*Settings
 			resolver.Lab
-		}{values, lab}
+		}{s, lab}
 	}, "compose/knot-resolver/kresd.conf")
 	config.Command = []string{"kresd", "--noninteractive", "--config", agent.Dir + "/kresd.conf", agent.Dir}
 	config.VersionCommand = []string{"kresd", "--version"}
@@ -62,8 +59,7 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 	return config, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	samples, err := server.Scrape(ctx, get, "http://127.0.0.1:8453/metrics")
 	if err != nil {
 		return nil, err

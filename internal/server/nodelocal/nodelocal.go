@@ -3,22 +3,19 @@
 package nodelocal
 
 import (
-	"context"
-	"encoding/json"
+	"net/netip"
 	"strconv"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/load"
-	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/coredns"
 )
 
-// Name is the server's name in studies and results.
-const Name = "node-local"
-
-// Server implements server.Server.
-type Server struct{}
+// Kind is the node-local cache.
+var Kind = &server.Kind{
+	Name: "node-local", OnNode: true, Ports: coredns.Kind.Ports,
+	Defaults: defaults, Counters: coredns.Kind.Counters,
+}
 
 // Settings are the keys under servers.node-local in a study.
 type Settings struct {
@@ -29,28 +26,20 @@ type Settings struct {
 // Validate refuses a whole configuration.
 func (s Settings) Validate() error { return server.RefuseWhole(s.Plugins) }
 
-// Settings implements server.Server.
-func (Server) Settings() any { return &Settings{CacheEntries: 9984} }
+func defaults() server.Settings { return &Settings{CacheEntries: 9984} }
 
-// Ports implements server.Server.
-func (Server) Ports() map[load.Transport]int { return coredns.Server{}.Ports() }
-
-// Upstream implements server.Server.
-func (Server) Upstream(json.RawMessage) string { return "coredns" }
+// Next implements server.Forwarder.
+func (*Settings) Next() string { return "coredns" }
 
 // NeedsCluster implements server.Clustered.
-func (Server) NeedsCluster(json.RawMessage) string { return "a node-local cache" }
+func (*Settings) NeedsCluster() string { return "a node-local cache" }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
 	files, err := server.Fill(struct {
 		*Settings
-		Address, CoreDNS string
-	}{values, env.Addresses[Name], env.Addresses["coredns"]}, "kind/node-local.Corefile")
+		Address, Loopback, CoreDNS netip.Addr
+	}{s, env.Address, env.Loopback, env.Upstream.Host}, "kind/node-local.Corefile")
 	return server.Config{
 		Files:          files,
 		Command:        []string{"/coredns", "-conf", agent.Dir + "/node-local.Corefile"},
@@ -58,11 +47,6 @@ func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config,
 		VersionCommand: []string{"/coredns", "-version"},
 		// It has no zone of its own, but CoreDNS is started first.
 		ReadyZone: "cluster.local",
-		Zones:     coredns.Zones(values.Plugins),
+		Zones:     coredns.Zones(s.Plugins),
 	}, err
-}
-
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
-	return coredns.Server{}.Counters(ctx, get)
 }

@@ -4,7 +4,6 @@ package resolver
 import (
 	"context"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -54,20 +53,11 @@ func (s Settings) Validate() error {
 	return nil
 }
 
-// Base is the part of server.Server that is the same for every resolver.
-type Base struct{}
+// Next implements server.Forwarder.
+func (s Settings) Next() string { return s.Upstream }
 
-// Ports implements server.Server.
-func (Base) Ports() map[load.Transport]int {
-	return map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443}
-}
-
-// Upstream implements server.Server.
-func (Base) Upstream(settings json.RawMessage) string {
-	s := Defaults()
-	_ = json.Unmarshal(settings, &s) // Render reports settings that cannot be read.
-	return s.Upstream
-}
+// Ports are those of every resolver.
+var Ports = map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443}
 
 // Lab is what a resolver's configuration needs to know of the lab.
 type Lab struct {
@@ -77,10 +67,10 @@ type Lab struct {
 	Anchor *dns.DS
 }
 
-// Render fills in a resolver's files with the value that with makes, and adds all to the
+// Fill fills in a resolver's files with the value that with makes, and adds all to the
 // configuration but its commands.
-func (s Settings) Render(env server.Env, with func(Lab) any, names ...string) (server.Config, error) {
-	lab := Lab{Dir: agent.Dir, Origin: env.Zone.Origin, UpstreamAddress: env.Addresses[s.Upstream], Cores: env.Cores}
+func (s Settings) Fill(env server.Env, with func(Lab) any, names ...string) (server.Config, error) {
+	lab := Lab{Dir: agent.Dir, Origin: env.Zone.Origin, UpstreamAddress: env.Upstream.Host.String(), Cores: env.Cores}
 	if s.Validates() {
 		record, _ := dns.NewRR(env.Zone.Anchor)
 		if lab.Anchor, _ = record.(*dns.DS); lab.Anchor == nil {

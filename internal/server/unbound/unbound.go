@@ -4,7 +4,6 @@ package unbound
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"regexp"
 	"strconv"
 	"strings"
@@ -34,36 +33,34 @@ func (s Settings) Handlers() int { return 2*s.TCPClients + 2 }
 // CacheKB is so many eighths of cache_mb.
 func (s Settings) CacheKB(eighths int) int { return s.CacheMB * 1024 / 8 * eighths }
 
-// Server implements server.Server.
-type Server struct{ resolver.Base }
+// Kind is Unbound.
+var Kind = &server.Kind{
+	Name: "unbound", Image: "resolvers", Ports: resolver.Ports,
+	Defaults: defaults, Counters: counters,
+}
 
-// Settings implements server.Server.
-func (Server) Settings() any { return &Settings{Settings: resolver.Defaults()} }
+func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }
 
-// Render implements server.Server.
-func (s Server) Render(settings json.RawMessage, env server.Env) (server.Config, error) {
-	values, err := server.Decode[Settings](s, settings)
-	if err != nil {
-		return server.Config{}, err
-	}
-	if values.TCPClients == 0 {
+// Render implements server.Settings.
+func (s *Settings) Render(env server.Env) (server.Config, error) {
+	if s.TCPClients == 0 {
 		// A thousand take 33 MB, which would hide what validation costs.
-		if values.TCPClients = 1000; values.Recursive() {
-			values.TCPClients = 100
+		if s.TCPClients = 1000; s.Recursive() {
+			s.TCPClients = 100
 		}
 	}
-	config, err := values.Render(env, func(lab resolver.Lab) any {
+	config, err := s.Fill(env, func(lab resolver.Lab) any {
 		return struct {
 			*Settings
 			resolver.Lab
-		}{values, lab}
+		}{s, lab}
 	}, "compose/unbound/unbound.conf")
 	config.Command = []string{"unbound", "-d", "-p", "-c", agent.Dir + "/unbound.conf"}
 	config.VersionCommand = []string{"unbound", "-V"}
 	config.Zones = server.Zones{Failure: zoneError, Pending: pending}
 	// A later line overrides the lab's. It is for each thread.
-	handlers := server.LastNumber(values.Options+"\n"+values.Config, "incoming-num-tcp")
-	config.ConnectionLimit = cmp.Or(handlers*env.Cores, values.TCPClients)
+	handlers := server.LastNumber(s.Options+"\n"+s.Config, "incoming-num-tcp")
+	config.ConnectionLimit = cmp.Or(handlers*env.Cores, s.TCPClients)
 	return config, err
 }
 
@@ -86,8 +83,7 @@ func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ e
 	return zones, err
 }
 
-// Counters implements server.Server.
-func (Server) Counters(ctx context.Context, get server.Get) (counter.Values, error) {
+func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := control(ctx, get, "stats_noreset")
 	if err != nil {
 		return nil, err

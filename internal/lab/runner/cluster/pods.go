@@ -57,7 +57,7 @@ func (r *Runner) Provide(ctx context.Context, _ runner.Wiring, pod runner.Pod) (
 	}
 	v := podValues{Pod: pod, Namespace: r.site.Namespace, Arch: r.site.Store.Arch, Resolver: coreDNS.String(), OpenShift: r.openShift}
 	v.Group, _, _ = strings.Cut(pod.Name, "-")
-	if pod.Name == runner.CoreDNS {
+	if pod.Image == "" {
 		v.Resolver = "127.0.0.99"
 	}
 	if err := r.standingImages(ctx); err != nil {
@@ -71,18 +71,20 @@ func (r *Runner) Provide(ctx context.Context, _ runner.Wiring, pod runner.Pod) (
 			return runner.Container{}, err
 		}
 	}
-	place := runner.Container{
+	c := runner.Container{
 		Name:     fmt.Sprintf("the %s pod on %s", pod.Name, found.Spec.NodeName),
 		Exec:     func(_ context.Context, argv ...string) (io.ReadWriteCloser, error) { return r.api.Exec(found, argv...) },
 		Terminal: func(ctx context.Context, argv ...string) error { return r.api.Terminal(ctx, found, argv...) },
 	}
-	if place.Address, err = netip.ParseAddr(found.Status.PodIP); err != nil {
-		return place, fmt.Errorf("reading the address of %s: %w", found.Name, err)
+	if c.Address, err = netip.ParseAddr(found.Status.PodIP); err != nil {
+		return c, fmt.Errorf("reading the address of %s: %w", found.Name, err)
 	}
-	if place.Service = place.Address; pod.Name == runner.CoreDNS {
-		place.Service = coreDNS
+	if pod.Name == runner.CoreDNS {
+		c.Service = coreDNS
+	} else if pod.Image == "" {
+		c.Service, err = r.api.Expose(ctx, v.Namespace, v.Name)
 	}
-	return place, nil
+	return c, err
 }
 
 // obstacle is why a pod does not start, where waiting seldom helps.

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"net/netip"
 	"testing"
 
 	apps "k8s.io/api/apps/v1"
@@ -28,12 +29,14 @@ spec:
 		pod.Spec.Containers[0].Args != nil || pod.Spec.Containers[0].Resources.Requests.Cpu().String() != "100m" || pod.Spec.NodeName != "" {
 		t.Errorf("the replica is %+v", replica)
 	}
-	cache := copyOf(original, runner.Pod{Name: runner.NodeLocal, CopyOf: runner.CoreDNS}, "node").Spec.Template.Spec
+	address := netip.MustParseAddr("10.244.255.10")
+	cache := copyOf(original, runner.Pod{Name: "cache", CopyOf: runner.CoreDNS, OnNode: address}, "node").Spec.Template.Spec
 	if !cache.HostNetwork || cache.SecurityContext.Sysctls != nil || cache.NodeName != "node" {
 		t.Errorf("the node-local cache is %+v", cache)
 	}
-	client := copyOf(original, runner.Pod{Name: runner.NodeLocalClient, CopyOf: "load"}, "node").Spec.Template.Spec
-	if client.DNSConfig.Nameservers[0] != runner.NodeLocalAddress || client.NodeName != "node" || client.HostNetwork {
+	original.Name = runner.Load
+	client := copyOf(original, runner.Pod{Name: "client", CopyOf: runner.Load, Resolver: address}, "node").Spec.Template.Spec
+	if client.DNSConfig.Nameservers[0] != address.String() || client.NodeName != "node" || client.HostNetwork {
 		t.Errorf("its client is %+v", client)
 	}
 }

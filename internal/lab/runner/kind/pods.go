@@ -2,6 +2,7 @@ package kind
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -34,6 +35,9 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if err := r.connect(ctx); err != nil {
 		return runner.Container{}, err
 	}
+	if pod.Image == "" && pod.Name != runner.CoreDNS {
+		return r.copy(ctx, pod)
+	}
 	nodes := r.names()
 	values := podValues{Pod: pod, Node: nodes[pod.Number%len(nodes)], Revision: r.Revision, Corefile: w.Corefile}
 	namespace, app, start := "default", pod.Name, r.startPod
@@ -54,17 +58,17 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 			return runner.Container{}, fmt.Errorf("%w\nTo look: docker exec %s kubectl get pods --all-namespaces", err, Node)
 		}
 	}
-	place, err := r.place(pod.Name, found)
+	c, err := r.container(pod.Name, found)
 	if pod.Name == runner.CoreDNS {
-		place.Service = coreDNSService
+		c.Service = coreDNSService
 	}
 	if err == nil && pod.Number >= len(nodes) {
 		err = r.giveAddress(ctx, found, w.Subnet, byte(nodeHost+pod.Number))
 	}
-	return place, err
+	return c, err
 }
 
-func (r *Runner) place(name string, found core.Pod) (runner.Container, error) {
+func (r *Runner) container(name string, found core.Pod) (runner.Container, error) {
 	address, err := netip.ParseAddr(found.Status.PodIP)
 	if err != nil {
 		return runner.Container{}, fmt.Errorf("reading the address of %s: %w", found.Name, err)
@@ -143,5 +147,9 @@ func (r *Runner) Prune(ctx context.Context, keep []string) error {
 	if err := r.connect(ctx); err != nil {
 		return err
 	}
-	return r.cluster.Prune(ctx, "default", "dnslab/on-demand", keep)
+	return r.prune(ctx, onDemandLabel, keep)
+}
+
+func (r *Runner) prune(ctx context.Context, label string, keep []string) error {
+	return errors.Join(r.cluster.Prune(ctx, "kube-system", label, keep), r.cluster.Prune(ctx, "default", label, keep))
 }

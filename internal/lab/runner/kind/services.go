@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -22,8 +21,8 @@ var endpointSlices = schema.GroupVersionResource{Group: "discovery.k8s.io", Vers
 
 // endpointValues fills in the manifests of a Service and of its endpoints.
 type endpointValues struct {
-	Name, Namespace string
-	Addresses       []netip.Addr
+	Name, Namespace, Service string
+	Addresses                []netip.Addr
 }
 
 // SetServices implements runner.Changeable. The namespace stays, since deleting one takes many seconds.
@@ -86,32 +85,19 @@ func (r *Runner) leaveOnly(ctx context.Context, kind schema.GroupVersionResource
 }
 
 // SetReplicas implements runner.Changeable.
-func (r *Runner) SetReplicas(ctx context.Context, addresses []netip.Addr) (changed bool, err error) {
+func (r *Runner) SetReplicas(ctx context.Context, pod string, addresses []netip.Addr) error {
 	if err := r.connect(ctx); err != nil {
-		return false, err
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	const name = "kube-dns-replicas"
-	found, err := kube.List[struct {
-		Endpoints []struct {
-			Addresses []string `json:"addresses"`
-		} `json:"endpoints"`
-	}](ctx, r.cluster, endpointSlices, "kube-system", "endpointslice.kubernetes.io/managed-by=dnslab")
-	if err != nil {
-		return false, fmt.Errorf("listing the replicas of CoreDNS: %w", err)
+	values := endpointValues{Service: pod, Addresses: addresses}
+	if pod == runner.CoreDNS {
+		values.Service = "kube-dns"
 	}
-	var have []string
-	for _, slice := range found {
-		for _, endpoint := range slice.Endpoints {
-			have = append(have, endpoint.Addresses...)
-		}
+	values.Name = values.Service + "-replicas"
+	if len(addresses) == 0 {
+		return r.cluster.Delete(ctx, endpointSlices, "kube-system", values.Name)
 	}
-	switch {
-	case slices.EqualFunc(have, addresses, func(text string, address netip.Addr) bool { return text == address.String() }):
-		return false, nil
-	case len(addresses) == 0:
-		return true, r.cluster.Delete(ctx, endpointSlices, "kube-system", name)
-	}
-	return true, r.apply(ctx, "kind/coredns-replicas.yaml", endpointValues{Name: name, Addresses: addresses})
+	return r.apply(ctx, "kind/coredns-replicas.yaml", values)
 }

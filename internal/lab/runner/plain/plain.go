@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -17,7 +18,6 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
-	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/runner"
 )
@@ -25,7 +25,7 @@ import (
 const (
 	// podLabel holds the pod's name, and madeLabel a hash of all that its containers were made from.
 	podLabel      = "dnslab.pod"
-	madeLabel     = "dnslab.made"
+	madeLabel     = "dnslab.pod-made"
 	onDemandLabel = "dnslab.on-demand"
 	// coreDNSHost is the last byte of CoreDNS's address, which its clients are told once.
 	coreDNSHost = 51
@@ -65,15 +65,9 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if err != nil {
 		return runner.Container{}, err
 	}
-	if pod.Name == runner.CoreDNS {
-		pod.Image = images[runner.CoreDNS]
-	}
 	made := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, pod, images, r.Revision, w.Subnet)))
 	for _, name := range []string{holder(pod.Name), worker(pod.Name)} {
-		c, err := r.Engine.Container(ctx, name)
-		if err == nil && c != nil && c.Config.Labels[docker.Label] == "" {
-			err = fmt.Errorf("there is a container %s that dnslab did not make: rename or remove it", name)
-		}
+		c, err := runner.Ours(ctx, r.Engine, name)
 		if err == nil && (c == nil || !c.State.Running || c.State.Paused || c.Config.Labels[madeLabel] != made) {
 			err = r.create(ctx, w, pod, made)
 		}
@@ -85,29 +79,29 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if err != nil || c == nil {
 		return runner.Container{}, errors.Join(fmt.Errorf("%s has gone", holder(pod.Name)), err)
 	}
-	place := runner.OnEngine(r.Engine, worker(pod.Name))
-	place.Router = new(runner.OnEngine(r.Engine, holder(pod.Name)))
+	running := runner.OnEngine(r.Engine, worker(pod.Name))
+	running.Router = new(runner.OnEngine(r.Engine, holder(pod.Name)))
 	for name, endpoint := range c.NetworkSettings.Networks {
 		if name == docker.SealedNetwork {
-			place.Address, place.Service = endpoint.IPAddress, endpoint.IPAddress
+			running.Address, running.Service = endpoint.IPAddress, endpoint.IPAddress
 		} else {
-			place.Further = append(place.Further, endpoint.IPAddress)
+			running.Further = append(running.Further, endpoint.IPAddress)
 		}
 	}
-	return place, nil
+	return running, nil
 }
 
 func (r *Runner) create(ctx context.Context, w runner.Wiring, pod runner.Pod, made string) error {
 	for _, name := range []string{worker(pod.Name), holder(pod.Name)} {
-		if c, err := r.Engine.Container(ctx, name); err != nil {
+		c, err := runner.Ours(ctx, r.Engine, name)
+		if c != nil {
+			err = r.Engine.Remove(ctx, name)
+		}
+		if err != nil {
 			return err
-		} else if c != nil && c.Config.Labels[docker.Label] != "" {
-			if err := r.Engine.Remove(ctx, name); err != nil {
-				return err
-			}
 		}
 	}
-	labels := map[string]string{docker.Label: "true", podLabel: pod.Name, madeLabel: made, onDemandLabel: strconv.FormatBool(pod.OnDemand)}
+	labels := map[string]string{podLabel: pod.Name, madeLabel: made, onDemandLabel: strconv.FormatBool(pod.OnDemand)}
 	endpoint := &network.EndpointSettings{}
 	if pod.Name == runner.CoreDNS {
 		// The name that Prometheus scrapes.
@@ -116,7 +110,7 @@ func (r *Runner) create(ctx context.Context, w runner.Wiring, pod runner.Pod, ma
 	}
 	err := r.start(ctx, client.ContainerCreateOptions{
 		Name:   holder(pod.Name),
-		Config: &container.Config{Image: r.images["gateway"], Labels: labels},
+		Config: &container.Config{Image: r.images["gateway"], Labels: maps.Clone(labels)},
 		HostConfig: &container.HostConfig{
 			NetworkMode: docker.SealedNetwork,
 			// SYS_NICE lets a round-trip time be kept beside a busy generator.
@@ -138,13 +132,14 @@ func (r *Runner) create(ctx context.Context, w runner.Wiring, pod runner.Pod, ma
 		return err
 	}
 	var capabilities []string
-	if pod.Name == runner.CoreDNS {
+	if pod.Image == "" {
+		pod.Image = r.images[runner.CoreDNS]
 		// The official program is marked as needing this, and does not start without it.
 		capabilities = []string{"NET_BIND_SERVICE"}
 	}
 	return r.start(ctx, client.ContainerCreateOptions{
 		Name:       worker(pod.Name),
-		Config:     &container.Config{Image: pod.Image, User: "65534:65534", Labels: labels},
+		Config:     &container.Config{Image: pod.Image, User: "65534:65534", Labels: maps.Clone(labels)},
 		HostConfig: &container.HostConfig{NetworkMode: container.NetworkMode("container:" + holder(pod.Name)), CapAdd: capabilities},
 	})
 }
@@ -155,16 +150,8 @@ func (r *Runner) start(ctx context.Context, options client.ContainerCreateOption
 	if err != nil {
 		return err
 	}
-	options.Config.Entrypoint, options.Config.WorkingDir = []string{agent.Path, "keep"}, "/"
-	options.HostConfig.CapDrop, options.HostConfig.SecurityOpt = []string{"ALL"}, []string{"no-new-privileges:true"}
-	if _, err := r.Engine.ContainerCreate(ctx, options); err != nil {
-		return err
-	}
-	if err := r.Engine.Copy(ctx, options.Name, runner.AgentFiles(program)...); err != nil {
-		return err
-	}
-	_, err = r.Engine.ContainerStart(ctx, options.Name, client.ContainerStartOptions{})
-	return err
+	options.Config.WorkingDir = "/"
+	return runner.Hold(ctx, r.Engine, program, options)
 }
 
 // Prune implements runner.Runner.

@@ -1,0 +1,156 @@
+// Package bench carries out the plans of a run: it orders their trials, tries again those that fail,
+// stores each as it ends, and continues a run that was cut short.
+package bench
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/plan"
+	"dnslab/internal/record"
+	"dnslab/internal/trial"
+	"dnslab/internal/trial/own"
+)
+
+// Lab is what a run needs of the lab, beside what each trial does.
+type Lab interface {
+	// Lacks says why it cannot run a scenario, which is then skipped, or returns nothing.
+	Lacks(s plan.Scenario) string
+	// Reaches says why its pods cannot reach an address outside it.
+	Reaches(address netip.Addr) error
+	// Admit gets what a scenario needs, such as images, or says why it must not run.
+	Admit(ctx context.Context, s plan.Scenario) error
+	// Describe records its machines, versions and images, and adds its own digests.
+	Describe(ctx context.Context, run *record.Run) error
+	// Keep stops what some scenarios do not use.
+	Keep(ctx context.Context, scenarios []plan.Scenario) error
+	// Repair makes it fit for another trial, whatever became of the last.
+	Repair(ctx context.Context) error
+}
+
+// Bench carries out one run. Its methods are called in the order Admit, Rehearse and Execute.
+type Bench struct {
+	Run *record.Run
+	// Dir is the run's folder.
+	Dir string
+	// FirstPass holds shortened plans, which run first.
+	FirstPass []plan.Plan
+	// HostSettings lets scenarios change machine-wide kernel settings while they run.
+	HostSettings bool
+	// Series is set by Admit.
+	Series *trial.Series
+
+	lab Lab
+	// own is nil unless a scenario goes to the user's own server.
+	own     *own.Server
+	earlier *earlier
+	inputs  stamps
+	// failures counts the latest trials in a row that the lab failed in every attempt.
+	failures int
+}
+
+// New begins a run of some plans, by this version of dnslab.
+func New(version string, plans []plan.Plan) *Bench {
+	return &Bench{inputs: stamps{}, Run: &record.Run{
+		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: plans,
+		Versions: map[string]string{"dnslab": version}, Scales: map[string]record.Scale{},
+	}}
+}
+
+// Admit decides what is skipped, and has the lab get what the rest needs. It sends no query. The
+// user's own server may be nil.
+func (b *Bench) Admit(ctx context.Context, lab Lab, series *trial.Series, theirs *environment.Own) (err error) {
+	b.lab, b.Series, b.Run.Skipped, b.Run.Own = lab, series, []record.Skip{}, nil
+	if b.own, err = own.Admit(ctx, theirs, lab.Reaches, b.Run.Plans); err != nil {
+		return err
+	}
+	for _, p := range b.Run.Plans {
+		for _, refusal := range p.Refused {
+			b.Run.Skipped = append(b.Run.Skipped, record.Skip{Study: p.Study, ID: refusal.ID, Reason: refusal.Reason})
+		}
+		for _, s := range p.Scenarios {
+			if reason := b.whySkipped(s); reason != "" {
+				b.Run.Skipped = append(b.Run.Skipped, record.Skip{Study: p.Study, ID: s.ID, Reason: reason})
+			}
+		}
+	}
+	return b.eachScenario(func(_ string, s plan.Scenario) error { return lab.Admit(ctx, s) })
+}
+
+func (b *Bench) whySkipped(s plan.Scenario) string {
+	if len(s.Host) > 0 && !b.HostSettings {
+		return fmt.Sprintf("it sets %s for the whole machine, so it runs only when asked: "+
+			"add --host-settings, or with make HOST_SETTINGS=1", strings.Join(slices.Sorted(maps.Keys(s.Host)), " and "))
+	}
+	if reason := b.lab.Lacks(s); reason != "" || !s.Own() {
+		return reason
+	}
+	return b.own.Lacks(s)
+}
+
+// eachScenario leaves out those that are skipped.
+func (b *Bench) eachScenario(do func(study string, s plan.Scenario) error) error {
+	for _, p := range b.Run.Plans {
+		for _, s := range b.scenarios(&p) {
+			if err := do(p.Study, s); err != nil {
+				return fmt.Errorf("scenario %s of %s: %w", s.ID, p.Study, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *Bench) scenarios(p *plan.Plan) []plan.Scenario {
+	return slices.DeleteFunc(slices.Clone(p.Scenarios), func(s plan.Scenario) bool { return b.Run.Skips(p.Study, s.ID) })
+}
+
+// Rehearse starts every configuration once, so that a mistake in one shows before any load. It fills in
+// the run's host, versions and images.
+func (b *Bench) Rehearse(ctx context.Context) error {
+	if b.own != nil {
+		b.Run.Own = b.own.Own
+		pods, err := b.Series.Pods.Generators(ctx, plan.Scenario{})
+		if err == nil {
+			err = b.own.Prove(ctx, pods[0])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	tried := map[string]bool{}
+	err := b.eachScenario(func(study string, s plan.Scenario) error {
+		l := s.Load
+		key, err := json.Marshal([]any{
+			s.Servers, s.Instance, l.Engine, l.Queries, l.List, l.Replay != nil, s.Loads, len(s.Actors), s.LoadPods(),
+		})
+		if err != nil || tried[string(key)] {
+			return err
+		}
+		tried[string(key)] = true
+		return b.Series.Rehearse(ctx, b.Job(study, s), b.Run.Versions)
+	})
+	if err == nil {
+		err = b.digest()
+	}
+	if err != nil {
+		return err
+	}
+	return b.lab.Describe(ctx, b.Run)
+}
+
+// Job gives a scenario its target.
+func (b *Bench) Job(study string, s plan.Scenario) trial.Job {
+	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path()}
+	if s.Own() {
+		job.Target = b.own.Target(study, s.ID)
+	}
+	return job
+}

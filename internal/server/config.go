@@ -1,0 +1,100 @@
+package server
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"path"
+	"strings"
+	"text/template"
+	"time"
+
+	"dnslab"
+	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/secret"
+)
+
+// Env is what the lab gives a server.
+type Env struct {
+	// Cores is the number of cores that the server runs on.
+	Cores int
+	// Address is the instance's own, and Loopback the one at which dnslab asks it from inside.
+	Address, Loopback netip.Addr
+	// Upstream is where it reaches the server behind it.
+	Upstream Endpoint
+	// Zone is the zone under test.
+	Zone zone.Zone
+	// Standalone means that CoreDNS has no Kubernetes API to watch.
+	Standalone bool
+}
+
+// Config is a rendered configuration.
+type Config struct {
+	// Files are written to agent.Dir, and stored with each result.
+	Files map[string]string
+	// Data is written to agent.Dir too, but is too large to store, such as a zone.
+	Data    map[string][]byte
+	Command []string
+	Env     []string
+	// VersionCommand prints the server's version on its first line.
+	VersionCommand []string
+	// ReadyZone is a zone whose SOA the server answers with no upstream once it is ready.
+	ReadyZone string
+	// Zones says when the others are served too.
+	Zones Zones `json:"-"`
+	// Image, if set, is run in place of the lab's own.
+	Image string
+	// CPULimit caps the server's CPU time, in cores. Zero is no cap.
+	CPULimit float64
+	// Replicas is how many pods run it behind its Service, each with that cap, and Sockets how many
+	// each listens on. Zero is one.
+	Replicas, Sockets int
+	// Threads is how many cores each replica can use at once. A server that has replicas sets it.
+	Threads int
+	// Services are made in the cluster before it starts.
+	Services []Service
+	// Lists holds query lists of its own names, which a load chooses as it does the zone's.
+	Lists map[string][]byte
+	// ConnectionLimit is the most TCP and TLS connections that it accepts, or zero for no limit.
+	ConnectionLimit int
+	// Key is the kind of key in server.crt and server.key: "ecdsa" (P-256), which is also the default, or "rsa" (2048 bits).
+	Key string
+	// ReadyWithin is how long it may take to start. Zero is 20 seconds. One that is still at work gets longer.
+	ReadyWithin time.Duration
+	// Followed has its counters read every second of a load, and not only before and after.
+	Followed bool
+	// Traced has the kind's Trace stored.
+	Traced bool
+	// Recursive means that it resolves from the root, and Validates that it checks signatures. The
+	// zone's proofs then show that before any load.
+	Recursive, Validates bool
+}
+
+// Fill fills in embedded configuration files, and returns them by their base names.
+func Fill(values any, names ...string) (map[string]string, error) {
+	files := make(map[string]string, len(names))
+	for _, name := range names {
+		t, err := template.ParseFS(dnslab.Files, name)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", name, err)
+		}
+		var text strings.Builder
+		if err := t.Option("missingkey=error").Execute(&text, values); err != nil {
+			return nil, fmt.Errorf("filling in %s: %w", name, err)
+		}
+		files[path.Base(name)] = text.String()
+	}
+	return files, nil
+}
+
+// Redact hides the configuration's keys and passwords in a server's message, which may quote a line that it refuses.
+func (c Config) Redact(message string) string {
+	texts := []string{message}
+	for _, text := range c.Files {
+		texts = append(texts, text)
+	}
+	// Strings always make JSON, and Hide changes only what is in them.
+	document, _ := json.Marshal(texts)
+	_ = json.Unmarshal(secret.Known{}.Hide(document), &texts)
+	return texts[0]
+}

@@ -1,0 +1,96 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"strings"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/plan"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/workload/zone"
+)
+
+// ID names an instance: one of any number of servers of a kind that can be up at once.
+type ID struct {
+	Kind string
+	// Further counts the instances before it. The first of a kind has zero.
+	Further int
+}
+
+// Path returns the instances that a scenario uses, from the server under test to the last one behind it.
+func Path(s plan.Scenario) (ids []ID) {
+	for _, kind := range s.Path() {
+		ids = append(ids, ID{kind, max(0, s.Instance-1)})
+	}
+	return ids
+}
+
+// Instance is a server's container or pod, whether or not the server runs.
+type Instance struct {
+	Kind *Kind
+	ID   ID
+	// Direct is where other servers ask it, and FromPods where pods do.
+	Direct, FromPods Endpoint
+	// Loopback is set for one that shares its network, and so cannot have 127.0.0.1.
+	Loopback netip.Addr
+	Machine  agent.Machine
+	// Standalone means that it has no Kubernetes API to watch.
+	Standalone bool
+}
+
+// Env is what the instance is rendered with. behind is zero at the end of a path.
+func (i Instance) Env(behind Instance, z zone.Zone, cores int) Env {
+	env := Env{
+		Cores: cores, Zone: z, Standalone: i.Standalone, Upstream: behind.Direct,
+		Address: i.Direct.Host, Loopback: i.Inside().Host,
+	}
+	if i.Kind.InPod() {
+		env.Upstream = behind.FromPods
+	}
+	return env
+}
+
+// Inside is where the instance's own agent asks it.
+func (i Instance) Inside() Endpoint {
+	return Endpoint{Host: cmp.Or(i.Loopback, netip.MustParseAddr("127.0.0.1")), Ports: i.Kind.Ports}
+}
+
+// Launch is how an instance is to run.
+type Launch struct {
+	Config Config
+	CPUs   []int
+	// Behind is the Serial of the server that it asks. When that changes it starts anew too, since its
+	// cache and its connections are of the old one.
+	Behind int
+}
+
+// Running is an instance that has been started.
+type Running struct {
+	Instance
+	Launch
+	// Agents has one for each replica, and at least one.
+	Agents []*agent.Agent
+	// Serial changes each time that it starts anew.
+	Serial int
+	// KeyType names the key in its certificate.
+	KeyType string
+}
+
+// Counters adds up those of some of the instance's replicas.
+func (i Instance) Counters(ctx context.Context, replicas ...*agent.Agent) (counter.Values, error) {
+	all := counter.Values{}
+	for _, replica := range replicas {
+		own, err := i.Kind.Counters(ctx, func(ctx context.Context, url string) ([]byte, error) {
+			return replica.Get(ctx, strings.Replace(url, "127.0.0.1", i.Inside().Host.String(), 1))
+		})
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range own {
+			all[name] += value
+		}
+	}
+	return all, nil
+}

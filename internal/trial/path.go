@@ -1,0 +1,127 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
+	"dnslab/internal/load"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/server"
+)
+
+// path is the Target of a scenario whose servers the lab runs.
+type path struct{ *Series }
+
+// Path returns the target of any scenario whose servers the lab runs.
+func (r *Series) Path() Target { return path{r} }
+
+// Start implements Target. It begins with the last server, whose settings decide the zone.
+func (p path) Start(ctx context.Context, up *Setup) error {
+	up.Servers, up.Endpoint = make([]server.Running, len(up.path)), up.path[0].FromPods
+	var behind server.Running
+	for i, in := range slices.Backward(up.path) {
+		launch := server.Launch{CPUs: up.cores[in.Machine.ID].upstream, Behind: behind.Serial}
+		if i == 0 {
+			launch.CPUs = up.cores[in.Machine.ID].server
+		}
+		settings, err := in.Kind.Decode(up.Scenario.Servers[in.Kind.Name])
+		authority, isAuthority := settings.(server.Authority)
+		if err == nil && isAuthority {
+			up.Zone, err = authority.Load()
+		}
+		if err == nil {
+			launch.Config, err = settings.Render(in.Env(behind.Instance, up.Zone, len(launch.CPUs)))
+		}
+		if err != nil {
+			return err
+		}
+		// A cold start spares only an authority behind the server under test.
+		restarts := up.Scenario.Restart && i == 0 || up.Scenario.ColdStart && (i == 0 || !isAuthority)
+		if behind, err = p.start(ctx, in.ID, launch, restarts && !up.Rehearsal); err != nil {
+			return err
+		}
+		up.Servers[i] = behind
+		up.adopt(behind)
+	}
+	return nil
+}
+
+func (p path) start(ctx context.Context, id server.ID, launch server.Launch, fresh bool) (server.Running, error) {
+	// A socket keeps the busy_read that it was opened under.
+	fresh = fresh || p.spoiled[id] || !maps.Equal(p.startedUnder[id], p.host)
+	p.spoiled[id], p.startedUnder[id] = false, p.host
+	return p.Servers.Start(ctx, id, launch, fresh)
+}
+
+// adopt takes in what a started server brings beside itself.
+func (up *Setup) adopt(s server.Running) {
+	if s.Config.Lists != nil {
+		lists := maps.Clone(s.Config.Lists)
+		maps.Copy(lists, up.Zone.Lists)
+		up.Zone.Lists = lists
+	}
+	if ways := max(1, s.Config.Replicas) * max(1, s.Config.Sockets); ways > len(s.CPUs) {
+		up.warn(fmt.Sprintf("The replicas of %s listen on more sockets (%d) than they have cores (%d), "+
+			"so they take turns and can show no gain in throughput.", s.Kind.Name, ways, len(s.CPUs)))
+	}
+}
+
+// Admit implements Target.
+func (path) Admit(_ context.Context, _ *agent.Agent, spec *load.Spec, _ int) error {
+	spec.CAFile, spec.ServerName = server.CAFile, server.TLSName
+	return nil
+}
+
+// Around implements Target.
+func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func() error) error {
+	if err := up.prime(ctx, t); err != nil {
+		return err
+	}
+	if err := work(); err != nil {
+		return err
+	}
+	// A cold start had no priming to show the truncation that its engine cannot see.
+	if s := up.Scenario; s.ColdStart && !catalog.Can(s.Load.Engine).ReadsReplies {
+		if err := up.fillCache(ctx, t); err != nil {
+			return err
+		}
+	}
+	tested := up.Servers[0]
+	if t.Outcome.Total.Unanswered() == 0 || p.spoiled[tested.ID] {
+		return nil
+	}
+	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
+	if err := up.reach(ctx); err != nil {
+		t.Fault = record.FaultServer
+		return fmt.Errorf("%s stopped answering: %w", tested.Kind.Name, err)
+	}
+	return nil
+}
+
+// Measure implements Target. A rate limit holds a load against its client for some seconds, so a
+// server that has limited one starts anew before the next.
+func (p path) Measure(ctx context.Context, up *Setup, t *record.Trial, send func() error) error {
+	for i, s := range up.Servers {
+		if !p.spoiled[s.ID] {
+			continue
+		}
+		anew, err := p.start(ctx, s.ID, s.Launch, true)
+		if err != nil {
+			return err
+		}
+		up.Servers[i] = anew
+		if err := up.prime(ctx, t); err != nil {
+			return err
+		}
+	}
+	err := send()
+	for _, s := range up.Servers {
+		p.spoiled[s.ID] = t.Servers[s.Kind.Name].Counters[counter.RateLimited] > 0
+	}
+	return err
+}

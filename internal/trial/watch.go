@@ -1,0 +1,251 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"dnslab/internal/agent"
+	"dnslab/internal/load"
+	"dnslab/internal/monitor"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
+	"dnslab/internal/server"
+)
+
+// moment is when a sample is taken. Listing sockets is dear, so only some do.
+type moment struct {
+	at      time.Duration
+	sockets bool
+}
+
+// moments are each second, the end of the warm-up, the borders of phases and further loads, and the end.
+func moments(spec load.Spec, others []further) []moment {
+	// A replay with no duration ends with its capture, at any time.
+	warm, length := spec.Warmup.Std(), cmp.Or(spec.Duration.Std(), load.MaxDuration)
+	// A little early, so that the load is still on when the request arrives.
+	end := warm + length - min(150*time.Millisecond, length/4)
+	starts := []time.Duration{warm}
+	var ends []time.Duration
+	for _, p := range spec.Phases {
+		starts, ends = append(starts, p.From.Std()), append(ends, p.To.Std())
+	}
+	for _, f := range others {
+		starts, ends = append(starts, f.start), append(ends, f.start+f.spec.Duration.Std())
+	}
+	all := []moment{{end, true}}
+	for _, at := range slices.Concat(starts, ends) {
+		if at < end {
+			all = append(all, moment{at: at})
+		}
+	}
+	for at := time.Duration(0); at < warm; at += time.Second {
+		all = append(all, moment{at: at})
+	}
+	// An engine's intervals count from the end of the warm-up too, so a slot's CPU and answers are of the same second.
+	for at := warm; at < end-time.Second/2; at += time.Second {
+		all = append(all, moment{at: at})
+	}
+	for i, m := range all {
+		// A part's figures for sockets are those at its end.
+		all[i].sockets = m.sockets || slices.Contains(ends, m.at) || m.at > warm && (m.at-warm)%(5*time.Second) == 0
+	}
+	slices.SortFunc(all, func(a, b moment) int { return cmp.Compare(a.at, b.at) })
+	return slices.Compact(all)
+}
+
+// watcher reads the resources of a server's replicas through a load. That of the generators has only
+// their Agents and CPUs.
+type watcher struct {
+	server.Running
+	up *Setup
+	// openEnded means that nobody knows when the load will end, so that the last sample is taken when it has.
+	openEnded bool
+	// base holds a server's counters before the load.
+	base counter.Values
+	feed *monitor.Feed
+
+	record record.Process
+	// epoch is when the agent's clock read zero, by ours. The agent stamps each sample itself, since
+	// under load a request takes a varying time to reach it.
+	epoch time.Time
+}
+
+func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, error) {
+	samples, errs := make([]record.Sample, len(w.Agents)), make([]error, len(w.Agents))
+	var reading sync.WaitGroup
+	counted := map[string]bool{w.Agents[0].Machine.ID: true}
+	for i, p := range w.Agents {
+		// Pods on one machine share their cores, which only the first of them reads.
+		var cpus []int
+		if i == 0 {
+			cpus = w.CPUs
+		} else if !counted[p.Machine.ID] {
+			cpus, counted[p.Machine.ID] = w.up.cpusOf(p), true
+		}
+		reading.Go(func() {
+			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: cpus, Sockets: sockets, Alive: !w.up.pauses(w.ID.Kind)})
+		})
+	}
+	reading.Wait()
+	all := sum(samples)
+	if len(samples) > 1 {
+		for _, s := range samples {
+			pod := record.PodSample{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
+			all.Pods = append(all.Pods, pod)
+		}
+	}
+	return all, errors.Join(errs...)
+}
+
+// sum adds up the samples of one load's pods, or of a server's replicas.
+func sum(samples []record.Sample) record.Sample {
+	all := samples[0]
+	for _, s := range samples[1:] {
+		all.CPUSeconds += s.CPUSeconds
+		all.Cores.BusySeconds += s.Cores.BusySeconds
+		all.Cores.IdleSeconds += s.Cores.IdleSeconds
+		all.Cores.StealSeconds += s.Cores.StealSeconds
+		if s.Conntrack*all.ConntrackMax > all.Conntrack*s.ConntrackMax {
+			all.Conntrack, all.ConntrackMax = s.Conntrack, s.ConntrackMax
+		}
+		all.ThrottledSeconds += s.ThrottledSeconds
+		all.Periods += s.Periods
+		all.ThrottledPeriods += s.ThrottledPeriods
+		all.MemoryBytes += s.MemoryBytes
+		all.RSSBytes += s.RSSBytes
+		all.KernelBytes += s.KernelBytes
+		all.PacketsIn += s.PacketsIn
+		all.PacketsOut += s.PacketsOut
+		all.BytesIn += s.BytesIn
+		all.BytesOut += s.BytesOut
+		all.UDPDrops += s.UDPDrops
+		all.ListenDrops += s.ListenDrops
+		if all.Clients != nil && s.Clients != nil {
+			*all.Clients += *s.Clients
+		}
+		for state, count := range s.Sockets {
+			if all.Sockets != nil {
+				all.Sockets[state] += count
+			}
+		}
+	}
+	return all
+}
+
+func (w *watcher) trace(ctx context.Context) (err error) {
+	if w.Config.Traced {
+		if w.record.Trace, err = w.Kind.Trace(ctx, w.Agents[0].Get); err != nil {
+			return fmt.Errorf("reading the trace of %s: %w", w.ID.Kind, err)
+		}
+	}
+	return nil
+}
+
+func (w *watcher) readBefore(ctx context.Context) (err error) {
+	// What came before the load is read, and so left out.
+	if err := w.trace(ctx); err != nil {
+		return err
+	}
+	asked := time.Now()
+	w.record.Before, err = w.sample(ctx, false)
+	w.epoch = asked.Add(-time.Duration(w.record.Before.AtSeconds * float64(time.Second)))
+	return err
+}
+
+// follow takes the samples. It fails as soon as an agent or the server is gone.
+func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.Time, at []moment) error {
+	over := false
+	for _, m := range at {
+		if over {
+			break
+		}
+		select {
+		case <-ended:
+			if !w.openEnded {
+				return nil
+			}
+			// The connections are closed by now.
+			over, m.sockets = true, false
+		case <-time.After(time.Until(start.Add(m.at))):
+		}
+		var reading sync.WaitGroup
+		if w.Config.Followed {
+			reading.Go(func() { w.read(ctx, start) })
+		}
+		// A resolver's sockets are few, and come and go.
+		sample, err := w.sample(ctx, m.sockets || w.Config.Recursive)
+		if reading.Wait(); err != nil {
+			return err
+		}
+		w.record.Samples = append(w.record.Samples, sample)
+		if w.ID.Kind != "" {
+			w.feed.Resources(w.up.Study, w.up.Scenario.ID, w.ID.Kind, sample)
+		}
+	}
+	return nil
+}
+
+// read gives up on a server that is too busy to answer, so that the samples keep their times.
+func (w *watcher) read(ctx context.Context, start time.Time) {
+	ctx, cancel := context.WithTimeout(ctx, 900*time.Millisecond)
+	defer cancel()
+	now, err := w.Counters(ctx, w.Agents...)
+	if err != nil {
+		return
+	}
+	grown := now.Since(w.base)
+	w.record.Readings = append(w.record.Readings, record.Reading{AtSeconds: time.Since(start).Seconds(), Counters: grown})
+	w.feed.Reading(w.up.Study, w.up.Scenario.ID, w.ID.Kind, grown)
+}
+
+func (w *watcher) readAfter(ctx context.Context) (err error) {
+	if w.record.After, err = w.sample(ctx, false); err != nil {
+		return err
+	}
+	return w.trace(ctx)
+}
+
+// pods says what each of the pods may use.
+func (w *watcher) pods() (pods []record.Pod) {
+	for _, p := range w.Agents {
+		// A replica's threads hold it back as a cap does.
+		threads := float64(w.Config.Threads)
+		pod := record.Pod{CPUs: w.CPUs, CPULimit: min(cmp.Or(w.Config.CPULimit, threads), threads)}
+		if p.Machine.ID != w.Agents[0].Machine.ID {
+			pod.CPUs = w.up.cpusOf(p)
+		}
+		pods = append(pods, pod)
+	}
+	return pods
+}
+
+// finish returns the record, with its times counted from the load's start.
+func (w *watcher) finish(start time.Time) record.Process {
+	r := &w.record
+	r.CPUs, r.CPULimit, r.ConnectionLimit = w.CPUs, w.Config.CPULimit, w.Config.ConnectionLimit
+	r.Machine = w.up.cores[w.Agents[0].Machine.ID].machine
+	if slices.ContainsFunc(w.Agents, func(p *agent.Agent) bool { return p.Machine.ID != w.Agents[0].Machine.ID }) {
+		// No one list names the cores of several machines. The samples hold the time of them all.
+		r.CPUs = nil
+	}
+	if len(w.Agents) > 1 {
+		r.Pods = w.pods()
+	}
+	r.Listeners = w.Config.Sockets
+	if w.Config.Replicas > 1 {
+		r.Replicas, r.CPULimit = w.Config.Replicas, r.CPULimit*float64(w.Config.Replicas)
+	}
+	r.Files, r.Command = w.Config.Files, w.Config.Command
+	shift := func(s *record.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
+	shift(&r.Before)
+	shift(&r.After)
+	for i := range r.Samples {
+		shift(&r.Samples[i])
+	}
+	return *r
+}
