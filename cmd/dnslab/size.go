@@ -162,8 +162,8 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	if err != nil {
 		return nil, fmt.Errorf("running the mixed trial: %w", err)
 	}
-	if name := answer.Costs.Server; stored.Host.CPU != costs.Host.CPU || stored.Versions[name] != costs.Versions[name] {
-		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, stored.Versions[name], stored.Host.CPU)
+	if name := answer.Costs.Server; b.Run.Host.CPU != costs.Host.CPU || b.Run.Versions[name] != costs.Versions[name] {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, b.Run.Versions[name], b.Run.Host.CPU)
 	}
 	// A run under way keeps no trials in memory.
 	if stored, err := record.Open(b.Dir); err != nil {

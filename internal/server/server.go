@@ -23,6 +23,11 @@ type Kind struct {
 	Addresses int
 	// Ports says which transports it listens on, and where.
 	Ports map[load.Transport]int
+	// Idle says how it closes quiet connections, and IdleOver where a transport has a rule of its own.
+	Idle     IdleRule
+	IdleOver map[load.Transport]IdleRule
+	// Limit names what limits its connections, for advice to an operator.
+	Limit string
 	// Defaults returns a pointer to its settings. A study's values are decoded over them, by the json
 	// tags. The jsonschema tags give each key's limits and description.
 	Defaults func() Settings

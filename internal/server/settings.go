@@ -52,9 +52,18 @@ var (
 	DefaultIdle = IdleSettings{IdleTimeout: unit.Duration(600 * time.Second)}
 )
 
-// IdleSeconds is the timeout for a configuration file. Few servers can do without one, so no limit
-// is the most that dnsdist takes.
+// NeverIdle stands for no timeout. Few servers can do without one, so it is the most that dnsdist takes.
+const NeverIdle = 65535 * time.Second
+
+// IdleRule is how a server, as it ships, closes quiet connections.
+type IdleRule struct {
+	// Stock is its timeout, and Most the longest that it takes, if that is under NeverIdle.
+	Stock, Most time.Duration
+	// Setting is the line that changes it, with a verb for the seconds.
+	Setting string
+}
+
+// IdleSeconds is the timeout for a configuration file.
 func (s IdleSettings) IdleSeconds() int {
-	const never = 65535 * time.Second
-	return int((min(cmp.Or(s.IdleTimeout.Std(), never), never) + time.Second - 1) / time.Second)
+	return int((min(cmp.Or(s.IdleTimeout.Std(), NeverIdle), NeverIdle) + time.Second - 1) / time.Second)
 }

@@ -1,11 +1,14 @@
 package sizing
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/load"
+	"dnslab/internal/server"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/check"
 )
@@ -18,24 +21,32 @@ type Idle struct {
 	Setting string `json:"setting"`
 }
 
+type idleRule server.IdleRule
+
+func idleRuleOf(name string, t load.Transport) idleRule {
+	rule := cmp.Or(catalog.Servers[name].IdleOver[t], catalog.Servers[name].Idle)
+	rule.Most = cmp.Or(rule.Most, server.NeverIdle)
+	return idleRule(rule)
+}
+
 func (r idleRule) with(timeout time.Duration) *Idle {
-	return &Idle{unit.Duration(timeout), timeout == r.stock, fmt.Sprintf(r.setting, wholeSeconds(timeout))}
+	return &Idle{unit.Duration(timeout), timeout == r.Stock, fmt.Sprintf(r.Setting, wholeSeconds(timeout))}
 }
 
 func wholeSeconds(d time.Duration) int { return int(math.Ceil(d.Seconds())) }
 
 // idle is the timeout that the demand asks for, or else the stock one.
-func (d Demand) idle(server string, t load.Transport) (*Idle, error) {
-	rule := idleRuleOf(server, t)
+func (d Demand) idle(name string, t load.Transport) (*Idle, error) {
+	rule := idleRuleOf(name, t)
 	if d.IdleTimeout == nil {
-		return rule.with(rule.stock), nil
+		return rule.with(rule.Stock), nil
 	}
-	timeout := min(d.IdleTimeout.Std(), never)
+	timeout := min(d.IdleTimeout.Std(), server.NeverIdle)
 	if timeout == 0 {
-		timeout = never
+		timeout = server.NeverIdle
 	}
-	if timeout > rule.most {
-		return nil, fmt.Errorf("%s keeps no idle connection for more than %s: lower --idle-timeout", server, rule.most)
+	if timeout > rule.Most {
+		return nil, fmt.Errorf("%s keeps no idle connection for more than %s: lower --idle-timeout", name, rule.Most)
 	}
 	return rule.with(timeout), nil
 }
@@ -68,7 +79,7 @@ func (a Answer) longerIdle() *LongerIdle {
 			continue
 		}
 		// One gap in a hundred is longer than this.
-		seconds := min(math.Log(100)*p.Connections/p.QPS, idleRuleOf(a.Costs.Server, p.Transport).most.Seconds())
+		seconds := min(math.Log(100)*p.Connections/p.QPS, idleRuleOf(a.Costs.Server, p.Transport).Most.Seconds())
 		if life := a.Demand.Lifetime; life > 0 {
 			seconds = min(seconds, life.Std().Seconds())
 		}

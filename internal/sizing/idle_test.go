@@ -38,7 +38,7 @@ func TestTheStockIdleTimeoutDecidesTheHandshakes(t *testing.T) {
 func TestEveryServerHasAStockTimeout(t *testing.T) {
 	for name, s := range catalog.Servers {
 		for transport := range s.Ports {
-			if idleRuleOf(name, transport).stock == 0 {
+			if idleRuleOf(name, transport).Stock == 0 {
 				t.Errorf("%s has none over %s", name, transport)
 			}
 		}

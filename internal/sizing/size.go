@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"dnslab/internal/catalog"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/check"
 )
@@ -197,7 +198,7 @@ func (a *Answer) addUp(all flows) {
 	if open == 0 {
 		return
 	}
-	a.Connections = Connections{Open: int(open), Limit: limit, OpenFiles: limit + otherFiles, Settings: limitSettings[a.Costs.Server]}
+	a.Connections = Connections{Open: int(open), Limit: limit, OpenFiles: limit + otherFiles, Settings: catalog.Servers[a.Costs.Server].Limit}
 	if a.Costs.Server == "haproxy" {
 		// It starts only with a descriptor for each side of every connection.
 		a.Connections.OpenFiles += limit

@@ -138,7 +138,7 @@ func (t *Trial) chooseClients(c Costs) {
 		own := f.Connections * t.Scale
 		clients += own
 		longest := trialSettling
-		stock := idleRuleOf(c.Server, f.Transport).stock
+		stock := idleRuleOf(c.Server, f.Transport).Stock
 		if c.settings()["idle_timeout"] == nil && f.Idle.Timeout.Std() > stock {
 			// The lab's server keeps its stock timeout, which must not be what closes the connections.
 			longest = stock

@@ -4,6 +4,7 @@ package bind
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -16,6 +17,8 @@ var Kind = &server.Kind{
 	Name: "bind", Image: "bind",
 	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443},
 	Defaults: defaults, Counters: counters,
+	Idle:  server.IdleRule{Stock: 30 * time.Second, Most: 2 * time.Minute, Setting: "tcp-idle-timeout %d0;"},
+	Limit: "tcp-clients, and http-listener-clients for DoH",
 }
 
 // Render implements server.Settings.

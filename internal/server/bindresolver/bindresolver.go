@@ -37,6 +37,7 @@ func (s Settings) Validate() error {
 var Kind = &server.Kind{
 	Name: "bind-resolver", Image: "resolvers", Ports: resolver.Ports,
 	Defaults: defaults, Counters: counters,
+	Idle: bind.Kind.Idle, Limit: bind.Kind.Limit,
 }
 
 func defaults() server.Settings {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"strconv"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -16,6 +17,7 @@ import (
 var Kind = &server.Kind{
 	Name: "coredns", Ports: map[load.Transport]int{load.UDP: 53, load.TCP: 53},
 	Defaults: defaults, Counters: counters,
+	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "idle %ds, in the plugin timeouts"},
 }
 
 // Next implements server.Forwarder.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/load"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/resolver"
@@ -30,6 +32,11 @@ type Settings struct {
 var Kind = &server.Kind{
 	Name: "dnsdist", Image: "resolvers", Ports: resolver.Ports,
 	Defaults: defaults, Counters: counters, Trace: trace,
+	Idle: server.IdleRule{Stock: 2 * time.Second, Setting: "setTCPRecvTimeout(%d)"},
+	IdleOver: map[load.Transport]server.IdleRule{
+		load.DoH: {Stock: 30 * time.Second, Setting: "idleTimeout = %d, in addDOHLocal"},
+	},
+	Limit: "maxConcurrentTCPConnections, where it is set",
 }
 
 func defaults() server.Settings {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -31,6 +32,12 @@ type Settings struct {
 var Kind = &server.Kind{
 	Name: "haproxy", Image: "resolvers", Ports: map[load.Transport]int{load.DoH: 443, load.DoH3: 443},
 	Defaults: defaults, Counters: counters,
+	// HAProxy has none of its own. This is the one in Debian's haproxy.cfg.
+	Idle: server.IdleRule{Stock: 50 * time.Second, Setting: "timeout client %ds"},
+	IdleOver: map[load.Transport]server.IdleRule{
+		load.DoH3: {Stock: 30 * time.Second, Setting: "tune.quic.frontend.max-idle-timeout %ds"},
+	},
+	Limit: "maxconn",
 }
 
 func defaults() server.Settings {

@@ -15,6 +15,7 @@ import (
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/internet/hierarchy"
+	"dnslab/internal/server/knot"
 	"dnslab/internal/workload/zone"
 )
 
@@ -23,6 +24,7 @@ var Kind = &server.Kind{
 	Name: "internet", Image: "authorities", Addresses: 64,
 	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53},
 	Defaults: defaults, Counters: counters, Trace: trace,
+	Idle: knot.Kind.Idle,
 }
 
 // rootKey is new in each run of dnslab, and never stored.

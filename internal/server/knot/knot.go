@@ -4,6 +4,7 @@ package knot
 import (
 	"context"
 	"regexp"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
@@ -26,6 +27,11 @@ var Kind = &server.Kind{
 	Name: "knot", Image: "authorities",
 	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoQ: 853},
 	Defaults: defaults, Counters: counters,
+	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "tcp-idle-timeout: %d"},
+	IdleOver: map[load.Transport]server.IdleRule{
+		load.DoQ: {Stock: 4 * time.Second, Setting: "quic-idle-close-timeout: %d"},
+	},
+	Limit: "tcp-max-clients and quic-max-clients",
 }
 
 func defaults() server.Settings {

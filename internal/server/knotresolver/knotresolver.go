@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/record/counter"
@@ -38,6 +39,7 @@ var zoneError = regexp.MustCompile(`\[policy\] RPZ \S+:\d+: [^w]|\[hint *\].*(fa
 var Kind = &server.Kind{
 	Name: "knot-resolver", Image: "resolvers", Ports: resolver.Ports,
 	Defaults: defaults, Counters: counters,
+	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "net.tcp_in_idle(%d * sec)"},
 }
 
 func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }

@@ -15,6 +15,7 @@ import (
 var Kind = &server.Kind{
 	Name: "node-local", OnNode: true, Ports: coredns.Kind.Ports,
 	Defaults: defaults, Counters: coredns.Kind.Counters,
+	Idle: coredns.Kind.Idle,
 }
 
 // Settings are the keys under servers.node-local in a study.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/record/counter"
@@ -37,6 +38,8 @@ func (s Settings) CacheKB(eighths int) int { return s.CacheMB * 1024 / 8 * eight
 var Kind = &server.Kind{
 	Name: "unbound", Image: "resolvers", Ports: resolver.Ports,
 	Defaults: defaults, Counters: counters,
+	Idle:  server.IdleRule{Stock: 30 * time.Second, Setting: "tcp-idle-timeout: %d000"},
+	Limit: "incoming-num-tcp, which counts for each thread and must allow twice this",
 }
 
 func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }
