@@ -166,7 +166,8 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 		fmt.Fprintf(cmd.ErrOrStderr(), "The costs are those of %q on %q, and the trial ran %q on %q.\n", costs.Versions[name], costs.Host.CPU, b.Run.Versions[name], b.Run.Host.CPU)
 	}
 	// A run under way keeps no trials in memory.
-	if stored, err := record.Open(b.Dir); err != nil {
+	stored, err := record.Open(b.Dir)
+	if err != nil {
 		return nil, err
 	}
 	confirmation, err := trial.Compare(stored)
