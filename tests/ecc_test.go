@@ -19,7 +19,7 @@ func TestVerificationsEqualAHandCount(t *testing.T) {
 		m := startInternet(t, link, fmt.Sprintf(`{"zones": 1, "algorithm": %q}`, algorithm))
 		bind := m.start(t, "bind-resolver", `{"upstream": "internet", "count_verifications": true}`)
 		total := func() float64 {
-			counters, err := catalog.Servers["bind-resolver"].Counters(t.Context(), bind.Get)
+			counters, err := catalog.Servers["bind-resolver"].Counters(t.Context(), bind.Agents[0].Get)
 			if err != nil {
 				t.Fatal(err)
 			}

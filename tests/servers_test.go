@@ -33,7 +33,7 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 	for _, name := range names {
 		var shapes, further []string
 		for i, transport := range slices.Backward(load.Transports) {
-			if catalog.Servers[name].Ports()[transport] != 0 {
+			if catalog.Servers[name].Ports[transport] != 0 {
 				shape := fmt.Sprintf("{engine: native, target: %s, transport: %s, connections: 3, rate: %d, duration: 1s, timeout: 5s}", name, transport, 20+i*i*5+i)
 				shapes, further = append(shapes, shape), append(further, fmt.Sprintf("%s: %s", transport, shape))
 			}
@@ -56,7 +56,7 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 			totals[further.Spec.Transport] = further.Outcome.Total
 		}
 		want := counter.Values{}
-		for transport := range catalog.Servers[name].Ports() {
+		for transport := range catalog.Servers[name].Ports {
 			total := totals[transport]
 			if total.Sent == 0 || total.Rcodes["NOERROR"] != total.Sent {
 				t.Errorf("%s over %s: sent %d, got %v", name, transport, total.Sent, total.Rcodes)
