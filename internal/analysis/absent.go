@@ -81,18 +81,25 @@ func shown(intervals []load.Interval, absent map[string]Finding) []load.Interval
 	if absent["qps"] != nil {
 		return nil
 	}
-	intervals = slices.Clone(intervals)
-	for i := range intervals {
-		if absentLatency(absent) != nil {
+	if absentLatency(absent) != nil {
+		intervals = slices.Clone(intervals)
+		for i := range intervals {
 			intervals[i].Latency, intervals[i].MeanLatencyMS = nil, 0
 		}
 	}
 	return intervals
 }
 
-// absentLatency is the reason for which any latency is absent, if one is.
-func absentLatency(absent map[string]Finding) Finding {
-	return cmp.Or(absent["p50_ms"], absent["p90_ms"], absent["p95_ms"], absent["p99_ms"], absent["mean_ms"])
+// absentLatency is the reason for which any latency is absent, if one is. A percentile's comes first.
+func absentLatency(absent map[string]Finding) (ofMean Finding) {
+	for _, name := range slices.Sorted(maps.Keys(absent)) {
+		if m := metric.Named(name); m.Quantile > 0 {
+			return absent[name]
+		} else if m.OfQueries() {
+			ofMean = absent[name]
+		}
+	}
+	return ofMean
 }
 
 // warnOfAbsent names the absent figures under each reason.

@@ -239,7 +239,7 @@ func (c *Claim) judgeOrder(scenarios []Scenario) {
 }
 
 func (c *Claim) judgeLevel(s Scenario) {
-	values, lost := s.Metrics[c.Metric].values()
+	values, lost := s.Metrics[c.Metric].Values()
 	if lost > 0 {
 		c.Here, c.Why = Effect{}.Times(), finding.AmongLost.Of(lost)
 		return

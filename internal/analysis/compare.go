@@ -11,9 +11,9 @@ import (
 	"dnslab/internal/report/finding"
 )
 
-// ComparedMetrics are those that Compare looks at unless it is told others. The mean stands in for
+// compared are those that Compare looks at unless it is told others. The mean stands in for
 // the percentiles where an engine keeps no histogram.
-var ComparedMetrics = []string{"qps", "capacity_qps", "answers_per_cpu_second", "p50_ms", "p95_ms", "p99_ms", "mean_ms"}
+var compared = []string{"qps", "capacity_qps", "answers_per_cpu_second", "p50_ms", "p95_ms", "p99_ms", "mean_ms"}
 
 // Direction is which way a metric went from the baseline.
 type Direction string
@@ -136,11 +136,10 @@ func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 		Warnings: []Finding{}}
 	shared.fates = fatesOf(a, b)
 	if len(metrics) == 0 {
-		unwanted := "mean_ms"
-		if len(a.Histogram) == 0 || len(b.Histogram) == 0 {
-			unwanted = ""
-		}
-		metrics = slices.DeleteFunc(slices.Clone(ComparedMetrics), func(m string) bool { return m == unwanted })
+		ranked := len(a.Histogram) > 0 && len(b.Histogram) > 0
+		metrics = slices.DeleteFunc(slices.Clone(compared), func(name string) bool {
+			return ranked && metric.Named(name).Is(metric.OfWaits)
+		})
 	}
 	for _, metric := range metrics {
 		if len(a.Metrics[metric].Rounds)+len(b.Metrics[metric].Rounds) > 0 ||
@@ -171,7 +170,7 @@ func changeOf(a, b Scenario, name string) Change {
 	c.higherIsBetter = metric.Named(name).Is(metric.Higher)
 	// Values off the scale have no logarithm: a percentile among lost queries, or a zero.
 	onScale := func(s Scenario) (values []float64, above, below int) {
-		all, above := s.Metrics[name].values()
+		all, above := s.Metrics[name].Values()
 		values = slices.DeleteFunc(slices.Clone(all), func(v float64) bool { return v <= 0 })
 		return values, above, len(all) - len(values)
 	}

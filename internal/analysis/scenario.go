@@ -109,8 +109,8 @@ type Remark struct {
 	Note  Finding `json:"note,omitempty"`
 }
 
-// values returns those that exist, and how many fall among lost queries.
-func (s Series) values() (values []float64, amongLost int) {
+// Values returns those that exist, and how many fall among lost queries.
+func (s Series) Values() (values []float64, amongLost int) {
 	for _, p := range s.Rounds {
 		if p.Value != nil {
 			values = append(values, *p.Value)
@@ -353,7 +353,7 @@ func (s *Scenario) warnOfFigures() {
 	if s.LatencyMS.Note != nil && absentLatency(s.Absent) == nil {
 		s.warn(Warning{Kind: WarnNoPercentile, Text: s.LatencyMS.Note})
 	}
-	qps, _ := s.Metrics["qps"].values()
+	qps, _ := s.Metrics["qps"].Values()
 	if len(qps) == 0 {
 		return
 	}

@@ -11,11 +11,10 @@ import (
 
 // briefScoreboard is for a run of several studies: a line for each claim, so that all fit on a screen or two.
 func briefScoreboard(w io.Writer, summary analysis.Summary, width int) error {
-	const indent = len(analysis.NotMeasurable) + 2
 	var out strings.Builder
 	out.WriteString("\nScoreboard\n")
 	marked := false
-	fits := func(s string) bool { return len([]rune(s)) < max(width, 40) }
+	fits := narrowerThan(max(width, 40))
 	for i, c := range summary.Claims {
 		if i == 0 || c.Study != summary.Claims[i-1].Study {
 			own := slices.DeleteFunc(slices.Clone(summary.Claims), func(other analysis.Claim) bool { return other.Study != c.Study })
@@ -25,11 +24,7 @@ func briefScoreboard(w io.Writer, summary analysis.Summary, width int) error {
 		if len(c.Caveats) > 0 || c.Synthetic {
 			mark, marked = "*", true
 		}
-		margin := string(c.Verdict)
-		for _, part := range wrap(c.Text+mark, func(s string) bool { return len([]rune(s)) < max(width, 40)-indent }) {
-			fmt.Fprintf(&out, "%-*s%s\n", indent, margin, part)
-			margin = ""
-		}
+		beside(&out, string(c.Verdict), c.Text+mark, width)
 	}
 	closing := plural(len(summary.Claims), "claim") + ": " + tallied(summary.Claims) + ". The report gives each figure beside the paper's."
 	if marked {

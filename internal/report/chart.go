@@ -250,11 +250,11 @@ func (l line) plot(c draw.Canvas, x, y func(float64) vg.Length) {
 		}
 		at, low, high := vg.Point{X: x(point.x), Y: y(point.y)}, y(point.low), y(point.high)
 		// Of thousands of points, most fall on another, and would only swell the file.
-		place := [2]int{int(at.X), int(at.Y)}
-		if n > 200 && seen[place] {
+		pixel := [2]int{int(at.X), int(at.Y)}
+		if n > 200 && seen[pixel] {
 			continue
 		}
-		seen[place], middle = true, append(middle, at)
+		seen[pixel], middle = true, append(middle, at)
 		band = append(slices.Insert(band, 0, vg.Point{X: at.X, Y: low}), vg.Point{X: at.X, Y: high})
 		if (single || n == 1) && high > low {
 			c.StrokeLines(draw.LineStyle{Color: glyph.Color, Width: 1}, []vg.Point{{X: at.X, Y: low}, {X: at.X, Y: high}},

@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/csv"
 	"maps"
 	"slices"
@@ -17,19 +16,18 @@ import (
 // scenariosCSV has a row for each scenario, run or skipped, each part and each analysis.
 // A cell with no figure is empty.
 func scenariosCSV(summary analysis.Summary) []byte {
-	servers := map[string]bool{}
+	counted := map[string]int64{}
 	for _, s := range summary.Scenarios {
-		for name := range s.Received {
-			servers[name] = true
-		}
+		maps.Copy(counted, s.Received)
 	}
+	servers := slices.Sorted(maps.Keys(counted))
 	var listed []analysis.Scenario
 	for _, s := range summary.Scenarios {
 		listed = append(append(listed, s), s.Parts...)
 	}
 	for _, a := range summary.Analyses {
 		s, _ := summary.Scenario(a.Study, a.ID)
-		s.Warnings = append([]analysis.Finding{cmp.Or(a.Problem, finding.Text.Of(""))}, a.Notes...)
+		s.Warnings = append([]analysis.Finding{a.Problem}, a.Notes...)
 		listed = append(listed, s)
 	}
 	// The columns of loads and servers are always there, so that the files of two runs line up.
@@ -38,7 +36,7 @@ func scenariosCSV(summary analysis.Summary) []byte {
 			!slices.ContainsFunc(listed, func(s analysis.Scenario) bool { return s.Metrics[m.Name].Rounds != nil })
 	})
 	head := []string{"study", "id", "title", "status", "repeats", "sent", "answered", "lost"}
-	for _, name := range slices.Sorted(maps.Keys(servers)) {
+	for _, name := range servers {
 		head = append(head, spreadsheetText("received_"+name))
 	}
 	for _, m := range metrics {
@@ -62,7 +60,7 @@ func scenariosCSV(summary analysis.Summary) []byte {
 				row[len(row)-1] = strconv.FormatInt(n, 10)
 			}
 		}
-		for _, name := range slices.Sorted(maps.Keys(servers)) {
+		for _, name := range servers {
 			cell := ""
 			if n, ok := s.Received[name]; ok {
 				cell = strconv.FormatInt(n, 10)

@@ -37,7 +37,8 @@ func newDetail(s subject) detail {
 	return detail{
 		Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text.String(),
 		Warnings: finding.Strings(s.Warnings...),
-		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Resources: resourcesTable(s, shown),
+		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Resources: resourcesTable(s,
+			shown),
 		Parts: partsTable(s), Metrics: allMetrics(s), Listings: listings(s, shown),
 	}
 }

@@ -127,10 +127,8 @@ func newBar(s subject, name string) bar {
 	if !s.Pools(name) && series.Low != nil && drawable(*series.Low) && drawable(*series.High) {
 		b.low, b.high = series.Low, series.High
 	}
-	for _, p := range series.Rounds {
-		if len(series.Rounds) > 1 && p.Value != nil && drawable(*p.Value) {
-			b.trials = append(b.trials, *p.Value)
-		}
+	if values, _ := series.Values(); len(series.Rounds) > 1 {
+		b.trials = slices.DeleteFunc(values, func(v float64) bool { return !drawable(v) })
 	}
 	return b
 }

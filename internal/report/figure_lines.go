@@ -201,9 +201,7 @@ func sweepFigure(_ plan.Figure, subjects []subject) figure {
 	subjects = slices.Clone(subjects)
 	var sweeps []string
 	for _, s := range subjects {
-		if name := cmp.Or(s.planned.SweepOf, s.planned.ID); !slices.Contains(sweeps, name) {
-			sweeps = append(sweeps, name)
-		}
+		sweeps = with(sweeps, cmp.Or(s.planned.SweepOf, s.planned.ID))
 	}
 	slices.SortStableFunc(subjects, func(a, b subject) int { return cmp.Compare(a.planned.Load.Rate, b.planned.Load.Rate) })
 	metrics := []string{"p50_ms", "p99_ms", "qps", "loss_percent"}
@@ -224,12 +222,7 @@ func sweepFigure(_ plan.Figure, subjects []subject) figure {
 				if !yielded || s.planned.Load.Rate <= 0 || cmp.Or(s.planned.SweepOf, s.planned.ID) != sweep {
 					continue
 				}
-				var trials []float64
-				for _, p := range series.Rounds {
-					if p.Value != nil {
-						trials = append(trials, *p.Value)
-					}
-				}
+				trials, _ := series.Values()
 				if rate, v := float64(s.planned.Load.Rate), s.Value(name); v != nil {
 					l.points = append(l.points, spread(rate, *v, trials))
 				} else {

@@ -162,7 +162,7 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	for _, plan := range run.Plans {
 		leftOut += len(plan.LeftOut)
 		for _, slot := range plan.Trials {
-			if !slices.ContainsFunc(run.Skipped, func(k record.Skip) bool { return k.Study == plan.Study && k.ID == slot.Scenario }) {
+			if !run.Skips(plan.Study, slot.Scenario) {
 				planned++
 			}
 		}

@@ -89,7 +89,7 @@ func subjectsOf(run *record.Run, p *plan.Plan, summary analysis.Summary, anchors
 			case len(s.valid) > 0:
 			case len(s.trials) > 0:
 				s.missing = "no valid trial"
-			case slices.ContainsFunc(run.Skipped, func(k record.Skip) bool { return k.Study == p.Study && k.ID == planned.ID }):
+			case run.Skips(p.Study, planned.ID):
 				s.missing = "skipped"
 			default:
 				s.missing = notRun

@@ -83,14 +83,13 @@ func resultsTable(subjects []subject) table {
 
 // countsTable sets the generator's counts beside each server's own.
 func countsTable(subjects []subject) table {
-	servers := map[string]bool{}
+	counted := map[string]int64{}
 	for _, s := range subjects {
-		for name := range s.Received {
-			servers[name] = true
-		}
+		maps.Copy(counted, s.Received)
 	}
+	servers := slices.Sorted(maps.Keys(counted))
 	t := table{Head: []string{"Scenario", "Sent", "Answered", "Lost"}}
-	for _, name := range slices.Sorted(maps.Keys(servers)) {
+	for _, name := range servers {
 		t.Head = append(t.Head, "Counted by "+name)
 	}
 	for _, s := range subjects {
@@ -98,7 +97,7 @@ func countsTable(subjects []subject) table {
 			continue
 		}
 		row := []cell{s.cell(), figureCell(count(s.Sent)), figureCell(count(s.Answered)), figureCell(count(s.Lost))}
-		for _, name := range slices.Sorted(maps.Keys(servers)) {
+		for _, name := range servers {
 			c := cell{Text: absent, Class: "number rate"}
 			if n, ok := s.Received[name]; ok {
 				if c.Text = count(n); s.Answered > 0 {

@@ -57,9 +57,7 @@ func Row(s analysis.Scenario) string {
 // Results writes what kind of run it was, each study's table of scenarios, the scoreboard and any analysis's answer.
 func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
 	var lines []string
-	say := func(text string) {
-		lines = append(lines, wrap(text, func(s string) bool { return utf8.RuneCountInString(s) < cmp.Or(width, 80) })...)
-	}
+	say := func(text string) { lines = append(lines, wrap(text, narrowerThan(cmp.Or(width, 80)))...) }
 	var listed []analysis.Scenario
 	for _, plan := range run.Plans {
 		own := slices.DeleteFunc(slices.Clone(summary.Scenarios), func(s analysis.Scenario) bool { return s.Study != plan.Study })
@@ -122,13 +120,7 @@ func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
 		width = 80
 	}
 	var out strings.Builder
-	line := func(margin, text string) {
-		const indent = len(analysis.NotMeasurable) + 2
-		for _, part := range wrap(text, func(s string) bool { return utf8.RuneCountInString(s) < max(width, 40)-indent }) {
-			fmt.Fprintf(&out, "%-*s%s\n", indent, margin, part)
-			margin = ""
-		}
-	}
+	line := func(margin, text string) { beside(&out, margin, text, width) }
 	// Many claims share a scenario, so each caveat is written once, and referred to by number.
 	var caveats []string
 	for _, c := range summary.Claims {
@@ -201,6 +193,19 @@ func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+// beside writes a text to the right of a word, such as its verdict.
+func beside(out io.Writer, margin, text string, width int) {
+	const indent = len(analysis.NotMeasurable) + 2
+	for _, part := range wrap(text, narrowerThan(max(width, 40)-indent)) {
+		fmt.Fprintf(out, "%-*s%s\n", indent, margin, part)
+		margin = ""
+	}
+}
+
+func narrowerThan(width int) func(string) bool {
+	return func(s string) bool { return utf8.RuneCountInString(s) < width }
 }
 
 // decisive returns a claim's measured parts, or of many, a few of those that kept it from being reproduced.

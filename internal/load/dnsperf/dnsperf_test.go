@@ -196,6 +196,9 @@ func TestRunTellsTheObserver(t *testing.T) {
 	if err != nil || c != (counter{1, 4}) || o.Total.Sent != 640 || o.Command[0] != program {
 		t.Errorf("observed %+v; %s by %q (%v)", c, counts(o.Total), o.Command, err)
 	}
+	if o.Distortion(spec.Shape, load.Path{TruncatedShare: 0.5}).Answers == "" {
+		t.Errorf("truncated replies pass for answers under the flaws %+v", o.Flaws)
+	}
 }
 
 func FuzzOutput(f *testing.F) {

@@ -57,6 +57,9 @@ func TestRecordedRuns(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			if d := o.Distortion(c.shape, load.Path{}); (d.Latency == "") != (c.shape.Transport == load.UDP) {
+				t.Errorf("the flaws %+v give %+v", o.Flaws, d)
+			}
 			m := o.Measured
 			got := fmt.Sprintf("%d sent, %d answered, %d lost, %d ignored, %d connections, mean %.0f ms",
 				m.Sent, m.Answered, m.Lost, o.Ignored, o.Connections.Opened, math.Ceil(m.MeanLatencyMS))
