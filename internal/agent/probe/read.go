@@ -44,14 +44,7 @@ func (r Reader) Read(req Request) (record.Sample, error) {
 	if err != nil {
 		return s, err
 	}
-	for _, pid := range req.PIDs {
-		// A process that has just ended holds no memory.
-		if p, err := proc.Proc(pid); err == nil {
-			if stat, err := p.Stat(); err == nil {
-				s.RSSBytes += int64(stat.ResidentMemory())
-			}
-		}
-	}
+	s.RSSBytes = resident(proc, req.PIDs)
 	s.Conntrack, s.ConntrackMax = r.Conntrack()
 	err = errors.Join(cores(proc, req.CPUs, &s), traffic(proc, &s))
 	if req.Sockets {
@@ -153,4 +146,33 @@ func traffic(proc procfs.FS, s *record.Sample) error {
 		s.ListenDrops = int64(*drops)
 	}
 	return errors.Join(linksErr, snmpErr, netstatErr)
+}
+
+// resident adds up the memory of some processes. Forks of one program, such as NSD's, share their zones,
+// which count once.
+func resident(proc procfs.FS, pids []int) (bytes int64) {
+	byProgram := map[string][]procfs.Proc{}
+	for _, pid := range pids {
+		// A process that has just ended holds no memory.
+		if p, err := proc.Proc(pid); err == nil {
+			program, _ := p.Executable()
+			byProgram[program] = append(byProgram[program], p)
+		}
+	}
+	for program, forks := range byProgram {
+		var shared uint64
+		for _, p := range forks {
+			// Telling the pages apart means walking them, which is too dear to do where none are shared.
+			if len(forks) == 1 || program == "" {
+				stat, _ := p.Stat()
+				bytes += int64(stat.ResidentMemory())
+				continue
+			}
+			pages, _ := p.ProcSMapsRollup()
+			bytes += int64(pages.PrivateClean + pages.PrivateDirty)
+			shared = max(shared, pages.SharedClean+pages.SharedDirty)
+		}
+		bytes += int64(shared)
+	}
+	return bytes
 }
