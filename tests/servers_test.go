@@ -28,7 +28,7 @@ var countedAs = map[load.Transport][]string{
 
 // One trial a server, with a load on each transport. Their rates differ, so no count can pass for another.
 func TestEachServerCountsEachTransport(t *testing.T) {
-	names := []string{"knot-resolver", "unbound", "bind-resolver", "dnsdist", "haproxy", "knot"}
+	names := []string{"knot-resolver", "unbound", "bind-resolver", "dnsdist", "haproxy", "knot", "nsd"}
 	var scenarios strings.Builder
 	for _, name := range names {
 		var shapes, further []string
@@ -38,15 +38,12 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 				shapes, further = append(shapes, shape), append(further, fmt.Sprintf("%s: %s", transport, shape))
 			}
 		}
-		authority := "bind"
-		if name == "knot" {
-			authority = name
-		}
+		path := catalog.Path(name, nil)
 		fmt.Fprintf(&scenarios, `
 	- id: %s
 	  servers: {%s: {names: 20}}
 	  load: %s
-	  loads: {%s}`, name, authority, shapes[0], strings.Join(further[1:], ", "))
+	  loads: {%s}`, name, path[len(path)-1], shapes[0], strings.Join(further[1:], ", "))
 	}
 	o := bench(t, 0, studyFile(t, scenarios.String()))
 	for _, name := range names {
@@ -72,6 +69,7 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 			"knot-resolver": {counter.Handshakes},
 			"unbound":       {counter.Handshakes},
 			"bind-resolver": {counter.Handshakes, counter.QueriesDoT, counter.QueriesDoH},
+			"nsd":           {counter.Handshakes, counter.CacheHits},
 			"haproxy":       {counter.CacheHits},
 			"knot":          {counter.Handshakes, counter.CacheHits},
 		}

@@ -66,6 +66,8 @@ func knotZone(line string) lines {
 	return lines{"config": "remote:\n  - id: far\n    address: BIND\nzone:\n  - domain: my.example\n    " + line}
 }
 
+func nsdZone(line string) lines { return lines{"config": "zone:\n  name: my.example\n  " + line} }
+
 func unboundZone(clause, line string) lines {
 	return lines{"options": `module-config: "respip iterator"`, "config": clause + ":\n name: my.example\n " + line}
 }
@@ -100,6 +102,9 @@ func TestAZoneThatDoesNotLoadIsRejected(t *testing.T) {
 		{"knot", knotZone("file: /run/dnslab/my.zone"), broken, "line 4"},
 		{"knot", knotZone("file: /run/dnslab/my.zone"), "www 60 A 192.0.2.1\n", "SOA"},
 		{"knot", knotZone("master: far"), "", "my.example"},
+		{"nsd", nsdZone("zonefile: missing.zone"), "", "missing.zone"},
+		{"nsd", nsdZone("zonefile: my.zone"), broken, "my.zone:4"},
+		{"nsd", nsdZone("request-xfr: BIND NOKEY"), "", "my.example"},
 		{"unbound", unboundZone("auth-zone", "zonefile: missing.zone"), "", "missing.zone"},
 		{"unbound", unboundZone("auth-zone", "zonefile: my.zone"), broken, "my.zone"},
 		{"unbound", unboundZone("auth-zone", "zonefile: my.zone"), "", "my.example"},

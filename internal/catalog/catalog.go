@@ -26,6 +26,7 @@ import (
 	"dnslab/internal/server/knot"
 	"dnslab/internal/server/knotresolver"
 	"dnslab/internal/server/nodelocal"
+	"dnslab/internal/server/nsd"
 	"dnslab/internal/server/unbound"
 )
 
@@ -42,6 +43,7 @@ var Kinds = []*server.Kind{
 	haproxy.Kind,
 	knot.Kind,
 	internet.Kind,
+	nsd.Kind,
 }
 
 // Servers holds the kinds by name.

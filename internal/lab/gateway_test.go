@@ -35,8 +35,8 @@ func TestEveryPodsPortLeadsToItsServer(t *testing.T) {
 		{"haproxy", 0, load.DoH3, 4, "5443/udp", "10.53.53.58:443/10.53.53.2-10.53.53.13"},
 		{"knot", 0, load.DoQ, 0, "6853/udp", "10.53.53.59:853/10.53.53.2-10.53.53.13"},
 		{"internet", 0, load.TCP, 0, "11053/tcp", "10.53.53.64:53/10.53.53.2-10.53.53.13"},
-		{"bind", 1, load.DoT, 1, "7863/tcp", "10.53.53.60:853/10.53.53.14-10.53.53.25"},
-		{"haproxy", 1, load.DoH3, 0, "8443/udp", "10.53.53.61:443/10.53.53.2-10.53.53.13"},
+		{"bind", 1, load.DoT, 1, "8863/tcp", "10.53.53.61:853/10.53.53.14-10.53.53.25"},
+		{"haproxy", 1, load.DoH3, 0, "9443/udp", "10.53.53.62:443/10.53.53.2-10.53.53.13"},
 	} {
 		located, err := pool.Locate(server.ID{Kind: c.server, Further: c.further})
 		if err != nil {

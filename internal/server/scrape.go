@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
@@ -45,4 +47,16 @@ func Scrape(ctx context.Context, get Get, url string) ([]Sample, error) {
 		}
 	}
 	return samples, nil
+}
+
+// Assignments reads the numbers in lines of name=value.
+func Assignments(text []byte) map[string]float64 {
+	numbers := map[string]float64{}
+	for line := range strings.Lines(string(text)) {
+		name, word, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if value, err := strconv.ParseFloat(word, 64); err == nil {
+			numbers[name] = value
+		}
+	}
+	return numbers
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -91,14 +90,10 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, c := map[string]float64{}, counter.Values{}
-	for line := range strings.Lines(string(body)) {
-		name, text, _ := strings.Cut(strings.TrimSpace(line), "=")
-		if value, err := strconv.ParseFloat(text, 64); err == nil {
-			own[name] = value
-			if rcode, ok := strings.CutPrefix(name, "num.answer.rcode."); ok && rcode != "nodata" && value > 0 {
-				c["rcode_"+rcode] = value
-			}
+	own, c := server.Assignments(body), counter.Values{}
+	for name, value := range own {
+		if rcode, ok := strings.CutPrefix(name, "num.answer.rcode."); ok && rcode != "nodata" && value > 0 {
+			c["rcode_"+rcode] = value
 		}
 	}
 	if err := c.Rename(own, map[string]string{
