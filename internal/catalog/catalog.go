@@ -5,17 +5,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"dnslab/internal/actor"
-	"dnslab/internal/actor/client"
-	"dnslab/internal/actor/lookup"
-	"dnslab/internal/actor/pause"
-	"dnslab/internal/actor/verify"
+	"dnslab/internal/catalog/inagent"
 	"dnslab/internal/load"
-	"dnslab/internal/load/dnsperf"
-	"dnslab/internal/load/flame"
-	"dnslab/internal/load/native"
 
-	"dnslab/internal/record/acted"
 	"dnslab/internal/server"
 	"dnslab/internal/server/bind"
 	"dnslab/internal/server/bindresolver"
@@ -55,6 +47,12 @@ var Servers = func() map[string]*server.Kind {
 	return byName
 }()
 
+// The engines and the actors, by name.
+var (
+	Engines = inagent.Engines
+	Actors  = inagent.Actors
+)
+
 // Path returns a server's name, then the names of those behind it.
 func Path(name string, settings map[string]json.RawMessage) []string {
 	var path []string
@@ -69,26 +67,6 @@ func Path(name string, settings map[string]json.RawMessage) []string {
 		name = forwarder.Next()
 	}
 	return path
-}
-
-// Engines holds every engine by the name that studies and flags use.
-var Engines = map[string]load.Engine{
-	"dnsperf": dnsperf.Engine{},
-	"flame":   flame.Engine{},
-	"native":  native.Engine{},
-}
-
-// Actors holds each actor under the name that studies and results use.
-var Actors = map[string]actor.Actor{
-	// Real clients.
-	acted.ClientKind: client.Actor{},
-	acted.LookupKind: lookup.Actor{},
-
-	// Benchmarks.
-	acted.VerifyKind: verify.Actor{},
-
-	// Faults.
-	acted.PauseKind: pause.Actor{},
 }
 
 // Can says what an engine can do. One that is not listed can do nothing.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/catalog"
+	"dnslab/internal/catalog/inagent"
 	"dnslab/internal/load"
 )
 
@@ -46,7 +46,7 @@ func (r *running) Interval(i load.Interval) {
 }
 
 func engine(name string) (load.Engine, error) {
-	e, ok := catalog.Engines[name]
+	e, ok := inagent.Engines[name]
 	if !ok {
 		return nil, fmt.Errorf("this agent has no engine %q: run \"dnslab up\" to update it", name)
 	}

@@ -19,7 +19,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/delay"
-	"dnslab/internal/catalog"
+	"dnslab/internal/catalog/inagent"
 	"dnslab/internal/x/command"
 	"dnslab/internal/x/stall"
 )
@@ -102,7 +102,7 @@ func (a *Agent) Output(argv []string, output *string) (err error) {
 
 // Act runs an actor.
 func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
-	known, ok := catalog.Actors[act.Kind]
+	known, ok := inagent.Actors[act.Kind]
 	if !ok {
 		return fmt.Errorf("this agent has no actor %q: run \"dnslab up\" to update it", act.Kind)
 	}
