@@ -157,7 +157,7 @@ func TestTwoHosts(t *testing.T) {
 		}
 	})
 
-	t.Run("pods have lanes", func(t *testing.T) {
+	t.Run("pods take the ports in turn", func(t *testing.T) {
 		o := user.bench(t, 0, studyFile(t, `
 		- {id: pods, pods: 4, load: {engine: native, transport: dot, connections: 8, rate: 400}}`))
 		agrees(t, o.scenario(t, "pods"), "bind")

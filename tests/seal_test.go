@@ -145,16 +145,16 @@ func TestSeal(t *testing.T) {
 			"dig", "+tries=1", "+time=1", lab.Node)
 		return err == nil
 	}
-	all := func(stage string, arrives bool) {
+	all := func(when string, arrives bool) {
 		for source, from := range map[string]func(...string) []string{"pod": inPod, "bind": inBIND} {
 			for target, address := range map[string]string{"routed": outsideAddress, "gateway": gateway, "pod-range": outsidePodAddress} {
 				for _, transport := range []string{"notcp", "tcp"} {
-					l.probe(t, from, strings.Join([]string{stage, source, target, transport}, "."), arrives, "@"+address, "-p", probePort, "+"+transport)
+					l.probe(t, from, strings.Join([]string{when, source, target, transport}, "."), arrives, "@"+address, "-p", probePort, "+"+transport)
 				}
 			}
 		}
 		if embeddedResolverAnswers() != arrives {
-			t.Errorf("%s: the node's embedded resolver answers: %v", stage, !arrives)
+			t.Errorf("%s: the node's embedded resolver answers: %v", when, !arrives)
 		}
 	}
 	all("sealed", false)
