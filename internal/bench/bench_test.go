@@ -277,3 +277,20 @@ func TestWhichInstancesStartAnew(t *testing.T) {
 		})
 	}
 }
+
+func TestARestartBetweenTheStepsOfASearchIsNoFault(t *testing.T) {
+	l := newFakeLab(t)
+	b := l.ready(New("test", planned(t, "{id: a, search: {from: 100, to: 200}}")))
+	l.onLoad = func(_ int, at *fakeInstance, outcome *load.Outcome) error {
+		at.counters[counter.RateLimited]++
+		outcome.Measured.Answered = queriesPerLoad * 0.95
+		return nil
+	}
+	if err := b.Execute(t.Context(), watcher{}); err != nil {
+		t.Fatal(err)
+	}
+	starts := l.instances[server.ID{Kind: "bind"}].starts
+	if got := stored(t, b.Dir); got != "a1" || l.loads < 2 || starts != l.loads {
+		t.Errorf("stored %q, after %d loads and %d starts", got, l.loads, starts)
+	}
+}

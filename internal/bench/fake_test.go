@@ -117,6 +117,11 @@ func (l *fakeLab) Start(_ context.Context, id server.ID, launch server.Launch, f
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	in, wanted := l.instances[id], fmt.Sprint(launch.Config.Files, launch.CPUs, launch.Behind)
+	if fresh && !launch.MidTrial {
+		// As when the lab clears its sockets.
+		in.Agents[0].Close()
+		in.Agents = []*agent.Agent{l.agent(id.Kind, in)}
+	}
 	if fresh || in.launched != wanted {
 		l.serial++
 		in.starts++

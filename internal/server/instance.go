@@ -64,6 +64,8 @@ type Launch struct {
 	// Behind is the Serial of the server that it asks. When that changes it starts anew too, since its
 	// cache and its connections are of the old one.
 	Behind int
+	// MidTrial keeps its container, and so the agents that the trial is watching.
+	MidTrial bool `json:"-"`
 }
 
 // Running is an instance that has been started.

@@ -110,6 +110,7 @@ func (p path) Measure(ctx context.Context, up *Setup, t *record.Trial, send func
 		if !p.spoiled[s.ID] {
 			continue
 		}
+		s.MidTrial = true
 		anew, err := p.start(ctx, s.ID, s.Launch, true)
 		if err != nil {
 			return err

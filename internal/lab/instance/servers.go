@@ -105,7 +105,7 @@ func (s *Servers) Start(ctx context.Context, id server.ID, launch server.Launch,
 		return server.Running{}, fmt.Errorf("%w, and your %s could send queries outside: undo that edit, or %s",
 			ErrUnsealed, edit.Path, SealedInstead)
 	}
-	if fresh {
+	if fresh && !launch.MidTrial {
 		if err := s.clearSockets(ctx, id); err != nil {
 			return server.Running{}, err
 		}
