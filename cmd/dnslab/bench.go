@@ -44,7 +44,7 @@ func benchCommand() *cobra.Command {
 				return badInput(err)
 			}
 			b.HostSettings = f.hostSettings
-			view := &benchView{bench: b, repeats: f.from+f.resume != "", becomesLatest: true}
+			view := &benchView{bench: b, root: record.Root, repeats: f.from+f.resume != "", becomesLatest: true}
 			if f.dryRun {
 				view.dryRun(cmd.OutOrStdout(), f.resume == "")
 				return nil

@@ -78,7 +78,7 @@ func (v *benchView) run(cmd *cobra.Command, l *lab.Lab) error {
 			return badInput(err)
 		}
 		if b.Dir == "" {
-			if b.Dir, err = record.NewFolder(record.Root, b.Run.Started); err != nil {
+			if b.Dir, err = record.NewFolder(v.root, b.Run.Started); err != nil {
 				return err
 			}
 		}

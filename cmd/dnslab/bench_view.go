@@ -22,6 +22,8 @@ import (
 type benchView struct {
 	progress *progress.Printer
 	bench    *bench.Bench
+	// root is where a run that has no folder yet gets one.
+	root string
 	// repeats is set for a run of a stored plan.
 	repeats bool
 	// becomesLatest has results/latest point at the run, once that has measured something.
@@ -100,21 +102,17 @@ func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
 	for _, s := range analysis.Summarize(own).Scenarios {
 		v.progress.Say("%s", report.Row(s))
 		if s.Repeats > 0 && v.becomesLatest {
-			v.moveLatest()
+			v.becomesLatest = false
+			// The run does not depend on that link.
+			if err := record.PointLatest(record.Root, v.bench.Dir); err != nil {
+				v.progress.Say("Note: %v.", err)
+			}
 		}
 		for _, invalid := range s.Invalid {
 			if invalid.Round == t.Round && !invalid.Retried {
 				v.progress.Say("  invalid: %q", invalid.Reason)
 			}
 		}
-	}
-}
-
-// moveLatest does not fail, since the run does not depend on that link.
-func (v *benchView) moveLatest() {
-	v.becomesLatest = false
-	if err := record.PointLatest(record.Root, v.bench.Dir); err != nil {
-		v.progress.Say("Note: %v.", err)
 	}
 }
 

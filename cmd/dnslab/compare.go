@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -43,8 +42,12 @@ func compareCommand() *cobra.Command {
   dnslab compare baseline results/latest --fail-on-regression=10% --metric answers_per_cpu_second`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, dirs []string) error {
-			if err := checkComparedMetrics(metrics); err != nil {
-				return badInput(err)
+			known := metric.Names(metric.All)
+			for _, name := range metrics {
+				if !slices.Contains(known, name) {
+					return badInput(fmt.Errorf("--metric %s is unknown: choose from %s",
+						name, strings.Join(known, ", ")))
+				}
 			}
 			runs := make([]*record.Run, len(dirs))
 			for i, dir := range dirs {
@@ -100,19 +103,6 @@ func compareCommand() *cobra.Command {
 	return cmd
 }
 
-func checkComparedMetrics(metrics []string) error {
-	var known []string
-	for _, m := range metric.All {
-		known = append(known, m.Name)
-	}
-	for _, name := range metrics {
-		if !slices.Contains(known, name) {
-			return errors.New("--metric " + name + " is unknown: choose from " + strings.Join(known, ", "))
-		}
-	}
-	return nil
-}
-
 func printComparisons(w io.Writer, baseline string, runs []comparedRun, tolerance unit.Share, asJSON bool) error {
 	if asJSON {
 		return indentedJSON(w).Encode(map[string]any{
@@ -123,9 +113,7 @@ func printComparisons(w io.Writer, baseline string, runs []comparedRun, toleranc
 	table := newTable(w)
 	for _, c := range runs {
 		fmt.Fprintf(table, "%s against the baseline %s\n", c.Dir, baseline)
-		for _, warning := range c.Warnings {
-			fmt.Fprintln(table, "Warning:", warning)
-		}
+		printEach(table, "Warning: ", c.Warnings)
 		for _, s := range c.Scenarios {
 			printSharedScenario(table, s)
 		}
@@ -163,7 +151,5 @@ func printSharedScenario(table io.Writer, s analysis.SharedScenario) {
 		fmt.Fprintf(table, "  loss_percent\t%s\t%s\n", figure(s.Baseline.LossPercent), figure(s.Run.LossPercent))
 	}
 	fmt.Fprintf(table, "  valid repeats\t%d\t%d\n", s.Baseline.Repeats, s.Run.Repeats)
-	for _, warning := range s.Warnings {
-		fmt.Fprintln(table, "  Warning:", warning)
-	}
+	printEach(table, "  Warning: ", s.Warnings)
 }

@@ -99,8 +99,6 @@ func announceEdits(cmd *cobra.Command, notes []string, err error) error {
 	if slices.Contains([]string{"init", "help", "completion", cobra.ShellCompRequestCmd}, cmd.Name()) {
 		return nil
 	}
-	for _, note := range notes {
-		fmt.Fprintln(cmd.ErrOrStderr(), note)
-	}
+	printEach(cmd.ErrOrStderr(), "", notes)
 	return badInput(err)
 }

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,10 +25,7 @@ var agents embed.FS
 // withLab makes a command's function from one that needs the lab, and if it changes it, the lock.
 func withLab(lock bool, run func(*cobra.Command, *lab.Lab) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, _ []string) error {
-		programs, err := fs.Sub(agents, "agents")
-		if err != nil {
-			return err
-		}
+		programs, _ := fs.Sub(agents, "agents") // Only a bad name fails.
 		l, err := lab.New(programs, progress.New(os.Stderr))
 		if err != nil {
 			return err
@@ -99,15 +95,14 @@ func upCommand() *cobra.Command {
 }
 
 func printState(out io.Writer, l *lab.Lab, state lab.State) error {
-	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	if !l.Usual() {
-		fmt.Fprintf(w, "Environment\t%s\n", l.Environment)
-	}
-	if why, missing := state.Missing["grafana"]; missing {
-		fmt.Fprintf(w, "Grafana\tmissing: %s. Measurements and reports do not need it.\n", why)
-	} else {
-		fmt.Fprintf(w, "Grafana\t%s (to edit, log in as admin with the password in %s)\n", state.Grafana, l.GrafanaPassword())
-	}
+	w := newTable(out)
+	row := rowsOf(w)
+	whyNoGrafana, noGrafana := state.Missing["grafana"]
+	whyNoFlame, noFlame := state.Missing["flame"]
+	row(!l.Usual(), "Environment", "%s", l.Environment)
+	row(noGrafana, "Grafana", "missing: %s. Measurements and reports do not need it.", whyNoGrafana)
+	row(!noGrafana, "Grafana", "%s (to edit, log in as admin with the password in %s)",
+		state.Grafana, l.GrafanaPassword())
 	fmt.Fprintf(w, "Prometheus\t%s\n", state.Prometheus)
 	bind := state.Addresses["bind"]
 	if l.Environment.Apart() {
@@ -120,12 +115,8 @@ func printState(out io.Writer, l *lab.Lab, state lab.State) error {
 	} else if own != nil {
 		fmt.Fprintf(w, "Your server\t%v\n", own.Permit())
 	}
-	if l.Environment.Load.Runner == environment.Kind {
-		fmt.Fprintf(w, "Kubeconfig\t%s\n", l.Kubeconfig())
-	}
-	if why, missing := state.Missing["flame"]; missing {
-		fmt.Fprintf(w, "Flamethrower\tmissing: %s.\n", why)
-	}
+	row(l.Environment.Load.Runner == environment.Kind, "Kubeconfig", "%s", l.Kubeconfig())
+	row(noFlame, "Flamethrower", "missing: %s.", whyNoFlame)
 	return w.Flush()
 }
 
@@ -188,9 +179,7 @@ func doctorCommand() *cobra.Command {
 				return err
 			}
 			checks := l.Doctor(cmd.Context())
-			for _, check := range checks {
-				fmt.Fprintln(cmd.OutOrStdout(), check)
-			}
+			printEach(cmd.OutOrStdout(), "", checks)
 			if slices.ContainsFunc(checks, func(c lab.Check) bool { return c.Level == lab.Problem }) {
 				return errors.New("the lab cannot run until the problems above are mended")
 			}

@@ -82,9 +82,7 @@ func runLoad(cmd *cobra.Command, spec load.Spec, columns load.Columns, allowed, 
 		"so a wrong or truncated one can count as an answer. The native engine checks them.", version)
 	notes.If(spec.Transport.Encrypted() && !spec.Insecure && !engine.Capabilities().SecureOptions,
 		"%s does not verify the server's certificate.", version)
-	for _, note := range notes {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", note)
-	}
+	printEach(cmd.ErrOrStderr(), "Warning: ", notes)
 
 	progress := loadProgress{cmd.ErrOrStderr(), asJSON, describeLoad(spec, version, queries), spec}
 	var outcome load.Outcome
@@ -143,9 +141,7 @@ func cleanLoadQueries(ctx context.Context, source string, columns load.Columns, 
 		return workload.Report{}, fmt.Errorf("writing the cleaned queries: %w", err)
 	}
 	report, err := workload.Options{Columns: columns}.Clean(ctx, file, source, form)
-	if err = errors.Join(err, file.Close()); errors.As(err, new(*workload.InputError)) {
-		return report, badInput(err)
-	}
+	err = workloadError(errors.Join(err, file.Close()))
 	if r := spec.Replay; err == nil && r != nil && spec.Duration == 0 && r.MaxGap == 0 &&
 		report.Duration.Seconds()/r.Speed > load.MaxDuration.Seconds() {
 		return report, badInput(fmt.Errorf("replaying %s would take more than %s: give --duration, --max-gap or a higher --speed", source, load.MaxDuration))

@@ -131,11 +131,7 @@ func newLoadResult(spec load.Spec, version string, o load.Outcome, skipped int) 
 
 func (r loadResult) writeText(stdout, stderr io.Writer) error {
 	w := newTable(stdout)
-	row := func(shown bool, label, format string, args ...any) {
-		if shown {
-			fmt.Fprintf(w, "%s\t%s\n", label, fmt.Sprintf(format, args...))
-		}
-	}
+	row := rowsOf(w)
 	percentiles := func(p load.Percentiles) string {
 		return fmt.Sprintf("p50 %s, p95 %s, p99 %s", loadMS(p.P50, "unknown"), loadMS(p.P95, "unknown"), loadMS(p.P99, "unknown"))
 	}
@@ -169,8 +165,6 @@ func (r loadResult) writeText(stdout, stderr io.Writer) error {
 		row(true, "Phase "+name, "%d sent, %d lost; latency, ms: %s", p.Sent, p.Lost, percentiles(p.LatencyMS))
 	}
 	err := w.Flush()
-	for _, warning := range r.Warnings {
-		fmt.Fprintln(stderr, "Warning:", warning)
-	}
+	printEach(stderr, "Warning: ", r.Warnings)
 	return err
 }

@@ -30,9 +30,7 @@ func printModels(w io.Writer, answers []need.Answer, asJSON bool) error {
 		}
 		notes.Merge(a.Notes...)
 	}
-	for _, text := range append(notes, modelNote) {
-		fmt.Fprintln(table, text)
-	}
+	printEach(table, "", append(notes, modelNote))
 	return table.Flush()
 }
 
@@ -73,8 +71,6 @@ func printModel(w io.Writer, a need.Answer) {
 		fmt.Fprintf(w, "  %s\t%s\t%s\t%s\t%s\t%s\n",
 			c.Algorithm, n(c.PerSecond), n(c.VerifyingCores), n(a.ResolvingCores), n(c.Cores), full)
 	}
-	for _, warning := range a.Warnings {
-		fmt.Fprintln(w, "Warning:", warning)
-	}
+	printEach(w, "Warning: ", a.Warnings)
 	fmt.Fprintln(w)
 }

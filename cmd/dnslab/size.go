@@ -12,7 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/lab"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/sizing"
@@ -150,15 +149,8 @@ func (f *sizeFlags) runTrial(cmd *cobra.Command, answer sizing.Answer, dir strin
 	defer cmd.SetOut(stdout)
 	b := bench.New(version, []plan.Plan{trial.Plan})
 	b.Dir = f.out
-	err := withLab(true, func(cmd *cobra.Command, l *lab.Lab) (err error) {
-		if b.Dir == "" {
-			b.Dir, err = record.NewFolder(filepath.Join(dir, "confirmations"), b.Run.Started)
-			if err != nil {
-				return err
-			}
-		}
-		return (&benchView{bench: b}).run(cmd, l)
-	})(cmd, nil)
+	view := &benchView{bench: b, root: filepath.Join(dir, "confirmations")}
+	err := withLab(true, view.run)(cmd, nil)
 	if err != nil {
 		return nil, fmt.Errorf("running the mixed trial: %w", err)
 	}

@@ -58,9 +58,7 @@ func validate(cmd *cobra.Command, file string) (string, error) {
 		return "", err
 	}
 	err = s.Validate(cmd.Context())
-	for _, warning := range s.Warnings() {
-		fmt.Fprintln(cmd.ErrOrStderr(), warning)
-	}
+	printEach(cmd.ErrOrStderr(), "", s.Warnings())
 	if s.Lesson() != nil {
 		// That reports the study's problems under the usual profile too.
 		if _, lessonErr := lesson.Read(cmd.Context(), s); lessonErr != nil {

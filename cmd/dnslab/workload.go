@@ -143,7 +143,7 @@ func synthWorkloadCommand() *cobra.Command {
 					if s.Names, report, err = options.Names(cmd.Context(), names); err != nil {
 						return report, err
 					}
-					printWorkloadWarnings(cmd, report.Warnings())
+					printEach(cmd.ErrOrStderr(), "warning: ", report.Warnings())
 				}
 				return s.Write(cmd.Context(), dst, form)
 			})

@@ -2,13 +2,11 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -29,7 +27,7 @@ func inspectWorkloadCommand() *cobra.Command {
 			if err != nil {
 				return workloadError(err)
 			}
-			defer printWorkloadWarnings(cmd, report.AllWarnings())
+			defer printEach(cmd.ErrOrStderr(), "warning: ", report.AllWarnings())
 			if asJSON {
 				return printWorkloadJSON(cmd.OutOrStdout(), report)
 			}
@@ -52,18 +50,18 @@ func queriesByType(r workload.Report) map[string]int {
 
 func printWorkloadJSON(w io.Writer, r workload.Report) error {
 	out := struct {
-		Queries         int                `json:"queries"`
-		Clients         *int               `json:"clients"`
-		Skipped         int                `json:"skipped"`
-		Form            workload.Form      `json:"form"`
-		Compression     string             `json:"compression,omitempty"`
-		DurationS       *float64           `json:"duration_s"`
-		LongestSilenceS *float64           `json:"longest_silence_s"`
-		Types           map[string]int     `json:"types"`
-		Responses       map[string]int     `json:"responses,omitempty"`
-		OtherPackets    int                `json:"other_packets,omitempty"`
-		Problems        []workload.Problem `json:"problems,omitempty"`
-		Warnings        []string           `json:"warnings"`
+		Queries         int            `json:"queries"`
+		Clients         *int           `json:"clients"`
+		Skipped         int            `json:"skipped"`
+		Form            workload.Form  `json:"form"`
+		Compression     string         `json:"compression,omitempty"`
+		DurationS       *float64       `json:"duration_s"`
+		LongestSilenceS *float64       `json:"longest_silence_s"`
+		Types           map[string]int `json:"types"`
+		Responses       map[string]int `json:"responses,omitempty"`
+		OtherPackets    int            `json:"other_packets,omitempty"`
+		Problems        []list.Problem `json:"problems,omitempty"`
+		Warnings        []string       `json:"warnings"`
 	}{
 		Queries: r.Queries, Skipped: r.Skipped, Form: r.Form, Compression: r.Compression,
 		Types: queriesByType(r), Responses: r.Responses, OtherPackets: r.OtherPackets,
@@ -72,13 +70,11 @@ func printWorkloadJSON(w io.Writer, r workload.Report) error {
 	if r.Form == workload.Capture {
 		out.Clients, out.DurationS, out.LongestSilenceS = &r.Clients, new(r.Duration.Seconds()), new(r.LongestSilence.Seconds())
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(out)
+	return indentedJSON(w).Encode(out)
 }
 
 func printWorkload(w io.Writer, r workload.Report) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	table := newTable(w)
 	form := string(r.Form)
 	if r.Compression != "" {
 		form += ", " + r.Compression
@@ -86,24 +82,19 @@ func printWorkload(w io.Writer, r workload.Report) error {
 	if r.HeaderLine > 0 {
 		form += fmt.Sprintf(", with a header on line %d", r.HeaderLine)
 	}
-	fmt.Fprintf(table, "Form\t%s\nQueries\t%d\nSkipped\t%d\nTypes\t%s\n", form, r.Queries, r.Skipped, largestCounts(queriesByType(r)))
-	if r.Form == workload.Capture {
-		fmt.Fprintf(table, "Clients\t%d\n", r.Clients)
-	}
+	row := rowsOf(table)
+	fmt.Fprintf(table, "Form\t%s\nQueries\t%d\nSkipped\t%d\n", form, r.Queries, r.Skipped)
+	row(true, "Types", "%s", largestCounts(queriesByType(r)))
+	row(r.Form == workload.Capture, "Clients", "%d", r.Clients)
 	if r.Duration > 0 {
-		fmt.Fprintf(table, "Duration\t%v\nLongest silence\t%v\n", r.Duration.Round(time.Microsecond), r.LongestSilence.Round(time.Microsecond))
-		rate, format := float64(r.Queries-1)/r.Duration.Seconds(), "Mean rate\t%.0f QPS\n"
-		if rate < 100 {
-			format = "Mean rate\t%.2g QPS\n"
-		}
-		fmt.Fprintf(table, format, rate)
+		rate := float64(r.Queries-1) / r.Duration.Seconds()
+		row(true, "Duration", "%v", r.Duration.Round(time.Microsecond))
+		row(true, "Longest silence", "%v", r.LongestSilence.Round(time.Microsecond))
+		row(rate >= 100, "Mean rate", "%.0f QPS", rate)
+		row(rate < 100, "Mean rate", "%.2g QPS", rate)
 	}
-	if len(r.Responses) > 0 {
-		fmt.Fprintf(table, "Responses\t%s\n", largestCounts(r.Responses))
-	}
-	if r.OtherPackets > 0 {
-		fmt.Fprintf(table, "Other packets\t%d\n", r.OtherPackets)
-	}
+	row(len(r.Responses) > 0, "Responses", "%s", largestCounts(r.Responses))
+	row(r.OtherPackets > 0, "Other packets", "%d", r.OtherPackets)
 	return table.Flush()
 }
 

@@ -63,7 +63,7 @@ func (o *workloadOutput) write(cmd *cobra.Command, input string, fallback worklo
 	if err != nil {
 		return workloadError(err)
 	}
-	printWorkloadWarnings(cmd, report.Warnings())
+	printEach(cmd.ErrOrStderr(), "warning: ", report.Warnings())
 	if unknown := report.FlameUnknown(); form == workload.List && len(unknown) > 0 {
 		fmt.Fprintf(cmd.ErrOrStderr(), "note: Flamethrower cannot send %s; --to flame leaves those out\n", strings.Join(unknown, ", "))
 	}
@@ -73,10 +73,4 @@ func (o *workloadOutput) write(cmd *cobra.Command, input string, fallback worklo
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "Wrote %d queries%s to %s.\n", report.Queries, from, where)
 	return nil
-}
-
-func printWorkloadWarnings(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", warning)
-	}
 }

@@ -25,7 +25,7 @@ func (a *Agent) Probe(ctx context.Context, request Probe) (record.Sample, error)
 	if err != nil || a.Router == nil {
 		return sample, err
 	}
-	table, err := a.Router.Conntrack(ctx)
+	table, err := call[Conntrack](ctx, a.Router.Client, "Conntrack", None{}, callLimit)
 	sample.Conntrack, sample.ConntrackMax = table.Count, table.Max
 	return sample, err
 }

@@ -104,11 +104,6 @@ func (c *Client) Probe(ctx context.Context, p Probe) (record.Sample, error) {
 	return call[record.Sample](ctx, c, "Probe", p, callLimit)
 }
 
-// Conntrack reads the connection tracking table of the agent's network namespace.
-func (c *Client) Conntrack(ctx context.Context) (Conntrack, error) {
-	return call[Conntrack](ctx, c, "Conntrack", None{}, callLimit)
-}
-
 // Machine describes the machine.
 func (c *Client) Machine(ctx context.Context) (Machine, error) {
 	return call[Machine](ctx, c, "Machine", None{}, callLimit)
@@ -176,7 +171,7 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 		case err != nil:
 			return load.Outcome{}, err
 		case event.Ready:
-			if err := held.release(ctx, c); err != nil {
+			if err := held.release(ctx, c, held.zero); err != nil {
 				return load.Outcome{}, err
 			}
 		case event.Started:

@@ -3,12 +3,13 @@ package agent
 import (
 	"context"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/load"
+	"dnslab/internal/x/await"
 )
 
 // Share is one agent's part of a load.
@@ -43,8 +44,8 @@ func (c *Client) readClock(ctx context.Context) (best clock, _ error) {
 type gate struct {
 	load.Observer
 	clock
-	// open waits for the others, and returns the moment to start at.
-	open    func(context.Context) (time.Time, error)
+	// release waits for the others, and then tells the agent when to start.
+	release func(ctx context.Context, c *Client, zero time.Time) error
 	started time.Time
 }
 
@@ -60,28 +61,25 @@ func RunTogether(ctx context.Context, shares []Share) (load.Outcome, error) {
 		}
 		gates[i], slowest = &gate{Observer: share.Observer, clock: c}, max(slowest, c.roundTrip)
 	}
-	var arriving sync.Mutex
+	var arrived atomic.Int64
 	var start time.Time
-	waiting, ready := len(shares), make(chan struct{})
-	open := func(ctx context.Context) (time.Time, error) {
-		arriving.Lock()
-		if waiting--; waiting == 0 {
+	ready := make(chan struct{})
+	release := func(ctx context.Context, c *Client, zero time.Time) error {
+		if arrived.Add(1) == int64(len(shares)) {
 			// Long enough for the word to reach every agent.
 			start = time.Now().Add(50*time.Millisecond + 4*slowest)
 			close(ready)
 		}
-		arriving.Unlock()
-		select {
-		case <-ready:
-			return start, nil
-		case <-ctx.Done():
-			return time.Time{}, context.Cause(ctx)
+		if !await.Event(ctx, ready) {
+			return context.Cause(ctx)
 		}
+		return c.do(ctx, "Release", start.Sub(zero))
 	}
+
 	outcomes := make([]load.Outcome, len(shares))
 	all, ctx := errgroup.WithContext(ctx)
 	for i, share := range shares {
-		gates[i].open = open
+		gates[i].release = release
 		all.Go(func() (err error) {
 			outcomes[i], err = share.Run(ctx, share.Spec, gates[i])
 			return err
@@ -98,13 +96,4 @@ func RunTogether(ctx context.Context, shares []Share) (load.Outcome, error) {
 		}
 	}
 	return merged, err
-}
-
-// release tells the agent when to start, once every share is ready.
-func (g *gate) release(ctx context.Context, c *Client) error {
-	start, err := g.open(ctx)
-	if err != nil {
-		return err
-	}
-	return c.do(ctx, "Release", start.Sub(g.zero))
 }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"dnslab/internal/catalog"
@@ -68,7 +66,7 @@ func settingsFiles(name string, settings json.RawMessage) map[string]unit.File {
 	return files
 }
 
-// checkQueries also lets a capture take the near of synthetic traffic, so that one study serves both.
+// checkQueries also lets a capture take the place of synthetic traffic, so that one study serves both.
 func (p *planner) checkQueries(l *plan.Load, n *node) {
 	at := n.Near("queries")
 	if l.Queries == "" || !p.checkFile(l.Queries, at) {
@@ -138,34 +136,34 @@ func (p *planner) checkOnce(key string, at *node, check func() error) {
 	}
 }
 
-// inputsOf returns the user's files that a scenario reads.
-func inputsOf(s plan.Scenario) []unit.File {
-	files := []unit.File{s.Load.Queries}
-	for _, l := range s.Loads {
-		files = append(files, l.Queries)
+// inputsOf returns the user's files that some scenarios read, with no hashes yet.
+func inputsOf(scenarios ...plan.Scenario) map[unit.File]string {
+	inputs := map[unit.File]string{}
+	for _, s := range scenarios {
+		for _, l := range s.AllLoads() {
+			inputs[l.Queries] = ""
+		}
+		for name, settings := range s.Servers {
+			for _, file := range settingsFiles(name, settings) {
+				inputs[file] = ""
+			}
+		}
 	}
-	for name, settings := range s.Servers {
-		files = slices.AppendSeq(files, maps.Values(settingsFiles(name, settings)))
-	}
-	return slices.DeleteFunc(files, func(file unit.File) bool { return file == "" })
+	delete(inputs, "")
+	return inputs
 }
 
-func (p *planner) hashInputs() error {
-	inputs := map[unit.File]string{}
-	for _, s := range p.plan.Scenarios {
-		for _, file := range inputsOf(s) {
-			inputs[file] = ""
-		}
-	}
+func (p *planner) hashInputs() (err error) {
+	inputs := inputsOf(p.plan.Scenarios...)
 	for file := range inputs {
-		if p.study.hashes[string(file)] == "" {
-			sum, err := plan.HashFile(file)
-			if err != nil {
-				return fmt.Errorf("reading an input of %s: %w", p.study.Name, err)
-			}
-			p.study.hashes[string(file)] = sum
+		if p.study.hashes[file] == "" {
+			p.study.hashes[file], err = plan.HashFile(file)
 		}
-		inputs[file] = p.study.hashes[string(file)]
+		if err != nil {
+			delete(p.study.hashes, file)
+			return fmt.Errorf("reading an input of %s: %w", p.study.Name, err)
+		}
+		inputs[file] = p.study.hashes[file]
 		p.plan.Inputs = inputs
 	}
 	return nil

@@ -73,9 +73,8 @@ func (p *planner) checkLoad(points []plan.Scenario, n *node) {
 	}
 	// One engine for all, so that scenarios which a claim compares differ in nothing else.
 	engine := cmp.Or(l.Engine, load.DefaultEngine)
-	err := refusal(func(s plan.Scenario) error { return checkEngine(s, engine) })
-	if err != nil && (p.options.Engine == "" || engine == plan.NoEngine) {
-		p.addLoadProblems(at, err)
+	if p.options.Engine == "" || engine == plan.NoEngine {
+		p.addLoadProblems(at, refusal(func(s plan.Scenario) error { return checkEngine(s, engine) }))
 	}
 	for i := range points {
 		s := &points[i]
@@ -114,24 +113,21 @@ func (p *planner) checkTarget(l plan.Load, n *node) bool {
 	return true
 }
 
-// addLoadProblems places each line of an error at the first key of the load that it names.
+// addLoadProblems reports each line of an error, if there is one, at the first key of the load that it names.
 func (p *planner) addLoadProblems(n *node, err error) {
-	for line := range strings.SplitSeq(err.Error(), "\n") {
-		p.Add(n.Named(line), "%s", line)
+	if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			p.Add(n.Named(line), "%s", line)
+		}
 	}
 }
 
 // checkOwn reports what own.Check would find. n is the scenario, and written is n without the defaults.
 func (p *planner) checkOwn(s plan.Scenario, n, written *node) {
-	report := func(at *node, err error) {
-		if err != nil {
-			p.addLoadProblems(at, err)
-		}
-	}
-	report(n, own.CheckSetup(s))
-	report(n.Near("load"), own.CheckLoad(s.Load, s.Search != nil || n.Has("sweep")))
+	p.addLoadProblems(n, own.CheckSetup(s))
+	p.addLoadProblems(n.Near("load"), own.CheckLoad(s.Load, s.Search != nil || n.Has("sweep")))
 	for name, l := range s.Loads {
-		report(n.Near("loads", name), own.CheckLoad(l.Load, false))
+		p.addLoadProblems(n.Near("loads", name), own.CheckLoad(l.Load, false))
 	}
 	for _, key := range []string{"servers", "server_cores", "instance"} {
 		if written.Has(key) {

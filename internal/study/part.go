@@ -39,7 +39,7 @@ func (p *planner) addLoads(s *plan.Scenario, scenario *node) {
 		if n.Null() {
 			continue
 		}
-		if !document.SafeID.MatchString(name) || len(name) > document.MaxIDLength {
+		if !document.IsID(name) {
 			p.Add(key, "%q cannot name a load: use up to %d letters, digits, dots, dashes and underscores", name, document.MaxIDLength)
 		}
 		l := plan.Further{
@@ -73,8 +73,6 @@ func (p *planner) checkFurther(s *plan.Scenario, l *plan.Further, n *node) {
 	case l.Start+l.Duration > s.End():
 		p.Add(n.Near("duration"), "this load would end at %s, after the main load, which ends at %s with its warm-up", l.Start+l.Duration, s.End())
 	case p.checkTarget(l.Load, n):
-		if err := cmp.Or(l.Validate(), catalog.Engines[l.Engine].Check(l.Shape)); err != nil {
-			p.addLoadProblems(n, err)
-		}
+		p.addLoadProblems(n, cmp.Or(l.Validate(), catalog.Engines[l.Engine].Check(l.Shape)))
 	}
 }

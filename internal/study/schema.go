@@ -92,11 +92,7 @@ func reflectSchema(value any) *jsonschema.Schema {
 		case reflect.TypeFor[load.Transport]():
 			return &jsonschema.Schema{Type: "string", Enum: enum(load.Transports)}
 		case reflect.TypeFor[metricName]():
-			s := &jsonschema.Schema{Type: "string"}
-			for _, m := range metric.All {
-				s.Enum = append(s.Enum, m.Name)
-			}
-			return s
+			return &jsonschema.Schema{Type: "string", Enum: enum(metric.Names(metric.All))}
 		case reflect.TypeFor[identifier]():
 			return &jsonschema.Schema{Type: "string", Format: document.FormatID}
 		case reflect.TypeFor[quantity]():

@@ -17,7 +17,6 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/unit"
 	"dnslab/internal/x/document"
 	"dnslab/internal/x/secret"
 )
@@ -48,7 +47,7 @@ func PlansToRun(dir string) ([]plan.Plan, error) {
 // Check holds a stored plan, which anyone may have written, to the rules and limits of a study file.
 // It covers what is run. What is only reported needs none: a report takes any plan.
 func Check(p plan.Plan) error {
-	if !isID(p.Study) {
+	if !document.IsID(p.Study) {
 		return fmt.Errorf("%.100q cannot name a study", p.Study)
 	}
 	if len(p.Scenarios) > maxScenarios {
@@ -62,7 +61,7 @@ func Check(p plan.Plan) error {
 		if err := checkScenario(s); err != nil {
 			return fmt.Errorf("the scenario %.100q of %s: %w", s.ID, p.Study, err)
 		}
-		for _, file := range inputsOf(s) {
+		for file := range inputsOf(s) {
 			if _, noted := p.Inputs[file]; !noted {
 				return fmt.Errorf("the scenario %s of %s reads %s, which is not among its inputs", s.ID, p.Study, file)
 			}
@@ -84,21 +83,12 @@ func Check(p plan.Plan) error {
 
 // Adopt readies a plan that was made from another run's settings: it notes the files that they name, and checks it.
 func Adopt(p *plan.Plan) error {
-	p.Inputs = map[unit.File]string{}
-	for _, s := range p.Scenarios {
-		for _, file := range inputsOf(s) {
-			p.Inputs[file] = ""
-		}
-	}
+	p.Inputs = inputsOf(p.Scenarios...)
 	return cmp.Or(Check(*p), p.RefreshInputs())
 }
 
-func isID(text string) bool {
-	return document.SafeID.MatchString(text) && len(text) <= document.MaxIDLength
-}
-
 func checkScenario(s plan.Scenario) error {
-	if id, rate, swept := strings.Cut(s.ID, "@"); !isID(id) || swept && !isID(rate) {
+	if id, rate, swept := strings.Cut(s.ID, "@"); !document.IsID(id) || swept && !document.IsID(rate) {
 		return errors.New("that cannot be an id")
 	}
 	var values map[string]any
@@ -128,7 +118,7 @@ func checkScenario(s plan.Scenario) error {
 	}
 	problems := []error{shapeOf(s).Validate(), checkEngine(s, s.Load.Engine)}
 	for name, l := range s.Loads {
-		if !isID(name) || !catalog.Can(l.Engine).Phases || l.Target != s.Load.Target || l.Start+l.Duration > s.End() {
+		if !document.IsID(name) || !catalog.Can(l.Engine).Phases || l.Target != s.Load.Target || l.Start+l.Duration > s.End() {
 			return fmt.Errorf("the load %.100q needs a plain name, the native engine, and the main load's target and end", name)
 		}
 		problems = append(problems, l.Validate(), catalog.Engines[l.Engine].Check(l.Shape))

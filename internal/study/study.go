@@ -38,7 +38,7 @@ type Study struct {
 	problems Problems
 	// checked remembers each input file's check, which may be slow, across scenarios and profiles.
 	checked map[string]error
-	hashes  map[string]string
+	hashes  map[unit.File]string
 	// clients counts those in each capture that is replayed.
 	clients map[unit.File]int
 	// skipped holds what those checks left out of query files.
@@ -108,7 +108,7 @@ func Parse(name string, text []byte, dir string) (*Study, error) {
 	if root == nil {
 		return nil, f.Problems.Err()
 	}
-	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[string]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
+	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[unit.File]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
 }
 
 // Lesson returns what the file has under that key, which package lesson reads, or nil.

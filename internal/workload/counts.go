@@ -1,8 +1,6 @@
 package workload
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -19,14 +17,11 @@ const maxCounted = 2_000_000
 func (r *Reader) spread() (func() (list.Question, error), error) {
 	var questions []list.Question
 	var total float64
-	for {
-		q, err := r.nextQuestion()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
+	err := Each(r.nextQuestion, func(q list.Question) {
 		questions, total = append(questions, q), total+float64(q.Count)
+	})
+	if err != nil {
+		return nil, err
 	}
 	scale := min(1, float64(max(maxCounted, len(questions)))/max(total, 1))
 	var order []int32
@@ -44,8 +39,8 @@ func (r *Reader) spread() (func() (list.Question, error), error) {
 		}
 	}
 	if scale < 1 {
-		r.report.notes = append(r.report.notes,
-			fmt.Sprintf("the counts add up to %.0f, and are scaled to %d queries with the same shares", total, len(order)))
+		r.report.notes.Add("the counts add up to %.0f, and are scaled to %d queries with the same shares",
+			total, len(order))
 		r.report.skip(skipRare, unsent)
 	}
 	rand.New(rand.NewPCG(1, 0)).Shuffle(len(order), func(i, j int) { order[i], order[j] = order[j], order[i] })

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/miekg/dns"
@@ -48,15 +47,6 @@ func (d *dropped) add(p parts) {
 	for i := range d {
 		d[i] += int(p >> i & 1)
 	}
-}
-
-func (d dropped) warnings() (warnings []string) {
-	for i, n := range d {
-		if n > 0 {
-			warnings = append(warnings, fmt.Sprintf("%d kept without %s", n, partNames[i]))
-		}
-	}
-	return warnings
 }
 
 func optionPart(code uint16) parts {

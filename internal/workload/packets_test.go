@@ -23,11 +23,11 @@ import (
 // This file builds captures for the tests, with gopacket wherever it can write the layer.
 
 func must[T any](v T, err error) T {
-	check(err)
+	succeed(err)
 	return v
 }
 
-func check(err error) {
+func succeed(err error) {
 	if err != nil {
 		panic(err)
 	}
@@ -35,7 +35,7 @@ func check(err error) {
 
 func serialize(parts ...gopacket.SerializableLayer) []byte {
 	buffer := gopacket.NewSerializeBuffer()
-	check(gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true}, parts...))
+	succeed(gopacket.SerializeLayers(buffer, gopacket.SerializeOptions{FixLengths: true}, parts...))
 	return buffer.Bytes()
 }
 
@@ -180,9 +180,9 @@ func ngSection(on []link, packets []timed) []byte {
 	}
 	for i, p := range packets {
 		frame := on[i%len(on)].frame(p.ip)
-		check(w.WritePacket(gopacket.CaptureInfo{Timestamp: epoch.Add(p.at), CaptureLength: len(frame), Length: len(frame), InterfaceIndex: i % len(on)}, frame))
+		succeed(w.WritePacket(gopacket.CaptureInfo{Timestamp: epoch.Add(p.at), CaptureLength: len(frame), Length: len(frame), InterfaceIndex: i % len(on)}, frame))
 	}
-	check(w.Flush())
+	succeed(w.Flush())
 	return b.Bytes()
 }
 
@@ -202,14 +202,14 @@ func compress(how string, data []byte) []byte {
 		return data
 	}
 	must(w.Write(data))
-	check(w.Close())
+	succeed(w.Close())
 	return b.Bytes()
 }
 
 // save gives the file a name that says nothing of its kind.
 func save(t testing.TB, data []byte) string {
 	path := filepath.Join(t.TempDir(), "file.dat")
-	check(os.WriteFile(path, data, 0o600))
+	succeed(os.WriteFile(path, data, 0o600))
 	return path
 }
 
@@ -220,9 +220,9 @@ func readAll(t testing.TB, o Options, data []byte) ([]Query, Report, error) {
 	}
 	defer r.Close()
 	var queries []Query
-	err = r.each(func(q Query) {
+	err = Each(r.Next, func(q Query) {
 		q.Wire = bytes.Clone(q.Wire)
 		queries = append(queries, q)
 	})
-	return queries, r.Report(), err
+	return queries, r.report, err
 }

@@ -2,7 +2,9 @@
 package workload
 
 import (
+	"cmp"
 	"encoding/binary"
+	"strconv"
 	"time"
 
 	"github.com/miekg/dns"
@@ -70,6 +72,16 @@ func question(wire []byte) (string, uint16) {
 	return string(name), be.Uint16(wire[at+1:])
 }
 
+// Canonical writes a name as a Query has it. One that is no name comes back empty.
+func Canonical(name string) string {
+	wire, err := pack(make([]byte, 512), dns.Fqdn(name), dns.TypeA)
+	if err != nil {
+		return ""
+	}
+	name, _ = question(wire)
+	return name
+}
+
 // pack writes a query with RD set over buffer, which must have room for the longest.
 func pack(buffer []byte, name string, kind uint16) ([]byte, error) {
 	copy(buffer, "\x00\x00\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00")
@@ -93,4 +105,12 @@ func (n numbering[K]) of(key K) uint32 {
 		n[key] = number
 	}
 	return number
+}
+
+// RcodeName writes a response code.
+func RcodeName(code int) string {
+	if code == dns.RcodeBadVers {
+		return "BADVERS" // the library names 16 by its meaning in TSIG
+	}
+	return cmp.Or(dns.RcodeToString[code], "RCODE"+strconv.Itoa(code))
 }

@@ -74,19 +74,20 @@ func (o Options) Inspect(ctx context.Context, path string) (Report, error) {
 		return Report{}, err
 	}
 	defer r.Close()
-	err = r.each(func(Query) {})
+	err = Each(r.Next, func(Query) {})
 	return r.report, err
 }
 
-func (r *Reader) each(visit func(Query)) error {
+// Each visits all that next gives before io.EOF, and returns any other error.
+func Each[T any](next func() (T, error), visit func(T)) error {
 	for {
-		q, err := r.Next()
+		item, err := next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		visit(q)
+		visit(item)
 	}
 }
 
@@ -150,9 +151,6 @@ func (r *Reader) blame(err error) error {
 // Form says whether the file is a List or a Capture.
 func (r *Reader) Form() Form { return r.report.Form }
 
-// Report describes what has been read so far.
-func (r *Reader) Report() Report { return r.report }
-
 // Close releases the file.
 func (r *Reader) Close() error {
 	if r.sorter != nil {
@@ -207,7 +205,7 @@ func (r *Reader) nextQuestion() (list.Question, error) {
 		if err == nil {
 			return q, nil
 		}
-		if problem, ok := errors.AsType[Problem](err); ok {
+		if problem, ok := errors.AsType[list.Problem](err); ok {
 			r.report.addProblem(problem)
 		} else if errors.Is(err, io.EOF) || errors.Is(err, r.in.err) {
 			return q, r.end(err)
@@ -283,7 +281,7 @@ func (r *Reader) accept(m capture.Message) []byte {
 	response := len(wire) > 2 && wire[2]&0x80 != 0
 	switch {
 	case response && m.FromServer && len(wire) >= headerBytes:
-		r.report.Responses[rcodeName(int(wire[3]&15))]++
+		r.report.Responses[RcodeName(int(wire[3]&15))]++
 		if r.options.OnResponse != nil && end > 0 {
 			r.options.OnResponse(wire)
 		}

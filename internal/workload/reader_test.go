@@ -149,7 +149,7 @@ func TestWhatCapturesLack(t *testing.T) {
 			var got []string
 			for _, q := range queries {
 				got = append(got, strings.TrimSuffix(q.Name, ".test."))
-				check(new(dns.Msg).Unpack(q.Wire))
+				succeed(new(dns.Msg).Unpack(q.Wire))
 			}
 			warnings := strings.Join(report.Warnings(), "\n")
 			if err != nil || strings.Join(got, " ") != test.want || report.Skipped != test.skipped ||
@@ -219,7 +219,7 @@ func zipped(files ...string) []byte {
 	for i, text := range files {
 		must(io.WriteString(must(w.Create(fmt.Sprint(i))), text))
 	}
-	check(w.Close())
+	succeed(w.Close())
 	return b.Bytes()
 }
 
@@ -277,11 +277,11 @@ func TestSorterIsStableAcrossRuns(t *testing.T) {
 		var want, got []record
 		for i, at := range rapid.SliceOf(rapid.Int64Range(0, 9)).Draw(t, "times") {
 			want = append(want, record{at, uint32(i), []byte(fmt.Sprint("message ", i))})
-			check(s.add(want[i]))
+			succeed(s.add(want[i]))
 		}
-		check(s.finish())
+		succeed(s.finish())
 		for rec, err := s.next(); !errors.Is(err, io.EOF); rec, err = s.next() {
-			check(err)
+			succeed(err)
 			got = append(got, record{rec.time, rec.route, bytes.Clone(rec.wire)})
 		}
 		slices.SortStableFunc(want, func(a, b record) int { return stdcmp.Compare(a.time, b.time) })
@@ -322,5 +322,5 @@ func BenchmarkCleanedCapture(b *testing.B) {
 	r := must(Options{}.Open(b.Context(), save(b, synthesize(b, s, Capture))))
 	defer r.Close()
 	b.ResetTimer()
-	check(r.each(func(Query) {}))
+	succeed(Each(r.Next, func(Query) {}))
 }

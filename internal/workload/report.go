@@ -1,23 +1,17 @@
 package workload
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/miekg/dns"
-
 	"dnslab/internal/workload/capture"
 	"dnslab/internal/workload/list"
+	"dnslab/internal/x/check"
 )
-
-// Problem is a line of a list that gives no query.
-type Problem = list.Problem
 
 // Report says what a workload holds, and what was left out of it.
 type Report struct {
@@ -40,7 +34,7 @@ type Report struct {
 	// Comments, headers, responses and other traffic are not that.
 	Skipped int
 	// Problems holds the first 10,000 skipped lines, and Reasons counts whatever else was skipped.
-	Problems []Problem
+	Problems []list.Problem
 	Reasons  map[string]int
 	// Shortened counts the queries of which the snap length left the question, but not what follows it.
 	Shortened int
@@ -50,7 +44,7 @@ type Report struct {
 
 	badLines int
 	dropped  dropped
-	notes    []string
+	notes    check.Notes
 }
 
 const (
@@ -90,7 +84,7 @@ func (r *Report) skip(reason string, n int) {
 	}
 }
 
-func (r *Report) addProblem(p Problem) {
+func (r *Report) addProblem(p list.Problem) {
 	r.Skipped++
 	if r.badLines++; r.badLines <= maxProblems {
 		r.Problems = append(r.Problems, p)
@@ -103,12 +97,8 @@ func (r *Report) addLosses(l capture.Losses) {
 	r.skip(skipGap, l.Gaps)
 	r.skip(skipRepeat, l.Repeats)
 	r.OtherPackets = l.Other
-	if l.Encrypted > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("%d packets of encrypted DNS, to port 853, cannot be read", l.Encrypted))
-	}
-	if l.Tunnelled > 0 {
-		r.notes = append(r.notes, fmt.Sprintf("%d packets of a tunnel are not opened: capture inside it", l.Tunnelled))
-	}
+	r.notes.If(l.Encrypted > 0, "%d packets of encrypted DNS, to port 853, cannot be read", l.Encrypted)
+	r.notes.If(l.Tunnelled > 0, "%d packets of a tunnel are not opened: capture inside it", l.Tunnelled)
 	for link, n := range l.Links {
 		r.skip(fmt.Sprintf("link type %d is not supported (capture on Ethernet, or with -i any)", link), n)
 	}
@@ -121,24 +111,22 @@ func (r Report) Warnings() []string { return r.warnings(shownProblems) }
 func (r Report) AllWarnings() []string { return r.warnings(maxProblems) }
 
 func (r Report) warnings(problems int) []string {
-	warnings := []string{}
-	if r.Damage != "" {
-		warnings = append(warnings, r.Damage+": only the queries before that point are used")
-	}
+	warnings := check.Notes{}
+	warnings.If(r.Damage != "", "%s: only the queries before that point are used", r.Damage)
 	warnings = append(warnings, r.notes...)
 	for _, p := range r.Problems[:min(len(r.Problems), problems)] {
-		warnings = append(warnings, fmt.Sprintf("line %d skipped: %s", p.Line, p.Reason))
+		warnings.Add("line %d skipped: %s", p.Line, p.Reason)
 	}
-	if more := r.badLines - problems; more > 0 {
-		warnings = append(warnings, fmt.Sprintf("%d more lines skipped: \"dnslab workload inspect\" lists up to %d", more, maxProblems))
-	}
+	more := r.badLines - problems
+	warnings.If(more > 0, `%d more lines skipped: "dnslab workload inspect" lists up to %d`, more, maxProblems)
 	for _, reason := range slices.Sorted(maps.Keys(r.Reasons)) {
-		warnings = append(warnings, fmt.Sprintf("%d skipped: %s", r.Reasons[reason], reason))
+		warnings.Add("%d skipped: %s", r.Reasons[reason], reason)
 	}
-	if r.Shortened > 0 {
-		warnings = append(warnings, fmt.Sprintf("%d kept without EDNS: %s", r.Shortened, skipCut))
+	warnings.If(r.Shortened > 0, "%d kept without EDNS: %s", r.Shortened, skipCut)
+	for i, n := range r.dropped {
+		warnings.If(n > 0, "%d kept without %s", n, partNames[i])
 	}
-	return append(warnings, r.dropped.warnings()...)
+	return warnings
 }
 
 func (r Report) whyEmpty(port uint16) error {
@@ -148,8 +136,4 @@ func (r Report) whyEmpty(port uint16) error {
 		cause = fmt.Sprintf(`no DNS queries to port %d: for another port, use "dnslab workload convert --port"; encrypted DNS cannot be read`, port)
 	}
 	return errors.New(strings.Join(append([]string{cause}, r.Warnings()...), "\n  "))
-}
-
-func rcodeName(rcode int) string {
-	return cmp.Or(dns.RcodeToString[rcode], "RCODE"+strconv.Itoa(rcode))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,6 +17,7 @@ import (
 
 	"dnslab/internal/workload/list"
 	"dnslab/internal/workload/zone"
+	"dnslab/internal/x/check"
 )
 
 // Synth describes made-up traffic. The same value always gives the same file. Start from DefaultSynth.
@@ -76,7 +76,7 @@ func (o Options) Names(ctx context.Context, path string) ([]string, Report, erro
 		count = float64(q.Count)
 		return q, err
 	}
-	err = r.each(func(q Query) {
+	err = Each(r.Next, func(q Query) {
 		if _, known := asked[q.Name]; !known {
 			names = append(names, q.Name)
 		}
@@ -88,12 +88,8 @@ func (o Options) Names(ctx context.Context, path string) ([]string, Report, erro
 
 // Validate reports every value that is out of range.
 func (s Synth) Validate() error {
-	var errs []error
-	need := func(ok bool, format string, args ...any) {
-		if !ok {
-			errs = append(errs, fmt.Errorf(format, args...))
-		}
-	}
+	var problems check.Problems
+	need := problems.Require
 	queries := math.Round(s.Rate * s.Duration.Seconds())
 	need(s.Rate > 0 && queries >= 1 && queries <= maxSynthQueries, "rate times duration must be from 1 to the limit of 1,000,000,000 queries, not %g x %v", s.Rate, s.Duration)
 	need(s.Duration <= 365*24*time.Hour, "duration must be at most a year, not %v", s.Duration)
@@ -104,7 +100,7 @@ func (s Synth) Validate() error {
 	need(s.Burst >= 1 && s.Burst <= maxBurst, "burst must be from 1 (no bursts) to %d, not %g", maxBurst, s.Burst)
 	weights := slices.Sorted(maps.Values(s.Types))
 	need(len(weights) > 0 && weights[0] >= 0 && weights[len(weights)-1] > 0 && weights[len(weights)-1] < 1e15, "types must have weights of 0 or more, and one above 0")
-	return errors.Join(errs...)
+	return problems.Err()
 }
 
 // weighted draws an index in proportion to its weight. It holds their running sums.

@@ -43,16 +43,6 @@ type trial struct {
 
 func (t trial) seconds() float64 { return float64(time.Since(t.started).Microseconds()) / 1e6 }
 
-// wait reports whether an event came before the context's end.
-func wait[T any](ctx context.Context, event <-chan T) bool {
-	select {
-	case <-event:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
 // Run implements actor.Actor. The duration counts from when the last program is ready, so that a
 // slow machine does not shorten what is watched.
 func (a Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error) {
@@ -78,14 +68,14 @@ func (a Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error
 			return nil
 		})
 		// Programs that start together starve each other, and one that is starved opens spare connections.
-		if !wait(ctx, ready) {
+		if !await.Event(ctx, ready) {
 			break
 		}
 	}
-	if wait(ctx, time.After(spec.Duration-quiet)) {
+	if await.Event(ctx, time.After(spec.Duration-quiet)) {
 		close(t.quiet)
 	}
-	if wait(ctx, time.After(quiet)) {
+	if await.Event(ctx, time.After(quiet)) {
 		close(t.over)
 	}
 	if err := group.Wait(); err != nil {
@@ -183,7 +173,7 @@ func (t trial) pace(ctx context.Context, s *acted.Session, ask asker) error {
 		case <-time.After(time.Until(due)):
 		case <-t.quiet:
 			s.AskToSeconds = t.seconds()
-			wait(ctx, t.over)
+			await.Event(ctx, t.over)
 			return ctx.Err()
 		case <-ctx.Done():
 			return ctx.Err()

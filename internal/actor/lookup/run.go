@@ -20,6 +20,7 @@ import (
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
 	"dnslab/internal/record/acted"
+	"dnslab/internal/x/await"
 )
 
 // application answers each name on its input with a line: empty, or getaddrinfo's error. The agent
@@ -94,10 +95,7 @@ func pace(ctx context.Context, r *acted.Lookups, s Settings, spec actor.Spec, fr
 	var heldUntil time.Time
 	for i := range r.Intended {
 		due := begin.Add(time.Duration(float64(i) / float64(s.Rate) * float64(time.Second)))
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(due)):
-		}
+		await.Event(ctx, time.After(time.Until(due)))
 		held := len(free) == 0
 		c := <-free
 		if held {

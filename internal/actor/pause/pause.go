@@ -13,6 +13,7 @@ import (
 	"dnslab/internal/actor"
 	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/await"
 )
 
 // Settings are the keys under actors.pause.
@@ -58,10 +59,7 @@ func (Actor) Run(ctx context.Context, spec actor.Spec) (json.RawMessage, error) 
 	start := time.Now()
 	// signal waits for a time, or for the context's end, and returns when it sent.
 	signal := func(after unit.Duration, sig syscall.Signal) (seconds float64, err error) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(after.Std()):
-		}
+		await.Event(ctx, time.After(after.Std()))
 		for _, pid := range spec.ServerPIDs {
 			err = errors.Join(err, syscall.Kill(pid, sig))
 		}

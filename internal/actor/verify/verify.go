@@ -88,7 +88,7 @@ func speed(ctx context.Context, a acted.Algorithm, seconds int) (acted.Benchmark
 
 // follow reads progress up to the result of verifying. A step is announced as "+DTP:256:verify:ecdsa:1",
 // and ends with "+R8:COUNT:256:SECONDS", whose other fields differ between algorithms and versions.
-func follow(progress io.Reader, skipStage func()) (r acted.Benchmark, err error) {
+func follow(progress io.Reader, skipStep func()) (r acted.Benchmark, err error) {
 	var said []string
 	verifying := false
 	for lines := bufio.NewScanner(progress); lines.Scan(); {
@@ -97,7 +97,7 @@ func follow(progress io.Reader, skipStage func()) (r acted.Benchmark, err error)
 		case fields[0] == "+DTP":
 			// Before version 3.2, RSA's verifying is only called "public".
 			if verifying = strings.Contains(line, "verify") || strings.Contains(line, ":public:rsa:"); !verifying {
-				skipStage()
+				skipStep()
 			}
 		case verifying && strings.HasPrefix(line, "+R") && len(fields) >= 4:
 			var countErr error

@@ -50,11 +50,6 @@ func fit(s load.Shape) (_ load.Shape, warnings check.Notes) {
 // Command implements load.Commander.
 func (Engine) Command(spec load.Spec) ([]string, error) {
 	spec.Shape, _ = fit(spec.Shape)
-	return commandLine(spec)
-}
-
-// commandLine takes a spec whose shape has been fitted.
-func commandLine(spec load.Spec) ([]string, error) {
 	server, err := netip.ParseAddrPort(spec.Server)
 	if err != nil {
 		return nil, fmt.Errorf("the server %q is not an address and port: %w", spec.Server, err)

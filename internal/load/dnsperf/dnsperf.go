@@ -67,8 +67,7 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 		return load.Outcome{}, err
 	}
 	shape, warnings := fit(spec.Shape)
-	spec.Shape = shape
-	command, err := commandLine(spec)
+	command, err := e.Command(spec)
 	if err != nil {
 		return load.Outcome{}, err
 	}

@@ -134,8 +134,8 @@ func TestCommandLine(t *testing.T) {
 		if c.spec.Server == "" {
 			c.spec.Server = "127.0.0.1:53"
 		}
-		c.spec.Shape, warnings = fit(c.spec.Shape)
-		argv, err := commandLine(c.spec)
+		_, warnings = fit(c.spec.Shape)
+		argv, err := Engine{}.Command(c.spec)
 		if got := strings.Join(argv, " "); err != nil || !strings.Contains(got, c.args) {
 			t.Errorf("got %s (%v), want %s", got, err, c.args)
 		}

@@ -16,29 +16,19 @@ import (
 // ServerName is the host name in a Server's certificate.
 const ServerName = "dns.test"
 
-// issue makes an authority, writes it to caFile and returns a certificate that it has signed.
+// issue makes a certificate that is its own authority, and writes it to caFile.
 func issue(caFile string) (tls.Certificate, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	from, until := time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
-	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "loadtest authority"}, NotBefore: from, NotAfter: until,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: ServerName}, NotBefore: from, NotAfter: until,
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: ServerName}, NotAfter: time.Now().Add(24 * time.Hour),
 		DNSNames: []string{ServerName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.IPv6loopback},
 	}
-	caDER, err := x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key)
-	if err != nil {
-		return tls.Certificate{}, err
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if err == nil {
+		err = os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600)
 	}
-	leafDER, err := x509.CreateCertificate(rand.Reader, leaf, ca, key.Public(), key)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	err = os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: caDER}), 0o600)
-	return tls.Certificate{Certificate: [][]byte{leafDER}, PrivateKey: key}, err
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

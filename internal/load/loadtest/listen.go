@@ -82,7 +82,7 @@ func (s *Server) serveUDP(socket *net.UDPConn) {
 			return
 		}
 		if peers[from] == nil {
-			peers[from] = &peer{transport: load.UDP, address: from.String(), hangUp: func() {}}
+			peers[from] = &peer{transport: load.UDP, hangUp: func() {}}
 		}
 		s.answer(peers[from], "", buffer[:n], func(reply []byte) { _, _ = socket.WriteToUDPAddrPort(reply, from) })
 	}
@@ -96,27 +96,26 @@ func (s *Server) listenDoT(address string) error {
 	return err
 }
 
-func (s *Server) serveStreams(t load.Transport, listener net.Listener) {
-	for {
-		conn, err := listener.Accept()
-		if err != nil {
-			return
-		}
-		ended := s.accepted()
+// accept counts and serves each connection of a listener, until that is closed.
+func accept[Conn any](s *Server, next func() (Conn, error), serve func(Conn)) {
+	for conn, err := next(); err == nil; conn, err = next() {
+		s.count(opened)
 		s.running.Go(func() {
-			defer ended()
-			p := &peer{transport: t, address: conn.RemoteAddr().String(), hangUp: func() { conn.Close() }}
-			defer p.hangUp()
-			defer context.AfterFunc(s.ctx, p.hangUp)()
-			for in := (&dns.Conn{Conn: conn}); ; {
-				wire, err := in.ReadMsgHeader(nil)
-				if err != nil {
-					return
-				}
-				s.answer(p, "", wire, frameWriter(conn))
-			}
+			defer s.count(closed)
+			serve(conn)
 		})
 	}
+}
+
+func (s *Server) serveStreams(t load.Transport, listener net.Listener) {
+	accept(s, listener.Accept, func(conn net.Conn) {
+		p, in := &peer{transport: t, hangUp: func() { conn.Close() }}, &dns.Conn{Conn: conn}
+		defer p.hangUp()
+		defer context.AfterFunc(s.ctx, p.hangUp)()
+		for wire, err := in.ReadMsgHeader(nil); err == nil; wire, err = in.ReadMsgHeader(nil) {
+			s.answer(p, "", wire, frameWriter(conn))
+		}
+	})
 }
 
 // frameWriter ignores errors, since a client may leave before its answer.
@@ -137,15 +136,14 @@ func (s *Server) listenDoH(address string) error {
 		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: s.maxStreams()},
 		ErrorLog:  log.New(io.Discard, "", 0),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			p := &peer{transport: load.DoH, address: conn.RemoteAddr().String(), hangUp: func() { conn.Close() }}
-			return context.WithValue(ctx, peerKey{}, p)
+			return context.WithValue(ctx, peerKey{}, &peer{transport: load.DoH, hangUp: func() { conn.Close() }})
 		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			switch state {
 			case http.StateNew:
-				s.accepted()
+				s.count(opened)
 			case http.StateClosed:
-				s.count(func(seen *Seen) { seen.Open-- })
+				s.count(closed)
 			}
 		},
 	}
@@ -221,17 +219,9 @@ func (s *Server) listenQUIC(t load.Transport, protocol, address string, handle f
 		return err
 	}
 	s.serve(t, socket.LocalAddr(), func() {
-		for {
-			conn, err := listener.Accept(s.ctx)
-			if err != nil {
-				return
-			}
-			ended := s.accepted()
-			s.running.Go(func() {
-				defer ended()
-				handle(conn, &peer{transport: t, address: conn.RemoteAddr().String(), hangUp: func() { _ = conn.CloseWithError(0, "") }})
-			})
-		}
+		accept(s, func() (*quic.Conn, error) { return listener.Accept(s.ctx) }, func(conn *quic.Conn) {
+			handle(conn, &peer{transport: t, hangUp: func() { _ = conn.CloseWithError(0, "") }})
+		})
 	}, transport, socket)
 	return nil
 }

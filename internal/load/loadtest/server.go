@@ -73,7 +73,7 @@ type Options struct {
 type Seen struct {
 	Queries     int
 	ByTransport map[load.Transport]int
-	// SourcePorts counts the distinct pairs of transport and port that queries came from.
+	// SourcePorts counts the connections and UDP ports that queries came from.
 	SourcePorts int
 	// Connections counts those accepted, and Open those that have not ended.
 	Connections, Open int
@@ -97,14 +97,12 @@ type Server struct {
 
 	mu           sync.Mutex
 	seen         Seen
-	sources      map[string]bool
 	stalledUntil time.Time
 }
 
 // peer is a connection, or a source port over UDP.
 type peer struct {
 	transport           load.Transport
-	address             string
 	hangUp              func()
 	queries, unanswered int
 }
@@ -127,7 +125,6 @@ func New(dir string, options Options) (*Server, error) {
 		options: options,
 		addrs:   map[load.Transport]netip.AddrPort{},
 		seen:    Seen{ByTransport: map[load.Transport]int{}},
-		sources: map[string]bool{},
 	}
 	certificate, err := issue(s.CAFile)
 	if err != nil {
@@ -179,7 +176,6 @@ func (s *Server) Seen() Seen {
 	defer s.mu.Unlock()
 	seen := s.seen
 	seen.ByTransport = maps.Clone(seen.ByTransport)
-	seen.SourcePorts = len(s.sources)
 	return seen
 }
 
@@ -189,17 +185,14 @@ func (s *Server) count(change func(*Seen)) {
 	change(&s.seen)
 }
 
+func opened(seen *Seen) { seen.Connections, seen.Open = seen.Connections+1, seen.Open+1 }
+func closed(seen *Seen) { seen.Open-- }
+
 func (s *Server) countHandshake(state tls.ConnectionState) error {
 	if state.DidResume {
 		s.count(func(seen *Seen) { seen.Resumed++ })
 	}
 	return nil
-}
-
-// accepted counts a connection. Calling the result counts its end.
-func (s *Server) accepted() func() {
-	s.count(func(seen *Seen) { seen.Connections++; seen.Open++ })
-	return func() { s.count(func(seen *Seen) { seen.Open-- }) }
 }
 
 // answer counts a query and passes its replies to write. The channel is closed once they are written,
@@ -249,7 +242,9 @@ func (s *Server) admit(p *peer, q Query) Fault {
 	s.seen.Queries++
 	s.seen.ByTransport[p.transport]++
 	s.seen.PeakPipeline = max(s.seen.PeakPipeline, p.unanswered)
-	s.sources[string(p.transport)+p.address] = true
+	if q.OnConnection == 0 {
+		s.seen.SourcePorts++
+	}
 	var fault Fault
 	if s.options.Fault != nil {
 		fault = s.options.Fault(q)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/load"
+	"dnslab/internal/workload"
 )
 
 // lateAfter is how far behind its time a query must leave for the delay to be worth a warning.
@@ -68,20 +68,13 @@ func (c *counter) tally(span time.Duration) load.Tally {
 	t.Latency, t.MeanLatencyMS, t.Rcodes = c.latencies.buckets(), c.latencyMS/float64(t.Answered), map[string]int64{}
 	rest := t.Answered
 	for code, n := range c.rcodes {
-		t.Rcodes[rcodeName(code)] = n
+		t.Rcodes[workload.RcodeName(code)] = n
 		rest -= n
 	}
 	if rest > 0 {
 		t.Rcodes["NOERROR"] = rest
 	}
 	return t
-}
-
-func rcodeName(code int) string {
-	if code == dns.RcodeBadVers {
-		return "BADVERS" // the library names 16 by its meaning in TSIG
-	}
-	return cmp.Or(dns.RcodeToString[code], "RCODE"+strconv.Itoa(code))
 }
 
 // books is all that a run counts.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dnslab/internal/load"
+	"dnslab/internal/x/await"
 )
 
 const (
@@ -173,10 +174,7 @@ func (r *run) flush() {
 // connect dials and sends what has gathered meanwhile. It takes mu itself.
 func (r *run) connect(c *conn, wait time.Duration) {
 	if wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-c.ctx.Done():
-		}
+		await.Event(c.ctx, time.After(wait))
 	}
 	l, security, err := r.dialWithinLimit(c)
 

@@ -15,6 +15,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/unit"
+	"dnslab/internal/workload"
 )
 
 // checkLabel makes a name that stands for all those below a domain, and tells nobody anything.
@@ -161,7 +162,7 @@ func judge(reply []byte) (owned bool, sign string) {
 	case code == dns.RcodeRefused || code == dns.RcodeNotAuth:
 		return false, ""
 	case code != dns.RcodeSuccess && code != dns.RcodeNameError:
-		return false, "answered " + rcodeName(code)
+		return false, "answered " + workload.RcodeName(code)
 	case msg.Authoritative:
 		return true, ""
 	case err == nil && code == dns.RcodeSuccess && len(msg.Answer) == 0 && has(dns.TypeNS) && !has(dns.TypeSOA):

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"dnslab/internal/load"
+	"dnslab/internal/x/await"
 )
 
 // perRequest reports whether a transport gives every query a stream of its own.
@@ -77,10 +78,7 @@ func (l *requestLink) fail(id uint16, err error) {
 func (l *requestLink) listen() { l.run.serve(l.conn, l.awaitEnd) }
 
 func (l *requestLink) awaitEnd() error {
-	select {
-	case <-l.ended:
-	case <-l.conn.ctx.Done():
-	}
+	await.Event(l.conn.ctx, l.ended)
 	// The libraries may still hold answers that came before the end, so each request reports for itself.
 	l.run.mu.Lock()
 	l.run.countDrop(l.conn)
@@ -95,9 +93,8 @@ func (l *requestLink) close() { l.hangUp() }
 // asRefusal marks the errors that concern one stream only.
 func asRefusal(err error) error {
 	const reset = "the server reset their streams with %v"
-	var h2 http2.StreamError
-	if errors.As(err, &h2) {
-		return refusal{fmt.Errorf(reset, h2.Code)}
+	if e, ok := errors.AsType[http2.StreamError](err); ok {
+		return refusal{fmt.Errorf(reset, e.Code)}
 	}
 	if e, ok := errors.AsType[*quic.StreamError](err); ok {
 		return refusal{fmt.Errorf(reset, cmp.Or(doqErrors[e.ErrorCode], fmt.Sprintf("code %#x", e.ErrorCode)))}

@@ -3,7 +3,6 @@ package native
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -66,15 +65,10 @@ type questions struct {
 }
 
 func readQuestions(file source) (q questions, err error) {
-	for {
-		p, err := file.next()
-		if errors.Is(err, io.EOF) {
-			return q, nil
-		} else if err != nil {
-			return q, err
-		}
+	err = workload.Each(file.next, func(p planned) {
 		q.starts, q.packed = append(q.starts, len(q.packed)), appendFrame(q.packed, p.wire)
-	}
+	})
+	return q, err
 }
 
 func (q *questions) wire(i int) []byte {

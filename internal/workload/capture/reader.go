@@ -56,15 +56,6 @@ type Losses struct {
 	Other, Encrypted, Tunnelled int
 }
 
-// DamageError says that the file cannot be read beyond some packet.
-type DamageError struct {
-	Packets int
-	Err     error
-}
-
-func (e *DamageError) Error() string { return fmt.Sprintf("after packet %d: %v", e.Packets, e.Err) }
-func (e *DamageError) Unwrap() error { return e.Err }
-
 // Is reports whether a file that starts with head is a capture.
 func Is(head []byte) bool {
 	if len(head) < 4 {
@@ -127,7 +118,7 @@ func NewReader(in *bufio.Reader, port uint16) (*Reader, error) {
 	return r, nil
 }
 
-// Next returns a message that is valid until the next call. After the last it returns io.EOF or a *DamageError.
+// Next returns a message that is valid until the next call. After the last it returns io.EOF, or the damage.
 func (r *Reader) Next() (Message, error) {
 	for r.taken == len(r.ready) {
 		if r.err != nil {
@@ -146,13 +137,14 @@ func (r *Reader) readPacket() error {
 	data, info, err := r.packets.ZeroCopyReadPacketData()
 	switch {
 	case info.CaptureLength > MaxPacketBytes:
-		return &DamageError{r.count, fmt.Errorf("a packet of %d bytes is over the limit on packet size, 1 MiB", info.CaptureLength)}
+		err = fmt.Errorf("a packet of %d bytes is over the limit on packet size, 1 MiB", info.CaptureLength)
 	case errors.Is(err, io.EOF) && info.CaptureLength > 0:
-		return &DamageError{r.count, io.ErrUnexpectedEOF}
+		err = io.ErrUnexpectedEOF
 	case errors.Is(err, io.EOF):
 		return io.EOF
-	case err != nil:
-		return &DamageError{r.count, err}
+	}
+	if err != nil {
+		return fmt.Errorf("after packet %d: %w", r.count, err)
 	}
 	r.count++
 	// The simple packets of pcapng have no time.

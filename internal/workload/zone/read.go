@@ -88,12 +88,10 @@ func parse(path string, text []byte, origin string, limit int) (Zone, error) {
 			z.Queries = fmt.Appendf(z.Queries, "%s %s\n", strings.TrimSuffix(q.name, "."), list.ListedType(q.rrtype))
 		}
 	}
-	if outside > 0 {
-		z.Notes = append(z.Notes, fmt.Sprintf("Record sets of the zone file that lie outside %s, and were not asked for: %d.", z.Origin, outside))
-	}
-	if odd > 0 {
-		z.Notes = append(z.Notes, fmt.Sprintf("Record sets of the zone file that were not asked for, since their names hold spaces or other special characters: %d.", odd))
-	}
+	z.Notes.If(outside > 0,
+		"Record sets of the zone file that lie outside %s, and were not asked for: %d.", z.Origin, outside)
+	z.Notes.If(odd > 0, "Record sets of the zone file that were not asked for, "+
+		"since their names hold spaces or other special characters: %d.", odd)
 	return z, nil
 }
 

@@ -4,6 +4,8 @@ package zone
 import (
 	"bytes"
 	"fmt"
+
+	"dnslab/internal/x/check"
 )
 
 // Origin is the generated zone's name. With it, queries are as long as the article's: 44 bytes.
@@ -26,7 +28,7 @@ type Zone struct {
 	// Proofs are questions whose answers show whether a resolver validates.
 	Proofs []Proof
 	// Notes are sentences for the results, such as what was left out of a user's file.
-	Notes []string
+	Notes check.Notes
 	// Private is set where the names come from a user's traffic. No text that may quote them is stored.
 	Private bool
 }

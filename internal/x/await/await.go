@@ -2,6 +2,7 @@
 package await
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,23 +21,27 @@ func Until(ctx context.Context, what string, limit time.Duration, check func(con
 	var last error
 	for pause := 5 * time.Millisecond; ; pause = min(pause*5/4, 250*time.Millisecond) {
 		err := check(limited)
-		var final finalError
-		switch {
+		switch final, isFinal := errors.AsType[finalError](err); {
 		case err == nil:
 			return nil
-		case errors.As(err, &final):
+		case isFinal:
 			return final.error
 		case last == nil || limited.Err() == nil:
 			// Otherwise err is only the deadline, and the one before it says more.
 			last = err
 		}
-		select {
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return fmt.Errorf("waited %v for %s: %w", limit, what, last)
-		case <-time.After(pause):
+		if !Event(limited, time.After(pause)) {
+			return cmp.Or(ctx.Err(), fmt.Errorf("waited %v for %s: %w", limit, what, last))
 		}
+	}
+}
+
+// Event reports whether an event came before the context's end.
+func Event[T any](ctx context.Context, event <-chan T) bool {
+	select {
+	case <-event:
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

@@ -26,6 +26,9 @@ var (
 	number = regexp.MustCompile(`^[-+]?(\d+(_\d+)*(\.\d+)?|\.\d+)([eE][-+]?\d+)?$`)
 )
 
+// IsID reports whether text can be a name.
+func IsID(text string) bool { return SafeID.MatchString(text) && len(text) <= MaxIDLength }
+
 // IsNumber reports whether text is a plain number, as in 1_000 or 0.5.
 func IsNumber(text string) bool { return number.MatchString(text) }
 
@@ -185,7 +188,7 @@ func (d *Decoder) convertScalar(n *Node, s *jsonschema.Schema) (any, error) {
 	case FormatFile:
 		return d.path(n)
 	case FormatID:
-		if !SafeID.MatchString(text) || len(text) > MaxIDLength {
+		if !IsID(text) {
 			return nil, fmt.Errorf("%q cannot be a name: use up to %d letters, digits, dots, dashes and underscores, starting with a letter or digit", text, MaxIDLength)
 		}
 	}

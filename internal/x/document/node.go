@@ -73,11 +73,10 @@ func (n *Node) Has(path ...string) bool {
 // Near follows keys as far as they go, to find the best position for a message.
 func (n *Node) Near(path ...string) *Node {
 	for _, key := range path {
-		if next := n.Get(key); next != nil {
-			n = next
-		} else {
+		if n.Get(key) == nil {
 			break
 		}
+		n = n.Get(key)
 	}
 	return n
 }

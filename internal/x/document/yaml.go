@@ -46,11 +46,8 @@ func Parse(raw []byte, needs string, f *Findings) *Node {
 		f.Add(whole, "the file is larger than the limit of 1 MiB for YAML: keep zones and queries in files of their own")
 		return nil
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
-	if err != nil {
-		f.Add(whole, "reading the text: %v", err)
-		return nil
-	}
+	// The decoders do not fail: they replace what they cannot read.
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(decoded))
 	tokens := firstDocument(lexer.Tokenize(text), f)
 	if !checkTokens(tokens, f) {
@@ -58,8 +55,7 @@ func Parse(raw []byte, needs string, f *Findings) *Node {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		var syntax yaml.Error
-		if errors.As(err, &syntax) && syntax.GetToken() != nil {
+		if syntax, ok := errors.AsType[yaml.Error](err); ok && syntax.GetToken() != nil {
 			at := position(syntax.GetToken())
 			f.Add(at, "this is not valid YAML: %s%s", syntax.GetMessage(), syntaxHint(text, at.Line))
 		} else {

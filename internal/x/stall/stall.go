@@ -6,6 +6,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"dnslab/internal/x/await"
 )
 
 const (
@@ -38,12 +40,8 @@ func Watch(ctx context.Context) *Clock {
 	now := read()
 	c := &Clock{first: now, last: now}
 	go func() {
-		for ticks := time.Tick(beat); ; c.Read() {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticks:
-			}
+		for ticks := time.Tick(beat); await.Event(ctx, ticks); {
+			c.Read()
 		}
 	}()
 	return c

@@ -11,6 +11,7 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/server/internet/hierarchytest"
+	"dnslab/internal/workload"
 )
 
 func rebuild(t *testing.T, signed float64, exchanges []hierarchytest.Exchange) *Layout {
@@ -30,7 +31,7 @@ func TestCapturedNamesKeepTheirResponseCodes(t *testing.T) {
 	zones := writeLayout(t, l)
 	for _, e := range hierarchytest.Varied {
 		q := e.Query().Question[0]
-		rcode, answer := zones.resolve(canonical(q.Name), q.Qtype)
+		rcode, answer := zones.resolve(workload.Canonical(q.Name), q.Qtype)
 		if wantsData := strings.Contains(e.Answer, " "+dns.Type(q.Qtype).String()+" "); rcode != e.Rcode || (answer != nil) != wantsData {
 			t.Errorf("%s: got %s with %v", e.Question, dns.RcodeToString[rcode], answer)
 		}

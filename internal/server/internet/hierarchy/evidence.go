@@ -2,8 +2,6 @@ package hierarchy
 
 import (
 	"context"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 
@@ -49,18 +47,12 @@ func readEvidence(ctx context.Context, path string) (*evidence, error) {
 		return nil, err
 	}
 	defer reader.Close()
-	for {
-		q, err := reader.Next()
-		if errors.Is(err, io.EOF) {
-			return e, nil
-		} else if err != nil {
-			return nil, err
-		}
+	return e, workload.Each(reader.Next, func(q workload.Query) {
 		if q.Class() == dns.ClassINET {
 			e.queries++
 			e.of(q.Name).asked[q.Type]++
 		}
-	}
+	})
 }
 
 func (e *evidence) of(name string) *sighting {
@@ -77,7 +69,7 @@ func (e *evidence) response(wire []byte) {
 	if len(m.Question) != 1 || m.Question[0].Qclass != dns.ClassINET || m.Opcode != dns.OpcodeQuery {
 		return
 	}
-	name, qtype := canonical(m.Question[0].Name), m.Question[0].Qtype
+	name, qtype := workload.Canonical(m.Question[0].Name), m.Question[0].Qtype
 	referral := len(m.Answer) == 0 && !m.Authoritative && len(m.Ns) > 0 && m.Ns[0].Header().Rrtype == dns.TypeNS
 	if referral && m.Rcode == dns.RcodeSuccess {
 		// It says nothing of the name itself.
@@ -95,7 +87,7 @@ func (e *evidence) response(wire []byte) {
 
 	sets := recordSets{}
 	for _, rr := range m.Answer {
-		rr.Header().Name = canonical(rr.Header().Name)
+		rr.Header().Name = workload.Canonical(rr.Header().Name)
 		if rr.Header().Class == dns.ClassINET && rr.Header().Rdlength > 0 {
 			sets.add(rr)
 		}
@@ -111,7 +103,7 @@ func (e *evidence) response(wire []byte) {
 			break
 		}
 		e.of(name).exists++
-		name = canonical(alias[0].(*dns.CNAME).Target)
+		name = workload.Canonical(alias[0].(*dns.CNAME).Target)
 	}
 	last := e.of(name)
 	if m.Rcode == dns.RcodeNameError {
@@ -127,7 +119,7 @@ func (e *evidence) response(wire []byte) {
 // zones notes the zones that a response shows a name to be in.
 func (e *evidence) zones(m *dns.Msg, name string) {
 	of := func(zone string) *apex {
-		if zone = canonical(zone); !dns.IsSubDomain(zone, name) {
+		if zone = workload.Canonical(zone); !dns.IsSubDomain(zone, name) {
 			return &apex{}
 		}
 		if e.apexes[zone] == nil {
@@ -178,7 +170,7 @@ func (s *sighting) alias() string {
 	if s == nil || len(s.sets[dns.TypeCNAME]) == 0 {
 		return ""
 	}
-	return canonical(s.sets[dns.TypeCNAME][0].(*dns.CNAME).Target)
+	return workload.Canonical(s.sets[dns.TypeCNAME][0].(*dns.CNAME).Target)
 }
 
 // usable leaves out the lab's own names, and any that a zone file would take for a wildcard.

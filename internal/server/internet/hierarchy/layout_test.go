@@ -11,6 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/miekg/dns"
+
+	"dnslab/internal/workload"
 )
 
 var (
@@ -63,7 +65,7 @@ func (w written) resolve(name string, qtype uint16) (rcode int, answer []dns.RR)
 		}
 	}
 	if alias := zone[name][dns.TypeCNAME]; alias != nil {
-		return w.resolve(canonical(alias[0].(*dns.CNAME).Target), qtype)
+		return w.resolve(workload.Canonical(alias[0].(*dns.CNAME).Target), qtype)
 	}
 	for owner := range zone {
 		if dns.IsSubDomain(name, owner) {

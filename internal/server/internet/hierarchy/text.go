@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
-
-	"dnslab/internal/workload/list"
 )
 
 // labels returns the bytes of a name's labels.
@@ -25,25 +23,6 @@ func labels(name string) []string {
 // plain reports whether a name needs no escapes, in a zone file or as the name of a file.
 func plain(name string) bool {
 	return strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == ""
-}
-
-// canonical writes a name as workload.Query does: in lower case, with \DDD for any unusual byte.
-func canonical(name string) string {
-	if name = dns.CanonicalName(name); plain(name) {
-		return name
-	}
-	var text strings.Builder
-	for _, label := range labels(name) {
-		for _, c := range []byte(label) {
-			if list.Plain(c) {
-				text.WriteByte(c)
-			} else {
-				fmt.Fprintf(&text, `\%03d`, c)
-			}
-		}
-		text.WriteByte('.')
-	}
-	return text.String()
 }
 
 // line writes a record for a zone file. Parsers disagree on unusual bytes and newer types, so those
