@@ -136,7 +136,7 @@ func TestDownAndUpLeaveTheUsersThingsAlone(t *testing.T) {
 	}
 
 	// The subnet and the port that the lab had are now taken.
-	sh(t, "docker", "network", "create", "--internal", "--subnet", state.Subnet, theirs)
+	sh(t, "docker", "network", "create", "--internal", "--subnet", state.Subnet.String(), theirs)
 	t.Cleanup(func() { sh(t, "docker", "network", "rm", theirs) })
 	port, err := net.Listen("tcp", strings.TrimPrefix(state.Prometheus, "http://"))
 	if err != nil {

@@ -3,7 +3,9 @@ package lab
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -44,12 +46,13 @@ func (l *Lab) compose(ctx context.Context, state State, verb string) error {
 	if state.Grafana != "" {
 		profile = "grafana"
 	}
+	prometheus := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, l.prometheusFiles())))
 	cmd := l.engine.Command(ctx, "compose", "--project-name", Name, "--profile", profile, "--file", "-", verb)
 	// In the state folder there is no .env of the user's for Compose to pick up.
 	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
 		"SERVER_FILES="+digest(l.Agents, "."),
-		"PROMETHEUS_PORT="+l.hostPort(state.Prometheus), "PROMETHEUS_FILES="+digestOf(l.prometheusFiles()),
+		"PROMETHEUS_PORT="+l.hostPort(state.Prometheus), "PROMETHEUS_FILES="+prometheus,
 		"GRAFANA_PORT="+l.hostPort(state.Grafana), "GRAFANA_FILES="+digest(dnslab.Files, "grafana"),
 		"GRAFANA_PASSWORD="+password)
 	for suffix, values := range map[string]map[string]string{"_IMAGE=": state.Images, "_ADDRESS=": state.Addresses} {

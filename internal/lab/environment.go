@@ -22,7 +22,9 @@ import (
 	"dnslab/internal/lab/image"
 	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
-	"dnslab/internal/lab/runner/runners"
+	"dnslab/internal/lab/runner/cluster"
+	"dnslab/internal/lab/runner/kind"
+	"dnslab/internal/lab/runner/plain"
 	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
 )
@@ -70,13 +72,18 @@ func (l *Lab) Usual() bool {
 	return reflect.DeepEqual(l.Environment, environment.Environment{Load: environment.Load{Runner: environment.Kind}})
 }
 
+// runners makes each runner, by its name in an environment file. Making one touches nothing.
+var runners = map[string]func(runner.Site) runner.Runner{
+	environment.Kind: kind.New, environment.Docker: plain.New, environment.Cluster: cluster.New,
+}
+
 // connect reaches the engines, and makes the runner.
 func (l *Lab) connect(ctx context.Context) (err error) {
 	if l.runner != nil {
 		return nil
 	}
 	e := l.Environment
-	newRunner := runners.All[e.Load.Runner]
+	newRunner := runners[e.Load.Runner]
 	if newRunner == nil {
 		return fmt.Errorf("this dnslab has no runner %q", e.Load.Runner)
 	}
@@ -114,27 +121,49 @@ func (l *Lab) engines() []*docker.Engine {
 }
 
 // pool hands out the servers' addresses.
-func (l *Lab) pool(state State) (*instance.Pool, error) {
-	subnet, err := netip.ParsePrefix(state.Subnet)
-	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", ErrDown, err)
-	}
+func (l *Lab) pool(state State) *instance.Pool {
 	var gateway netip.Addr
 	if l.Environment.Apart() {
 		gateway = l.Environment.Servers.Address
 	}
-	return instance.NewPool(subnet, gateway), nil
+	return instance.NewPool(state.Subnet, gateway)
 }
 
 func (l *Lab) wiring(state State) (runner.Wiring, error) {
-	pool, poolErr := l.pool(state)
-	subnet, subnetErr := netip.ParsePrefix(state.LoadSubnet)
-	if err := cmp.Or(poolErr, subnetErr); err != nil {
-		return runner.Wiring{}, err
-	}
-	bind, bindErr := pool.Locate(instance.BIND)
+	bind, bindErr := l.pool(state).Locate(instance.BIND)
 	coreDNS := server.Instance{Kind: catalog.Servers[runner.CoreDNS], Standalone: l.Environment.Load.Runner != environment.Kind}
 	defaults, err := coreDNS.Kind.Render(nil, coreDNS.Env(bind, zone.Generate(), 1))
-	wiring := runner.Wiring{Subnet: subnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"]}
-	return wiring, cmp.Or(bindErr, err)
+	return runner.Wiring{
+		Subnet: state.LoadSubnet, Allowed: l.Environment.Allowed(), Corefile: defaults.Files["Corefile"],
+	}, cmp.Or(bindErr, err)
+}
+
+// TestsVariable is set for each dnslab that the end-to-end tests run on a lab of their own.
+const TestsVariable = "DNSLAB_TESTS"
+
+// testsPath marks a lab as the tests'. .ci/run looks for it too.
+func (l *Lab) testsPath() string { return filepath.Join(l.Dir, "made-by-tests") }
+
+// noteOwner comes before anything is made. A user's own "up" takes over a lab that the tests left.
+func (l *Lab) noteOwner(context.Context) error {
+	if os.Getenv(TestsVariable) != "" {
+		return os.WriteFile(l.testsPath(), nil, 0o600)
+	}
+	return os.RemoveAll(l.testsPath())
+}
+
+// UsersOwn reports whether there is a lab, or what is left of one, that the tests did not make.
+func (l *Lab) UsersOwn(ctx context.Context) (bool, error) {
+	if _, err := os.Stat(l.testsPath()); err == nil {
+		return false, nil
+	}
+	if _, err := os.Stat(l.environmentPath()); !errors.Is(err, fs.ErrNotExist) {
+		return true, err
+	}
+	// The engine may hold one whose state is in another folder.
+	parts, err := l.Parts(ctx)
+	if errors.Is(err, docker.ErrNoEngine) {
+		return false, nil
+	}
+	return len(parts) > 0, err
 }

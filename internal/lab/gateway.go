@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -54,19 +53,12 @@ func routes(subnet netip.Prefix, address netip.Addr) map[string]string {
 	return all
 }
 
-func (s *setup) getGatewayImage(ctx context.Context) (err error) {
-	if s.Environment.Apart() {
-		s.state.Images[gatewayImage], err = s.stores[s.engine].Build(ctx, gateway)
-	}
-	return err
-}
-
 // startGateway has the gateway's container running. It passes nothing on until openGateway.
 func (s *setup) startGateway(ctx context.Context) error {
 	if !s.Environment.Apart() {
 		return nil
 	}
-	name, address, subnet := Service(gateway), s.Environment.Servers.Address, netip.MustParsePrefix(s.state.Subnet)
+	name, address, subnet := Service(gateway), s.Environment.Servers.Address, s.state.Subnet
 	exposed, bindings := network.PortSet{}, network.PortMap{}
 	for text := range routes(subnet, address) {
 		port := network.MustParsePort(text)
@@ -101,17 +93,17 @@ func (l *Lab) openGateway(ctx context.Context, state State) error {
 	if !l.Environment.Apart() {
 		return nil
 	}
-	script, scriptErr := dnslab.Files.ReadFile("compose/gateway.sh")
-	subnet, subnetErr := netip.ParsePrefix(state.Subnet)
-	if err := errors.Join(scriptErr, subnetErr); err != nil {
+	script, err := dnslab.Files.ReadFile("compose/gateway.sh")
+	if err != nil {
 		return err
 	}
 	var from []string
 	for _, prefix := range l.Environment.Load.From {
 		from = append(from, prefix.String())
 	}
-	args := []string{"exec", "--interactive", Service(gateway), "sh", "-s", state.Subnet, strings.Join(from, ",")}
-	all := routes(subnet, l.Environment.Servers.Address)
+	subnet, sources := state.Subnet.String(), strings.Join(from, ",")
+	args := []string{"exec", "--interactive", Service(gateway), "sh", "-s", subnet, sources}
+	all := routes(state.Subnet, l.Environment.Servers.Address)
 	for _, port := range slices.Sorted(maps.Keys(all)) {
 		args = append(args, port+"/"+all[port])
 	}

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,12 +97,12 @@ type State struct {
 	// and CoreDNS's as pods reach it.
 	Addresses map[string]string `json:"addresses"`
 	// Subnet is the sealed network's on the servers' engine, and LoadSubnet on the load's.
-	Subnet     string `json:"subnet"`
-	LoadSubnet string `json:"load_subnet"`
+	Subnet     netip.Prefix `json:"subnet"`
+	LoadSubnet netip.Prefix `json:"load_subnet"`
 	// AccessSubnet is the ordinary network's on the load's engine, through which pods reach what is outside.
-	AccessSubnet string `json:"access_subnet"`
-	Prometheus   string `json:"prometheus"`
-	Grafana      string `json:"grafana,omitempty"`
+	AccessSubnet netip.Prefix `json:"access_subnet"`
+	Prometheus   string       `json:"prometheus"`
+	Grafana      string       `json:"grafana,omitempty"`
 	// Missing says why each optional part, grafana or flame, is absent.
 	Missing map[string]string `json:"missing,omitempty"`
 	// Images holds the image of each part.
@@ -117,7 +118,7 @@ func (l *Lab) statePath() string { return filepath.Join(l.Dir, "lab.json") }
 func (l *Lab) State() (State, error) {
 	var state State
 	data, err := os.ReadFile(l.statePath())
-	if err != nil || json.Unmarshal(data, &state) != nil {
+	if err != nil || json.Unmarshal(data, &state) != nil || !state.Subnet.IsValid() {
 		return state, ErrDown
 	}
 	return state, nil

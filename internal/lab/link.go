@@ -4,15 +4,21 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
 
+	"dnslab"
+	"dnslab/internal/agent"
+	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/pki"
 	"dnslab/internal/plan"
+	"dnslab/internal/record"
 	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
 	"dnslab/internal/x/command"
@@ -47,12 +53,12 @@ func (l *Lab) Link(ctx context.Context) (*Link, error) {
 	if err := l.RestoreHost(ctx); err != nil {
 		return nil, err
 	}
-	if err := l.seal(ctx, state); err != nil {
-		return nil, fmt.Errorf("%w\n%q repairs the lab", err, command.Self("up"))
+	var link *Link
+	if err = l.seal(ctx, state); err == nil {
+		// A measurement does not depend on the monitoring, and the feed says if that is missing.
+		_ = l.Forward(ctx, &state)
+		link, err = l.link(ctx, state)
 	}
-	// A measurement does not depend on the monitoring, and the feed says if that is missing.
-	_ = l.Forward(ctx, &state)
-	link, err := l.link(ctx, state)
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%q repairs the lab", err, command.Self("up"))
 	}
@@ -73,12 +79,12 @@ func (l *Lab) link(ctx context.Context, state State) (*Link, error) {
 func (k *Link) open(ctx context.Context) error {
 	l, site := k.lab, k.Servers.Site
 	program, programErr := l.agentProgram(l.engine.Arch())
-	pool, poolErr := l.pool(k.State)
 	wiring, wiringErr := l.wiring(k.State)
-	if err := cmp.Or(programErr, poolErr, wiringErr); err != nil {
+	if err := cmp.Or(programErr, wiringErr); err != nil {
 		return err
 	}
-	if site.Pool != nil && site.Wiring.Subnet == wiring.Subnet {
+	pool := l.pool(k.State)
+	if site.Pool != nil && site.Pool.Given()[instance.BIND] == pool.Given()[instance.BIND] {
 		// After a repair, instances keep the addresses that the certificate names.
 		pool = site.Pool
 	}
@@ -163,28 +169,70 @@ func (k *Link) Defaults(ctx context.Context) (bind, coreDNS server.Running, err 
 	return bind, coreDNS, err
 }
 
-// kindNetworks are those of pods and Services in kind/cluster.yaml.
-var kindNetworks = []string{"10.244.0.0/16", "10.96.0.0/16"}
-
 // Reaches says why the pods cannot reach an address outside the lab. At an address that the
 // lab uses itself, they would measure one of its parts in a server's name.
 func (k *Link) Reaches(address netip.Addr) error {
-	within := func(network string) bool {
-		prefix, err := netip.ParsePrefix(network)
-		return err == nil && prefix.Contains(address)
-	}
 	for _, network := range kindNetworks {
-		if k.lab.Environment.Load.Runner == environment.Kind && within(network) {
+		if k.lab.Environment.Load.Runner == environment.Kind && network.Contains(address) {
 			return fmt.Errorf(`%s is in %s, which Kind uses itself: run "down", and then "up" with the runner docker`, address, network)
 		}
 	}
-	networks := []string{k.State.Subnet, k.State.LoadSubnet}
+	networks := []netip.Prefix{k.State.Subnet, k.State.LoadSubnet}
 	if k.lab.Environment.Load.Runner != environment.Cluster {
 		networks = append(networks, k.State.AccessSubnet)
 	}
-	if i := slices.IndexFunc(networks, within); i >= 0 {
-		return fmt.Errorf(`%s is in the lab's own network %s, so no query would leave for it: `+
-			`run "down" and then "up" with the same --env, which chooses another`, address, networks[i])
+	for _, network := range networks {
+		if network.Contains(address) {
+			return fmt.Errorf(`%s is in the lab's own network %s, so no query would leave for it: `+
+				`run "down" and then "up" with the same --env, which chooses another`, address, network)
+		}
 	}
 	return nil
+}
+
+// Describe records the machines, the lab's versions, its images and its files in a run.
+func (k *Link) Describe(ctx context.Context, run *record.Run) error {
+	l := k.lab
+	generator, err := k.Pods.First(ctx)
+	if err != nil {
+		return err
+	}
+	run.Host, run.LoadHost = describeHost(k.Servers.Machine(), l.engine), record.Host{}
+	run.Runner, run.Images = l.Environment.Load.Runner, map[string]string{}
+	if run.Runner == environment.Cluster {
+		run.LoadHost = describeHost(generator.Machine, nil)
+	} else if l.engine != l.loadEngine {
+		run.LoadHost = describeHost(generator.Machine, l.loadEngine)
+	}
+	for name, image := range k.State.Images {
+		for _, engine := range l.engines() {
+			if run.Images[name] = engine.ImageID(ctx, image); run.Images[name] != "" {
+				break
+			}
+		}
+	}
+	run.EditedFiles = map[string]string{}
+	for name, edit := range dnslab.Edited {
+		run.EditedFiles[name] = edit.SHA256
+	}
+	// No version shows an edit of the servers' files in a checkout.
+	run.Digests["configuration"] = digest(dnslab.Files, "compose", "kind")
+	// Not the addresses, which a cloud changes when it restarts the same machines.
+	e := l.Environment
+	layout := fmt.Appendln(nil, e.Apart(), max(1, e.Load.Nodes), e.Load.Context)
+	run.Digests["environment"] = fmt.Sprintf("%x", sha256.Sum256(layout))
+	versions, err := l.runner.Versions(ctx)
+	maps.Copy(run.Versions, versions)
+	run.Versions["docker"] = l.engine.System.ServerVersion
+	return err
+}
+
+// describeHost gives only the processor of a machine that has no engine to ask.
+func describeHost(m agent.Machine, engine *docker.Engine) record.Host {
+	h := record.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...))}
+	if engine != nil {
+		info := engine.System
+		h.MemoryBytes, h.Arch, h.OS, h.Kernel, h.Cgroup = info.MemTotal, engine.Arch(), info.OperatingSystem, info.KernelVersion, "v"+info.CgroupVersion
+	}
+	return h
 }

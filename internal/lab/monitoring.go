@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -69,10 +68,6 @@ func (l *Lab) prometheusFiles() []docker.File {
 		}
 	}
 	return files
-}
-
-func digestOf(files []docker.File) string {
-	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, files)))
 }
 
 // ownScrapeJob ends prometheus.yml, once the user's server is confirmed and has an exporter.

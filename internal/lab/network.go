@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -34,26 +35,23 @@ func findNetwork(ctx context.Context, engine *docker.Engine, name string) (*netw
 
 // makeNetworks gives each engine the two networks. On the sealed one the runner has the hosts up to 51,
 // and instance.Pool shares out the rest.
-func (s *setup) makeNetworks(ctx context.Context) error {
-	subnet, _, serversErr := s.makeNetworksOn(ctx, s.engine)
-	loadSubnet, accessSubnet, loadErr := s.makeNetworksOn(ctx, s.loadEngine)
-	if err := errors.Join(serversErr, loadErr); err != nil {
-		return err
+func (s *setup) makeNetworks(ctx context.Context) (err error) {
+	// The load's engine is the last.
+	for _, engine := range s.engines() {
+		if s.state.LoadSubnet, err = s.ensureNetwork(ctx, engine, SealedNetwork); err != nil {
+			return err
+		}
+		if s.state.AccessSubnet, err = s.ensureNetwork(ctx, engine, AccessNetwork); err != nil {
+			return err
+		}
+		s.state.Subnet = cmp.Or(s.state.Subnet, s.state.LoadSubnet)
 	}
-	s.state.Subnet, s.state.LoadSubnet, s.state.AccessSubnet = subnet.String(), loadSubnet.String(), accessSubnet.String()
 	s.state.Addresses = map[string]string{}
-	for id, address := range instance.NewPool(subnet, netip.Addr{}).Given() {
+	for id, address := range s.pool(s.state).Given() {
 		s.state.Addresses[id.Kind] = address.String()
 	}
-	return nil
-}
-
-func (s *setup) makeNetworksOn(ctx context.Context, engine *docker.Engine) (sealed, access netip.Prefix, err error) {
-	sealed, err = s.ensureNetwork(ctx, engine, SealedNetwork)
-	if err == nil {
-		access, err = s.ensureNetwork(ctx, engine, AccessNetwork)
-	}
-	return sealed, access, err
+	s.wired, err = s.wiring(s.state)
+	return err
 }
 
 // ensureNetwork makes a network unless it is there, and returns its subnet.
@@ -164,4 +162,36 @@ func freePort(usual int) (int, error) {
 		conn.Close()
 	}
 	return 0, fmt.Errorf("ports %d to %d on 127.0.0.1 are all taken: free one", usual, usual+99)
+}
+
+// seal closes every way out. It runs in "up" and again before any load.
+//
+// A server is sealed by being on the internal network alone. The runner seals its pods.
+func (l *Lab) seal(ctx context.Context, state State) error {
+	ours, _, err := l.engine.Containers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, c := range ours {
+		if c.Labels[serviceLabel] != instance.BIND.Kind && c.Labels[instance.AddressLabel] == "" {
+			continue
+		}
+		for name := range c.NetworkSettings.Networks {
+			if name == SealedNetwork {
+				continue
+			}
+			_, err := l.engine.NetworkDisconnect(ctx, name, client.NetworkDisconnectOptions{Container: c.ID})
+			if err != nil {
+				return fmt.Errorf("taking %s off the network %s: %w", docker.Name(c), name, err)
+			}
+		}
+	}
+	if err := l.openGateway(ctx, state); err != nil {
+		return err
+	}
+	wiring, err := l.wiring(state)
+	if err != nil {
+		return err
+	}
+	return l.runner.Seal(ctx, wiring)
 }

@@ -4,13 +4,17 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
 
+	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/instance"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/x/await"
 )
 
@@ -36,10 +40,7 @@ func (k *Link) Repair(ctx context.Context) error {
 	if err := await.Until(ctx, "Docker", 30*time.Second, l.Ping); err != nil {
 		return err
 	}
-	if err := l.unpause(ctx); err != nil {
-		return err
-	}
-	if err := l.dropBroken(ctx); err != nil {
+	if err := l.revive(ctx); err != nil {
 		return err
 	}
 	if stopped, err := l.stopped(ctx, "bind"); err != nil {
@@ -72,21 +73,50 @@ func (k *Link) Repair(ctx context.Context) error {
 	})
 }
 
-// unpause lets paused containers go on. An engine will neither start one nor run anything in it.
-func (l *Lab) unpause(ctx context.Context) error {
+// enterLimit is far more than a busy engine takes to start a command.
+const enterLimit = 45 * time.Second
+
+// revive lets paused containers go on, since an engine will neither start one nor run anything in it. It
+// takes away each that runs but cannot be entered, as when its cgroup or its mounts are gone. The engine
+// calls that running, so nothing else would make it anew.
+func (l *Lab) revive(ctx context.Context) error {
+	var checks errgroup.Group
 	for _, engine := range l.engines() {
 		ours, _, err := engine.Containers(ctx)
 		if err != nil {
 			return err
 		}
 		for _, c := range ours {
-			if c.State != container.StatePaused {
-				continue
-			}
-			if _, err := engine.ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{}); err != nil {
-				return fmt.Errorf("unpausing %s: %w", docker.Name(c), err)
-			}
+			checks.Go(func() error {
+				if c.State == container.StatePaused {
+					if _, err := engine.ContainerUnpause(ctx, c.ID, client.ContainerUnpauseOptions{}); err != nil {
+						return fmt.Errorf("unpausing %s: %w", docker.Name(c), err)
+					}
+					c.State = container.StateRunning
+				}
+				if c.State != container.StateRunning || canEnter(ctx, engine, c) || ctx.Err() != nil {
+					return ctx.Err()
+				}
+				l.Progress.Say("%s runs but cannot be entered, so it starts anew.", docker.Name(c))
+				// Removing these would take their data.
+				if service := c.Labels[serviceLabel]; service == "prometheus" || service == "grafana" {
+					return runner.Stop(ctx, engine, c.ID)
+				}
+				return engine.Remove(ctx, c.ID)
+			})
 		}
 	}
-	return nil
+	return checks.Wait()
+}
+
+func canEnter(ctx context.Context, engine *docker.Engine, c container.Summary) bool {
+	ctx, cancel := context.WithTimeout(ctx, enterLimit)
+	defer cancel()
+	// An official CoreDNS has no other program than the agent, which ends at once when it has no input.
+	argv := []string{agent.Path, "serve"}
+	if c.Labels[docker.KindLabel] != "" || slices.Contains(instance.Monitoring, c.Labels[serviceLabel]) {
+		argv = []string{"true"}
+	}
+	_, err := engine.Run(ctx, append([]string{"exec", c.ID}, argv...)...)
+	return err == nil
 }

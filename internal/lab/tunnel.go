@@ -15,7 +15,6 @@ import (
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/runner"
-	"dnslab/internal/lab/runner/runners"
 	"dnslab/internal/lab/tunnel"
 	"dnslab/internal/x/command"
 )
@@ -73,7 +72,7 @@ func (l *Lab) downInPart(ctx context.Context, why error) error {
 	}
 	if e.Load.Runner == environment.Cluster {
 		why = errors.Join(why, l.Progress.Step("Removing the lab from your cluster", func() error {
-			return runners.All[e.Load.Runner](runner.Site{Load: e.Load, Dir: l.Dir, Progress: l.Progress}).Remove(ctx)
+			return runners[e.Load.Runner](runner.Site{Load: e.Load, Dir: l.Dir, Progress: l.Progress}).Remove(ctx)
 		}))
 	}
 	if engine != nil {
@@ -83,8 +82,8 @@ func (l *Lab) downInPart(ctx context.Context, why error) error {
 		why, e, command.Self("down"), shellescape.Quote(l.Dir))
 }
 
-// podNetwork is the podSubnet of kind/cluster.yaml.
-var podNetwork = netip.MustParsePrefix("10.244.0.0/16")
+// kindNetworks are the podSubnet and the serviceSubnet of kind/cluster.yaml.
+var kindNetworks = []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("10.96.0.0/16")}
 
 // hostChecks find what is wrong with hosts that are reached over SSH, and with the addresses given for them.
 func (l *Lab) hostChecks(ctx context.Context) (checks []Check) {
@@ -138,9 +137,9 @@ func addressChecks(e environment.Environment, servers, load []netip.Addr) (check
 		checks = append(checks, check(allowed, Warning, fmt.Sprintf("load.from is %v, and the load's host has %v", e.Load.From, load),
 			"Unless its address is translated on the way, no query will be answered: put it in load.from."))
 	}
-	if e.Load.Runner == environment.Kind && podNetwork.Contains(e.Servers.Address) {
-		checks = append(checks, Check{Problem, fmt.Sprintf("servers.address is in %s, which Kind gives to its pods", podNetwork),
-			"Use another network, or RUNNER=docker."})
+	if pods := kindNetworks[0]; e.Load.Runner == environment.Kind && pods.Contains(e.Servers.Address) {
+		finding := fmt.Sprintf("servers.address is in %s, which Kind gives to its pods", pods)
+		checks = append(checks, Check{Problem, finding, "Use another network, or RUNNER=docker."})
 	}
 	return checks
 }

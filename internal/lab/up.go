@@ -13,20 +13,19 @@ import (
 	"time"
 
 	"github.com/miekg/dns"
-
-	"dnslab/internal/agent"
-	"dnslab/internal/catalog"
-	"dnslab/internal/load"
-	"dnslab/internal/workload/zone"
-
 	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/sync/errgroup"
 
 	"dnslab"
+	"dnslab/internal/agent"
+	"dnslab/internal/catalog"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
+	"dnslab/internal/lab/image"
 	"dnslab/internal/lab/instance"
 	"dnslab/internal/lab/runner"
+	"dnslab/internal/load"
+	"dnslab/internal/workload/zone"
 	"dnslab/internal/x/await"
 	"dnslab/internal/x/command"
 )
@@ -43,6 +42,8 @@ type setup struct {
 	Options
 	state State
 	agent []byte
+	// wired is known once there are networks.
+	wired runner.Wiring
 }
 
 // Up makes whatever the lab lacks. Each step is safe to repeat. The caller holds the lock.
@@ -63,9 +64,8 @@ func (l *Lab) Up(ctx context.Context, options Options) (State, error) {
 			return State{}, err
 		}
 	}
-	for _, prepare := range []func(context.Context) error{
-		l.RestoreHost, l.unpause, l.dropBroken, s.getImages, s.getGatewayImage, l.noteOwner, l.noteEnvironment,
-	} {
+	preparations := []func(context.Context) error{l.RestoreHost, l.revive, s.getImages, l.noteOwner, l.noteEnvironment}
+	for _, prepare := range preparations {
 		if err := prepare(ctx); err != nil {
 			return State{}, err
 		}
@@ -162,11 +162,16 @@ func (s *setup) getImages(ctx context.Context) (err error) {
 	if s.state.Images[runner.Load], err = s.stores[s.loadEngine].Build(ctx, runner.Load); err != nil {
 		return err
 	}
-	runners, err := s.runner.Images(ctx)
+	if s.Environment.Apart() {
+		if s.state.Images[gatewayImage], err = s.stores[s.engine].Build(ctx, gateway); err != nil {
+			return err
+		}
+	}
+	further, err := s.runner.Images(ctx)
 	if err != nil {
 		return err
 	}
-	maps.Copy(s.state.Images, runners)
+	maps.Copy(s.state.Images, further)
 	if grafana, why := s.stores[s.engine].Pull(ctx, "GRAFANA"); why == nil {
 		s.state.Images["grafana"] = grafana
 	} else {
@@ -191,13 +196,9 @@ func (s *setup) getFlame(ctx context.Context) error {
 }
 
 func (s *setup) startContainers(ctx context.Context) error {
-	wiring, err := s.wiring(s.state)
-	if err != nil {
-		return err
-	}
 	// None is cancelled when another fails: Kind cannot be interrupted.
 	var all errgroup.Group
-	all.Go(func() error { return s.runner.Start(ctx, wiring) })
+	all.Go(func() error { return s.runner.Start(ctx, s.wired) })
 	all.Go(func() error { return s.startServices(ctx) })
 	all.Go(func() error { return s.startGateway(ctx) })
 	return all.Wait()
@@ -205,16 +206,12 @@ func (s *setup) startContainers(ctx context.Context) error {
 
 // startPods starts CoreDNS first: a runner may give no pod a network until the stock one is replaced.
 func (s *setup) startPods(ctx context.Context) error {
-	wiring, err := s.wiring(s.state)
-	if err != nil {
-		return err
-	}
-	coreDNS, err := s.runner.Provide(ctx, wiring, runner.Pod{Name: runner.CoreDNS})
+	coreDNS, err := s.runner.Provide(ctx, s.wired, runner.Pod{Name: runner.CoreDNS})
 	s.state.Addresses[runner.CoreDNS] = coreDNS.Service.String()
 	for _, engine := range slices.Sorted(maps.Keys(catalog.Engines)) {
 		name := cmp.Or(catalog.Can(engine).Pod, runner.Load)
 		if image := s.state.Images[name]; image != "" && err == nil {
-			_, err = s.runner.Provide(ctx, wiring, runner.Pod{Name: name, Image: image})
+			_, err = s.runner.Provide(ctx, s.wired, runner.Pod{Name: name, Image: image})
 		}
 	}
 	return err
@@ -262,4 +259,19 @@ func (s *setup) startServers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// OwnStore returns the store of the engine that the user's docker command reaches, wherever the lab
+// runs. Like Up, it sets an engine up if there is none.
+func (l *Lab) OwnStore(ctx context.Context) (*image.Store, error) {
+	engine, err := docker.Connect(ctx, "")
+	if errors.Is(err, docker.ErrNoEngine) {
+		if err = engineScript(ctx, "start"); err == nil {
+			engine, err = docker.Connect(ctx, "")
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return image.NewStore(engine, l.Progress), nil
 }

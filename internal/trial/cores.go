@@ -9,9 +9,6 @@ import (
 	"dnslab/internal/server"
 )
 
-// layout holds the shares on each machine of a trial, by the machine's id.
-type layout map[string]shares
-
 // shareCores gives a scenario's servers and generators their cores, and moves all else aside.
 func (r *Series) shareCores(ctx context.Context, up *Setup) error {
 	s := up.Scenario
@@ -43,7 +40,7 @@ func (r *Series) shareCores(ctx context.Context, up *Setup) error {
 			on(in.Machine).upstream = true
 		}
 	}
-	up.cores = layout{}
+	up.cores = map[string]shares{}
 	spare := map[string][]int{}
 	for i, w := range machines {
 		p := share(w.Cores, w.server, w.threads, w.upstream)

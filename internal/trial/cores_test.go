@@ -53,7 +53,7 @@ func TestServerNeverSharesAPhysicalCore(t *testing.T) {
 		cores := rapid.IntRange(2, 32).Draw(t, "cores")
 		p := share(machine(cores, rapid.IntRange(1, 2).Draw(t, "smt")), rapid.IntRange(1, 16).Draw(t, "server"), rapid.IntRange(1, 16).Draw(t, "threads"), true)
 		if len(p.server) == 0 || len(p.generator) == 0 || len(p.upstream) == 0 || len(p.spare) == 0 {
-			t.Fatalf("a party has no CPU: %+v", p)
+			t.Fatalf("a process has no CPU: %+v", p)
 		}
 		for _, other := range slices.Concat(p.generator, p.upstream, p.spare) {
 			if slices.ContainsFunc(p.server, func(cpu int) bool { return cpu%cores == other%cores }) {

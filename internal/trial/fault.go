@@ -4,10 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/record"
@@ -38,21 +41,17 @@ func (r *Series) guard(ctx context.Context, up *Setup, t *record.Trial, work fun
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	own, all := stall.Watch(ctx), up.vitals()
-	askEach(ctx, all, func(ctx context.Context, v *vitals) {
+	err := askEach(ctx, all, func(ctx context.Context, v *vitals) {
 		v.before, v.err = v.Status(ctx)
 		v.answered = time.Now()
 	})
-	var err error
-	for _, v := range all {
-		err = errors.Join(err, v.err)
-	}
 	if err != nil {
 		return err
 	}
 	if err = work(); ctx.Err() != nil {
 		return ctx.Err()
 	}
-	askEach(ctx, all, func(ctx context.Context, v *vitals) {
+	lost := askEach(ctx, all, func(ctx context.Context, v *vitals) {
 		v.asked = time.Now()
 		if v.after, v.err = v.Status(ctx); v.err != nil {
 			v.after = v.before
@@ -62,7 +61,7 @@ func (r *Series) guard(ctx context.Context, up *Setup, t *record.Trial, work fun
 	})
 	_, paused := own.Read()
 	var engine error
-	if slices.ContainsFunc(all, func(v *vitals) bool { return v.err != nil }) {
+	if lost != nil {
 		// An engine that stops ends the servers' containers well before a node.
 		engine = r.Host.Ping(ctx)
 	}
@@ -107,14 +106,18 @@ func (up *Setup) vitals() (all []*vitals) {
 	return all
 }
 
-func askEach(ctx context.Context, all []*vitals, ask func(context.Context, *vitals)) {
+// askEach returns the first error that an answer left in its vitals.
+func askEach(ctx context.Context, all []*vitals, ask func(context.Context, *vitals)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, statusLimit, agent.ErrSilent)
 	defer cancel()
-	var asking sync.WaitGroup
+	var asking errgroup.Group
 	for _, v := range all {
-		asking.Go(func() { ask(ctx, v) })
+		asking.Go(func() error {
+			ask(ctx, v)
+			return v.err
+		})
 	}
-	asking.Wait()
+	return asking.Wait()
 }
 
 // paused is how long the agent stood still. On another machine, its clocks may have done so too.
@@ -172,4 +175,25 @@ func diagnose(all []*vitals, ownPause time.Duration, engine error) (record.Fault
 		return "", nil
 	}
 	return record.FaultServer, fmt.Errorf("%s failed during the trial (%s)", v.server, v.exit())
+}
+
+var (
+	// fileError is how an engine or an agent, whose errors come as text, says that a file found no room.
+	fileError = regexp.MustCompile(`\b(?:write|open|openat|mkdir|mkdirat|sync|close|rename|link|symlink|truncate) ` +
+		`([^:\n]+): (?:copy_file_range: )?(?:` + syscall.ENOSPC.Error() + `|` + syscall.EDQUOT.Error() + `)`)
+	kernelFile = regexp.MustCompile(`^/(?:sys|proc)/`)
+)
+
+// DiskFull reports whether an error comes from a full disk or quota. The kernel gives the same errors
+// when it runs out of inotify watches, keyrings, namespaces or cgroups, so their words prove nothing:
+// either a file could not be written, or an agent has measured its disk.
+func DiskFull(err error) bool {
+	if err == nil {
+		return false
+	}
+	if match := fileError.FindStringSubmatch(err.Error()); match != nil {
+		return !kernelFile.MatchString(match[1])
+	}
+	noRoom := errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
+	return noRoom && !errors.As(err, new(*os.SyscallError))
 }

@@ -10,6 +10,7 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
+	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
@@ -97,16 +98,9 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 
 // encrypted reports whether anything in the trial may meet the certificate of the server under test.
 func (up *Setup) encrypted() bool {
-	shapes := []load.Shape{up.Load.Shape}
-	for _, f := range up.further {
-		shapes = append(shapes, f.spec.Shape)
-	}
-	for _, shape := range shapes {
-		if shape.Transport.Encrypted() || shape.Replay != nil && len(shape.Replay.Mix) > 0 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(up.Scenario.AllLoads(), func(l plan.Load) bool {
+		return l.Transport.Encrypted() || l.Replay != nil && len(l.Replay.Mix) > 0
+	})
 }
 
 // idleWatts returns zero, at once, on a host that does not measure its energy.
@@ -115,16 +109,10 @@ func idleWatts(ctx context.Context, path []server.Running) (float64, error) {
 		return 0, nil
 	}
 	p := path[0].Agents[0]
-	first, err := p.Probe(ctx, agent.Probe{})
-	if err != nil {
-		return 0, err
-	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(idleSpan):
-	}
-	last, err := p.Probe(ctx, agent.Probe{})
-	if err != nil {
+	first, firstErr := p.Probe(ctx, agent.Probe{})
+	interrupted := Rest(ctx, idleSpan)
+	last, lastErr := p.Probe(ctx, agent.Probe{})
+	if err := cmp.Or(firstErr, interrupted, lastErr); err != nil {
 		return 0, err
 	}
 	return (last.Joules - first.Joules) / (last.AtSeconds - first.AtSeconds), nil

@@ -71,13 +71,11 @@ func (up *Setup) adopt(s server.Running) {
 	}
 }
 
-// Admit implements Target.
 func (path) Admit(_ context.Context, _ *agent.Agent, spec *load.Spec, _ int) error {
 	spec.CAFile, spec.ServerName = server.CAFile, server.TLSName
 	return nil
 }
 
-// Around implements Target.
 func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func() error) error {
 	if err := up.prime(ctx, t); err != nil {
 		return err

@@ -23,14 +23,10 @@ func search(s plan.Search, rcodes []string, try func(rate float64, confirm bool)
 	var usualErrors float64
 	holds := func(rate float64, confirm bool) bool {
 		// A pause of the host can fail one short load. A near miss gets a second.
-		for range 2 {
-			if failure != nil {
-				return false
-			}
-			var spec load.Spec
-			var outcome load.Outcome
-			spec, outcome, failure = try(rate, confirm)
-			if failure != nil {
+		for tries := 0; tries < 2 && failure == nil; tries++ {
+			spec, outcome, err := try(rate, confirm)
+			if err != nil {
+				failure = err
 				return false
 			}
 			measured := outcome.Measured

@@ -70,12 +70,10 @@ func (up *Setup) send(ctx context.Context, spec load.Spec, t *record.Trial, main
 
 func (f further) send(ctx context.Context, start time.Time) (record.Load, error) {
 	record := record.Load{StartSeconds: f.start.Seconds(), Spec: f.spec}
-	select {
-	case <-ctx.Done():
-		return record, ctx.Err()
-	case <-time.After(time.Until(start.Add(f.start))):
+	err := Rest(ctx, time.Until(start.Add(f.start)))
+	if err != nil {
+		return record, err
 	}
-	var err error
 	record.Outcome, err = f.Run(ctx, f.spec, observer{func() { record.StartSeconds = time.Since(start).Seconds() }, func(load.Interval) {}})
 	if err != nil {
 		err = fmt.Errorf("the load %s: %w", f.name, err)
@@ -128,4 +126,13 @@ func shiftPhases(phases []load.Phase, start, duration unit.Duration) (shifted []
 		}
 	}
 	return shifted
+}
+
+// Rest waits for a time, unless the context ends first.
+func Rest(ctx context.Context, span time.Duration) error {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+	return ctx.Err()
 }

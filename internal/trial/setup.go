@@ -31,9 +31,9 @@ type Setup struct {
 	// Load is the main one.
 	Load load.Spec
 
-	// path holds the servers before they are started.
+	// path holds the servers before they are started, and cores the shares by the id of each machine.
 	path     []server.Instance
-	cores    layout
+	cores    map[string]shares
 	further  []further
 	actors   []acting
 	warnings []string

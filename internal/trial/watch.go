@@ -210,31 +210,22 @@ func (w *watcher) readAfter(ctx context.Context) (err error) {
 	return w.trace(ctx)
 }
 
-// pods says what each of the pods may use.
-func (w *watcher) pods() (pods []record.Pod) {
-	for _, p := range w.Agents {
-		// A replica's threads hold it back as a cap does.
-		threads := float64(w.Config.Threads)
-		pod := record.Pod{CPUs: w.CPUs, CPULimit: min(cmp.Or(w.Config.CPULimit, threads), threads)}
-		if p.Machine.ID != w.Agents[0].Machine.ID {
-			pod.CPUs = w.up.cpusOf(p)
-		}
-		pods = append(pods, pod)
-	}
-	return pods
-}
-
 // finish returns the record, with its times counted from the load's start.
 func (w *watcher) finish(start time.Time) record.Process {
 	r := &w.record
 	r.CPUs, r.CPULimit, r.ConnectionLimit = w.CPUs, w.Config.CPULimit, w.Config.ConnectionLimit
 	r.Machine = w.up.cores[w.Agents[0].Machine.ID].machine
-	if slices.ContainsFunc(w.Agents, func(p *agent.Agent) bool { return p.Machine.ID != w.Agents[0].Machine.ID }) {
-		// No one list names the cores of several machines. The samples hold the time of them all.
-		r.CPUs = nil
-	}
-	if len(w.Agents) > 1 {
-		r.Pods = w.pods()
+	// A replica's threads hold it back as a cap does.
+	threads := float64(w.Config.Threads)
+	for _, p := range w.Agents {
+		pod := record.Pod{CPUs: w.CPUs, CPULimit: min(cmp.Or(w.Config.CPULimit, threads), threads)}
+		if p.Machine.ID != w.Agents[0].Machine.ID {
+			// No one list names the cores of several machines. The samples hold the time of them all.
+			pod.CPUs, r.CPUs = w.up.cpusOf(p), nil
+		}
+		if len(w.Agents) > 1 {
+			r.Pods = append(r.Pods, pod)
+		}
 	}
 	r.Listeners = w.Config.Sockets
 	if w.Config.Replicas > 1 {

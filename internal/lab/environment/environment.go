@@ -3,7 +3,10 @@
 package environment
 
 import (
+	"cmp"
+	"fmt"
 	"net/netip"
+	"slices"
 
 	"dnslab/internal/unit"
 )
@@ -65,4 +68,38 @@ func (e Environment) Allowed() (allowed []netip.Addr) {
 		allowed = append(allowed, e.Own.Address)
 	}
 	return allowed
+}
+
+// String says in a few words where the parts run.
+func (e Environment) String() string {
+	const usual = "your Docker engine"
+	text := "servers on " + cmp.Or(e.Servers.Docker, usual) + ", load in "
+	switch e.Load.Runner {
+	case Cluster:
+		return text + "the cluster " + e.Load.Context
+	case Docker:
+		text += "plain containers"
+	default:
+		text += "Kind"
+	}
+	if e.Apart() {
+		text += " on " + e.Load.Docker
+	}
+	return text
+}
+
+// Describe says in one line where each part runs.
+func (e Environment) Describe() string {
+	servers := cmp.Or(e.Servers.Docker, "the usual engine")
+	text := fmt.Sprintf("servers on %s, load by the runner %s on %s", servers, e.Load.Runner, cmp.Or(e.Load.Context, e.Load.Docker, "the same"))
+	if e.Apart() {
+		text += fmt.Sprintf(", DNS at %s for %v", e.Servers.Address, e.Load.From)
+	}
+	if e.Own != nil {
+		text += fmt.Sprintf(", your own server at %s", e.Own.Address)
+		if !slices.Contains(e.Allowed(), e.Own.Address) {
+			text += " (not confirmed)"
+		}
+	}
+	return text
 }

@@ -148,3 +148,18 @@ const usePrivate = "the lab is offered only within 10.0.0.0/8, 172.16.0.0/12, 19
 func isPrivate(network netip.Prefix) bool {
 	return slices.ContainsFunc(private, func(p netip.Prefix) bool { return p.Contains(network.Addr()) && p.Bits() <= network.Bits() })
 }
+
+// Resembles reports whether a file is meant as an environment, and not as a study, even if it has mistakes.
+func Resembles(path string) bool {
+	// A pipe could not be read again.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	raw, err := document.ReadFile(path)
+	root := document.Parse(raw, "", &document.Findings{})
+	if err != nil || root.Get("study") != nil || root.Get("scenarios") != nil {
+		return false
+	}
+	keys := document.KeysOf(document.Schema(&Environment{}, nil))
+	return slices.ContainsFunc(root.Names(), func(key string) bool { return document.Nearest(key, keys) != "" })
+}

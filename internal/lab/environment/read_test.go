@@ -142,7 +142,7 @@ func FuzzEnvironment(f *testing.F) {
 		e, err := readText(t, text, "")
 		switch {
 		case err != nil && !errors.As(err, new(document.Problems)):
-			t.Fatalf("an error with no place: %v", err)
+			t.Fatalf("an error with no position: %v", err)
 		case err == nil && e.Apart() && (!e.Servers.Address.Is4() || len(e.Load.From) == 0):
 			t.Fatalf("accepted %+v", e)
 		}

@@ -135,3 +135,21 @@ func (w firstWrite) happened() bool {
 		return false
 	}
 }
+
+// PullNamed gets an image that the user named, unless the engine holds it.
+func (s *Store) PullNamed(ctx context.Context, ref string) error {
+	if s.ID(ctx, ref) != "" {
+		return nil
+	}
+	var err error
+	if alias(ref) == ref {
+		_, err = s.obtain(ctx, func(at *Store) (string, error) { return at.pull(ctx, ref) })
+	} else {
+		// A copy would not answer to the digest that the user wrote.
+		err = s.fetch(ctx, ref)
+	}
+	if err != nil {
+		return fmt.Errorf("the engine has no image %s, and could not pull it: %w", ref, err)
+	}
+	return nil
+}

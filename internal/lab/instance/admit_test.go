@@ -3,9 +3,14 @@ package instance
 import (
 	"encoding/json"
 	"errors"
+	"strings"
 	"testing"
+	"time"
 
+	"dnslab/internal/lab/environment"
+	"dnslab/internal/load"
 	"dnslab/internal/plan"
+	"dnslab/internal/unit"
 )
 
 func TestAnUnsealedClusterTakesOnlyHarmlessLines(t *testing.T) {
@@ -21,6 +26,37 @@ func TestAnUnsealedClusterTakesOnlyHarmlessLines(t *testing.T) {
 		err := servers.Admit(t.Context(), plan.Scenario{Hops: []string{"coredns"}, Servers: map[string]json.RawMessage{"coredns": []byte(settings)}})
 		if errors.Is(err, ErrUnsealed) != refused || !refused && err != nil {
 			t.Errorf("%s: %v", settings, err)
+		}
+	}
+}
+
+func TestChurnWithoutPortReuse(t *testing.T) {
+	single := load.Shape{Transport: load.DoT, Rate: 1200, QueriesPerConnection: 1}
+	for _, c := range []struct {
+		shape load.Shape
+		pods  int
+		want  string
+	}{
+		{single, 1, "pods: 3"},
+		{single, 3, ""},
+		{load.Shape{Transport: load.DoQ, Rate: 1200, QueriesPerConnection: 1}, 1, ""},
+		{load.Shape{Transport: load.TCP, Connections: 1000, Lifetime: unit.Duration(time.Second)}, 1, "pods: 2"},
+		{load.Shape{Transport: load.TCP, Connections: 10_000, Rate: 50_000}, 1, ""},
+	} {
+		s := plan.Scenario{Pods: c.pods}
+		s.Load.Shape = c.shape
+		if got := whyTooMuchChurn(s); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%+v on %d pods: %q", c.shape, c.pods, got)
+		}
+	}
+
+	_, inCluster := New(&Site{})
+	inCluster.Environment.Load.Runner = environment.Cluster
+	var closedLoop load.Outcome
+	closedLoop.Total.Seconds, closedLoop.Connections.Opened = 10, 20_000
+	for pods, want := range map[int]int{1: 1, 4: 0} {
+		if got := inCluster.Warnings(load.Spec{Shape: load.Shape{Transport: load.TCP, Connections: 10}}, closedLoop, pods); len(got) != want {
+			t.Errorf("2,000 connections a second from %d pods: %q", pods, got)
 		}
 	}
 }

@@ -5,7 +5,6 @@ package instance
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
@@ -105,11 +104,7 @@ func (s *agents) bare(ctx context.Context, c runner.Container, name string) (*ag
 
 // nodes returns an agent in each privileged container under the pods.
 func (s *agents) nodes(ctx context.Context) (all []*agent.Agent, _ error) {
-	nodes, err := s.Runner.Nodes(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, node := range nodes {
+	for _, node := range s.Runner.Nodes() {
 		a, err := s.bare(ctx, node, "")
 		if err != nil {
 			return nil, err
@@ -117,21 +112,6 @@ func (s *agents) nodes(ctx context.Context) (all []*agent.Agent, _ error) {
 		all = append(all, a)
 	}
 	return all, nil
-}
-
-// survey learns what the machine under an agent has.
-func (s *agents) survey(ctx context.Context, a *agent.Agent) error {
-	s.machine = a.Machine
-	nodes, err := s.nodes(ctx)
-	i := slices.IndexFunc(nodes, func(node *agent.Agent) bool { return node.Machine.ID == s.machine.ID })
-	if i < 0 {
-		return err
-	}
-	joules, err := nodes[i].Joules(ctx)
-	if joules > 0 {
-		s.meter, a.Meter = new(s.containers[nodes[i]]), nodes[i]
-	}
-	return err
 }
 
 // alive reports whether an agent has not been forgotten.

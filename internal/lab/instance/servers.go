@@ -53,7 +53,17 @@ func (s *Servers) Survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.survey(ctx, in.home)
+	s.machine = in.home.Machine
+	nodes, err := s.nodes(ctx)
+	i := slices.IndexFunc(nodes, func(node *agent.Agent) bool { return node.Machine.ID == s.machine.ID })
+	if i < 0 {
+		return err
+	}
+	joules, err := nodes[i].Joules(ctx)
+	if joules > 0 {
+		s.meter, in.home.Meter = new(s.containers[nodes[i]]), nodes[i]
+	}
+	return err
 }
 
 // Machine is the one under the servers' engine.

@@ -118,14 +118,13 @@ func (c *Cluster) Patch(ctx context.Context, namespace, name, patch string) erro
 
 // Prune deletes the Deployments that have a label, but for those named.
 func (c *Cluster) Prune(ctx context.Context, namespace, label string, keep []string) error {
-	api := c.api.Resource(Deployments).Namespace(namespace)
-	list, err := api.List(ctx, metav1.ListOptions{LabelSelector: label})
+	all, err := List[metav1.PartialObjectMetadata](ctx, c, Deployments, namespace, label)
 	if err != nil {
 		return fmt.Errorf("listing Deployments: %w", err)
 	}
-	for _, item := range list.Items {
-		if !slices.Contains(keep, item.GetName()) {
-			err = errors.Join(err, api.Delete(ctx, item.GetName(), metav1.DeleteOptions{}))
+	for _, item := range all {
+		if !slices.Contains(keep, item.Name) {
+			err = errors.Join(err, c.Delete(ctx, Deployments, namespace, item.Name))
 		}
 	}
 	return err

@@ -6,10 +6,12 @@ import (
 	"context"
 	"io"
 	"net/netip"
+	"path"
 
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/image"
+	"dnslab/internal/server"
 	"dnslab/internal/x/progress"
 )
 
@@ -21,14 +23,14 @@ type Runner interface {
 	// Start makes what pods run in. No pod has a network yet.
 	Start(ctx context.Context, w Wiring) error
 	// Seal closes every way out of the pods, but to each other, the sealed network and w.Allowed.
-	// It runs again before any load.
+	// Each command calls it before Provide, Prune, Versions and the methods of Changeable, so it may connect.
 	Seal(ctx context.Context, w Wiring) error
 	// Provide has a pod running, with the agent at agent.Path and agent.Dir to write in.
 	Provide(ctx context.Context, w Wiring, pod Pod) (Container, error)
 	// Prune removes the pods that start on demand, but for those named.
 	Prune(ctx context.Context, keep []string) error
 	// Nodes returns the privileged containers under the pods. A runner may have none.
-	Nodes(ctx context.Context) ([]Container, error)
+	Nodes() []Container
 	// Stopped names what "up" made and no longer runs.
 	Stopped(ctx context.Context) ([]string, error)
 	// Versions holds the version of each program that it adds, such as kubernetes.
@@ -110,4 +112,23 @@ func Host(subnet netip.Prefix, last byte) netip.Addr {
 	address[2] += byte(min(1, 24-subnet.Bits()))
 	address[3] = last
 	return netip.AddrFrom4(address)
+}
+
+// Changeable is a Runner whose Kubernetes cluster is the lab's own, so that a study may change its DNS.
+type Changeable interface {
+	// SetServices leaves just these in server.ServiceNamespace.
+	SetServices(ctx context.Context, services []server.Service) error
+	// SetReplicas leaves just these behind the Service of a CoreDNS pod, beside that. Packets follow a moment later.
+	SetReplicas(ctx context.Context, pod string, addresses []netip.Addr) error
+	// RemoveCopies removes the pods that have a CopyOf.
+	RemoveCopies(ctx context.Context) error
+}
+
+// Send fills in an embedded file, and hands it to a request, such as one to Kubernetes' API.
+func Send(ctx context.Context, request func(context.Context, string) error, name string, values any) error {
+	files, err := server.Fill(values, name)
+	if err != nil {
+		return err
+	}
+	return request(ctx, files[path.Base(name)])
 }

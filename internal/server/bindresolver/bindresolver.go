@@ -48,12 +48,8 @@ func defaults() server.Settings {
 
 // Render implements server.Settings.
 func (s *Settings) Render(env server.Env) (server.Config, error) {
-	config, err := s.Fill(env, func(lab resolver.Lab) any {
-		return struct {
-			*Settings
-			resolver.Lab
-		}{s, lab}
-	}, "compose/bind-resolver/named.conf", "compose/bind-resolver/root.zone", "compose/bind/dot.conf")
+	config, err := s.Fill(env, s,
+		"compose/bind-resolver/named.conf", "compose/bind-resolver/root.zone", "compose/bind/dot.conf")
 	if s.Recursive() {
 		delete(config.Files, "root.zone")
 	}

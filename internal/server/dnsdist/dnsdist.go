@@ -99,16 +99,14 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 			c[key] += s.Value
 		}
 	}
-	if err := c.Rename(own, map[string]string{
+	err = c.Rename(own, map[string]string{
 		"frontend_queries": counter.Queries, "cache_hits": counter.CacheHits, "server_queries": counter.Forwarded,
 		"frontend_tlsnewsessions": counter.Handshakes, "frontend_tlsresumptions": counter.Resumptions,
 		"frontend_tcpcurrentconnections": counter.ConnectionsOpen, "frontend_tcpclienttimeouts": "idle_timeouts",
 		// It limits rates by rules and dynamic blocks, and does not count which rule dropped a query.
 		"rule_drop": counter.RateLimited, "rule_truncated": counter.RateLimited, "dyn_blocked": counter.RateLimited,
-	}); err != nil {
-		return nil, err
-	}
+	})
 	c[counter.Truncated] = own["rule_truncated"]
 	c[counter.Handshakes] += c[counter.Resumptions]
-	return c, nil
+	return c, err
 }

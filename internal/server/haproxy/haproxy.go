@@ -92,17 +92,15 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 		}
 	}
 	c := counter.Values{}
-	if err := c.Rename(own, map[string]string{
+	err = c.Rename(own, map[string]string{
 		"doh.req_tot": counter.QueriesDoH, "doh3.req_tot": counter.QueriesDoH3, "dnsdist.req_tot": counter.Forwarded,
 		"doh.scur": counter.ConnectionsOpen, "doh3.scur": counter.ConnectionsOpen,
 		"doh.ssl_sess": counter.Handshakes, "doh3.conn_tot": counter.Handshakes,
-		// It does not say which QUIC connections were resumed, so this is not server.Resumptions.
+		// It does not say which QUIC connections were resumed, so this is not counter.Resumptions.
 		"doh.ssl_reused_sess": "resumptions_doh",
-	}); err != nil {
-		return nil, err
-	}
+	})
 	c[counter.Handshakes] += c["resumptions_doh"]
 	c[counter.QueriesTCP] = c[counter.QueriesDoH]
 	c[counter.Queries] = c[counter.QueriesDoH] + c[counter.QueriesDoH3]
-	return c, nil
+	return c, err
 }

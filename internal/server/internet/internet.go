@@ -16,6 +16,7 @@ import (
 	"dnslab/internal/server"
 	"dnslab/internal/server/internet/hierarchy"
 	"dnslab/internal/server/knot"
+	"dnslab/internal/unit"
 	"dnslab/internal/workload/zone"
 )
 
@@ -130,4 +131,46 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 
 func trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
 	return get(ctx, "http://"+hierarchy.StatusAddress+"/trace")
+}
+
+// Settings are the keys under servers.internet in a study.
+type Settings struct {
+	Seed         int           `json:"seed" jsonschema:"minimum=0,maximum=1000000000" jsonschema_description:"Decides the names, the TTLs and which zones are signed. Keys are new in every run."`
+	Zones        int           `json:"zones" jsonschema:"minimum=1,maximum=10000" jsonschema_description:"The number of second-level zones."`
+	Signed       unit.Share    `json:"signed" jsonschema_description:"The share of those zones that is signed."`
+	PopularFirst bool          `json:"popular_first" jsonschema_description:"Sign the most popular zones, in place of a random choice."`
+	Algorithm    string        `json:"algorithm" jsonschema:"enum=rsa1024,enum=rsa2048,enum=p256,enum=p384,enum=ed25519,enum=ed448" jsonschema_description:"Signs everything below the root, which has RSA-2048."`
+	Denial       string        `json:"denial" jsonschema:"enum=nsec,enum=nsec3" jsonschema_description:"How the zones below the root prove that something does not exist."`
+	TTLMin       unit.Duration `json:"ttl_min" jsonschema_description:"The shortest TTL. TTLs are spread evenly on a logarithmic scale."`
+	TTLMax       unit.Duration `json:"ttl_max" jsonschema_description:"The longest TTL, which the zones' NS and DNSKEY records have."`
+	CNAME        unit.Share    `json:"cname" jsonschema_description:"The share of host names that start a chain of one to three CNAMEs."`
+	Large        unit.Share    `json:"large" jsonschema_description:"The share of zones with a TXT answer that needs TCP."`
+	Delay        unit.Duration `json:"delay" jsonschema_description:"The round trip between a resolver and each authoritative server."`
+	Loss         unit.Share    `json:"loss" jsonschema_description:"The share of queries that is lost on that way. Over TCP they come late."`
+	FullAnswers  bool          `json:"full_answers" jsonschema_description:"Add the zone's NS record and its addresses to answers, as BIND does as an authority."`
+	Capture      unit.File     `json:"capture,omitempty" jsonschema_description:"Your capture, whose names, zones and TTLs take the place of zones, cname and large."`
+	Trace        bool          `json:"trace" jsonschema_description:"Store the number of queries for each zone, by its rank."`
+}
+
+func defaults() server.Settings {
+	return &Settings{
+		Seed: 1, Zones: 1000, Signed: 0.1, Algorithm: "p256", Denial: "nsec3",
+		TTLMin: unit.Duration(time.Minute), TTLMax: unit.Duration(24 * time.Hour), CNAME: 0.25, Large: 0.01,
+	}
+}
+
+// Validate says what is wrong between settings that are each valid.
+func (s *Settings) Validate() error {
+	if s.TTLMin.Std() < time.Second || s.TTLMax < s.TTLMin || s.TTLMax.Std() > 7*24*time.Hour {
+		return fmt.Errorf("the Internet's TTLs run from %v to %v: set ttl_min to 1s or more, and ttl_max between that and 168h", s.TTLMin, s.TTLMax)
+	}
+	return nil
+}
+
+func (s *Settings) options() hierarchy.Options {
+	return hierarchy.Options{
+		Seed: uint64(s.Seed), Zones: s.Zones, Signed: float64(s.Signed), CNAME: float64(s.CNAME), Large: float64(s.Large),
+		PopularFirst: s.PopularFirst, Algorithm: s.Algorithm, NSEC3: s.Denial == "nsec3",
+		MinTTL: uint32(s.TTLMin.Std().Seconds()), MaxTTL: uint32(s.TTLMax.Std().Seconds()),
+	}
 }

@@ -71,16 +71,14 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 		return nil, err
 	}
 	c := counter.Values{}
-	if err := c.Rename(own, map[string]string{
+	err = c.Rename(own, map[string]string{
 		"request-protocol.udp4": counter.QueriesUDP, "request-protocol.tcp4": counter.QueriesTCP,
 		"request-protocol.tls4": counter.QueriesDoT, "request-protocol.quic4": counter.QueriesDoQ,
 		"flag-presence.TC": counter.Truncated,
-	}); err != nil {
-		return nil, err
-	}
+	})
 	// These are mod-rrl's, which may be loaded for the server or for a zone.
 	c[counter.RateLimited] = own["slipped."] + own["dropped."] + ofZones["slipped."] + ofZones["dropped."]
 	c[counter.QueriesTCP] += c[counter.QueriesDoT]
 	c[counter.Queries] = c[counter.QueriesUDP] + c[counter.QueriesTCP] + c[counter.QueriesDoQ]
-	return c, nil
+	return c, err
 }

@@ -2,6 +2,7 @@
 package knotresolver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,23 +39,17 @@ var zoneError = regexp.MustCompile(`\[policy\] RPZ \S+:\d+: [^w]|\[hint *\].*(fa
 // Kind is Knot Resolver.
 var Kind = &server.Kind{
 	Name: "knot-resolver", Image: "resolvers", Ports: resolver.Ports,
-	Defaults: defaults, Counters: counters,
-	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "net.tcp_in_idle(%d * sec)"},
+	Defaults: func() server.Settings { return &Settings{Settings: resolver.Defaults()} },
+	Counters: counters,
+	Idle:     server.IdleRule{Stock: 10 * time.Second, Setting: "net.tcp_in_idle(%d * sec)"},
 }
-
-func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }
 
 // Render implements server.Settings.
 func (s *Settings) Render(env server.Env) (server.Config, error) {
 	if env.Cores > 1 {
 		return server.Config{}, fmt.Errorf("knot-resolver has one thread and cannot use %d cores: set server_cores to 1", env.Cores)
 	}
-	config, err := s.Fill(env, func(lab resolver.Lab) any {
-		return struct {
-			*Settings
-			resolver.Lab
-		}{s, lab}
-	}, "compose/knot-resolver/kresd.conf")
+	config, err := s.Fill(env, s, "compose/knot-resolver/kresd.conf")
 	config.Command = []string{"kresd", "--noninteractive", "--config", agent.Dir + "/kresd.conf", agent.Dir}
 	config.VersionCommand = []string{"kresd", "--version"}
 	config.Zones.Failure = zoneError
@@ -71,15 +66,13 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 		own[s.Name] = s.Value
 	}
 	c := counter.Values{}
-	if err := c.Rename(own, map[string]string{
+	err = c.Rename(own, map[string]string{
 		"request_udp": counter.QueriesUDP, "request_tcp": counter.QueriesTCP, "request_dot": counter.QueriesDoT, "request_doh": counter.QueriesDoH,
 		"answer_cached": counter.CacheHits, "worker_ipv4": counter.Forwarded,
 		"answer_servfail": "rcode_SERVFAIL", "answer_nxdomain": "rcode_NXDOMAIN", "answer_tc": counter.Truncated,
-	}); err != nil {
-		return nil, err
-	}
+	})
 	c[counter.QueriesTCP] += c[counter.QueriesDoT] + c[counter.QueriesDoH]
 	// Its own total includes the requests that it makes of itself.
 	c[counter.Queries] = c[counter.QueriesUDP] + c[counter.QueriesTCP]
-	return c, resolver.AddVerifications(ctx, get, c)
+	return c, cmp.Or(err, resolver.AddVerifications(ctx, get, c))
 }

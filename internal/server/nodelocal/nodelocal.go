@@ -14,8 +14,9 @@ import (
 // Kind is the node-local cache.
 var Kind = &server.Kind{
 	Name: "node-local", OnNode: true, Ports: coredns.Kind.Ports,
-	Defaults: defaults, Counters: coredns.Kind.Counters,
-	Idle: coredns.Kind.Idle,
+	Defaults: func() server.Settings { return &Settings{CacheEntries: 9984} },
+	Counters: coredns.Kind.Counters,
+	Idle:     coredns.Kind.Idle,
 }
 
 // Settings are the keys under servers.node-local in a study.
@@ -26,8 +27,6 @@ type Settings struct {
 
 // Validate refuses a whole configuration.
 func (s Settings) Validate() error { return server.RefuseWhole(s.Plugins) }
-
-func defaults() server.Settings { return &Settings{CacheEntries: 9984} }
 
 // Next implements server.Forwarder.
 func (*Settings) Next() string { return "coredns" }

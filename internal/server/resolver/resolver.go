@@ -32,6 +32,9 @@ type Settings struct {
 	AggressiveNSEC     bool `json:"aggressive_nsec" jsonschema_description:"Answer from cached proofs of non-existence (RFC 8198)."`
 	CountVerifications bool `json:"count_verifications" jsonschema_description:"Count its calls into the crypto library to verify a signature."`
 	RateLimit          int  `json:"rate_limit,omitempty" jsonschema:"minimum=0,maximum=1000000" jsonschema_description:"A limit on upstream queries for each zone: at once in BIND (fetches-per-zone), per second in Unbound (ratelimit). Knot Resolver has none."`
+
+	// Lab is set by Fill.
+	Lab `json:"-"`
 }
 
 // Defaults returns the shared settings at their defaults.
@@ -67,24 +70,25 @@ type Lab struct {
 	Anchor *dns.DS
 }
 
-// Fill fills in a resolver's files with the value that with makes, and adds all to the
-// configuration but its commands.
-func (s Settings) Fill(env server.Env, with func(Lab) any, names ...string) (server.Config, error) {
-	lab := Lab{Dir: agent.Dir, Origin: env.Zone.Origin, UpstreamAddress: env.Upstream.Host.String(), Cores: env.Cores}
+// Fill fills in a resolver's files from the settings that embed s, and adds all to the configuration but
+// its commands.
+func (s *Settings) Fill(env server.Env, whole server.Settings, names ...string) (server.Config, error) {
+	s.Lab = Lab{Dir: agent.Dir, Origin: env.Zone.Origin, UpstreamAddress: env.Upstream.Host.String(), Cores: env.Cores}
 	if s.Validates() {
 		record, _ := dns.NewRR(env.Zone.Anchor)
-		if lab.Anchor, _ = record.(*dns.DS); lab.Anchor == nil {
+		s.Anchor, _ = record.(*dns.DS)
+		if s.Anchor == nil {
 			return server.Config{}, fmt.Errorf("the root's trust anchor %q is not a DS record", env.Zone.Anchor)
 		}
 	}
-	files, err := server.Fill(with(lab), names...)
+	files, err := server.Fill(whole, names...)
 	if err != nil {
 		return server.Config{}, err
 	}
 	// Without hints a resolver falls back on the real root servers. Nothing listens at this address.
 	root := "127.0.0.99"
 	if s.Recursive() {
-		root = lab.UpstreamAddress
+		root = s.UpstreamAddress
 	}
 	files["root.hints"] = ". 3600000 IN NS a.root.\na.root. 3600000 IN A " + root + "\n"
 	config := server.Config{
@@ -102,7 +106,7 @@ func (s Settings) Fill(env server.Env, with func(Lab) any, names ...string) (ser
 
 const notCounted = "count_verifications is off\n"
 
-// AddVerifications adds server.Verifications to a resolver's counters, if they are counted.
+// AddVerifications adds counter.Verifications to a resolver's counters, if they are counted.
 func AddVerifications(ctx context.Context, get server.Get, c counter.Values) error {
 	count, err := get(ctx, "file://"+agent.Dir+"/"+countFile)
 	switch {

@@ -36,27 +36,22 @@ func (s Settings) CacheKB(eighths int) int { return s.CacheMB * 1024 / 8 * eight
 // Kind is Unbound.
 var Kind = &server.Kind{
 	Name: "unbound", Image: "resolvers", Ports: resolver.Ports,
-	Defaults: defaults, Counters: counters,
-	Idle:  server.IdleRule{Stock: 30 * time.Second, Setting: "tcp-idle-timeout: %d000"},
-	Limit: "incoming-num-tcp, which counts for each thread and must allow twice this",
+	Defaults: func() server.Settings { return &Settings{Settings: resolver.Defaults()} },
+	Counters: counters,
+	Idle:     server.IdleRule{Stock: 30 * time.Second, Setting: "tcp-idle-timeout: %d000"},
+	Limit:    "incoming-num-tcp, which counts for each thread and must allow twice this",
 }
-
-func defaults() server.Settings { return &Settings{Settings: resolver.Defaults()} }
 
 // Render implements server.Settings.
 func (s *Settings) Render(env server.Env) (server.Config, error) {
 	if s.TCPClients == 0 {
 		// A thousand take 33 MB, which would hide what validation costs.
-		if s.TCPClients = 1000; s.Recursive() {
+		s.TCPClients = 1000
+		if s.Recursive() {
 			s.TCPClients = 100
 		}
 	}
-	config, err := s.Fill(env, func(lab resolver.Lab) any {
-		return struct {
-			*Settings
-			resolver.Lab
-		}{s, lab}
-	}, "compose/unbound/unbound.conf")
+	config, err := s.Fill(env, s, "compose/unbound/unbound.conf")
 	config.Command = []string{"unbound", "-d", "-p", "-c", agent.Dir + "/unbound.conf"}
 	config.VersionCommand = []string{"unbound", "-V"}
 	config.Zones = server.Zones{Failure: zoneError, Pending: pending}
@@ -96,7 +91,7 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 			c["rcode_"+rcode] = value
 		}
 	}
-	if err := c.Rename(own, map[string]string{
+	err = c.Rename(own, map[string]string{
 		"total.num.queries": counter.Queries, "num.query.tcp": counter.QueriesTCP, "num.query.tls": counter.QueriesDoT, "num.query.https": counter.QueriesDoH,
 		"total.num.cachehits": counter.CacheHits, "num.query.udpout": counter.Forwarded, "num.query.tcpout": counter.Forwarded,
 		"total.tcpusage": counter.ConnectionsOpen, "num.valops": "valops",
@@ -107,12 +102,10 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 		"total.num.queries_discard_timeout": "discarded",
 		// Queries on resumed sessions, not handshakes.
 		"num.query.tls.resume": "queries_resumed",
-	}); err != nil {
-		return nil, err
-	}
+	})
 	// It takes whatever needed no recursion for a hit.
 	c[counter.CacheHits] -= own["total.num.queries_ip_ratelimited"]
 	c[counter.QueriesUDP] = c[counter.Queries] - c[counter.QueriesTCP]
 	c[counter.QueriesDoT] -= c[counter.QueriesDoH]
-	return c, resolver.AddVerifications(ctx, get, c)
+	return c, cmp.Or(err, resolver.AddVerifications(ctx, get, c))
 }

@@ -8,6 +8,7 @@ import (
 
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
+	"dnslab/internal/trial"
 )
 
 // Reading is what bind_exporter said at one moment.
@@ -73,10 +74,8 @@ func Await(ctx context.Context, get server.Get, url string, before Reading, answ
 		if time.Now().After(deadline) {
 			return grown, err
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(patience / 5):
+		if err := trial.Rest(ctx, patience/5); err != nil {
+			return nil, err
 		}
 	}
 }

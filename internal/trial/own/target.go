@@ -44,7 +44,6 @@ func (o *Server) endpoint() server.Endpoint {
 	return server.Endpoint{Host: netip.MustParseAddr(o.Address), Ports: o.Ports}
 }
 
-// Start implements trial.Target.
 func (o target) Start(_ context.Context, up *trial.Setup) error {
 	up.Endpoint = o.endpoint()
 	if slices.ContainsFunc(up.Scenario.AllLoads(), func(l plan.Load) bool { return l.Queries == "" }) {
@@ -56,7 +55,6 @@ func (o target) Start(_ context.Context, up *trial.Setup) error {
 	return nil
 }
 
-// Admit implements trial.Target.
 func (o target) Admit(ctx context.Context, pod *agent.Agent, spec *load.Spec, number int) error {
 	spec.MaxRate = o.shares[number]
 	if o.authority == nil {
@@ -71,7 +69,6 @@ func (target) Around(_ context.Context, _ *trial.Setup, _ *record.Trial, work fu
 	return work()
 }
 
-// Measure implements trial.Target.
 func (o target) Measure(ctx context.Context, up *trial.Setup, t *record.Trial, send func() error) error {
 	err := o.measure(ctx, up.Generators[0].Get, t, send)
 	// A trial keeps only its last load.
@@ -86,14 +83,14 @@ func (o target) Measure(ctx context.Context, up *trial.Setup, t *record.Trial, s
 func (o target) measure(ctx context.Context, get server.Get, t *record.Trial, send func() error) error {
 	url := o.Exporter
 	if url == "" {
-		if err := rest(ctx, time.Second); err != nil {
+		if err := trial.Rest(ctx, time.Second); err != nil {
 			return err
 		}
 		return send()
 	}
 	t.Exported = &record.Exported{}
 	first, firstErr := Read(ctx, get, url)
-	if err := rest(ctx, time.Second); err != nil {
+	if err := trial.Rest(ctx, time.Second); err != nil {
 		return err
 	}
 	before, unread := Read(ctx, get, url)
@@ -144,7 +141,7 @@ func (o *Server) prove(ctx context.Context, generator *agent.Agent, transport lo
 	err := cmp.Or(generator.Put(ctx, "own-proof.txt", strings.NewReader(question+"\n")), target{o, []int{1}}.Admit(ctx, generator, &spec, 0))
 	var outcome load.Outcome
 	for try := 0; try < 3 && err == nil && outcome.Total.Answered == 0; try++ {
-		if err = rest(ctx, time.Second/time.Duration(o.MaxRate)); err == nil {
+		if err = trial.Rest(ctx, time.Second/time.Duration(o.MaxRate)); err == nil {
 			outcome, err = generator.Run(ctx, spec, trial.Quietly)
 		}
 	}
@@ -159,12 +156,4 @@ func (o *Server) prove(ctx context.Context, generator *agent.Agent, transport lo
 			spec.Server, question, transport, strings.Join(slices.Collect(maps.Keys(rcodes)), ""))
 	}
 	return nil
-}
-
-func rest(ctx context.Context, span time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(span):
-	}
-	return ctx.Err()
 }

@@ -30,10 +30,10 @@ func TestNamespaceComesAndGoes(t *testing.T) {
 			site := api.site(t)
 			started(t, site)
 			r := started(t, site)
-			place, err := r.Provide(t.Context(), runner.Wiring{}, runner.Pod{Name: runner.CoreDNS})
+			pod, err := r.Provide(t.Context(), runner.Wiring{}, runner.Pod{Name: runner.CoreDNS})
 			check(t, err)
-			if place.Address.String() != "10.244.0.9" || place.Service.String() != "10.96.7.7" {
-				t.Errorf("CoreDNS is at %v, and its Service at %v", place.Address, place.Service)
+			if pod.Address.String() != "10.244.0.9" || pod.Service.String() != "10.96.7.7" {
+				t.Errorf("CoreDNS is at %v, and its Service at %v", pod.Address, pod.Service)
 			}
 			spec := at(api.object(deploymentPath+"coredns"), "spec", "template", "spec")
 			if user := at(spec, "securityContext", "runAsUser"); (user == nil) != openShift || at(spec, "securityContext", "runAsNonRoot") != true {

@@ -48,9 +48,6 @@ func (v podValues) matches(pod core.Pod) bool {
 
 // Provide implements runner.Runner.
 func (r *Runner) Provide(ctx context.Context, _ runner.Wiring, pod runner.Pod) (runner.Container, error) {
-	if err := r.connect(ctx); err != nil {
-		return runner.Container{}, err
-	}
 	_, coreDNS, err := r.service(ctx, r.site.Namespace, runner.CoreDNS)
 	if err != nil {
 		return runner.Container{}, err
@@ -94,7 +91,7 @@ func (r *Runner) start(ctx context.Context, v podValues) (found core.Pod, err er
 	if err := errors.Join(r.push(ctx, v.Shell), r.push(ctx, v.Main)); err != nil {
 		return found, err
 	}
-	if err := send(ctx, r.api.Apply, "pod.yaml", v); err != nil {
+	if err := runner.Send(ctx, r.api.Apply, "cluster/pod.yaml", v); err != nil {
 		return found, r.explain(err)
 	}
 	var blockedSince time.Time
@@ -195,9 +192,6 @@ func (r *Runner) sendAgent(ctx context.Context, pod core.Pod) error {
 
 // Prune implements runner.Runner.
 func (r *Runner) Prune(ctx context.Context, keep []string) error {
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	if err := r.api.Prune(ctx, r.site.Namespace, onDemand, keep); err != nil {
 		return r.explain(err)
 	}

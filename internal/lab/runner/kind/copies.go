@@ -131,9 +131,6 @@ func (r *Runner) routeOnNode(ctx context.Context, node, address, verb string) er
 
 // RemoveCopies implements runner.Changeable.
 func (r *Runner) RemoveCopies(ctx context.Context) error {
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	caches, err := kube.List[apps.Deployment](ctx, r.cluster, kube.Deployments, "kube-system", addressLabel)

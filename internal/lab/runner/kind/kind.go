@@ -4,16 +4,18 @@ package kind
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"k8s.io/client-go/tools/clientcmd"
 
 	"dnslab"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/image"
 	"dnslab/internal/lab/kube"
 	"dnslab/internal/lab/runner"
-	"dnslab/internal/server"
 )
 
 // Node is the container of the cluster's first node.
@@ -61,15 +63,19 @@ func (r *Runner) Seal(ctx context.Context, w runner.Wiring) error {
 			return fmt.Errorf("sealing the Kind node %s: %w", name, err)
 		}
 	}
-	return nil
+	if err := r.reachAPI(ctx); err != nil {
+		return err
+	}
+	r.cluster, err = kube.Connect(Kubeconfig(r.Dir))
+	return err
 }
 
 // Nodes implements runner.Runner.
-func (r *Runner) Nodes(context.Context) (nodes []runner.Container, _ error) {
+func (r *Runner) Nodes() (nodes []runner.Container) {
 	for _, name := range r.names() {
 		nodes = append(nodes, runner.OnEngine(r.Engine, name))
 	}
-	return nodes, nil
+	return nodes
 }
 
 // Stopped implements runner.Runner.
@@ -101,18 +107,82 @@ func (r *Runner) Remove(ctx context.Context) error {
 	return err
 }
 
-func (r *Runner) connect(ctx context.Context) (err error) {
-	if r.cluster == nil {
-		if err := r.reachAPI(ctx); err != nil {
-			return err
-		}
-		r.cluster, err = kube.Connect(Kubeconfig(r.Dir))
+// reachAPI points the lab's kubeconfig at this end of the tunnel, if the node is on another host.
+func (r *Runner) reachAPI(ctx context.Context) error {
+	if r.Engine.Tunnel == nil {
+		return nil
 	}
-	return err
+	address, err := r.Engine.Published(ctx, Node, 6443, 0)
+	if err != nil {
+		return err
+	}
+	config, err := clientcmd.LoadFromFile(Kubeconfig(r.Dir))
+	if err != nil {
+		return fmt.Errorf("reading the lab's kubeconfig: %w", err)
+	}
+	for _, cluster := range config.Clusters {
+		if cluster.Server != "https://"+address {
+			cluster.Server = "https://" + address
+			return clientcmd.WriteToFile(*config, Kubeconfig(r.Dir))
+		}
+	}
+	return nil
 }
 
-// fill fills in one embedded file.
-func fill(name string, values any) (string, error) {
-	files, err := server.Fill(values, name)
-	return files[filepath.Base(name)], err
+// names returns the nodes' containers, as Kind names them.
+func (r *Runner) names() []string {
+	names := []string{Node, docker.Project + "-worker"}
+	for i := 2; i < r.Load.Nodes; i++ {
+		names = append(names, fmt.Sprint(docker.Project, "-worker", i))
+	}
+	return names[:max(1, r.Load.Nodes)]
+}
+
+// podSubnet is a node's part of the podSubnet in kind/cluster.yaml.
+func podSubnet(node int) string { return fmt.Sprintf("10.244.%d.0/24", node) }
+
+// peers returns the addresses at which the nodes reach each other. Those are on the ordinary network:
+// on an internal one, Docker drops packets for a pod's address.
+func (r *Runner) peers(ctx context.Context) (addresses []netip.Addr, _ error) {
+	for _, name := range r.names() {
+		c, err := r.Engine.Container(ctx, name)
+		if err != nil {
+			return nil, err
+		} else if c == nil || c.NetworkSettings.Networks[docker.AccessNetwork] == nil {
+			return nil, fmt.Errorf("the node %s is gone from the network %s: run \"down\", then \"up\"", name, docker.AccessNetwork)
+		}
+		addresses = append(addresses, c.NetworkSettings.Networks[docker.AccessNetwork].IPAddress)
+	}
+	return addresses, nil
+}
+
+// link gives each new node a route to the others' pods, and the workers the address of the API.
+func (r *Runner) link(ctx context.Context) error {
+	names := r.names()
+	if len(names) == 1 {
+		return nil
+	}
+	peers, err := r.peers(ctx)
+	if err != nil {
+		return err
+	}
+	for i, name := range names {
+		var script string
+		if name != Node {
+			// The seal shuts Docker's resolver, which has supplied it so far.
+			script = fmt.Sprintf("echo %s %s >>/etc/hosts\n", peers[0], Node)
+		}
+		for j, peer := range peers {
+			if j != i {
+				script += fmt.Sprintf("ip route replace %s via %s\n", podSubnet(j), peer)
+			}
+		}
+		if _, err := r.Engine.Run(ctx, "exec", name, "sh", "-ec", script); err != nil {
+			return fmt.Errorf("linking %s to the other nodes: %w", name, err)
+		}
+	}
+	// A kube-proxy that has started has a copy of the former /etc/hosts.
+	_, err = r.Engine.Run(ctx, "exec", Node, "kubectl", "delete", "pods", "--namespace=kube-system", "--wait=false",
+		"--selector=k8s-app=kube-proxy", "--field-selector=spec.nodeName!="+Node)
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"dnslab/internal/lab/image"
+	"dnslab/internal/server"
 )
 
 func TestOfficialNodeDiffersOnlyByPatches(t *testing.T) {
@@ -20,7 +21,8 @@ func TestOfficialNodeDiffersOnlyByPatches(t *testing.T) {
 		&official: {Image: "kindest/node:v1@sha256:00"},
 		&built:    {Image: "dnslab/node:1", Built: &image.Contents{Repository: "localhost/dnslab", CoreDNS: "v1", Etcd: "3"}},
 	} {
-		text, err := fill("kind/cluster.yaml", clusterValues{node, []string{"worker"}})
+		files, err := server.Fill(clusterValues{node, []string{"worker"}}, "kind/cluster.yaml")
+		text := files["cluster.yaml"]
 		if err == nil {
 			err = yaml.Unmarshal([]byte(text), into)
 		}

@@ -32,9 +32,6 @@ func (v podValues) matches(found core.Pod) bool {
 
 // Provide implements runner.Runner.
 func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (runner.Container, error) {
-	if err := r.connect(ctx); err != nil {
-		return runner.Container{}, err
-	}
 	if pod.Image == "" && pod.Name != runner.CoreDNS {
 		return r.copy(ctx, pod)
 	}
@@ -86,42 +83,33 @@ func (r *Runner) container(name string, found core.Pod) (runner.Container, error
 	}, nil
 }
 
-func (r *Runner) apply(ctx context.Context, name string, values any) error {
-	manifest, err := fill(name, values)
-	if err != nil {
-		return err
-	}
-	return r.cluster.Apply(ctx, manifest)
-}
-
 func (r *Runner) startPod(ctx context.Context, values podValues) error {
 	if err := r.loadImage(ctx, values.Node, values.Image); err != nil {
 		return err
 	}
-	return r.apply(ctx, "kind/load.yaml", values)
+	return runner.Send(ctx, r.cluster.Apply, "kind/load.yaml", values)
 }
 
 func (r *Runner) startCoreDNS(ctx context.Context, values podValues) error {
 	for _, name := range []string{"kind/coredns-config.yaml", "kind/coredns-metrics.yaml"} {
-		if err := r.apply(ctx, name, values); err != nil {
+		if err := runner.Send(ctx, r.cluster.Apply, name, values); err != nil {
 			return err
 		}
 	}
-	patch, err := fill("kind/coredns-patch.yaml", values)
-	if err != nil {
-		return err
+	patch := func(ctx context.Context, text string) error {
+		return r.cluster.Patch(ctx, "kube-system", "coredns", text)
 	}
-	if err := r.cluster.Patch(ctx, "kube-system", "coredns", patch); err != nil {
+	if err := runner.Send(ctx, patch, "kind/coredns-patch.yaml", values); err != nil {
 		return err
 	}
 	// Only now, with the nodes sealed and the stock Corefile replaced, do pods get a network. CoreDNS's
 	// node is last, so that a CoreDNS that is ready proves them all done.
 	for i, name := range slices.Backward(r.names()) {
-		network, err := fill("kind/pods.conflist", podSubnet(i))
-		if err == nil {
-			err = r.Engine.Copy(ctx, name, docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: []byte(network)})
+		install := func(ctx context.Context, text string) error {
+			file := docker.File{Path: "/etc/cni/net.d/10-pods.conflist", Mode: 0o644, Data: []byte(text)}
+			return r.Engine.Copy(ctx, name, file)
 		}
-		if err != nil {
+		if err := runner.Send(ctx, install, "kind/pods.conflist", podSubnet(i)); err != nil {
 			return err
 		}
 	}
@@ -144,9 +132,6 @@ func (r *Runner) giveAddress(ctx context.Context, found core.Pod, subnet netip.P
 
 // Prune implements runner.Runner.
 func (r *Runner) Prune(ctx context.Context, keep []string) error {
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	return r.prune(ctx, onDemandLabel, keep)
 }
 

@@ -27,9 +27,6 @@ type endpointValues struct {
 
 // SetServices implements runner.Changeable. The namespace stays, since deleting one takes many seconds.
 func (r *Runner) SetServices(ctx context.Context, services []server.Service) error {
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
 	all, headless := map[string]endpointValues{}, map[string]endpointValues{}
@@ -73,22 +70,13 @@ func (r *Runner) leaveOnly(ctx context.Context, kind schema.GroupVersionResource
 		delete(wanted, object.Name)
 	}
 	for _, values := range wanted {
-		changing.Go(func() error {
-			text, err := fill(manifest, values)
-			if err != nil {
-				return err
-			}
-			return r.cluster.Create(ctx, text)
-		})
+		changing.Go(func() error { return runner.Send(ctx, r.cluster.Create, manifest, values) })
 	}
 	return changing.Wait()
 }
 
 // SetReplicas implements runner.Changeable.
 func (r *Runner) SetReplicas(ctx context.Context, pod string, addresses []netip.Addr) error {
-	if err := r.connect(ctx); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	values := endpointValues{Service: pod, Addresses: addresses}
@@ -99,5 +87,5 @@ func (r *Runner) SetReplicas(ctx context.Context, pod string, addresses []netip.
 	if len(addresses) == 0 {
 		return r.cluster.Delete(ctx, endpointSlices, "kube-system", values.Name)
 	}
-	return r.apply(ctx, "kind/coredns-replicas.yaml", values)
+	return runner.Send(ctx, r.cluster.Apply, "kind/coredns-replicas.yaml", values)
 }

@@ -123,7 +123,7 @@ func (o *Own) Validate() error {
 	return errors.Join(problems...)
 }
 
-// checkOwn places each mistake at its key.
+// checkOwn reports each mistake at its key.
 func (e Environment) checkOwn(file *document.Document) {
 	if e.Own == nil {
 		return
