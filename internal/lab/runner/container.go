@@ -42,14 +42,20 @@ func Hold(
 	}
 	made := fmt.Sprintf("%.8x%.8x", sha256.Sum256(text), sha256.Sum256(program))
 	c, err := Ours(ctx, engine, options.Name)
-	// One that never started may lack its files.
-	whole := c != nil && !c.State.Paused && c.State.Status != container.StateCreated
-	if err == nil && (!whole || c.Config.Labels[madeLabel] != made) {
-		options.Config.Labels[docker.Label], options.Config.Labels[madeLabel] = "true", made
-		err = create(ctx, engine, options, append(AgentFiles(program), files...))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		_, err = engine.ContainerStart(ctx, options.Name, client.ContainerStartOptions{})
+	start := func() error {
+		_, err := engine.ContainerStart(ctx, options.Name, client.ContainerStartOptions{})
+		return err
+	}
+	// One that never started may lack its files. One that is paused, or whose network has gone, does not start.
+	if c != nil && c.Config.Labels[madeLabel] == made && c.State.Status != container.StateCreated && start() == nil {
+		return nil
+	}
+	options.Config.Labels[docker.Label], options.Config.Labels[madeLabel] = "true", made
+	if err = create(ctx, engine, options, append(AgentFiles(program), files...)); err == nil {
+		err = start()
 	}
 	if err != nil {
 		return fmt.Errorf("starting %s: %w", options.Name, err)

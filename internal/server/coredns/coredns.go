@@ -3,6 +3,8 @@ package coredns
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"regexp"
 	"strconv"
@@ -37,6 +39,10 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Port                     int
 		Standalone               bool
 	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), server.TLSName, port, env.Standalone}, "kind/Corefile")
+	// Behind the gateway only the port tells one BIND from another.
+	if port > 1000 && err == nil && !strings.Contains(files["Corefile"], env.Upstream.Host.String()+fmt.Sprint(":", port)) {
+		err = errors.New("your kind/Corefile would forward to the first BIND: write {{.BIND}}:{{.Port}} in its forward lines")
+	}
 	// Go would otherwise size itself by all the cores that the replicas share.
 	threads := max(1, env.Cores/max(1, s.Replicas))
 	if s.CPULimit > 0 {

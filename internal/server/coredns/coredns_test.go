@@ -6,7 +6,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"dnslab"
+
+	"dnslab/internal/load"
 	"dnslab/internal/server"
 	"dnslab/internal/server/servertest"
 )
@@ -102,5 +106,21 @@ func TestZonesOfPlugins(t *testing.T) {
 		if (err == nil) != c.loaded || errors.Is(err, server.ErrZone) != c.failed {
 			t.Errorf("%q with the log %q: %v", c.plugins, c.log, err)
 		}
+	}
+}
+
+func TestItForwardsToItsOwnBINDsPort(t *testing.T) {
+	env := servertest.Env()
+	env.Upstream.Ports = map[load.Transport]int{load.UDP: 8053, load.DoT: 8853}
+	for settings, want := range map[string]string{`{}`: ". 10.0.0.1:8053", `{"upstream":"dot"}`: "tls://10.0.0.1:8853"} {
+		if config, err := Kind.Render([]byte(settings), env); err != nil || !strings.Contains(config.Files["Corefile"], want) {
+			t.Errorf("%s lacks %q: %v", settings, want, err)
+		}
+	}
+	builtin := dnslab.Files
+	defer func() { dnslab.Files = builtin }()
+	dnslab.Files = fstest.MapFS{"kind/Corefile": {Data: []byte("forward . {{.BIND}}:53")}}
+	if _, err := Kind.Render(nil, env); err == nil {
+		t.Error("a Corefile with a fixed port was taken")
 	}
 }
