@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
@@ -71,23 +73,16 @@ func withhold(trials []Trial) (absent map[string]Finding) {
 		for _, slot := range f.Slots {
 			maps.DeleteFunc(slot.Values, isAbsent)
 		}
-		f.Intervals = shown(f.Intervals, absent)
-	}
-	return absent
-}
-
-// shown returns what may be drawn of a load's seconds.
-func shown(intervals []load.Interval, absent map[string]Finding) []load.Interval {
-	if absent["qps"] != nil {
-		return nil
-	}
-	if absentLatency(absent) != nil {
-		intervals = slices.Clone(intervals)
-		for i := range intervals {
-			intervals[i].Latency, intervals[i].MeanLatencyMS = nil, 0
+		if absent["qps"] != nil {
+			f.Intervals = nil
+		} else if absentLatency(absent) != nil {
+			f.Intervals = slices.Clone(f.Intervals)
+			for j := range f.Intervals {
+				f.Intervals[j].Latency, f.Intervals[j].MeanLatencyMS = nil, 0
+			}
 		}
 	}
-	return intervals
+	return absent
 }
 
 // absentLatency is the reason for which any latency is absent, if one is. A percentile's comes first.
@@ -104,10 +99,8 @@ func absentLatency(absent map[string]Finding) (ofMean Finding) {
 
 // warnOfAbsent names the absent figures under each reason.
 func (s *Scenario) warnOfAbsent() {
-	byReason := map[string][]string{}
-	for _, name := range slices.Sorted(maps.Keys(s.Absent)) {
-		byReason[s.Absent[name].Key()] = append(byReason[s.Absent[name].Key()], name)
-	}
+	key := func(name string) string { return s.Absent[name].Key() }
+	byReason := lo.GroupBy(slices.Sorted(maps.Keys(s.Absent)), key)
 	for _, key := range slices.Sorted(maps.Keys(byReason)) {
 		names, reason := byReason[key], s.Absent[byReason[key][0]]
 		every := finding.NoFigures.If(slices.Contains(names, "loss_percent"), reason)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/metric"
 	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
@@ -19,12 +21,8 @@ func caveatsOf(s Scenario, name string, forAudience bool) (caveats []Finding) {
 		}
 	}
 	in := func(n int) Finding { return finding.InTrials.If(!forAudience || s.Repeats != 1, n, s.Repeats) }
-	m, limit, bound := metric.Named(name), s.Limit.Kind, 0
-	for _, f := range s.Trials {
-		if f.Limit.ofGenerator() {
-			bound++
-		}
-	}
+	m, limit := metric.Named(name), s.Limit.Kind
+	bound := lo.CountBy(s.Trials, func(f Trial) bool { return f.Limit.ofGenerator() })
 	capacity, loss := name != "" && !m.Is(metric.PerAnswer), unit.Fraction(s.Measured.Lost, s.Measured.Sent)
 	add(capacity && s.Warned(WarnUnsaturated), finding.WasUnsaturated)
 	add(capacity && bound > 0, finding.WasBound, in(bound))

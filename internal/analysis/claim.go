@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
@@ -60,12 +62,13 @@ type Step struct {
 }
 
 func (e evidence) judge(claim plan.Claim) Claim {
-	c := Claim{Study: e.plan.Study, Claim: claim, Verdict: Inconclusive, Caveats: []Finding{}, Steps: []Step{}}
+	c := Claim{Study: e.plan.Study, Claim: claim, Verdict: Inconclusive, Steps: []Step{}}
 	if len(c.All) > 0 {
 		e.judgeParts(&c)
 	} else {
 		e.judgeOne(&c)
 	}
+	c.Caveats = lo.UniqBy(lo.Compact(c.Caveats), Finding.Key)
 	c.Here = cmp.Or(c.Here, finding.NotMeasured.Of())
 	if c.Synthetic {
 		c.Caveats = append(c.Caveats, finding.Synthetic.Of())
@@ -99,18 +102,10 @@ func (e evidence) judgeParts(c *Claim) {
 				max(c.RepeatsNeeded, p.RepeatsNeeded)
 		}
 		c.Label = cmp.Or(c.Label, p.Label)
-		c.addCaveats(p.Caveats...)
+		c.Caveats = append(c.Caveats, p.Caveats...)
 	}
 	c.Here = finding.List.If(heres != nil, heres)
 	c.Why = cmp.Or(finding.EveryPart.If(c.Verdict == Reproduced), finding.SomeParts.Of(held, len(c.Parts), whys))
-}
-
-func (c *Claim) addCaveats(caveats ...Finding) {
-	for _, caveat := range caveats {
-		if caveat != nil && !slices.ContainsFunc(c.Caveats, caveat.Equal) {
-			c.Caveats = append(c.Caveats, caveat)
-		}
-	}
 }
 
 func (e evidence) judgeOne(c *Claim) {
@@ -154,8 +149,7 @@ func (e evidence) judgeOne(c *Claim) {
 	for _, s := range scenarios {
 		remark := s.Metrics[c.Metric].Remark
 		c.Label = cmp.Or(c.Label, remark.Label)
-		c.addCaveats(e.caveats(s, c.Metric)...)
-		c.addCaveats(remark.Note)
+		c.Caveats = slices.Concat(c.Caveats, e.caveats(s, c.Metric), []Finding{remark.Note})
 		if s.LossPercent != nil && isLatency(c.Metric) {
 			losses, lossless = append(losses, finding.Share.Of(*s.LossPercent/100)), lossless && *s.LossPercent <= 0
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
@@ -68,8 +70,6 @@ type Change struct {
 	Label string `json:"label,omitempty"`
 	// Note says why there is no ratio or no interval.
 	Note Finding `json:"note,omitempty"`
-
-	higherIsBetter bool
 }
 
 // Compare sets a run against a baseline. Their trials were not interleaved, so its intervals cover
@@ -116,25 +116,20 @@ func (c *Comparison) addDerived(a Scenario, after Summary, metrics []string) {
 	}
 }
 
-func planned(run *record.Run, s Scenario) (scenario plan.Scenario) {
-	if plan, ok := planOf(run, s.Study); ok {
-		scenario, _ = plan.Scenario(s.ID)
-	}
+func planned(run *record.Run, s Scenario) plan.Scenario {
+	p, _ := planOf(run, s.Study)
+	scenario, _ := p.Scenario(s.ID)
 	return scenario
 }
 
 func planOf(run *record.Run, name string) (plan.Plan, bool) {
-	if i := slices.IndexFunc(run.Plans, func(p plan.Plan) bool { return p.Study == name }); i >= 0 {
-		return run.Plans[i], true
-	}
-	return plan.Plan{}, false
+	return lo.Find(run.Plans, func(p plan.Plan) bool { return p.Study == name })
 }
 
 func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	side := func(s Scenario) Side { return Side{s.Valid, s.Repeats, s.LossPercent, s.Limit.Kind} }
 	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Change{},
-		Warnings: []Finding{}}
-	shared.fates = fatesOf(a, b)
+		Warnings: []Finding{}, fates: fatesOf(a, b)}
 	if len(metrics) == 0 {
 		ranked := len(a.Histogram) > 0 && len(b.Histogram) > 0
 		metrics = slices.DeleteFunc(slices.Clone(compared), func(name string) bool {
@@ -167,7 +162,6 @@ func changeOf(a, b Scenario, name string) Change {
 	c := Change{Metric: name, Baseline: a.Value(name), Run: b.Value(name), Direction: NotCompared}
 	labelBefore, labelAfter := a.Metrics[name].Label, b.Metrics[name].Label
 	c.Label = cmp.Or(labelAfter, labelBefore)
-	c.higherIsBetter = metric.Named(name).Is(metric.Higher)
 	// Values off the scale have no logarithm: a percentile among lost queries, or a zero.
 	onScale := func(s Scenario) (values []float64, above, below int) {
 		all, above := s.Metrics[name].Values()
@@ -184,7 +178,7 @@ func changeOf(a, b Scenario, name string) Change {
 	}
 	direct := func(rose bool) {
 		c.Direction = Worse
-		if rose == c.higherIsBetter {
+		if rose == metric.Named(name).Is(metric.Higher) {
 			c.Direction = Better
 		}
 	}

@@ -116,8 +116,7 @@ func (s Summary) Input(plan *plan.Plan, id string) (derive.Input, bool) {
 
 // generatorShort includes a rate that was missed with the server's CPU to spare and no window in the way.
 func (f Trial) generatorShort() bool {
-	missed := slices.ContainsFunc(f.Warnings, func(w Warning) bool { return w.Kind == WarnRateMissed })
-	return f.Limit.ofGenerator() || missed && f.Limit.Kind == LimitUnknown
+	return f.Limit.ofGenerator() || f.Warned(WarnRateMissed) && f.Limit.Kind == LimitUnknown
 }
 
 // input also returns the scenario that it comes from.

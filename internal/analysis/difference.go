@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/report/finding"
@@ -72,13 +74,7 @@ func inputsOf(plan plan.Plan) map[string]string {
 
 // inBoth drops what only one run used.
 func inBoth(a, b map[string]string) (inA, inB map[string]string) {
-	inA, inB = map[string]string{}, map[string]string{}
-	for key, value := range a {
-		if other, ok := b[key]; ok {
-			inA[key], inB[key] = value, other
-		}
-	}
-	return inA, inB
+	return lo.PickByKeys(a, lo.Keys(b)), lo.PickByKeys(b, lo.Keys(a))
 }
 
 func settingDifferences(a, b plan.Scenario) []Finding {
@@ -90,13 +86,11 @@ func settingDifferences(a, b plan.Scenario) []Finding {
 // differences compares two values leaf by leaf, under the names that run.json gives them.
 func differences(a, b any) []Finding {
 	before, after := leaves(a), leaves(b)
-	all := maps.Clone(before)
-	maps.Copy(all, after)
 	var changed []Finding
-	for _, key := range slices.Sorted(maps.Keys(all)) {
+	for _, key := range slices.Sorted(maps.Keys(lo.Assign(before, after))) {
 		if before[key] != after[key] {
-			changed = append(changed,
-				finding.Changed.Of(key, cmp.Or(before[key], finding.Unset), cmp.Or(after[key], finding.Unset)))
+			was, is := cmp.Or(before[key], finding.Unset), cmp.Or(after[key], finding.Unset)
+			changed = append(changed, finding.Changed.Of(key, was, is))
 		}
 	}
 	return changed

@@ -2,9 +2,12 @@ package analysis
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
@@ -16,17 +19,13 @@ import (
 // CannotTell is the failure of a gate that has found nothing wrong, but could not check all that it had to.
 type CannotTell struct{ error }
 
-type failure struct{ Finding }
-
-func (f failure) Error() string { return f.String() }
-
 // Gate fails for any problem. With doubts alone it gives a CannotTell.
 func Gate(problems, doubts []Finding) error {
 	all := slices.Concat(problems, doubts)
 	if len(all) == 0 {
 		return nil
 	}
-	err := failure{cmp.Or(finding.ChecksFailed.If(len(all) > 1, len(all), all), all[0])}
+	err := errors.New(cmp.Or(finding.ChecksFailed.If(len(all) > 1, len(all), all), all[0]).String())
 	if len(problems) == 0 {
 		return CannotTell{err}
 	}
@@ -68,7 +67,7 @@ func (c Comparison) Regressions(tolerance float64) (problems, doubts []Finding) 
 
 func (c Change) judge(tolerance float64) (problem, doubt Finding) {
 	beyond := func(ratio float64) bool {
-		if c.higherIsBetter {
+		if metric.Named(c.Metric).Is(metric.Higher) {
 			return ratio < 1-tolerance
 		}
 		return ratio > 1+tolerance
@@ -102,21 +101,15 @@ func fatesOf(a, b Scenario) (all []fate) {
 		return nil
 	}
 	add := func(name Finding, least float64, of func(load.Tally) float64) {
-		shares := func(s Scenario) (values []float64) {
-			for _, f := range s.Trials {
-				if f.Valid {
-					values = append(values, of(f.measured))
-				}
-			}
-			return values
+		shares := func(s Scenario) []float64 {
+			return lo.FilterMap(s.Trials, func(f Trial, _ int) (float64, bool) { return of(f.Measured), f.Valid })
 		}
 		all = append(all, fate{name, shares(a), shares(b), least})
 	}
 	add(finding.FateLost.Of(), 0.001, metric.LossShare)
 	unsent := func(t load.Tally) float64 { return unit.Fraction(t.Intended-t.Sent, t.Intended) }
 	add(finding.FateUnsent.Of(), 1-heldShare, unsent)
-	codes := maps.Clone(a.Rcodes)
-	maps.Copy(codes, b.Rcodes)
+	codes := lo.Assign(a.Rcodes, b.Rcodes)
 	// NOERROR is the rest.
 	delete(codes, "NOERROR")
 	for _, rcode := range slices.Sorted(maps.Keys(codes)) {

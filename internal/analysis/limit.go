@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
@@ -130,7 +132,7 @@ func (e *examination) cause() Limit {
 	case e.missedRate() && e.Outcome.Withheld > 0 &&
 		2*e.Outcome.Withheld >= e.Outcome.Total.Intended-e.Outcome.Total.Sent:
 		return by(LimitRateCap, finding.ByRateCap)
-	case atTarget && e.sharesCoresWithGenerator():
+	case atTarget && overlap(e.Server(), e.Generator) && e.Use().CPU.IdlePercent <= 100*saturatedRoom:
 		return by(LimitSharedCPU, finding.BySharedCPU, e.Target)
 	case serverFull:
 		return by(LimitServerCPU, finding.ByServerCPU)
@@ -176,31 +178,24 @@ func (e *examination) missedRate() bool {
 
 // commonLimit is the limit of most trials, in the words of the middle one by throughput.
 func commonLimit(trials []Trial) Limit {
-	byKind := map[LimitKind][]Trial{}
-	var kinds []LimitKind
-	for _, f := range trials {
-		if byKind[f.Limit.Kind] == nil {
-			kinds = append(kinds, f.Limit.Kind)
-		}
-		byKind[f.Limit.Kind] = append(byKind[f.Limit.Kind], f)
-	}
-	if len(kinds) == 0 {
+	if len(trials) == 0 {
 		return Limit{Kind: LimitUnknown, Text: finding.NoValidLimit.Of()}
 	}
 	// A tie goes to the limit that casts doubt on the figure.
-	weight := func(kind LimitKind) int {
-		if kind == LimitServerCPU || kind == LimitNone {
-			return 2*len(byKind[kind]) - 1
+	weight := func(alike []Trial) int {
+		if kind := alike[0].Limit.Kind; kind == LimitServerCPU || kind == LimitNone {
+			return 2*len(alike) - 1
 		}
-		return 2 * len(byKind[kind])
+		return 2 * len(alike)
 	}
-	slices.SortStableFunc(kinds, func(a, b LimitKind) int { return weight(b) - weight(a) })
-	most := byKind[kinds[0]]
+	byKind := lo.PartitionBy(trials, func(f Trial) LimitKind { return f.Limit.Kind })
+	slices.SortStableFunc(byKind, func(a, b []Trial) int { return weight(b) - weight(a) })
+	most := byKind[0]
 	slices.SortStableFunc(most, func(a, b Trial) int { return cmp.Compare(a.Values["qps"], b.Values["qps"]) })
 	limit := most[len(most)/2].Limit
 	var others []Finding
-	for _, kind := range kinds[1:] {
-		others = append(others, finding.OtherLimit.Of(kind, len(byKind[kind])))
+	for _, alike := range byKind[1:] {
+		others = append(others, finding.OtherLimit.Of(alike[0].Limit.Kind, len(alike)))
 	}
 	limit.Text = finding.Join(limit.Text, finding.MixedLimits.If(others != nil, len(most), len(trials), others))
 	return limit

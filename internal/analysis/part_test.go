@@ -239,7 +239,7 @@ scenarios:
 	}) {
 		t.Errorf("the connection is %+v", c)
 	}
-	if got := a.Trials[0].Slots[0].Counters["internet"][counter.Signatures]; got != 120 {
+	if got := a.Trials[0].Slots[0].Values["signatures_per_second"]; got != 120 {
 		t.Errorf("a slot has %v signatures", got)
 	}
 }

@@ -1,10 +1,17 @@
 package analysis
 
 import (
+	"cmp"
+
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis/stats"
+	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
 )
+
+// This file puts together what a scenario's trials used: resources, and the kind of connection.
 
 func mergeResources(trials []metric.Resources) metric.Resources {
 	all := metric.Resources{Sockets: map[string]int{}, Counters: map[string]float64{}}
@@ -24,30 +31,20 @@ func mergeResources(trials []metric.Resources) metric.Resources {
 				all.Counters[name] += n
 			}
 		}
-		if r.CPU != nil {
-			cpus = append(cpus, r.CPU)
-		}
+		cpus = append(cpus, r.CPU)
 	}
 	all.CPU = medianCPU(cpus)
 	return all
 }
 
 func medianCPU(cpus []*metric.CPU) *metric.CPU {
+	cpus = lo.Compact(cpus)
 	if len(cpus) == 0 {
 		return nil
 	}
-	var busiest []*metric.CPU
-	for _, c := range cpus {
-		if c.Busiest != nil {
-			busiest = append(busiest, c.Busiest)
-		}
-	}
+	busiest := lo.Map(cpus, func(c *metric.CPU, _ int) *metric.CPU { return c.Busiest })
 	median := func(field func(*metric.CPU) float64) float64 {
-		values := make([]float64, len(cpus))
-		for i, c := range cpus {
-			values[i] = field(c)
-		}
-		return stats.Median(values).Center
+		return stats.Median(lo.Map(cpus, func(c *metric.CPU, _ int) float64 { return field(c) })).Center
 	}
 	return &metric.CPU{
 		Cores:            cpus[0].Cores,
@@ -60,4 +57,48 @@ func medianCPU(cpus []*metric.CPU) *metric.CPU {
 		ThrottledPercent: median(func(c *metric.CPU) float64 { return c.ThrottledPercent }),
 		Busiest:          medianCPU(busiest),
 	}
+}
+
+// Connection holds the choices that move a connected transport's figures severalfold. What the
+// engine or the server could not tell is empty.
+type Connection struct {
+	// Key is the type of the certificate's key, and TLS the version and key exchange.
+	Key string `json:"key,omitempty"`
+	TLS string `json:"tls,omitempty"`
+	// Resumption is "on" or "off" as asked for, and empty without TLS.
+	Resumption string `json:"resumption,omitempty"`
+	// PipelineCap is the most queries allowed on one connection at once, or zero for no cap.
+	// Pipeline is the depth reached: the median of the trials' means, and the highest of all.
+	PipelineCap int        `json:"pipeline_cap"`
+	Pipeline    load.Depth `json:"pipeline,omitzero"`
+}
+
+func (e *examination) connection() *Connection {
+	c := &Connection{TLS: e.Outcome.Connections.TLS, PipelineCap: e.Shape.Pipeline, Pipeline: e.Outcome.Pipeline}
+	switch {
+	case e.Shape.Transport.Encrypted() || c.TLS != "":
+		c.Key, c.Resumption = e.Server().Key, "off"
+		if e.Shape.Resume {
+			c.Resumption = "on"
+		}
+	case e.Shape.Transport == load.UDP:
+		return nil
+	}
+	return c
+}
+
+func commonConnection(valid []Trial) *Connection {
+	var all Connection
+	var depths []float64
+	for _, f := range valid {
+		if c := f.connection; c != nil {
+			all.Key, all.TLS, all.Resumption, all.PipelineCap = cmp.Or(all.Key, c.Key), cmp.Or(all.TLS, c.TLS), c.Resumption, c.PipelineCap
+			all.Pipeline.Max, depths = max(all.Pipeline.Max, c.Pipeline.Max), append(depths, c.Pipeline.Mean)
+		}
+	}
+	if depths == nil {
+		return nil
+	}
+	all.Pipeline.Mean = stats.Median(depths).Center
+	return &all
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
@@ -67,10 +69,9 @@ type Scenario struct {
 	// Invalid holds the invalid trials, and Trials all of them, by round.
 	Invalid []Trial `json:"invalid_trials"`
 	Trials  []Trial `json:"-"`
-	// Histogram merges the measured latencies. Unanswered queries rank after it.
-	Histogram  load.Histogram `json:"-"`
-	Unanswered int64          `json:"-"`
-	Noise      Noise          `json:"-"`
+	// Histogram merges the measured latencies. Those of Measured.Lost rank after it.
+	Histogram load.Histogram `json:"-"`
+	Noise     Noise          `json:"-"`
 }
 
 // Counts are totals over trials. Lost includes queries whose connection ended first.
@@ -111,11 +112,7 @@ type Remark struct {
 
 // Values returns those that exist, and how many fall among lost queries.
 func (s Series) Values() (values []float64, amongLost int) {
-	for _, p := range s.Rounds {
-		if p.Value != nil {
-			values = append(values, *p.Value)
-		}
-	}
+	values = lo.FilterMap(s.Rounds, func(p Point, _ int) (float64, bool) { return lo.FromPtr(p.Value), p.Value != nil })
 	return values, len(s.Rounds) - len(values)
 }
 
@@ -159,14 +156,7 @@ func (s Scenario) Pools(name string) bool {
 }
 
 // Rounds counts those that have a trial, valid or not.
-func (s Scenario) Rounds() (n int) {
-	for _, f := range s.Trials {
-		if !f.Retried {
-			n++
-		}
-	}
-	return n
-}
+func (s Scenario) Rounds() int { return lo.CountBy(s.Trials, func(f Trial) bool { return !f.Retried }) }
 
 // Warned reports whether the scenario has a warning of this kind.
 func (s Scenario) Warned(kind WarningKind) bool { return slices.Contains(s.WarningKinds, kind) }
@@ -230,9 +220,7 @@ func (s *Scenario) gather(examined []Trial) {
 	var (
 		valid             []Trial
 		warnings, reasons [][]Warning
-		generator         []metric.Resources
 		servers           = map[string][]metric.Resources{}
-		histograms        []load.Histogram
 	)
 	for _, f := range examined {
 		if !f.Valid {
@@ -243,12 +231,10 @@ func (s *Scenario) gather(examined []Trial) {
 		}
 		valid, warnings, reasons = append(valid, f), append(warnings, f.Warnings), append(reasons, nil)
 		s.add(f.total)
-		s.Measured.add(f.measured)
-		for rcode, n := range f.measured.Rcodes {
+		s.Measured.add(f.Measured)
+		for rcode, n := range f.Measured.Rcodes {
 			s.Rcodes[rcode] += n
 		}
-		histograms = append(histograms, f.measured.Latency)
-		generator = append(generator, f.Generator)
 		for name, used := range f.Servers {
 			if n, counted := used.Counters[counter.Queries]; counted {
 				s.Received[name] += int64(n)
@@ -257,7 +243,7 @@ func (s *Scenario) gather(examined []Trial) {
 		}
 	}
 	s.Valid, s.Repeats, s.Limit = !slices.ContainsFunc(s.Invalid, Trial.spoils), len(valid), commonLimit(valid)
-	s.Generator = mergeResources(generator)
+	s.Generator = mergeResources(lo.Map(valid, func(f Trial, _ int) metric.Resources { return f.Generator }))
 	s.addExported(valid)
 	for name, used := range servers {
 		s.Servers[name] = mergeResources(used)
@@ -268,7 +254,7 @@ func (s *Scenario) gather(examined []Trial) {
 	s.warn(mergeWarnings(warnings)...)
 	if len(valid) > 0 && !s.NoLoad {
 		s.Connection = commonConnection(valid)
-		s.pool(load.Merge(histograms...))
+		s.pool(load.Merge(lo.Map(valid, func(f Trial, _ int) load.Histogram { return f.Measured.Latency })...))
 		s.warnOfAbsent()
 		s.warnOfFigures()
 	}
@@ -278,34 +264,24 @@ func (s *Scenario) gather(examined []Trial) {
 }
 
 func seriesOf(valid []Trial) map[string]Series {
-	all := map[string]Series{}
-	names := map[string]bool{}
+	all, values := map[string]Series{}, map[string][]float64{}
 	for _, f := range valid {
-		for _, name := range slices.AppendSeq(slices.Clone(f.AmongLost), maps.Keys(f.Values)) {
-			names[name] = true
+		own := maps.Clone(f.Values)
+		for _, name := range f.AmongLost {
+			own[name] = math.Inf(1)
 		}
-	}
-	for name := range names {
-		var series Series
-		var values []float64
-		for _, f := range valid {
-			v, ok := f.Values[name]
-			if slices.Contains(f.AmongLost, name) {
-				v, ok = math.Inf(1), true
-			}
-			if !ok {
-				continue
-			}
-			values, series.Rounds = append(values, v), append(series.Rounds, Point{f.Round, finite(v)})
+		for name, v := range own {
+			series := all[name]
+			series.Rounds = append(series.Rounds, Point{f.Round, finite(v)})
 			if remark, ok := f.Remarks[name]; ok && series.Label != modelled {
 				series.Remark = remark
 			}
+			all[name], values[name] = series, append(values[name], v)
 		}
-		median := stats.Median(values)
-		series.Median = finite(median.Center)
-		if low, high := finite(median.Low), finite(median.High); low != nil && high != nil {
-			series.Low, series.High = low, high
-		}
+	}
+	for name, series := range all {
+		median := effectOf(stats.Median(values[name]))
+		series.Estimate = Estimate{median.Value, median.Low, median.High}
 		all[name] = series
 	}
 	return all
@@ -341,7 +317,7 @@ func (s *Scenario) pool(h load.Histogram) {
 	case len(lost) > 0:
 		l.Note = finding.LostPercentiles.Of(lost, loss)
 	}
-	s.Histogram, s.Unanswered = h, m.Lost
+	s.Histogram = h
 }
 
 // warnOfFigures adds the doubts that show only when trials are put together.

@@ -5,6 +5,8 @@ package analysis
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/report/finding"
@@ -108,8 +110,8 @@ func (s Summary) Scenario(studyName, id string) (Scenario, bool) {
 		if whole.Study != studyName || whole.ID != plan.Whole(id) {
 			continue
 		}
-		if i := slices.IndexFunc(whole.Parts, func(part Scenario) bool { return part.ID == id }); i >= 0 {
-			return whole.Parts[i], true
+		if part, ok := lo.Find(whole.Parts, func(part Scenario) bool { return part.ID == id }); ok {
+			return part, true
 		} else if whole.ID == id {
 			return whole, true
 		}
@@ -122,10 +124,7 @@ func (s Summary) Scenario(studyName, id string) (Scenario, bool) {
 
 // Analysis finds an analysis.
 func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
-	if i := slices.IndexFunc(s.Analyses, func(a Analysis) bool { return a.Study == studyName && a.ID == id }); i >= 0 {
-		return s.Analyses[i], true
-	}
-	return Analysis{}, false
+	return lo.Find(s.Analyses, func(a Analysis) bool { return a.Study == studyName && a.ID == id })
 }
 
 // Failure says why the command must not exit 0: a trial was invalid, or a threshold did not hold.
@@ -133,8 +132,7 @@ func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
 func (s Summary) Failure() error {
 	var problems, doubts []Finding
 	for _, sc := range s.Scenarios {
-		if i := slices.IndexFunc(sc.Invalid, Trial.spoils); i >= 0 {
-			first := sc.Invalid[i]
+		if first, spoilt := lo.Find(sc.Invalid, Trial.spoils); spoilt {
 			problems = append(problems,
 				finding.InvalidIn.Of(sc.Study, sc.ID, len(sc.Invalid), len(sc.Trials), first.Round, first.Reason))
 		}

@@ -39,14 +39,15 @@ type Trial struct {
 	Limit     Limit     `json:"limit,omitzero"`
 	Warnings  []Warning `json:"warnings,omitempty"`
 
+	Measured  load.Tally                  `json:"-"`
 	Generator metric.Resources            `json:"-"`
 	Servers   map[string]metric.Resources `json:"-"`
 	// Slots and Intervals are on the trial's clock. The intervals of a whole trial include its warm-up.
 	Slots     []metric.Slot   `json:"-"`
 	Intervals []load.Interval `json:"-"`
 
-	total, measured load.Tally
-	idle            bool
+	total load.Tally
+	idle  bool
 	// distorted says why the engine gets a metric wrong.
 	distorted  map[string]string
 	connection *Connection
@@ -60,6 +61,11 @@ type Trial struct {
 // spoils reports whether the trial makes its scenario invalid. Running it again makes up only for a
 // fault outside the scenario: a server that dies under a load one time in two has not passed.
 func (f Trial) spoils() bool { return !f.Valid && (!f.Retried || !f.Fault.Outside()) }
+
+// Warned reports whether the trial has a warning of this kind.
+func (f Trial) Warned(kind WarningKind) bool {
+	return slices.ContainsFunc(f.Warnings, func(w Warning) bool { return w.Kind == kind })
+}
 
 // examination holds the rules that judge a stretch of a trial.
 type examination struct{ *metric.Stretch }
@@ -96,7 +102,7 @@ func (e *examination) trial() Trial {
 	f := Trial{
 		Round: e.Round, Valid: true, Limit: e.limit(), Remarks: e.remarks(),
 		Generator: e.GeneratorUse, Servers: e.Used, Slots: e.Slots(), Intervals: e.Intervals(),
-		total: e.Measured, measured: e.Measured, idle: e.Shape.HoldIdle,
+		total: e.Measured, Measured: e.Measured, idle: e.Shape.HoldIdle,
 		connection: e.connection(), distorted: e.distorted(),
 	}
 	if e.Whole {

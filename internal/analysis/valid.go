@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record"
@@ -18,12 +20,8 @@ const heldConnections = 0.98
 
 // failedServer returns the first server that ended or froze, if any did.
 func (e *examination) failedServer() (string, record.Process) {
-	for _, name := range e.serverNames() {
-		if e.Servers[name].Exit != "" {
-			return name, e.Servers[name]
-		}
-	}
-	return "", record.Process{}
+	name, _ := lo.Find(e.serverNames(), func(name string) bool { return e.Servers[name].Exit != "" })
+	return name, e.Servers[name]
 }
 
 func (e *examination) whyInvalid() Finding {

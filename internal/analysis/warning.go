@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
@@ -78,13 +80,10 @@ type Noise struct {
 }
 
 func noiseOf(valid []Trial) Noise {
-	trials := func(causes ...finding.Kind) (n int) {
-		for _, f := range valid {
-			if slices.ContainsFunc(f.Warnings, func(w Warning) bool { return slices.Contains(causes, w.Text.Kind) }) {
-				n++
-			}
-		}
-		return n
+	trials := func(causes ...finding.Kind) int {
+		return lo.CountBy(valid, func(f Trial) bool {
+			return slices.ContainsFunc(f.Warnings, func(w Warning) bool { return slices.Contains(causes, w.Text.Kind) })
+		})
 	}
 	return Noise{Stolen: trials(finding.Stolen), Crowded: trials(finding.Crowded),
 		Trials: trials(finding.Stolen, finding.Crowded)}
@@ -167,11 +166,8 @@ func (e *examination) loadWarnings(limit Limit, all *doubts) {
 	}
 }
 
-func (e *examination) truncated() (n int64) {
-	for _, l := range e.AllLoads {
-		n += l.Outcome.Truncated
-	}
-	return n
+func (e *examination) truncated() int64 {
+	return lo.SumBy(e.AllLoads, func(l metric.Load) int64 { return l.Outcome.Truncated })
 }
 
 // countWarnings sets the servers' own counts against those of all the loads.
@@ -268,14 +264,9 @@ func (e *examination) connectionsOpened() int64 {
 }
 
 // mergeWarnings makes one of each warning that trials repeat with other figures.
-func mergeWarnings(trials [][]Warning) []Warning {
-	type group struct {
-		worst  Warning
-		trials int
-		varied bool
-	}
-	var groups []*group
-	byKey := map[string]*group{}
+func mergeWarnings(trials [][]Warning) (merged []Warning) {
+	var keys []string
+	byKey := map[string][]Warning{}
 	for _, warnings := range trials {
 		seen := map[string]bool{}
 		for _, w := range warnings {
@@ -285,27 +276,20 @@ func mergeWarnings(trials [][]Warning) []Warning {
 				key = w.Text.Key()
 			}
 			seen[key] = true
-			g := byKey[key]
-			if g == nil {
-				g = &group{worst: w}
-				byKey[key], groups = g, append(groups, g)
-			}
-			g.trials++
-			g.varied = g.varied || w.Text.Key() != g.worst.Text.Key()
-			if w.size > g.worst.size {
-				g.worst = w
-			}
+			keys, byKey[key] = append(keys, key), append(byKey[key], w)
 		}
 	}
-	merged := make([]Warning, len(groups))
-	for i, g := range groups {
-		merged[i] = g.worst
+	for _, key := range lo.Uniq(keys) {
+		alike := byKey[key]
+		worst := slices.MaxFunc(alike, func(a, b Warning) int { return cmp.Compare(a.size, b.size) })
+		varied := slices.ContainsFunc(alike, func(w Warning) bool { return !w.Text.Equal(worst.Text) })
 		// What holds for an engine or a set-up as such needs no count.
-		standing := (g.worst.Kind == WarnEngine || g.worst.Kind == WarnSetup) && g.trials == len(trials) && !g.varied
+		standing := (worst.Kind == WarnEngine || worst.Kind == WarnSetup) && len(alike) == len(trials) && !varied
 		if len(trials) > 1 && !standing {
-			whose := cmp.Or(finding.FromWorst.If(g.varied && g.worst.size != 0), finding.FromFirst.If(g.varied))
-			merged[i].Text = finding.InSomeTrials.Of(g.worst.Text, g.trials, len(trials), whose)
+			whose := cmp.Or(finding.FromWorst.If(varied && worst.size != 0), finding.FromFirst.If(varied))
+			worst.Text = finding.InSomeTrials.Of(worst.Text, len(alike), len(trials), whose)
 		}
+		merged = append(merged, worst)
 	}
 	return merged
 }

@@ -6,11 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/catalog"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 )
 
 // source is a part of a scenario's set-up: a file, a command or what the lab does for it.
@@ -23,12 +26,7 @@ type source struct {
 // sources holds all that a scenario runs with, by a heading for each.
 func sources(s plan.Scenario, setup Setup) map[string]source {
 	all := map[string]source{}
-	var lab []string
-	note := func(applies bool, format string, args ...any) {
-		if applies {
-			lab = append(lab, fmt.Sprintf(format, args...))
-		}
-	}
+	var lab check.Notes
 	for _, server := range slices.Sorted(maps.Keys(setup.Servers)) {
 		config := setup.Servers[server]
 		for file, text := range config.Files {
@@ -37,26 +35,26 @@ func sources(s plan.Scenario, setup Setup) map[string]source {
 		if len(config.Command) > 0 {
 			all[server+": its command"] = flags(config.Command)
 		}
-		note(config.CPULimit > 0, "%s: CPU limit of %s cores", server, unit.Number(config.CPULimit))
-		note(config.Image != "", "%s: image %s", server, config.Image)
-		note(config.Key == "rsa", "%s: an RSA key", server)
+		lab.If(config.CPULimit > 0, "%s: CPU limit of %s cores", server, unit.Number(config.CPULimit))
+		lab.If(config.Image != "", "%s: image %s", server, config.Image)
+		lab.If(config.Key == "rsa", "%s: an RSA key", server)
 	}
 	if engine, tells := catalog.Engines[s.Load.Engine].(load.Commander); tells {
 		if argv, err := engine.Command(setup.Load); err == nil {
 			all["The load's command"] = flags(argv)
 		}
 	} else {
-		note(true, "load: %s %+v", s.Load.Engine, s.Load.Shape)
+		lab.Add("load: %s %+v", s.Load.Engine, s.Load.Shape)
 	}
-	note(s.RTT > 0, "round trip: %s more", s.RTT)
-	note(s.ColdStart, "a cold start")
-	note(s.ServerCores > 1, "cores for the server: %d", s.ServerCores)
-	note(s.Pods > 1, "load pods: %d", s.Pods)
+	lab.If(s.RTT > 0, "round trip: %s more", s.RTT)
+	lab.If(s.ColdStart, "a cold start")
+	lab.If(s.ServerCores > 1, "cores for the server: %d", s.ServerCores)
+	lab.If(s.Pods > 1, "load pods: %d", s.Pods)
 	for _, name := range slices.Sorted(maps.Keys(s.Actors)) {
-		note(true, "%s: %s", name, s.Actors[name])
+		lab.Add("%s: %s", name, s.Actors[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
-		note(true, "a further load: %s, at %s queries/s", name, s.Loads[name].Rate)
+		lab.Add("a further load: %s, at %s queries/s", name, s.Loads[name].Rate)
 	}
 	all["The lab"] = source{lines: lab}
 	return all
@@ -106,10 +104,8 @@ func (s source) beyond(other source) (lines []string) {
 // changes shows every line in which two scenarios' set-ups differ.
 func changes(pair [2]plan.Scenario, setups [2]Setup) []string {
 	before, after := sources(pair[0], setups[0]), sources(pair[1], setups[1])
-	headings := maps.Clone(before)
-	maps.Copy(headings, after)
 	var lines []string
-	for _, heading := range slices.Sorted(maps.Keys(headings)) {
+	for _, heading := range slices.Sorted(maps.Keys(lo.Assign(before, after))) {
 		removed, added := before[heading].beyond(after[heading]), after[heading].beyond(before[heading])
 		if removed != nil || added != nil {
 			lines = slices.Concat(lines, screen.Item("  ", heading), marked(screen.Red, "- ", removed), marked(screen.Green, "+ ", added))

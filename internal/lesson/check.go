@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab"
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/shell"
@@ -35,7 +37,7 @@ func (c *checker) script(n *document.Node) {
 	l := c.lesson
 	if l.Dashboard != "" {
 		files, _ := fs.Glob(dnslab.Files, "grafana/dashboards/*.json") // Only a bad pattern fails.
-		names := each(files, func(file string) string { return strings.TrimSuffix(path.Base(file), ".json") })
+		names := lo.Map(files, func(file string, _ int) string { return strings.TrimSuffix(path.Base(file), ".json") })
 		c.among(n.Near("dashboard"), "dashboard", l.Dashboard, names)
 	}
 	entries := n.Get("steps").Elements()
@@ -46,13 +48,6 @@ func (c *checker) script(n *document.Node) {
 	for i, step := range l.Steps {
 		c.step(step, entries[i])
 	}
-}
-
-func each[T any](items []T, name func(T) string) (names []string) {
-	for _, item := range items {
-		names = append(names, name(item))
-	}
-	return names
 }
 
 // among reports whether a word is one of the choices, and adds a problem if not.
@@ -115,11 +110,11 @@ func (c *checker) step(step Step, n *document.Node) {
 }
 
 func (c *checker) metric(at *document.Node, name string) {
-	c.among(at, "metric", name, each(metric.All, func(m metric.Metric) string { return m.Name }))
+	c.among(at, "metric", name, metric.Names(metric.All))
 }
 
 func (c *checker) scenario(at *document.Node, id string) (plan.Scenario, bool) {
-	ids := each(c.lesson.Plan.Scenarios, func(s plan.Scenario) string { return s.ID })
+	ids := lo.Map(c.lesson.Plan.Scenarios, func(s plan.Scenario, _ int) string { return s.ID })
 	if !c.among(at, "scenario", id, ids) {
 		return plan.Scenario{}, false
 	}
@@ -131,7 +126,7 @@ func (c *checker) scenario(at *document.Node, id string) (plan.Scenario, bool) {
 }
 
 func (c *checker) claim(step Step, n *document.Node) {
-	ids := each(c.lesson.Plan.Claims, func(claim plan.Claim) string { return claim.ID })
+	ids := lo.Map(c.lesson.Plan.Claims, func(claim plan.Claim, _ int) string { return claim.ID })
 	at := n.Near("claim")
 	if claim, _ := c.lesson.claim(step); !c.among(at, "claim", step.Claim, ids) {
 		c.lost = true
@@ -147,7 +142,7 @@ func (c *checker) claim(step Step, n *document.Node) {
 	if step.Ask == "" {
 		c.Add(n, `a step with a claim needs a question, under "ask"`)
 	}
-	whens := each(step.Outcomes, func(o Outcome) string { return o.When })
+	whens := lo.Map(step.Outcomes, func(o Outcome, _ int) string { return o.When })
 	if slices.Sort(whens); !slices.Equal(whens, []string{analysis.Higher, analysis.Lower, analysis.Same}) {
 		c.Add(n.Near("outcomes"), "a measurement can go three ways: give one outcome each for higher, same and lower")
 	}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
@@ -39,15 +41,14 @@ func (p *Player) compare(ctx context.Context, step Step, claim plan.Claim) error
 		return err
 	}
 
-	tracks := [2]track{{scenario: pair[0]}, {scenario: pair[1]}}
+	var tracks [2]track
+	for i, s := range pair {
+		earlier, _ := p.trialOf(s.ID)
+		tracks[i] = track{s, earlier.Outcome.Intervals}
+	}
 	board := func() screen.Page {
 		below := slices.Concat(p.table(pair, append([]string{claim.Metric}, step.Metrics...)), p.grafanaLink())
 		return p.page(step.Title, charts(tracks[:], step.Chart, p.Screen.Height()-len(below)-2), below)
-	}
-	for i, s := range pair {
-		if trial, measured := p.trialOf(s.ID); measured {
-			tracks[i].intervals = trial.Outcome.Intervals
-		}
 	}
 	for i, s := range pair {
 		if _, measured := p.trialOf(s.ID); measured {
@@ -73,10 +74,7 @@ func (p *Player) compare(ctx context.Context, step Step, claim plan.Claim) error
 }
 
 func (p *Player) trialOf(id string) (record.Trial, bool) {
-	if i := slices.IndexFunc(p.run.Trials, func(t record.Trial) bool { return t.Scenario == id }); i >= 0 {
-		return p.run.Trials[i], true
-	}
-	return record.Trial{}, false
+	return lo.Find(p.run.Trials, func(t record.Trial) bool { return t.Scenario == id })
 }
 
 func name(s plan.Scenario) string { return screen.Clean(cmp.Or(s.Title, s.ID)) }

@@ -3,9 +3,24 @@
 package lesson
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
+	"github.com/samber/lo"
+
+	"dnslab"
 	"dnslab/internal/plan"
+	"dnslab/internal/study"
+	"dnslab/internal/x/document"
 )
 
 // Lesson is a lesson file that has been read and checked.
@@ -66,11 +81,7 @@ type Outcome struct {
 
 // claim finds a step's claim.
 func (l *Lesson) claim(step Step) (plan.Claim, bool) {
-	i := slices.IndexFunc(l.Plan.Claims, func(c plan.Claim) bool { return c.ID == step.Claim })
-	if i < 0 {
-		return plan.Claim{}, false
-	}
-	return l.Plan.Claims[i], true
+	return lo.Find(l.Plan.Claims, func(c plan.Claim) bool { return c.ID == step.Claim })
 }
 
 // pair returns the scenarios of a claim in the order of showing: its base first.
@@ -88,15 +99,75 @@ func (l *Lesson) Played() plan.Plan {
 		p.Scenarios[i].Repeats = 1
 	}
 	for _, step := range l.Steps {
-		claim, measures := l.claim(step)
-		if !measures {
-			continue
-		}
-		for _, s := range l.pair(claim) {
-			if slot := (plan.Slot{Scenario: s.ID, Round: 1}); !slices.Contains(p.Trials, slot) {
-				p.Trials = append(p.Trials, slot)
+		if claim, measures := l.claim(step); measures {
+			for _, s := range l.pair(claim) {
+				p.Trials = append(p.Trials, plan.Slot{Scenario: s.ID, Round: 1})
 			}
 		}
 	}
+	p.Trials = lo.Uniq(p.Trials)
 	return p
+}
+
+// Builtin is a lesson that comes with the program, from the file lessons/NUMBER-NAME.yaml.
+type Builtin struct{ Number, Name, File string }
+
+// Builtins lists them in order.
+func Builtins() (all []Builtin) {
+	files, _ := fs.Glob(dnslab.Files, "lessons/*.yaml") // Only a bad pattern fails.
+	for i, file := range files {
+		// The user's own files may be among them, with no number.
+		number := strconv.Itoa(i + 1)
+		all = append(all, Builtin{number, strings.TrimPrefix(strings.TrimSuffix(path.Base(file), ".yaml"), number+"-"), file})
+	}
+	return all
+}
+
+// Open reads a built-in lesson, by its number or name, or else a file.
+func Open(ctx context.Context, word string) (*Lesson, error) {
+	var names []string
+	for _, b := range Builtins() {
+		if names = append(names, b.Name); !slices.ContainsFunc([]string{b.Number, b.Name, b.Number + "-" + b.Name}, func(s string) bool { return strings.EqualFold(s, word) }) {
+			continue
+		}
+		text, err := dnslab.Files.ReadFile(b.File)
+		if err != nil {
+			return nil, err
+		}
+		file := cmp.Or(dnslab.Edited[b.File].Path, b.File)
+		s, err := study.Parse(file, text, filepath.Dir(file))
+		if err != nil {
+			return nil, err
+		}
+		return Read(ctx, s)
+	}
+	s, err := study.Open(word)
+	if _, statErr := os.Stat(word); err != nil && errors.Is(statErr, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%q is neither a file nor one of the lessons 1 to %d: %s", word, len(names), document.Suggest(word, names))
+	} else if err != nil {
+		return nil, err
+	}
+	return Read(ctx, s)
+}
+
+// Read makes a lesson of a study file. Its mistakes are returned as study.Problems.
+func Read(ctx context.Context, s *study.Study) (*Lesson, error) {
+	n := s.Lesson()
+	if n == nil {
+		return nil, fmt.Errorf(`%s is a study with no lesson: add the key "lesson", with its steps, or run it with "dnslab bench"`, s.Name)
+	}
+	l := &Lesson{File: s.Name}
+	c := checker{Decoder: document.Decoder{Findings: document.Findings{File: s.Name}}, lesson: l}
+	var err error
+	if l.Plan, err = s.PlanContext(ctx, study.Options{}); err != nil && !errors.As(err, &c.Problems) {
+		return nil, err
+	}
+	// What a step refers to can only be looked up in a sound study.
+	if c.Decode(n, document.Schema(&l.Script, nil), "the lesson", &l.Script) && err == nil {
+		c.script(n)
+	}
+	if err := c.Problems.Err(); err != nil {
+		return nil, err
+	}
+	return l, nil
 }

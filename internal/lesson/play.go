@@ -61,7 +61,14 @@ type Player struct {
 // to the audience and leaves to Failure.
 func (p *Player) Play(ctx context.Context) error {
 	p.run = record.Run{Plans: []plan.Plan{p.Lesson.Played()}}
-	if err := p.opening(ctx); err != nil {
+	var contents []string
+	for i, step := range p.Lesson.Steps {
+		contents = append(contents, screen.Item(fmt.Sprintf("  %d. ", i+1), step.Title)...)
+	}
+	if len(p.Lesson.Steps) == 1 {
+		contents = nil
+	}
+	if err := p.show(ctx, p.Lesson.Plan.Title, screen.Prose(p.Lesson.Plan.About), contents); err != nil {
 		return err
 	}
 	for i, step := range p.Lesson.Steps {
@@ -76,17 +83,6 @@ func (p *Player) Play(ctx context.Context) error {
 
 // Failure says what has gone wrong so far.
 func (p *Player) Failure() error { return errors.Join(append(p.failures, p.summary.Failure())...) }
-
-func (p *Player) opening(ctx context.Context) error {
-	var contents []string
-	for i, step := range p.Lesson.Steps {
-		contents = append(contents, screen.Item(fmt.Sprintf("  %d. ", i+1), step.Title)...)
-	}
-	if len(p.Lesson.Steps) == 1 {
-		contents = nil
-	}
-	return p.show(ctx, p.Lesson.Plan.Title, screen.Prose(p.Lesson.Plan.About), contents)
-}
 
 func (p *Player) step(ctx context.Context, step Step) error {
 	needed := []string{cmp.Or(step.Wire, step.Scenario)}

@@ -9,18 +9,18 @@ import (
 	"strings"
 	"time"
 
-	"dnslab/internal/bench"
-	"dnslab/internal/lab"
-	"dnslab/internal/server"
-	"dnslab/internal/trial"
-
 	"github.com/miekg/dns"
+	"github.com/samber/lo"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/bench"
+	"dnslab/internal/lab"
 	"dnslab/internal/lesson/shell"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/server"
+	"dnslab/internal/trial"
 )
 
 // Session is the real Lab, for one lesson.
@@ -44,12 +44,8 @@ func (s *Session) set(ctx context.Context, id string) (*trial.Setup, error) {
 
 // Skips implements Lab.
 func (s *Session) Skips(scenario string) string {
-	for _, skip := range s.Bench.Run.Skipped {
-		if skip.ID == scenario {
-			return skip.Reason
-		}
-	}
-	return ""
+	skip, _ := lo.Find(s.Bench.Run.Skipped, func(skip record.Skip) bool { return skip.ID == scenario })
+	return skip.Reason
 }
 
 // Setup implements Lab.
@@ -58,10 +54,7 @@ func (s *Session) Setup(ctx context.Context, scenario string) (Setup, error) {
 	if err != nil {
 		return Setup{}, err
 	}
-	configs := map[string]server.Config{}
-	for _, running := range up.Servers {
-		configs[running.Kind.Name] = running.Config
-	}
+	configs := lo.Associate(up.Servers, func(r server.Running) (string, server.Config) { return r.Kind.Name, r.Config })
 	return Setup{configs, up.Load}, nil
 }
 

@@ -140,19 +140,17 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent)
 	}
 	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
-		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, podSample(first, i), podSample(last, i))
+		part := func(s record.Sample) record.Sample {
+			of := s.Pods[i]
+			s.CPUSeconds, s.ThrottledSeconds, s.Cores = of.CPUSeconds, of.ThrottledSeconds, of.Cores
+			return s
+		}
+		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, part(first), part(last))
 		if c.Busiest == nil || own.Headroom() < c.Busiest.Headroom() {
 			c.Busiest = own
 		}
 	}
 	return c
-}
-
-func podSample(s record.Sample, i int) record.Sample {
-	pod := s.Pods[i]
-	return record.Sample{
-		AtSeconds: s.AtSeconds, CPUSeconds: pod.CPUSeconds, ThrottledSeconds: pod.ThrottledSeconds, Cores: pod.Cores,
-	}
 }
 
 // resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.

@@ -72,8 +72,8 @@ func (s Stretch) Part(part plan.Part) *Stretch {
 	s.Whole, s.Phase = false, part.Phase.Name
 	s.choose(s.AllLoads[slices.IndexFunc(s.AllLoads, func(l Load) bool { return l.Name == part.Load })])
 	if s.Phase != "" {
-		s.From, s.To = max(part.Phase.From.Std().Seconds(), s.Load.StartSeconds),
-			min(part.Phase.To.Std().Seconds(), s.To)
+		s.From = max(part.Phase.From.Std().Seconds(), s.Load.StartSeconds)
+		s.To = min(part.Phase.To.Std().Seconds(), s.To)
 		s.Measured = s.Outcome.Phases[s.Phase]
 		if s.Measured.Seconds <= 0 || s.seconds() <= 0 {
 			return nil
@@ -190,8 +190,6 @@ type Slot struct {
 	FromSeconds, ToSeconds float64
 	// Values holds the metrics that can be had for it.
 	Values map[string]float64
-	// Counters holds how much each followed server's counters grew in it.
-	Counters map[string]map[string]float64
 }
 
 // shortestSlot keeps the sample at a phase's border from making a slot too short to mean anything.
@@ -214,8 +212,8 @@ func (s *Stretch) Slots() (slots []Slot) {
 	}
 	for i := 1; i < len(borders); i++ {
 		short := *s
-		short.Whole, short.slot, short.Window, short.Measured = false, true, Window{borders[i-1], borders[i]},
-			load.Tally{}
+		short.Whole, short.slot = false, true
+		short.Window, short.Measured = Window{borders[i-1], borders[i]}, load.Tally{}
 		for j, interval := range s.Load.During(short.Window) {
 			if j == 0 {
 				short.Measured = interval.Tally
@@ -225,14 +223,7 @@ func (s *Stretch) Slots() (slots []Slot) {
 		}
 		short.read()
 		values, _ := short.Values()
-		slot := Slot{FromSeconds: short.From, ToSeconds: short.To, Values: values,
-			Counters: map[string]map[string]float64{}}
-		for name, used := range short.Used {
-			if used.Counters != nil {
-				slot.Counters[name] = used.Counters
-			}
-		}
-		slots = append(slots, slot)
+		slots = append(slots, Slot{short.From, short.To, values})
 	}
 	return slots
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 )
 
@@ -66,11 +68,9 @@ func (w *Watch) Interval(interval load.Interval) {
 	from := w.lastMS
 	w.lastMS = max(from+1, w.startMS+int64(math.Round(interval.EndSeconds*1000)))
 	gauges := w.gauge(interval.Tally)
-	for s := range gauges {
-		delete(w.gauges, s) // What is left has no new value.
-	}
+	gone := lo.OmitByKeys(w.gauges, lo.Keys(gauges))
 	w.count(interval.Tally)
-	w.feed.send(slices.Concat(at(from, gauges), ended(from, w.gauges), at(w.lastMS, w.totals)))
+	w.feed.send(slices.Concat(at(from, gauges), ended(from, gone), at(w.lastMS, w.totals)))
 	w.gauges = gauges
 }
 
@@ -86,7 +86,7 @@ func (w *Watch) End() {
 func (w *Watch) count(t load.Tally) {
 	w.totals[w.base.named("load_sent_total")] += float64(t.Sent)
 	w.totals[w.base.named("load_answered_total")] += float64(t.Answered)
-	w.totals[w.base.named("load_lost_total")] += float64(t.Lost + t.Aborted)
+	w.totals[w.base.named("load_lost_total")] += float64(t.Unanswered())
 	for rcode, n := range t.Rcodes {
 		w.totals[w.base.named("load_responses_total").with("rcode", rcode)] += float64(n)
 	}
@@ -116,7 +116,7 @@ func (w *Watch) gauge(t load.Tally) map[series]float64 {
 	gauges := map[series]float64{
 		w.base.named("load_sent_per_second"):     float64(t.Sent) / t.Seconds,
 		w.base.named("load_answered_per_second"): t.QPS(),
-		w.base.named("load_lost_per_second"):     float64(t.Lost+t.Aborted) / t.Seconds,
+		w.base.named("load_lost_per_second"):     float64(t.Unanswered()) / t.Seconds,
 	}
 	if t.Opened > 0 {
 		gauges[w.base.named("load_opened_per_second")] = float64(t.Opened) / t.Seconds
@@ -134,17 +134,10 @@ func (w *Watch) gauge(t load.Tally) map[series]float64 {
 }
 
 func at(ms int64, values map[series]float64) []sample {
-	batch := make([]sample, 0, len(values))
-	for s, value := range values {
-		batch = append(batch, sample{s, ms, value})
-	}
-	return batch
+	return lo.MapToSlice(values, func(s series, value float64) sample { return sample{s, ms, value} })
 }
 
 // ended marks the end of each of some series.
-func ended(ms int64, values map[series]float64) (batch []sample) {
-	for s := range values {
-		batch = append(batch, sample{s, ms, stale})
-	}
-	return batch
+func ended(ms int64, values map[series]float64) []sample {
+	return lo.MapToSlice(values, func(s series, _ float64) sample { return sample{s, ms, stale} })
 }

@@ -1,16 +1,12 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"math"
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
-	"strings"
 	"time"
 )
 
@@ -49,59 +45,48 @@ func NewFolder(root string, now time.Time) (string, error) {
 	return dir, nil
 }
 
-// Changes names each version and image of a run that is not what it was in an earlier one, and a new host,
-// plan, configuration or choice of scenarios.
-func (r *Run) Changes(earlier *Run) (changes []string) {
-	differ := func(kind string, then, now map[string]string) {
-		for _, name := range slices.Sorted(maps.Keys(then)) {
-			if now[name] != then[name] {
-				changes = append(changes, fmt.Sprintf("%s%s was %q and is now %q", kind, name, then[name], now[name]))
-			}
-		}
+// PointLatest makes root/latest a link to the run in dir. It replaces nothing but a link.
+func PointLatest(root, dir string) error {
+	latest := filepath.Join(root, "latest")
+	if err := link(latest, dir); err != nil {
+		return fmt.Errorf("%s does not lead to this run: %w", latest, err)
 	}
-	differ("", earlier.Versions, r.Versions)
-	differ("the image of ", earlier.Images, r.Images)
-	if earlier.Own != nil && r.Own != nil && !reflect.DeepEqual(earlier.Own, r.Own) {
-		changes = append(changes, fmt.Sprintf("your own server was %+v and is now %+v", *earlier.Own, *r.Own))
-	}
-	edited := map[string]string{}
-	maps.Copy(edited, earlier.EditedFiles)
-	maps.Copy(edited, r.EditedFiles)
-	for _, name := range slices.Sorted(maps.Keys(edited)) {
-		// A run keeps its own plan, and no dashboard touches a trial.
-		folder, _, _ := strings.Cut(name, "/")
-		if earlier.EditedFiles[name] != r.EditedFiles[name] && !slices.Contains([]string{"studies", "lessons", "grafana"}, folder) {
-			changes = append(changes, fmt.Sprintf("%q is not the file that it was: see DNSLAB_FILES", name))
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(earlier.Digests)) {
-		if r.Digests[name] != earlier.Digests[name] {
-			changes = append(changes, fmt.Sprintf("the %s is not the one that it started with", name))
-		}
-	}
-	for _, s := range r.Skipped {
-		if !earlier.Skips(s.Study, s.ID) {
-			changes = append(changes, fmt.Sprintf("%s of %s is now skipped: %s", s.ID, s.Study, s.Reason))
-		}
-	}
-	for _, s := range earlier.Skipped {
-		if !r.Skips(s.Study, s.ID) {
-			changes = append(changes, fmt.Sprintf("%s of %s was skipped, and now is not: %s", s.ID, s.Study, s.Reason))
-		}
-	}
-	if !earlier.Host.like(r.Host) {
-		changes = append(changes, fmt.Sprintf("the host was %+v and is now %+v", earlier.Host, r.Host))
-	}
-	if earlier.Runner != r.Runner || !earlier.LoadHost.like(r.LoadHost) {
-		changes = append(changes, fmt.Sprintf("the load ran under %s %+v and now runs under %s %+v", earlier.Runner, earlier.LoadHost, r.Runner, r.LoadHost))
-	}
-	return changes
+	return nil
 }
 
-// like allows for the kernel keeping back a little more or less memory at each boot.
-func (h Host) like(other Host) bool {
-	if math.Abs(float64(h.MemoryBytes-other.MemoryBytes)) < 0.01*float64(h.MemoryBytes) {
-		h.MemoryBytes = other.MemoryBytes
+func link(latest, dir string) error {
+	if err := os.MkdirAll(filepath.Dir(latest), 0o755); err != nil {
+		return err
 	}
-	return h == other
+	// The run may have been named through that very link.
+	target, targetErr := resolve(dir)
+	root, rootErr := resolve(filepath.Dir(latest))
+	if err := cmp.Or(targetErr, rootErr); err != nil {
+		return err
+	}
+	// A link within the root survives moving that.
+	within, err := filepath.Rel(root, target)
+	if err == nil && filepath.IsLocal(within) {
+		target = within
+	}
+	now, err := os.Readlink(latest)
+	switch {
+	case now == target || target == filepath.Base(latest):
+		return nil
+	case err == nil:
+		if err := os.Remove(latest); err != nil {
+			return err
+		}
+	case !errors.Is(err, fs.ErrNotExist):
+		return errors.New("it is no link, so move it away")
+	}
+	return os.Symlink(target, latest)
+}
+
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }

@@ -56,11 +56,8 @@ func OpenProvisional(dir string) (*Run, error) {
 func (r *Run) lacks(plan plan.Plan) int {
 	lacking := map[string]bool{}
 	for _, slot := range plan.Trials {
-		lacking[slot.Scenario] = true
-	}
-	for _, skip := range r.Skipped {
-		if skip.Study == plan.Study {
-			delete(lacking, skip.ID)
+		if !r.Skips(plan.Study, slot.Scenario) {
+			lacking[slot.Scenario] = true
 		}
 	}
 	for _, t := range r.Trials {

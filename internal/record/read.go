@@ -41,26 +41,23 @@ func openWithin(dir string, free int64) (*Run, error) {
 		limit += maxGrowth * min(info.Size(), maxFileBytes)
 	}
 	var run *Run
-	done := make(chan error, 1)
+	var err error
+	done := make(chan bool, 1)
 	go func() {
-		var err error
 		run, err = open(dir)
-		done <- err
+		done <- true
 	}()
-	for tick := time.Tick(10 * time.Millisecond); ; {
-		var err error
-		finished := false
+	for tick, finished := time.Tick(10*time.Millisecond), false; !finished; {
 		select {
-		case err = <-done:
-			finished = true
+		case finished = <-done:
 		case <-tick:
 		}
 		if heapBytes() > limit {
-			return nil, fmt.Errorf("%s is damaged: reading it passed the limit on memory, 512 MiB and %d times its size", dir, maxGrowth)
-		} else if finished {
-			return run, err
+			return nil, fmt.Errorf("%s is damaged: reading it passed the limit on memory, "+
+				"512 MiB and %d times its size", dir, maxGrowth)
 		}
 	}
+	return run, err
 }
 
 // heapBytes is what the last collection found in use, so garbage does not count.
@@ -107,11 +104,13 @@ func WholePlans(dir string) (plans []plan.Plan, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the secrets of %s: %w", path, err)
 	}
-	var fields any
+	var fields, kept any
 	if err := cmp.Or(decode(path, data, &plans), decode(path, data, &fields)); err != nil {
 		return nil, err
 	}
-	if lost := Dropped("plans", fields, plans); len(lost) > 0 {
+	again, _ := json.Marshal(plans) // They were read from JSON.
+	_ = json.Unmarshal(again, &kept)
+	if lost := dropped("plans", fields, kept); len(lost) > 0 {
 		return nil, fmt.Errorf("%s has %s, which this dnslab would ignore: use the version that wrote it, or a later one",
 			path, lost[0])
 	}
@@ -121,16 +120,8 @@ func WholePlans(dir string) (plans []plan.Plan, err error) {
 	return plans, nil
 }
 
-// Dropped returns the path of each field in stored, which is decoded JSON, that was lost in reading
-// it into kept. A field with nothing in it is no loss.
-func Dropped(name string, stored, kept any) []string {
-	var again any
-	if text, err := json.Marshal(kept); err != nil || json.Unmarshal(text, &again) != nil {
-		return []string{name}
-	}
-	return dropped(name, stored, again)
-}
-
+// dropped returns the path of each field in stored that is not in kept, both of which are decoded JSON.
+// A field with nothing in it is no loss.
 func dropped(path string, stored, kept any) (lost []string) {
 	switch stored := stored.(type) {
 	case map[string]any:

@@ -3,12 +3,17 @@ package record
 
 import (
 	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/x/check"
 	"dnslab/internal/x/secret"
 )
 
@@ -244,4 +249,51 @@ type Exported struct {
 	BackgroundQPS float64 `json:"background_qps"`
 	// Unread says why there are no counters.
 	Unread string `json:"unread,omitempty"`
+}
+
+// Changes names each version and image of a run that is not what it was in an earlier one, and a new host,
+// plan, configuration or choice of scenarios.
+func (r *Run) Changes(earlier *Run) []string {
+	var changes check.Notes
+	differ := func(kind string, then, now map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(then)) {
+			changes.If(now[name] != then[name], "%s%s was %q and is now %q", kind, name, then[name], now[name])
+		}
+	}
+	differ("", earlier.Versions, r.Versions)
+	differ("the image of ", earlier.Images, r.Images)
+	if earlier.Own != nil && r.Own != nil && !reflect.DeepEqual(earlier.Own, r.Own) {
+		changes.Add("your own server was %+v and is now %+v", *earlier.Own, *r.Own)
+	}
+	edited := map[string]string{}
+	maps.Copy(edited, earlier.EditedFiles)
+	maps.Copy(edited, r.EditedFiles)
+	for _, name := range slices.Sorted(maps.Keys(edited)) {
+		// A run keeps its own plan, and no dashboard touches a trial.
+		folder, _, _ := strings.Cut(name, "/")
+		matters := !slices.Contains([]string{"studies", "lessons", "grafana"}, folder)
+		changes.If(matters && earlier.EditedFiles[name] != r.EditedFiles[name],
+			"%q is not the file that it was: see DNSLAB_FILES", name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(earlier.Digests)) {
+		changes.If(r.Digests[name] != earlier.Digests[name], "the %s is not the one that it started with", name)
+	}
+	for _, s := range r.Skipped {
+		changes.If(!earlier.Skips(s.Study, s.ID), "%s of %s is now skipped: %s", s.ID, s.Study, s.Reason)
+	}
+	for _, s := range earlier.Skipped {
+		changes.If(!r.Skips(s.Study, s.ID), "%s of %s was skipped, and now is not: %s", s.ID, s.Study, s.Reason)
+	}
+	changes.If(!earlier.Host.like(r.Host), "the host was %+v and is now %+v", earlier.Host, r.Host)
+	changes.If(earlier.Runner != r.Runner || !earlier.LoadHost.like(r.LoadHost),
+		"the load ran under %s %+v and now runs under %s %+v", earlier.Runner, earlier.LoadHost, r.Runner, r.LoadHost)
+	return changes
+}
+
+// like allows for the kernel keeping back a little more or less memory at each boot.
+func (h Host) like(other Host) bool {
+	if math.Abs(float64(h.MemoryBytes-other.MemoryBytes)) < 0.01*float64(h.MemoryBytes) {
+		h.MemoryBytes = other.MemoryBytes
+	}
+	return h == other
 }

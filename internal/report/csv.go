@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/report/finding"
@@ -16,11 +18,7 @@ import (
 // scenariosCSV has a row for each scenario, run or skipped, each part and each analysis.
 // A cell with no figure is empty.
 func scenariosCSV(summary analysis.Summary) []byte {
-	counted := map[string]int64{}
-	for _, s := range summary.Scenarios {
-		maps.Copy(counted, s.Received)
-	}
-	servers := slices.Sorted(maps.Keys(counted))
+	servers := countingServers(summary.Scenarios)
 	var listed []analysis.Scenario
 	for _, s := range summary.Scenarios {
 		listed = append(append(listed, s), s.Parts...)
@@ -50,22 +48,15 @@ func scenariosCSV(summary analysis.Summary) []byte {
 		status := "valid"
 		if !s.Valid {
 			status = "invalid"
-		}
-		if s.IsAnalysis && s.Valid {
+		} else if s.IsAnalysis {
 			status = "analysis"
 		}
 		row := append(texts(s.Study, s.ID, s.Title, status), strconv.Itoa(s.Repeats))
 		for _, n := range []int64{s.Sent, s.Answered, s.Lost} {
-			if row = append(row, ""); !s.IsAnalysis && !s.NoLoad {
-				row[len(row)-1] = strconv.FormatInt(n, 10)
-			}
+			row = append(row, whole(n, !s.IsAnalysis && !s.NoLoad))
 		}
 		for _, name := range servers {
-			cell := ""
-			if n, ok := s.Received[name]; ok {
-				cell = strconv.FormatInt(n, 10)
-			}
-			row = append(row, cell)
+			row = append(row, whole(s.Received[name], lo.HasKey(s.Received, name)))
 		}
 		var labels []string
 		for _, m := range metrics {
@@ -106,11 +97,21 @@ func claimsCSV(summary analysis.Summary) []byte {
 	return encodeCSV(rows)
 }
 
+// countingServers names those that counted queries in any of the scenarios.
+func countingServers(scenarios []analysis.Scenario) []string {
+	counted := lo.Map(scenarios, func(s analysis.Scenario, _ int) map[string]int64 { return s.Received })
+	return slices.Sorted(maps.Keys(lo.Assign(counted...)))
+}
+
 func texts(cells ...string) []string {
-	for i := range cells {
-		cells[i] = spreadsheetText(cells[i])
+	return lo.Map(cells, func(cell string, _ int) string { return spreadsheetText(cell) })
+}
+
+func whole(n int64, known bool) string {
+	if !known {
+		return ""
 	}
-	return cells
+	return strconv.FormatInt(n, 10)
 }
 
 func exact(v *float64) string {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
@@ -30,16 +31,12 @@ type detail struct {
 
 func newDetail(s subject) detail {
 	// Each trial of a scenario has the same configuration. Prefer one that ran to its end.
-	shown := s.trials[0]
-	if len(s.valid) > 0 {
-		shown = s.valid[0]
-	}
+	shown := lo.FirstOr(s.valid, s.trials[0])
 	return detail{
 		Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text.String(),
 		Warnings: finding.Strings(s.Warnings...),
-		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Resources: resourcesTable(s,
-			shown),
-		Parts: partsTable(s), Metrics: allMetrics(s), Listings: listings(s, shown),
+		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Parts: partsTable(s),
+		Resources: resourcesTable(s, shown), Metrics: allMetrics(s), Listings: listings(s, shown),
 	}
 }
 
@@ -187,16 +184,14 @@ func resourcesTable(s subject, shown *record.Trial) table {
 	t := table{Head: []string{"Resource"}}
 	add := func(name string, process record.Process, r metric.Resources) {
 		t.Head = append(t.Head, name)
-		cpu := func(field func(*metric.CPU) float64) string {
+		c := lo.FromPtr(r.CPU)
+		cpu := func(share float64) string {
 			if r.CPU == nil {
 				return absent
 			}
-			return percent(new(field(r.CPU)))
+			return percent(&share)
 		}
-		cores, conntrack := strings.Trim(fmt.Sprint(process.CPUs), "[]"), absent
-		if cores == "" {
-			cores = "on several machines"
-		}
+		cores, conntrack := cmp.Or(strings.Trim(fmt.Sprint(process.CPUs), "[]"), "on several machines"), absent
 		if process.CPULimit > 0 {
 			cores += ", capped at " + unit.Number(process.CPULimit)
 		}
@@ -205,10 +200,10 @@ func resourcesTable(s subject, shown *record.Trial) table {
 		}
 		for i, f := range []fact{
 			{"Pinned to core", cores},
-			{"CPU, of its cores", cpu(func(c *metric.CPU) float64 { return c.Percent })},
-			{"Taken by other work", cpu(func(c *metric.CPU) float64 { return c.OthersPercent })},
-			{"Stolen by the hypervisor", cpu(func(c *metric.CPU) float64 { return c.StealPercent })},
-			{"Throttled", cpu(func(c *metric.CPU) float64 { return c.ThrottledPercent })},
+			{"CPU, of its cores", cpu(c.Percent)},
+			{"Taken by other work", cpu(c.OthersPercent)},
+			{"Stolen by the hypervisor", cpu(c.StealPercent)},
+			{"Throttled", cpu(c.ThrottledPercent)},
 			{"Resident memory", megabytes(r.RSSBytes)},
 			{"Control group's memory", megabytes(r.MemoryBytes)},
 			{"Sockets", listed(r.Sockets)},
@@ -255,7 +250,7 @@ func listings(s subject, shown *record.Trial) []fact {
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
+	return given(all)
 }
 
 func connectionWords(c *analysis.Connection) string {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	html "html/template"
@@ -56,9 +57,7 @@ var unsafeInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (taken names) take(parts ...string) string {
 	base := strings.Trim(unsafeInName.ReplaceAllString(strings.ToLower(strings.Join(parts, "-")), "-"), "-")
-	if base = base[:min(len(base), 100)]; base == "" {
-		base = "unnamed"
-	}
+	base = cmp.Or(base[:min(len(base), 100)], "unnamed")
 	name := base
 	for n := 2; taken[name]; n++ {
 		name = fmt.Sprint(base, "-", n)

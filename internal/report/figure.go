@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
@@ -61,12 +63,7 @@ func figuresOf(p *plan.Plan, subjects []subject, files names) (figures, further 
 
 // newFigure reports false where the run has nothing that the figure names.
 func newFigure(studyName string, wanted plan.Figure, subjects []subject, files names) (figure, bool) {
-	var shown []subject
-	for _, id := range wanted.Scenarios {
-		if s, ok := named(subjects, id); ok {
-			shown = append(shown, s)
-		}
-	}
+	shown := lo.FilterMap(wanted.Scenarios, func(id string, _ int) (subject, bool) { return named(subjects, id) })
 	draw, known := figureKinds[wanted.Kind]
 	if !known || !slices.ContainsFunc(shown,
 		func(s subject) bool { return s.missing == "" || s.found.Problem != nil }) {
@@ -89,13 +86,11 @@ func newFigure(studyName string, wanted plan.Figure, subjects []subject, files n
 // notesOf gives each note once. One that only some of several analyses made names them.
 func notesOf(subjects []subject, metrics []string) []string {
 	var notes []string
-	by, analyses := map[string][]string{}, 0
+	by := map[string][]string{}
+	analyses := lo.CountBy(subjects, func(s subject) bool { return s.IsAnalysis && s.missing != notRun })
 	for _, s := range subjects {
 		for _, name := range metrics {
 			notes = with(notes, s.Metrics[name].Note.String())
-		}
-		if s.IsAnalysis && s.missing != notRun {
-			analyses++
 		}
 		notes = with(with(notes, s.found.Problem.String()), finding.Strings(s.found.Notes...)...)
 		for _, note := range finding.Strings(s.found.Notes...) {

@@ -75,8 +75,7 @@ func barsFigure(wanted plan.Figure, subjects []subject) figure {
 }
 
 // groupedBars has a group for each line, with a bar for each column.
-func groupedBars(wanted plan.Figure, subjects []subject, metric string) []bar {
-	var bars []bar
+func groupedBars(wanted plan.Figure, subjects []subject, metric string) (bars []bar) {
 	for _, l := range wanted.Lines {
 		heading := cmp.Or(l.Title, " ")
 		for i, id := range l.Scenarios {

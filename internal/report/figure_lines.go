@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/vg/draw"
 
@@ -71,20 +72,14 @@ func timelineFigure(_ plan.Figure, subjects []subject) figure {
 		lines := make([][]point, len(charts))
 		var mean []point
 		for _, m := range momentsOf(s) {
-			var rates, meansMS []float64
-			var histograms []load.Histogram
-			var tallies []load.Tally
-			for _, t := range m.trials {
-				tallies = append(tallies, t.Tally)
-				if rates, histograms = append(rates, t.QPS()), append(histograms, t.Latency); t.MeanLatencyMS > 0 && len(s.Histogram) == 0 {
-					meansMS = append(meansMS, t.MeanLatencyMS)
-				}
-			}
+			tallies := lo.Map(m.trials, func(i load.Interval, _ int) load.Tally { return i.Tally })
+			rates := lo.Map(tallies, func(t load.Tally, _ int) float64 { return t.QPS() })
+			meansMS := lo.Compact(lo.Map(tallies, func(t load.Tally, _ int) float64 { return max(0, t.MeanLatencyMS) }))
 			lines[0] = append(lines[0], spread(m.seconds, stats.Median(rates).Center, rates))
-			if len(meansMS) > 0 {
+			if len(meansMS) > 0 && len(s.Histogram) == 0 {
 				mean = append(mean, spread(m.seconds, stats.Median(meansMS).Center, meansMS))
 			}
-			merged := load.Merge(histograms...)
+			merged := load.Merge(lo.Map(tallies, func(t load.Tally, _ int) load.Histogram { return t.Latency })...)
 			for i, p := range percentiles {
 				// A loss is seen a timeout later than its query, so it cannot be ranked within a second.
 				if ms, ok := merged.QuantileMS(float64(p)/100, 0); ok {
@@ -133,12 +128,11 @@ func (ch chart) isWide() bool {
 }
 
 // eachQuantile returns the quantile of each tally that has it.
-func eachQuantile(tallies []load.Tally, q float64, rankLost bool) []float64 {
-	var values []float64
+func eachQuantile(tallies []load.Tally, q float64, rankLost bool) (values []float64) {
 	for _, t := range tallies {
 		var unanswered int64
 		if rankLost {
-			unanswered = t.Lost + t.Aborted
+			unanswered = t.Unanswered()
 		}
 		if ms, ok := t.Latency.QuantileMS(q, unanswered); ok {
 			values = append(values, ms)
@@ -162,20 +156,23 @@ func percentilesFigure(_ plan.Figure, subjects []subject) figure {
 		if len(s.Histogram) == 0 {
 			continue
 		}
-		tallies, timeout := s.tallies(), s.load().Timeout
+		tallies := lo.FilterMap(s.Trials, func(f analysis.Trial, _ int) (load.Tally, bool) {
+			return f.Measured, f.Valid
+		})
+		timeout := s.load.Timeout
 		if rule := (drawing.Rule{Label: "timeout, " + timeout.String(), At: 1000 * timeout.Std().Seconds()}); timeout > 0 && !slices.Contains(ch.rules, rule) {
 			ch.rules = append(ch.rules, rule)
 		}
-		l, all := line{label: s.labelWithLoss(), style: style}, float64(s.Histogram.Count()+s.Unanswered)
+		l, all := line{label: s.labelWithLoss(), style: style}, float64(s.Histogram.Count()+s.Measured.Lost)
 		// A curve stops where fewer than ten queries lie beyond it.
 		end := min(4, math.Log10(all/10))
 		for step := 0; step == 0 || float64(step)/20 <= end; step++ {
 			// The first point is the fastest twentieth or so: the single fastest answer would stretch the axis.
 			x := max(0.02, float64(step)/20)
 			q := 1 - math.Pow(10, -x)
-			ms, ok := s.Histogram.QuantileMS(q, s.Unanswered)
+			ms, ok := s.Histogram.QuantileMS(q, s.Measured.Lost)
 			if !ok {
-				l.points = append(l.points, point{x: math.Log10(all / float64(s.Unanswered)), lost: true})
+				l.points = append(l.points, point{x: math.Log10(all / float64(s.Measured.Lost)), lost: true})
 				break
 			}
 			l.points = append(l.points, spread(x, ms, eachQuantile(tallies, q, true)))
@@ -184,7 +181,7 @@ func percentilesFigure(_ plan.Figure, subjects []subject) figure {
 		row := []cell{{Text: s.label()}}
 		for _, q := range []float64{0.5, 0.9, 0.99, 0.999} {
 			c := figureCell("lost")
-			if ms, ok := s.Histogram.QuantileMS(q, s.Unanswered); ok {
+			if ms, ok := s.Histogram.QuantileMS(q, s.Measured.Lost); ok {
 				c.Text = number(&ms)
 			}
 			row = append(row, c)
@@ -199,10 +196,8 @@ func percentilesFigure(_ plan.Figure, subjects []subject) figure {
 
 func sweepFigure(_ plan.Figure, subjects []subject) figure {
 	subjects = slices.Clone(subjects)
-	var sweeps []string
-	for _, s := range subjects {
-		sweeps = with(sweeps, cmp.Or(s.planned.SweepOf, s.planned.ID))
-	}
+	sweepOf := func(s subject, _ int) string { return cmp.Or(s.planned.SweepOf, s.planned.ID) }
+	sweeps := lo.Uniq(lo.Map(subjects, sweepOf))
 	slices.SortStableFunc(subjects, func(a, b subject) int { return cmp.Compare(a.planned.Load.Rate, b.planned.Load.Rate) })
 	metrics := []string{"p50_ms", "p99_ms", "qps", "loss_percent"}
 	if slices.ContainsFunc(subjects, func(s subject) bool { return s.Repeats > 0 && len(s.Histogram) == 0 }) {
@@ -219,7 +214,7 @@ func sweepFigure(_ plan.Figure, subjects []subject) figure {
 			l := line{label: sweep, style: style}
 			for _, s := range subjects {
 				series, yielded := s.Metrics[name]
-				if !yielded || s.planned.Load.Rate <= 0 || cmp.Or(s.planned.SweepOf, s.planned.ID) != sweep {
+				if !yielded || s.planned.Load.Rate <= 0 || sweepOf(s, 0) != sweep {
 					continue
 				}
 				trials, _ := series.Values()

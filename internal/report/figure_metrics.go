@@ -84,7 +84,7 @@ func commonPhases(subjects []subject) []drawing.Span {
 				break
 			}
 			to := s.planned.Phases[i].To
-			same, toEnd = same && to == phase.To, toEnd && to == s.planned.Load.Warmup+s.planned.Load.Duration
+			same, toEnd = same && to == phase.To, toEnd && to == s.planned.End()
 			span.To = max(span.To, to.Std().Seconds())
 		}
 		if (same || toEnd) && !slices.ContainsFunc(spans, func(o drawing.Span) bool { return o.From <= span.From && span.To <= o.To }) {
@@ -133,10 +133,8 @@ func linesFigure(wanted plan.Figure, subjects []subject) figure {
 		ch.logX, ch.logY = xs.high >= 50*xs.low, drawn.Is(metric.Latency) && ch.isWide()
 		f.add(ch, drawn)
 	}
-	switch slices.Sort(bars); len(bars) {
-	case 0:
-		f.Key = "Each point is a scenario's result, with no interval."
-	default:
+	f.Key = "Each point is a scenario's result, with no interval."
+	if slices.Sort(bars); len(bars) > 0 {
 		f.Key = "Each point is a scenario's result. Whiskers are " + strings.Join(bars, ", or where there is none, ") + "."
 	}
 	if anyPale {

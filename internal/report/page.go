@@ -9,12 +9,14 @@ import (
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
+	"dnslab/internal/x/check"
 	"dnslab/internal/x/printable"
 )
 
@@ -120,8 +122,8 @@ func newPage(run *record.Run, summary analysis.Summary) page {
 func byline(run *record.Run) string {
 	parts := []string{run.Started.UTC().Format("2 January 2006, 15:04 UTC")}
 	for _, plan := range run.Plans {
-		if profile := "profile " + plan.Profile; plan.Profile != "" && !slices.Contains(parts, profile) {
-			parts = append(parts, profile)
+		if plan.Profile != "" {
+			parts = with(parts, "profile "+plan.Profile)
 		}
 	}
 	trials := plural(len(run.Trials), "trial")
@@ -136,36 +138,29 @@ func byline(run *record.Run) string {
 }
 
 func notices(run *record.Run, summary analysis.Summary) []notice {
-	var done, attempts, invalid, measured, noInterval, noHistogram, generatorBound, noisy int
+	var done, attempts, invalid int
 	spoilt := false
 	for _, s := range summary.Scenarios {
 		done, attempts, invalid = done+s.Rounds(), attempts+len(s.Trials), invalid+len(s.Invalid)
 		spoilt = spoilt || !s.Valid
-		if s.Repeats == 0 {
-			continue
-		}
-		measured++
-		if s.Warned(analysis.WarnFewRepeats) {
-			noInterval++
-		}
-		if len(s.Histogram) == 0 && s.Warned(analysis.WarnNoPercentile) {
-			noHistogram++
-		}
-		if s.Warned(analysis.WarnGeneratorBound) {
-			generatorBound++
-		}
-		if s.Warned(analysis.WarnNoisyHost) {
-			noisy++
-		}
 	}
+	valid := lo.Filter(summary.Scenarios, func(s analysis.Scenario, _ int) bool { return s.Repeats > 0 })
+	warned := func(kind analysis.WarningKind) int {
+		return lo.CountBy(valid, func(s analysis.Scenario) bool { return s.Warned(kind) })
+	}
+	measured := len(valid)
+	noInterval, generatorBound := warned(analysis.WarnFewRepeats), warned(analysis.WarnGeneratorBound)
+	noHistogram := lo.CountBy(valid, func(s analysis.Scenario) bool {
+		return len(s.Histogram) == 0 && s.Warned(analysis.WarnNoPercentile)
+	})
 	var planned, leftOut int
-	for _, plan := range run.Plans {
-		leftOut += len(plan.LeftOut)
-		for _, slot := range plan.Trials {
-			if !run.Skips(plan.Study, slot.Scenario) {
-				planned++
-			}
+	var provisional []string
+	for _, p := range run.Plans {
+		if p.Profile == plan.FirstPassProfile {
+			provisional = append(provisional, p.Study)
 		}
+		leftOut += len(p.LeftOut)
+		planned += lo.CountBy(p.Trials, func(slot plan.Slot) bool { return !run.Skips(p.Study, slot.Scenario) })
 	}
 	var all []notice
 	say := func(when, grave bool, head, format string, args ...any) {
@@ -174,12 +169,7 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 		}
 	}
 	of := func(n int) string { return fmt.Sprintf("In %d of %s", n, plural(measured, "scenario")) }
-	broken := 0
-	for _, t := range summary.Thresholds {
-		if t.Status == analysis.Broken {
-			broken++
-		}
-	}
+	broken := lo.CountBy(summary.Thresholds, func(t analysis.Threshold) bool { return t.Status == analysis.Broken })
 	say(invalid > 0 && measured == 0, true, "Nothing was measured.", "Every trial was invalid. The report gives the reasons.")
 	say(spoilt && measured > 0, true, "Invalid trials.", "%d of %s, left out of every figure. The report gives the reasons.", invalid, plural(attempts, "trial"))
 	say(invalid > 0 && !spoilt, false, "Trials run again.", "A fault of the lab struck %s, left out of every figure. The report gives the reasons.", plural(invalid, "trial"))
@@ -193,12 +183,6 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	}
 	smoke := slices.ContainsFunc(run.Plans, func(p plan.Plan) bool { return p.Profile == "smoke" })
 	say(smoke, false, "Smoke run.", "It shows that the lab works. Its figures are not to be quoted: use the quick profile.")
-	var provisional []string
-	for _, thePlan := range run.Plans {
-		if thePlan.Profile == plan.FirstPassProfile {
-			provisional = append(provisional, thePlan.Study)
-		}
-	}
 	say(len(provisional) > 0, false, "Provisional.", "Each scenario of %s ran once, shortened. Those figures are not to be quoted: trials of full length replace them.",
 		strings.Join(provisional, ", "))
 	for _, note := range summary.Notes {
@@ -216,7 +200,7 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	}
 	say(noHistogram > 0, false, "No percentiles.", "%s the engine kept no latency histogram, so at most the mean is known.", of(noHistogram))
 	say(generatorBound > 0, false, "Limited by the generator.", "%s the generator ran out of CPU, so the server can do more than is shown.", of(generatorBound))
-	say(3*noisy > measured, false, "Noisy host.", "%s", noiseCauses(summary))
+	say(3*warned(analysis.WarnNoisyHost) > measured, false, "Noisy host.", "%s", noiseCauses(summary))
 	return all
 }
 
@@ -236,35 +220,27 @@ func distortions(summary analysis.Summary) (sentences []string) {
 
 // noiseCauses gives each cause with its own remedy: nobody can stop a hypervisor.
 func noiseCauses(summary analysis.Summary) string {
-	var trials, stolen, crowded, spread int
+	var trials, stolen, crowded int
 	for _, s := range summary.Scenarios {
 		trials, stolen, crowded = trials+s.Repeats, stolen+s.Noise.Stolen, crowded+s.Noise.Crowded
-		if s.Noise.Spread {
-			spread++
-		}
 	}
-	var causes []string
-	if crowded > 0 {
-		causes = append(causes, fmt.Sprintf("Other work took the server's cores in %d of %s: stop what else runs, and measure again.", crowded, plural(trials, "trial")))
-	}
-	if stolen > 0 {
-		causes = append(causes, fmt.Sprintf("The hypervisor took CPU time (steal) in %d of %s, which only dedicated cores prevent.", stolen, plural(trials, "trial")))
-	}
-	if spread > 0 {
-		causes = append(causes, fmt.Sprintf("Throughput differed widely between the trials of %s, so read the intervals: more repeats narrow those of the claims.", plural(spread, "scenario")))
-	}
+	spread := lo.CountBy(summary.Scenarios, func(s analysis.Scenario) bool { return s.Noise.Spread })
+	var causes check.Notes
+	causes.If(crowded > 0, "Other work took the server's cores in %d of %s: stop what else runs, and measure again.",
+		crowded, plural(trials, "trial"))
+	causes.If(stolen > 0, "The hypervisor took CPU time (steal) in %d of %s, which only dedicated cores prevent.",
+		stolen, plural(trials, "trial"))
+	causes.If(spread > 0, "Throughput differed widely between the trials of %s, so read the intervals: "+
+		"more repeats narrow those of the claims.", plural(spread, "scenario"))
 	return strings.Join(causes, " ")
 }
 
 func machineFacts(run *record.Run) []fact {
-	all := hostFacts(run.Host)
-	if run.Runner != "" {
-		all = append(all, fact{"Runner", run.Runner})
-	}
+	all := append(hostFacts(run.Host), fact{"Runner", run.Runner})
 	for _, f := range hostFacts(run.LoadHost) {
 		all = append(all, fact{"The load's host: " + strings.ToLower(f.Name), f.Value})
 	}
-	return all
+	return given(all)
 }
 
 func hostFacts(h record.Host) []fact {
@@ -275,11 +251,15 @@ func hostFacts(h record.Host) []fact {
 	if h.Cores > 0 && h.MemoryBytes > 0 {
 		all = slices.Insert(all, 2, fact{"Memory", unit.Number(float64(h.MemoryBytes)/(1<<30)) + " GiB"})
 	}
+	return all
+}
+
+// given drops the facts that have no value.
+func given(all []fact) []fact {
 	return slices.DeleteFunc(all, func(f fact) bool { return f.Value == "" })
 }
 
-func facts(values map[string]string) []fact {
-	var all []fact
+func facts(values map[string]string) (all []fact) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		all = append(all, fact{name, values[name]})
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/report/finding"
@@ -51,7 +53,7 @@ const fewParts = 3
 
 // Remarks is what a row cannot be quoted without: its caveats, and why it departs from the paper.
 func (s score) Remarks() string {
-	remarks := slices.DeleteFunc(slices.Clone(s.Caveats), func(c string) bool { return c == string(finding.Synthetic) })
+	remarks := lo.Without(s.Caveats, string(finding.Synthetic))
 	if s.Why != "" && (s.Verdict == analysis.Differs || s.Verdict == analysis.Partly || s.Verdict == analysis.NotMeasurable) {
 		remarks = slices.Insert(remarks, 0, s.Why)
 	}
@@ -78,18 +80,14 @@ func partsHeld(c analysis.Claim) string {
 func measured(c analysis.Claim) bool { return len(c.Steps) > 0 || c.Level != nil }
 
 func tallied(claims []analysis.Claim) string {
-	var counts []string
-	for _, v := range tally(claims) {
-		counts = append(counts, fmt.Sprint(v.Count, " ", v.Name))
-	}
+	counts := lo.Map(tally(claims), func(v verdict, _ int) string { return fmt.Sprint(v.Count, " ", v.Name) })
 	return strings.Join(counts, ", ")
 }
 
 func newScore(c analysis.Claim) score {
 	s := score{Claim: c, Here: c.Here.String(), Why: c.Why.String(), Caveats: finding.Strings(c.Caveats...)}
-	if i := slices.IndexFunc(verdicts, func(v verdict) bool { return v.Name == c.Verdict }); i >= 0 {
-		s.Sign = verdicts[i].Sign
-	}
+	verdict, _ := lo.Find(verdicts, func(v verdict) bool { return v.Name == c.Verdict })
+	s.Sign = verdict.Sign
 	if len(c.Parts) > 0 {
 		s.Findings, s.Why = []piece{{Estimate: partsHeld(c)}}, ""
 		if !slices.ContainsFunc(c.Parts, measured) {

@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
-	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
@@ -17,10 +18,11 @@ type subject struct {
 	analysis.Scenario
 	// planned is the whole scenario, also for a part.
 	planned plan.Scenario
-	part    plan.Part
-	parts   []subject
-	found   analysis.Analysis
-	anchor  string
+	// load is the one whose figures these are.
+	load   plan.Load
+	parts  []subject
+	found  analysis.Analysis
+	anchor string
 	// trials are by round, as Scenario.Trials is, and valid those of them that count.
 	trials, valid []*record.Trial
 	// missing says why there are no figures, if there are none.
@@ -37,48 +39,16 @@ func (s subject) atLeast() string {
 	return ""
 }
 
-// load is the one whose figures these are.
-func (s subject) load() plan.Load {
-	if s.part.Load != "" {
-		return s.planned.Loads[s.part.Load].Load
-	}
-	return s.planned.Load
-}
-
-// tallies returns what each valid trial measured.
-func (s subject) tallies() []load.Tally {
-	var all []load.Tally
-	for _, t := range s.valid {
-		outcome := t.Outcome
-		if s.part.Load != "" {
-			outcome = t.Loads[s.part.Load].Outcome
-		}
-		if phase := s.part.Phase.Name; phase != "" {
-			outcome.Measured = outcome.Phases[phase]
-		}
-		all = append(all, outcome.Measured)
-	}
-	return all
-}
-
 // subjectsOf returns the plan's scenarios.
 func subjectsOf(run *record.Run, p *plan.Plan, summary analysis.Summary, anchors names) []subject {
-	measured := map[string]analysis.Scenario{}
-	for _, whole := range summary.Scenarios {
-		for _, s := range append([]analysis.Scenario{whole}, whole.Parts...) {
-			if whole.Study == p.Study {
-				measured[s.ID] = s
-			}
-		}
-	}
 	var subjects []subject
 	for _, planned := range p.Scenarios {
 		anchor := anchors.take("scenario", p.Study, planned.ID)
-		gather := func(id string, part plan.Part) subject {
-			s := subject{planned: planned, part: part, anchor: anchor}
-			var ran bool
-			if s.Scenario, ran = measured[id]; !ran {
-				s.ID, s.Title = id, cmp.Or(planned.Title, planned.ID)+strings.ReplaceAll(strings.TrimPrefix(id, planned.ID), "/", ", ")
+		gather := func(id string, l plan.Load, measured analysis.Scenario) subject {
+			s := subject{Scenario: measured, planned: planned, load: l, anchor: anchor}
+			if s.Trials == nil {
+				suffix := strings.ReplaceAll(strings.TrimPrefix(id, planned.ID), "/", ", ")
+				s.ID, s.Title = id, cmp.Or(planned.Title, planned.ID)+suffix
 			}
 			for _, f := range s.Trials {
 				if s.trials = append(s.trials, f.Record); f.Valid {
@@ -96,9 +66,13 @@ func subjectsOf(run *record.Run, p *plan.Plan, summary analysis.Summary, anchors
 			}
 			return s
 		}
-		whole := gather(planned.ID, plan.Part{})
-		for _, part := range planned.Parts() {
-			whole.parts = append(whole.parts, gather(part.ID, part))
+		measured, _ := lo.Find(summary.Scenarios, func(s analysis.Scenario) bool {
+			return s.Study == p.Study && s.ID == planned.ID
+		})
+		whole := gather(planned.ID, planned.Load, measured)
+		for i, part := range planned.Parts() {
+			l := lo.ValueOr(planned.Loads, part.Load, plan.Further{Load: planned.Load}).Load
+			whole.parts = append(whole.parts, gather(part.ID, l, lo.NthOrEmpty(measured.Parts, i)))
 		}
 		subjects = append(subjects, whole)
 	}
@@ -138,11 +112,7 @@ func named(subjects []subject, id string) (subject, bool) {
 
 // labelsOf lists the labels, such as "modelled", that a metric has in any of the subjects.
 func labelsOf(subjects []subject, metric string) []string {
-	var labels []string
-	for _, s := range subjects {
-		labels = with(labels, s.Metrics[metric].Label)
-	}
-	return labels
+	return lo.Uniq(lo.Map(subjects, func(s subject, _ int) string { return s.Metrics[metric].Label }))
 }
 
 func pooled(name string) bool { return metric.Named(name).Is(metric.Pooled) }

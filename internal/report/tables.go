@@ -3,9 +3,10 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/plan"
@@ -53,7 +54,7 @@ func resultsTable(subjects []subject) table {
 	for _, s := range subjects {
 		limit := cell{Text: limitWord(s.Scenario)}
 		// A remark on the set-up would stand on every row, and hide the rows that have a doubt of their own.
-		if own := slices.DeleteFunc(slices.Clone(s.WarningKinds), func(k analysis.WarningKind) bool { return k == analysis.WarnSetup }); len(own) > 0 {
+		if own := lo.Without(s.WarningKinds, analysis.WarnSetup); len(own) > 0 {
 			limit.Small = plural(len(own), "warning")
 		}
 		switch {
@@ -83,11 +84,7 @@ func resultsTable(subjects []subject) table {
 
 // countsTable sets the generator's counts beside each server's own.
 func countsTable(subjects []subject) table {
-	counted := map[string]int64{}
-	for _, s := range subjects {
-		maps.Copy(counted, s.Received)
-	}
-	servers := slices.Sorted(maps.Keys(counted))
+	servers := countingServers(lo.Map(subjects, func(s subject, _ int) analysis.Scenario { return s.Scenario }))
 	t := table{Head: []string{"Scenario", "Sent", "Answered", "Lost"}}
 	for _, name := range servers {
 		t.Head = append(t.Head, "Counted by "+name)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/record"
 	"dnslab/internal/report/finding"
@@ -54,153 +56,167 @@ func Row(s analysis.Scenario) string {
 		percent(s.LossPercent), percent(s.Value("upstream_percent")), limit)
 }
 
-// Results writes what kind of run it was, each study's table of scenarios, the scoreboard and any analysis's answer.
-func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
-	var lines []string
-	say := func(text string) { lines = append(lines, wrap(text, narrowerThan(cmp.Or(width, 80)))...) }
-	var listed []analysis.Scenario
-	for _, plan := range run.Plans {
-		own := slices.DeleteFunc(slices.Clone(summary.Scenarios), func(s analysis.Scenario) bool { return s.Study != plan.Study })
-		if len(own) > 0 {
-			lines = append(lines, "", oneLine(plan.Study))
-		}
-		if all := len(own); all > manyScenarios || all > 0 && len(run.Plans) > 1 && len(summary.Scenarios) > manyScenarios {
-			own = slices.DeleteFunc(own, func(s analysis.Scenario) bool { return s.Valid })
-			say(fmt.Sprintf("%d of %s are valid. The report and summary.csv list them all.", all-len(own), plural(all, "scenario")))
-			own = own[:min(len(own), manyScenarios)]
-		}
-		for i, s := range own {
-			if i == 0 {
-				lines = append(lines, Header())
-			}
-			lines, listed = append(lines, Row(s)), append(listed, s)
-		}
-	}
-	remarks := notices(run, summary)
-	if slices.ContainsFunc(listed, func(s analysis.Scenario) bool { v := s.Value("upstream_percent"); return v != nil && *v >= 101 }) {
-		remarks = slices.Insert(remarks, 0, notice{Head: `"to auth"`,
-			Text: "is queries counted at the authoritative server for each answer. It passes 100% where queries timed out or were sent again, or a resolver needed several."})
-	}
-	for i, n := range remarks {
-		if i == 0 {
-			lines = append(lines, "")
-		}
-		say(n.Head + " " + n.Text)
-	}
-	if _, err := fmt.Fprintln(w, strings.TrimPrefix(strings.Join(lines, "\n"), "\n")); err != nil {
-		return err
-	}
-	if len(run.Plans) > 1 && len(summary.Claims) > manyScenarios {
-		if err := briefScoreboard(w, summary, cmp.Or(width, 80)); err != nil {
-			return err
-		}
-		summary.Claims = nil
-	}
-	if err := Scoreboard(w, summary, width); err != nil {
-		return err
-	}
-	lines = nil
-	for _, a := range summary.Analyses {
-		if a.Headline != "" {
-			lines = append(lines, "")
-			say(a.Headline + " The report shows how that was found.")
-		}
-	}
-	if lines == nil {
-		return nil
-	}
-	_, err := fmt.Fprintln(w, strings.Join(lines, "\n"))
-	return err
+// terminal collects text that is wrapped to a width.
+type terminal struct {
+	strings.Builder
+	width int
 }
 
-// Scoreboard writes each claim with its verdict, then the thresholds, wrapped to a width. A width
-// of zero is 80. It writes nothing for a run that has neither.
-func Scoreboard(w io.Writer, summary analysis.Summary, width int) error {
-	if width <= 0 {
-		width = 80
+func (t *terminal) say(text string) {
+	for _, line := range wrap(text, narrowerThan(t.width)) {
+		fmt.Fprintln(t, line)
 	}
-	var out strings.Builder
-	line := func(margin, text string) { beside(&out, margin, text, width) }
-	// Many claims share a scenario, so each caveat is written once, and referred to by number.
-	var caveats []string
-	for _, c := range summary.Claims {
-		caveats = with(caveats, finding.Strings(c.Caveats...)...)
-	}
-	brief := len(caveats) > manyCaveats
-	for i, c := range summary.Claims {
-		if i == 0 || c.Study != summary.Claims[i-1].Study {
-			fmt.Fprintf(&out, "\nClaims of %s\n\n", oneLine(c.Study))
-		}
-		if c.Synthetic {
-			c.Text += " (synthetic workload)"
-		}
-		line(string(c.Verdict), c.Text)
-		// With the two ratios side by side, "partly" needs no sentence.
-		bySize := c.Verdict == analysis.Partly && c.Published != "" && !c.Ours && (c.Relation == "higher" || c.Relation == "lower")
-		if c.Published != "" && !c.Ours {
-			paper := "paper: " + c.Published
-			if bySize {
-				paper += fmt.Sprintf("; taken as %.2f×", c.PublishedRatio)
-			}
-			line("", paper)
-		}
-		marks := ""
-		for _, caveat := range finding.Strings(c.Caveats...) {
-			marks += fmt.Sprintf("[%d]", slices.Index(caveats, caveat)+1)
-		}
-		if brief && marks != "" {
-			marks = "[" + plural(len(c.Caveats), "caveat") + "]"
-		}
-		if len(c.Parts) > 0 {
-			c.Here = finding.Text.Of(partsHeld(c))
-			// The parts' figures speak for themselves, unless they settle nothing.
-			if i := slices.IndexFunc(c.Parts, func(part analysis.Claim) bool { return part.Verdict == c.Verdict }); c.Verdict.Decided() {
-				c.Why = nil
-			} else if i >= 0 {
-				c.Why = c.Parts[i].Why
-			}
-		}
-		line("", "here: "+c.Here.String()+" "+marks)
-		for _, part := range decisive(c) {
-			line("", fmt.Sprintf("- %s: %s: %s", part.Verdict, strings.TrimSuffix(part.Text, "."), part.Here))
-		}
-		if c.Verdict != analysis.Reproduced && !bySize {
-			line("", c.Why.String())
-		}
-		if c.Note != "" {
-			line("", "note: "+c.Note)
-		}
-	}
-	for i, caveat := range caveats {
-		if i == 0 {
-			out.WriteString("\n")
-		}
-		if brief {
-			line("caveats", "The report and claims.csv give all "+count(len(caveats))+". Read them before quoting a verdict.")
-			break
-		}
-		line(fmt.Sprintf("caveat [%d]", i+1), caveat)
-	}
-	if len(summary.Claims) > 0 {
-		out.WriteString("\n")
-		line(plural(len(summary.Claims), "claim"), tallied(summary.Claims))
-	}
-	for i, t := range summary.Thresholds {
-		if i == 0 {
-			out.WriteString("\nThresholds\n\n")
-		}
-		line(string(t.Status), t.Scenario+": "+t.Text.String())
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
 }
 
 // beside writes a text to the right of a word, such as its verdict.
-func beside(out io.Writer, margin, text string, width int) {
+func (t *terminal) beside(margin, text string) {
 	const indent = len(analysis.NotMeasurable) + 2
-	for _, part := range wrap(text, narrowerThan(max(width, 40)-indent)) {
-		fmt.Fprintf(out, "%-*s%s\n", indent, margin, part)
+	for _, line := range wrap(text, narrowerThan(max(t.width, 40)-indent)) {
+		fmt.Fprintf(t, "%-*s%s\n", indent, margin, line)
 		margin = ""
+	}
+}
+
+// Results writes each study's table of scenarios, what kind of run it was, the claims, the thresholds and any
+// analysis's answer. A width of zero is 80.
+func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
+	t := &terminal{width: cmp.Or(max(0, width), 80)}
+	t.scenarios(run, summary)
+	if len(run.Plans) > 1 && len(summary.Claims) > manyScenarios {
+		t.briefScoreboard(summary.Claims)
+	} else if len(summary.Claims) > 0 {
+		t.scoreboard(summary.Claims)
+	}
+	if len(summary.Thresholds) > 0 {
+		t.WriteString("\nThresholds\n\n")
+	}
+	for _, threshold := range summary.Thresholds {
+		t.beside(string(threshold.Status), threshold.Scenario+": "+threshold.Text.String())
+	}
+	for _, a := range summary.Analyses {
+		if a.Headline != "" {
+			fmt.Fprintln(t)
+			t.say(a.Headline + " The report shows how that was found.")
+		}
+	}
+	_, err := io.WriteString(w, strings.TrimPrefix(t.String(), "\n"))
+	return err
+}
+
+func (t *terminal) scenarios(run *record.Run, summary analysis.Summary) {
+	overAll := false
+	for _, own := range lo.PartitionBy(summary.Scenarios, func(s analysis.Scenario) string { return s.Study }) {
+		fmt.Fprintf(t, "\n%s\n", oneLine(own[0].Study))
+		if all := len(own); len(summary.Scenarios) > manyScenarios {
+			own = slices.DeleteFunc(own, func(s analysis.Scenario) bool { return s.Valid })
+			t.say(fmt.Sprintf("%d of %s are valid. The report and summary.csv list them all.",
+				all-len(own), plural(all, "scenario")))
+		}
+		if len(own) > 0 {
+			fmt.Fprintln(t, Header())
+		}
+		for _, s := range own[:min(len(own), manyScenarios)] {
+			fmt.Fprintln(t, Row(s))
+			overAll = overAll || lo.FromPtr(s.Value("upstream_percent")) >= 101
+		}
+	}
+	remarks := notices(run, summary)
+	if overAll || len(remarks) > 0 {
+		fmt.Fprintln(t)
+	}
+	if overAll {
+		t.say(`"to auth" is queries counted at the authoritative server for each answer. ` +
+			"It passes 100% where queries timed out or were sent again, or a resolver needed several.")
+	}
+	for _, n := range remarks {
+		t.say(n.Head + " " + n.Text)
+	}
+}
+
+func byStudy(claims []analysis.Claim) [][]analysis.Claim {
+	return lo.PartitionBy(claims, func(c analysis.Claim) string { return c.Study })
+}
+
+// briefScoreboard is for a run of several studies: a line for each claim, so that all fit on a screen or two.
+func (t *terminal) briefScoreboard(claims []analysis.Claim) {
+	t.WriteString("\nScoreboard\n\n")
+	const plain = ". The report gives each figure beside the paper's."
+	key := plain
+	for _, own := range byStudy(claims) {
+		t.say(oneLine(own[0].Study) + ": " + tallied(own))
+		for _, c := range own {
+			if len(c.Caveats) > 0 || c.Synthetic {
+				c.Text += "*"
+				key = plain + " A * marks a caveat or a synthetic workload: read it there before quoting that verdict."
+			}
+			t.beside(string(c.Verdict), c.Text)
+		}
+		fmt.Fprintln(t)
+	}
+	t.say(plural(len(claims), "claim") + ": " + tallied(claims) + key)
+}
+
+func (t *terminal) scoreboard(claims []analysis.Claim) {
+	// Many claims share a scenario, so each caveat is written once, and referred to by number.
+	var caveats []string
+	for _, c := range claims {
+		caveats = with(caveats, finding.Strings(c.Caveats...)...)
+	}
+	for _, own := range byStudy(claims) {
+		fmt.Fprintf(t, "\nClaims of %s\n\n", oneLine(own[0].Study))
+		for _, c := range own {
+			t.claim(c, caveats)
+		}
+	}
+	fmt.Fprintln(t)
+	if len(caveats) > manyCaveats {
+		t.beside("caveats",
+			"The report and claims.csv give all "+count(len(caveats))+". Read them before quoting a verdict.")
+	} else {
+		for i, caveat := range caveats {
+			t.beside(fmt.Sprintf("caveat [%d]", i+1), caveat)
+		}
+	}
+	if len(caveats) > 0 {
+		fmt.Fprintln(t)
+	}
+	t.beside(plural(len(claims), "claim"), tallied(claims))
+}
+
+func (t *terminal) claim(c analysis.Claim, caveats []string) {
+	if c.Synthetic {
+		c.Text += " (synthetic workload)"
+	}
+	t.beside(string(c.Verdict), c.Text)
+	quoted := c.Published != "" && !c.Ours
+	// With the two ratios side by side, "partly" needs no sentence.
+	bySize := quoted && c.Verdict == analysis.Partly && (c.Relation == "higher" || c.Relation == "lower")
+	if bySize {
+		c.Published += fmt.Sprintf("; taken as %.2f×", c.PublishedRatio)
+	}
+	if quoted {
+		t.beside("", "paper: "+c.Published)
+	}
+	marks := ""
+	for _, caveat := range finding.Strings(c.Caveats...) {
+		marks += fmt.Sprintf("[%d]", slices.Index(caveats, caveat)+1)
+	}
+	if len(caveats) > manyCaveats && marks != "" {
+		marks = "[" + plural(len(c.Caveats), "caveat") + "]"
+	}
+	if weakest, ok := lo.Find(c.Parts, func(part analysis.Claim) bool { return part.Verdict == c.Verdict }); ok {
+		// The parts' figures speak for themselves, unless they settle nothing.
+		c.Here, c.Why = finding.Text.Of(partsHeld(c)), finding.Text.If(!c.Verdict.Decided(), weakest.Why)
+	}
+	t.beside("", "here: "+c.Here.String()+" "+marks)
+	for _, part := range decisive(c) {
+		t.beside("", fmt.Sprintf("- %s: %s: %s", part.Verdict, strings.TrimSuffix(part.Text, "."), part.Here))
+	}
+	if c.Verdict != analysis.Reproduced && !bySize {
+		t.beside("", c.Why.String())
+	}
+	if c.Note != "" {
+		t.beside("", "note: "+c.Note)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
@@ -70,14 +72,7 @@ func listed[N int | int64 | float64](counts map[string]N) string {
 }
 
 // with adds to a list the values that it lacks.
-func with(list []string, values ...string) []string {
-	for _, v := range values {
-		if !slices.Contains(list, v) {
-			list = append(list, v)
-		}
-	}
-	return list
-}
+func with(list []string, values ...string) []string { return lo.Union(list, values) }
 
 // labelled adds to a text, in brackets, the labels that it does not hold already.
 func labelled(text string, labels ...string) string {
@@ -153,11 +148,7 @@ var verdicts = []verdict{
 func tally(claims []analysis.Claim) []verdict {
 	var given []verdict
 	for _, v := range verdicts {
-		for _, c := range claims {
-			if c.Verdict == v.Name {
-				v.Count++
-			}
-		}
+		v.Count = lo.CountBy(claims, func(c analysis.Claim) bool { return c.Verdict == v.Name })
 		if v.Count > 0 {
 			given = append(given, v)
 		}

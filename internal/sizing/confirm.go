@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
@@ -113,10 +115,7 @@ func (c *Confirmation) judge() {
 	c.require(c.MeasuredMB <= c.PredictedMB*(1+Tolerance), "The server took %s MB where %s MB were predicted, "+
 		"which spends the memory's headroom.", n(c.MeasuredMB), n(c.PredictedMB))
 
-	var handshakes float64
-	for _, f := range c.Flows {
-		handshakes += f.HandshakesPerSecond
-	}
+	handshakes := lo.SumBy(c.Flows, func(f Flow) float64 { return f.HandshakesPerSecond })
 	// A count of random events varies by its square root.
 	seconds := c.Plan.Scenarios[0].Load.Duration.Std().Seconds()
 	slack := handshakes*Tolerance + 3*math.Sqrt(handshakes*seconds+1)/seconds + c.MeasuredQPS*tailShare

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 
 	"dnslab/internal/analysis"
@@ -95,9 +96,7 @@ type measured struct {
 	figures analysis.Scenario
 }
 
-func (m measured) median(metric string) float64 {
-	return *cmp.Or(m.figures.Metrics[metric].Median, new(0.0))
-}
+func (m measured) median(metric string) float64 { return lo.FromPtr(m.figures.Metrics[metric].Median) }
 
 // microseconds turns a metric of answers per CPU-second round.
 func (m measured) microseconds(metric string) float64 {
@@ -105,11 +104,6 @@ func (m measured) microseconds(metric string) float64 {
 		return 1e6 / v
 	}
 	return 0
-}
-
-// connections is how many were held. Only the generator counts those of Knot DNS over QUIC.
-func (m measured) connections() float64 {
-	return cmp.Or(m.median("server_connections"), float64(m.Load.Connections))
 }
 
 type role int
@@ -202,12 +196,11 @@ func command(name string) string {
 func costsOf(run *record.Run, name string, all []measured) Costs {
 	c := Costs{Server: name, Version: run.Versions[name], CPU: run.Host.CPU, Settings: all[0].Servers, Transports: map[load.Transport]*Cost{}}
 	var few, noisy, short, missed bool
+	byTransport := lo.GroupBy(all, func(m measured) load.Transport { return m.Load.Transport })
 	for _, t := range load.Transports {
-		with := func(r role) []measured {
-			return slices.DeleteFunc(slices.Clone(all), func(m measured) bool { return m.Load.Transport != t || m.role() != r })
-		}
+		with := lo.GroupBy(byTransport[t], measured.role)
 		cost := &Cost{}
-		for _, m := range with(ofQueries) {
+		for _, m := range with[ofQueries] {
 			us := m.microseconds("answers_per_cpu_second")
 			cost.Queries = append(cost.Queries, Point{
 				QPS: m.median("qps"), Utilisation: m.median("qps") * us / 1e6, CPUUS: us, P99MS: m.p99(), few: m.few(),
@@ -229,31 +222,28 @@ func costsOf(run *record.Run, name string, all []measured) Costs {
 				p.P99MS = next
 			}
 		}
-		for _, m := range with(ofMisses) {
+		for _, m := range with[ofMisses] {
 			us := m.microseconds("answers_per_cpu_second")
 			cost.MissHits = new(us / cost.queryUS(m.median("qps")*us/1e6))
 		}
-		for _, m := range slices.Concat(with(ofQueries), with(ofHandshakes), with(ofMisses)) {
+		for _, m := range slices.Concat(with[ofQueries], with[ofHandshakes], with[ofMisses]) {
 			cost.Uncertainty = max(cost.Uncertainty, m.uncertainty())
 		}
-		if ms := with(ofHandshakes); len(ms) > 0 {
+		if ms := with[ofHandshakes]; len(ms) > 0 {
 			// The dearest, where a run has them both with resumption and without.
-			cost.Handshake = cost.handshakeOf(run, slices.MinFunc(ms, func(a, b measured) int {
+			cost.Handshake = cost.handshakeOf(slices.MinFunc(ms, func(a, b measured) int {
 				return cmp.Compare(a.median("answers_per_cpu_second"), b.median("answers_per_cpu_second"))
 			}))
 		}
-		cost.Connection = connectionOf(with(ofConnections))
+		cost.Connection = connectionOf(with[ofConnections])
 		c.Transports[t] = cost
 	}
-	for _, m := range all {
-		// Only a new process shows the base: a used one keeps what earlier trials made it take.
-		if m.role() == ofConnections {
-			c.BaseMB = m.median("server_rss_mb") - m.median("rss_growth_mb")
-			break
-		}
+	// Only a new process shows the base: a used one keeps what earlier trials made it take.
+	if m, ok := lo.Find(all, func(m measured) bool { return m.role() == ofConnections }); ok {
+		c.BaseMB = m.median("server_rss_mb") - m.median("rss_growth_mb")
 	}
 	if slope.ReservedKB(name) > 0 {
-		c.Reserved = firstTrial(run, all[0]).Servers[name].ConnectionLimit
+		c.Reserved = all[0].firstTrial().Servers[name].ConnectionLimit
 	}
 	c.Doubts.If(missed, "Some queries missed the cache while the costs were measured, "+
 		"which makes them dearer than hits: see that run's report.")
@@ -263,26 +253,22 @@ func costsOf(run *record.Run, name string, all []measured) Costs {
 	return c
 }
 
-func (c *Cost) handshakeOf(run *record.Run, m measured) *Handshake {
+func (c *Cost) handshakeOf(m measured) *Handshake {
 	us, rate := m.microseconds("answers_per_cpu_second"), m.median("qps")
 	h := &Handshake{
 		CPUUS: max(0, us-c.queryUS(rate*us/1e6)), LatencyMS: m.median("handshake_p50_ms"), PerSecond: rate,
 		Resumed: m.median("resumed_percent") > 50, generatorUS: m.microseconds("answers_per_generator_cpu_second"),
 	}
-	if t := firstTrial(run, m); t.Outcome.Connections.TLS != "" {
+	if t := m.firstTrial(); t.Outcome.Connections.TLS != "" {
 		h.TLS = strings.TrimSuffix(t.Outcome.Connections.TLS+", "+t.Servers[m.Load.Target].Key, ", ")
 	}
 	return h
 }
 
-// firstTrial is the scenario's first that was completed.
-func firstTrial(run *record.Run, m measured) record.Trial {
-	for _, t := range run.Trials {
-		if t.Study == m.figures.Study && t.Scenario == m.ID && t.Error == "" {
-			return t
-		}
-	}
-	return record.Trial{}
+// firstTrial is the scenario's first that was completed. One with a role has a valid one.
+func (m measured) firstTrial() *record.Trial {
+	first, _ := lo.Find(m.figures.Trials, func(f analysis.Trial) bool { return f.Record.Error == "" })
+	return first.Record
 }
 
 func connectionOf(held []measured) *Connection {
@@ -291,7 +277,8 @@ func connectionOf(held []measured) *Connection {
 	}
 	var counts, processMB, kernelMB []float64
 	for _, m := range held {
-		counts = append(counts, m.connections())
+		// Only the generator counts those of Knot DNS over QUIC.
+		counts = append(counts, cmp.Or(m.median("server_connections"), float64(m.Load.Connections)))
 		processMB = append(processMB, m.median("rss_growth_mb"))
 		kernelMB = append(kernelMB, m.median("kernel_growth_mb"))
 	}
@@ -338,8 +325,5 @@ const usualMissHits = 4
 func (c *Cost) missUS(utilisation float64) float64 {
 	return *cmp.Or(c.MissHits, new(float64(usualMissHits))) * c.queryUS(utilisation)
 }
-
-// cached reports whether the server has a cache to miss. HAProxy passes every query on.
-func (c Costs) cached() bool { return len(c.Settings) > 1 && c.Server != "haproxy" }
 
 func (c *Cost) busiest() Point { return c.Queries[len(c.Queries)-1] }

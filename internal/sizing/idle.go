@@ -41,10 +41,7 @@ func (d Demand) idle(name string, t load.Transport) (*Idle, error) {
 	if d.IdleTimeout == nil {
 		return rule.with(rule.Stock), nil
 	}
-	timeout := min(d.IdleTimeout.Std(), server.NeverIdle)
-	if timeout == 0 {
-		timeout = server.NeverIdle
-	}
+	timeout := min(cmp.Or(d.IdleTimeout.Std(), server.NeverIdle), server.NeverIdle)
 	if timeout > rule.Most {
 		return nil, fmt.Errorf("%s keeps no idle connection for more than %s: lower --idle-timeout", name, rule.Most)
 	}

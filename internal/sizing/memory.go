@@ -40,9 +40,7 @@ func (c Costs) baseMB(processes, limit int) float64 {
 }
 
 // chargedKB is the kernel's memory for a connection, as far as the host charges it to the server.
-func (c *Connection) chargedKB() float64 {
-	return *cmp.Or(c.KernelKB, new(0.0))
-}
+func (c *Connection) chargedKB() float64 { return *cmp.Or(c.KernelKB, new(0.0)) }
 
 // unchargedKB is the rest of it.
 func (f Flow) unchargedKB() float64 {

@@ -3,6 +3,8 @@ package sizing
 import (
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // tailShare of the queries lie beyond the 99th percentile, so nothing rarer can move it.
@@ -38,11 +40,8 @@ func (f Flow) handshakeCores() float64 {
 }
 
 // work is the CPU that the flows take on cores that are so busy, in cores.
-func (fs flows) work(utilisation float64) (cores float64) {
-	for _, f := range fs {
-		cores += f.queryCores(utilisation) + f.missCores(utilisation) + f.handshakeCores()
-	}
-	return cores
+func (fs flows) work(busy float64) float64 {
+	return lo.SumBy(fs, func(f Flow) float64 { return f.queryCores(busy) + f.missCores(busy) + f.handshakeCores() })
 }
 
 // uncertainty is the factor by which that may be off, either way.

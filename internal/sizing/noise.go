@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/load"
@@ -66,12 +68,7 @@ func (m measured) calmP99() *float64 {
 
 // offered reports whether the generator kept the rate, but for a pause.
 func (m measured) offered() bool {
-	var missed int
-	for _, f := range m.figures.Trials {
-		if slices.ContainsFunc(f.Warnings, func(w analysis.Warning) bool { return w.Kind == analysis.WarnRateMissed }) {
-			missed++
-		}
-	}
+	missed := lo.CountBy(m.figures.Trials, func(f analysis.Trial) bool { return f.Warned(analysis.WarnRateMissed) })
 	return 2*missed < m.figures.Repeats || m.calmP99() != nil
 }
 

@@ -85,7 +85,8 @@ func (c Costs) Size(d Demand) (Answer, error) {
 	if err := d.Validate(); err != nil {
 		return Answer{}, err
 	}
-	if !c.cached() {
+	// There may be no cache to miss. HAProxy passes every query on.
+	if len(c.Settings) <= 1 || c.Server == "haproxy" {
 		d.Misses = 0
 	}
 	a, err := c.size(d)

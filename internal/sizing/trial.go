@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/unit"
@@ -205,10 +207,9 @@ func (t *Trial) settings(c Costs) (all map[string]json.RawMessage, limit int) {
 		own["idle_timeout"] = unit.Duration(t.serverIdle())
 	}
 	if own["tcp_clients"] != nil || c.Reserved > 0 {
-		var clients float64
-		for _, f := range t.Flows {
-			clients += f.Connections + math.Ceil(min(1, f.MissesPerSecond))
-		}
+		clients := lo.SumBy(t.Flows, func(f Flow) float64 {
+			return f.Connections + math.Ceil(min(1, f.MissesPerSecond))
+		})
 		// A connection that is being replaced overlaps the next.
 		limit = int(t.demand.provide(clients)) + trialWindow
 		own["tcp_clients"] = limit

@@ -62,13 +62,28 @@ type Result struct {
 	Detail json.RawMessage
 }
 
-// SettingsOf decodes the keys under "with" over a kind's defaults.
-func SettingsOf[S any](k Kind, with json.RawMessage) (*S, error) {
-	s := k.Settings().(*S)
-	if len(with) > 0 {
-		if err := json.Unmarshal(with, s); err != nil {
-			return nil, fmt.Errorf("reading its settings: %w", err)
-		}
+// New makes a kind of a function, which gets the keys under "with" decoded over what defaults sets, if anything.
+func New[S any](derive func(*S, []Input) (Result, error), defaults func(*S)) Kind {
+	return kind[S]{derive, defaults}
+}
+
+type kind[S any] struct {
+	derive   func(*S, []Input) (Result, error)
+	defaults func(*S)
+}
+
+func (k kind[S]) Settings() any {
+	s := new(S)
+	if k.defaults != nil {
+		k.defaults(s)
 	}
-	return s, nil
+	return s
+}
+
+func (k kind[S]) Derive(with json.RawMessage, of []Input) (Result, error) {
+	s := k.Settings().(*S)
+	if err := json.Unmarshal(with, s); err != nil && len(with) > 0 {
+		return Result{}, fmt.Errorf("reading its settings: %w", err)
+	}
+	return k.derive(s, of)
 }

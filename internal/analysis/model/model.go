@@ -4,8 +4,11 @@ package model
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
+	"github.com/samber/lo"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -47,11 +50,7 @@ func SlotOf(metrics map[string]float64) (s Slot, ok bool) {
 
 // Column returns one variable of each slot.
 func Column(slots []Slot, variable int) []float64 {
-	values := make([]float64, len(slots))
-	for i, s := range slots {
-		values[i] = s[variable]
-	}
-	return values
+	return lo.Map(slots, func(s Slot, _ int) float64 { return s[variable] })
 }
 
 // Model holds the four lines, each by the variable that it starts from. Their slopes are the
@@ -126,4 +125,21 @@ func HeldOutR2(slots []Slot, by Estimator) (float64, bool) {
 		}
 	}
 	return stat.RSquaredFrom(predicted, measured, nil), true
+}
+
+// Popularity holds the outgoing queries for each domain that had any, from the most down.
+type Popularity []float64
+
+// Rank makes a Popularity from counts in any order.
+func Rank(queries []float64) Popularity {
+	p := slices.DeleteFunc(slices.Sorted(slices.Values(queries)), func(n float64) bool { return n <= 0 })
+	slices.Reverse(p)
+	return p
+}
+
+// SignedShare is the paper's Eq. 3: the share of queries that goes to signed domains once this share
+// of the domains has signed, the most popular first. It needs at least one domain.
+func (p Popularity) SignedShare(deployment float64) float64 {
+	deployment = min(max(deployment, 0), 1) // A stored run may hold anything.
+	return floats.Sum(p[:int(math.Round(deployment*float64(len(p))))]) / floats.Sum(p)
 }

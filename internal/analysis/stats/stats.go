@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"golang.org/x/perf/benchmath"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -87,18 +89,8 @@ func around(center, standardError, freedom float64) Interval {
 
 // Logs returns the logarithm of each value.
 func Logs(values []float64) []float64 {
-	logs := make([]float64, len(values))
-	for i, v := range values {
-		logs[i] = math.Log(v)
-	}
-	return logs
+	return lo.Map(values, func(v float64, _ int) float64 { return math.Log(v) })
 }
 
 // Differences returns a[i] - b[i] for each pair.
-func Differences(a, b []float64) []float64 {
-	differences := make([]float64, len(a))
-	for i := range a {
-		differences[i] = a[i] - b[i]
-	}
-	return differences
-}
+func Differences(a, b []float64) []float64 { return floats.SubTo(make([]float64, len(a)), a, b) }

@@ -5,6 +5,7 @@ import (
 	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/samber/lo"
 )
 
 // Width is that of a page's lines. With its margins a page fills 80 columns.
@@ -28,11 +29,7 @@ func (s Style) On(text string) string { return "\x1b[" + string(s) + "m" + text 
 
 // Lines styles each of some lines.
 func (s Style) Lines(lines []string) []string {
-	styled := make([]string, len(lines))
-	for i, line := range lines {
-		styled[i] = s.On(line)
-	}
-	return styled
+	return lo.Map(lines, func(line string, _ int) string { return s.On(line) })
 }
 
 // Clean makes one line of a text that anyone may have written: it can move no cursor.

@@ -7,20 +7,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"dnslab/internal/lab/instance"
-	"dnslab/internal/lab/runner"
-	"dnslab/internal/server"
-
 	"github.com/miekg/dns"
+	"github.com/samber/lo"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
+	"dnslab/internal/lab/instance"
+	"dnslab/internal/lab/runner"
 	"dnslab/internal/load"
+	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
 )
 
@@ -41,11 +40,8 @@ func nameOf(server string) string { return strings.ToUpper(strings.ReplaceAll(se
 
 // Names lists the variables that a room may have, beside some servers.
 func Names(servers []string) []string {
-	names := []string{"CA", "TLS_NAME", "QUERIES", "ANCHOR"}
-	for _, server := range servers {
-		names = append(names, nameOf(server))
-	}
-	return names
+	names := lo.Map(servers, func(server string, _ int) string { return nameOf(server) })
+	return append([]string{"CA", "TLS_NAME", "QUERIES", "ANCHOR"}, names...)
 }
 
 // Furnish readies the first load pod for servers that are running, the one to ask first at their head.
@@ -101,10 +97,8 @@ func Furnish(ctx context.Context, pods *instance.Pods, z zone.Zone, servers ...s
 
 // Value is that of a variable, or empty.
 func (r *Room) Value(name string) string {
-	if i := slices.IndexFunc(r.variables, func(v variable) bool { return v.name == name }); i >= 0 {
-		return r.variables[i].value
-	}
-	return ""
+	v, _ := lo.Find(r.variables, func(v variable) bool { return v.name == name })
+	return v.value
 }
 
 // Welcome lists the variables, and commands to try.

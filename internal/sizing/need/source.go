@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/derive/dnssec"
@@ -121,11 +123,8 @@ func (r Run) inputs(pick func(*plan.Plan) []string) (found []derive.Input) {
 	return found
 }
 
-func scenarios(p *plan.Plan) (ids []string) {
-	for _, s := range p.Scenarios {
-		ids = append(ids, s.ID)
-	}
-	return ids
+func scenarios(p *plan.Plan) []string {
+	return lo.Map(p.Scenarios, func(s plan.Scenario, _ int) string { return s.ID })
 }
 
 // fitted returns what the study itself fits a model to.
@@ -162,16 +161,10 @@ func (r Run) Traffic(id string) (all []Traffic, err error) {
 	if len(usable) == 0 {
 		return nil, fmt.Errorf("%s has no scenario with %d time slots of Q, R, Rs, S and Sv: run \"dnslab bench dnssec-ecc\"", r.dir, model.FewestSlots)
 	} else if len(chosen) == 0 {
-		var ids []string
-		for _, in := range usable {
-			ids = append(ids, in.ID)
-		}
+		ids := lo.Map(usable, func(in derive.Input, _ int) string { return in.ID })
 		return nil, errors.New("with --scenario, choose one that has the five variables: " + strings.Join(ids, ", "))
 	}
-	for i, in := range chosen {
-		if slices.ContainsFunc(chosen[:i], func(earlier derive.Input) bool { return earlier.Target == in.Target }) {
-			continue
-		}
+	for _, in := range lo.UniqBy(chosen, func(in derive.Input) string { return in.Target }) {
 		popularity, _ := dnssec.PopularityOf(in.Trials...) // estimate says what is done without it.
 		all = append(all, Traffic{in.ID, dnssec.Slots(in.Trials...), popularity, cpuUS(in), []string{
 			"This model is of the lab's traffic. For your own resolver, give a CSV of its figures.",

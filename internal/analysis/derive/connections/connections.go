@@ -3,11 +3,12 @@ package connections
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
@@ -15,16 +16,13 @@ import (
 	"dnslab/internal/record/acted"
 )
 
-// Kind implements derive.Kind.
-type Kind struct{}
+// Kind is the analysis.
+var Kind = derive.New(draw, func(s *Settings) { s.Rows = 8 })
 
 // Settings are the keys under "with".
 type Settings struct {
 	Rows int `json:"rows" jsonschema:"minimum=1,maximum=1000" jsonschema_description:"The most connections listed for one program in one scenario. All are drawn."`
 }
-
-// Settings implements derive.Kind.
-func (Kind) Settings() any { return &Settings{Rows: 8} }
 
 // shown is a program's session in the first valid round of a scenario.
 type shown struct {
@@ -32,12 +30,7 @@ type shown struct {
 	acted.Session
 }
 
-// Derive implements derive.Kind.
-func (k Kind) Derive(with json.RawMessage, of []derive.Input) (derive.Result, error) {
-	settings, err := derive.SettingsOf[Settings](k, with)
-	if err != nil {
-		return derive.Result{}, err
-	}
+func draw(settings *Settings, of []derive.Input) (derive.Result, error) {
 	byProgram := map[string][]shown{}
 	for _, input := range of {
 		record, found := input.Trials[0].Actors[acted.ClientKind]
@@ -152,10 +145,7 @@ func list(sessions []shown, rows int) plot.Table {
 // longest returns the indexes of the n connections that lasted longest, in order. The first n would
 // be a browser's unused spares.
 func longest(connections []acted.Connection, n int) []int {
-	indexes := make([]int, len(connections))
-	for i := range indexes {
-		indexes[i] = i
-	}
+	indexes := lo.Range(len(connections))
 	seconds := func(i int) float64 { return connections[i].ToSeconds - connections[i].FromSeconds }
 	slices.SortStableFunc(indexes, func(a, b int) int { return cmp.Compare(seconds(b), seconds(a)) })
 	return slices.Sorted(slices.Values(indexes[:min(n, len(indexes))]))

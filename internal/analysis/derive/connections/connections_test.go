@@ -29,7 +29,7 @@ func input(id string, traces map[string]json.RawMessage) derive.Input {
 }
 
 func TestTimelineAndTables(t *testing.T) {
-	got, err := Kind{}.Derive([]byte(`{"rows": 2}`), []derive.Input{input("traced", map[string]json.RawMessage{"dnsdist": []byte(trace)}), input("bare", nil)})
+	got, err := Kind.Derive([]byte(`{"rows": 2}`), []derive.Input{input("traced", map[string]json.RawMessage{"dnsdist": []byte(trace)}), input("bare", nil)})
 	if err != nil || len(got.Plots) != 2 || len(got.Tables) != 3 || got.Plots[0].Title != "Chromium" || len(got.Plots[1].Tracks) != 2 {
 		t.Fatalf("got %+v, %v; want a panel and a list for each program, and an overview", got, err)
 	}
@@ -60,7 +60,7 @@ func TestTimelineAndTables(t *testing.T) {
 }
 
 func TestScenarioWithoutClients(t *testing.T) {
-	_, err := Kind{}.Derive(nil, []derive.Input{{ID: "udp", Trials: []derive.Trial{{}}}})
+	_, err := Kind.Derive(nil, []derive.Input{{ID: "udp", Trials: []derive.Trial{{}}}})
 	if err == nil || !strings.Contains(err.Error(), "udp runs no real client") {
 		t.Errorf("got %v", err)
 	}

@@ -2,13 +2,13 @@ package dnssec
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 
 	"dnslab/internal/analysis/derive"
@@ -19,17 +19,13 @@ import (
 
 // Algorithms sets the signature algorithms side by side. Its inputs are benchmarks by the actor
 // verify, and scenarios in which every query is a cache miss.
-type Algorithms struct{}
+var Algorithms = derive.New(compareAlgorithms, nil)
 
 const slowestMetric = "slowest_verifications_per_second"
 
-// Settings implements derive.Kind.
-func (Algorithms) Settings() any { return &struct{}{} }
-
-// Derive implements derive.Kind.
-func (Algorithms) Derive(_ json.RawMessage, of []derive.Input) (r derive.Result, err error) {
+func compareAlgorithms(_ *struct{}, of []derive.Input) (r derive.Result, err error) {
 	speeds, misses := Speeds(of)
-	if speeds != nil {
+	if len(speeds) > 0 {
 		r.Tables, r.Rounds = []plot.Table{speedTable(speeds)}, slowest(speeds)
 		r.Notes = []string{fmt.Sprintf("The speeds are those of %s on the resolver's core, per second of CPU time.", speeds[0].Library)}
 	}
@@ -111,12 +107,13 @@ func missTable(misses []derive.Input) (plot.Table, error) {
 		t.Columns = append(t.Columns, name+": CPU (µs)", name+": verifications")
 	}
 	t.Columns = append(t.Columns, "Response (bytes)")
+	tenths := func(v float64, _ int) float64 { return math.Round(v*10) / 10 }
 	for _, a := range append([]acted.Algorithm{{Title: off}}, acted.Algorithms...) {
 		row, sizes := []string{a.Title}, []float64{}
 		for _, name := range resolvers {
 			in := inputs[cell{a.Title, name}]
 			// Samples are not taken at the very moment of an answer, so the last digits mean nothing.
-			counts := rounded(valuesOf(in, "verifications_per_answer"), 10)
+			counts := lo.Map(valuesOf(in, "verifications_per_answer"), tenths)
 			row, sizes = append(row, spread(valuesOf(in, "cpu_us_per_answer")), spread(counts)), append(sizes, valuesOf(in, "upstream_response_bytes")...)
 		}
 		if row = append(row, spread(sizes)); strings.Trim(strings.Join(row[1:], ""), absent) != "" {
@@ -124,11 +121,4 @@ func missTable(misses []derive.Input) (plot.Table, error) {
 		}
 	}
 	return t, nil
-}
-
-func rounded(values []float64, steps float64) []float64 {
-	for i, v := range values {
-		values[i] = math.Round(v*steps) / steps
-	}
-	return values
 }

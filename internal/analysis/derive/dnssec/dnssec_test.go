@@ -74,7 +74,7 @@ func TestAlgorithms(t *testing.T) {
 			"cpu_us_per_answer": cpu, "verifications_per_answer": verifications, "upstream_response_bytes": 180,
 		}})
 	}
-	r := derived(t, Algorithms{}, "", benchmark("p256", 9000, 11_000), benchmark("rsa2048", 40_000, 40_000, 40_000), miss("{}", 400, 0.996), miss(`{"validate": false}`, 150, 0))
+	r := derived(t, Algorithms, "", benchmark("p256", 9000, 11_000), benchmark("rsa2048", 40_000, 40_000, 40_000), miss("{}", 400, 0.996), miss(`{"validate": false}`, 150, 0))
 	same(t, r.Rounds, rounds{1: {slowestMetric: 9000}, 2: {slowestMetric: 11_000}})
 	same(t, r.Tables[0].Rows[1], []string{"P-256", "10,000 (9,000 to 11,000)", "1,414", "2", "100", "4×", "1×"})
 	same(t, r.Tables[1].Rows, [][]string{{"Validation off", "150", "0", "180"}, {"P-256", "400", "1", "180"}})
@@ -83,7 +83,7 @@ func TestAlgorithms(t *testing.T) {
 func TestFit(t *testing.T) {
 	in := traffic()
 	in.Trials[1].Slots = in.Trials[1].Slots[:2]
-	r := derived(t, Fit{}, `{"estimator": "theil-sen"}`, in)
+	r := derived(t, Fit, `{"estimator": "theil-sen"}`, in)
 	same(t, r.Rounds, rounds{1: {
 		"responses_per_query": 1, "signed_share": 0.2, "signatures_per_response": 2, "verified_share": 0.75, "model_a": 0.3, "model_b": 0, "held_out_r2": 1,
 	}})
@@ -91,17 +91,17 @@ func TestFit(t *testing.T) {
 }
 
 func TestStages(t *testing.T) {
-	r := derived(t, Stages{}, `{"theil_sen": true}`, traffic())
+	r := derived(t, Stages, `{"theil_sen": true}`, traffic())
 	same(t, []int{len(r.Plots), len(r.Plots[3].Series), len(r.Plots[3].Series[0].Points)}, []int{4, 3, 20})
 	same(t, r.Tables[0].Rows[1][:7], []string{"traffic, Theil-Sen", "20", "1", "0.2", "2", "0.75", "0.3"})
 }
 
 func TestPopularity(t *testing.T) {
-	same(t, derived(t, Popularity{}, "", traffic()).Tables[0].Rows, [][]string{{"traffic", "4", "0%", "0%", "60%", "85%", "100%"}})
+	same(t, derived(t, Popularity, "", traffic()).Tables[0].Rows, [][]string{{"traffic", "4", "0%", "0%", "60%", "85%", "100%"}})
 }
 
 func TestProjection(t *testing.T) {
-	r := derived(t, Projection{}, `{"outgoing": 2000, "deployment": 0.25, "algorithm": "p384"}`, traffic(), benchmark("p384", 1200), benchmark("p256", 9000))
+	r := derived(t, Projection, `{"outgoing": 2000, "deployment": 0.25, "algorithm": "p384"}`, traffic(), benchmark("p384", 1200), benchmark("p256", 9000))
 	same(t, r.Label, "projected")
 	same(t, r.Rounds, rounds{1: {"needed_verifications_per_second": 1800, "verification_cores": 1.5}})
 	same(t, r.Tables[0].Rows[1][3:], []string{"1.5", "2.12", "2.5", "800"})
@@ -110,19 +110,19 @@ func TestProjection(t *testing.T) {
 // Fuzzing stored runs found these: a share outside its range, and a curve that never ended.
 func TestImpossibleSettings(t *testing.T) {
 	for _, outgoing := range []string{"1e308", "5e-324"} {
-		r := derived(t, Projection{}, `{"outgoing": `+outgoing+`}`, traffic(), benchmark("p256", 9000))
+		r := derived(t, Projection, `{"outgoing": `+outgoing+`}`, traffic(), benchmark("p256", 9000))
 		if points := len(r.Plots[0].Series[0].Points); points > 27 {
 			t.Errorf("%s gave %d points", outgoing, points)
 		}
 	}
-	if _, err := (Projection{}).Derive([]byte(`{"deployment": -1}`), nil); err == nil || !strings.Contains(err.Error(), "no share") {
+	if _, err := Projection.Derive([]byte(`{"deployment": -1}`), nil); err == nil || !strings.Contains(err.Error(), "no share") {
 		t.Errorf("got %v", err)
 	}
-	derived(t, Deployment{}, "", traffic(), resolver("half", "{}", `{"signed": -1, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
+	derived(t, Deployment, "", traffic(), resolver("half", "{}", `{"signed": -1, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
 }
 
 func TestDeployment(t *testing.T) {
-	r := derived(t, Deployment{}, "", traffic(), resolver("half", "{}", `{"signed": 0.5, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
+	r := derived(t, Deployment, "", traffic(), resolver("half", "{}", `{"signed": 0.5, "popular_first": true}`, derive.Trial{Round: 1, Values: five(400, 1)}))
 	same(t, r.Tables[0].Rows, [][]string{{"50%", "400", "85%", "100%", "510", "600", "-15%"}})
 	same(t, r.Rounds, rounds{1: {errorMetric: 15}})
 }
@@ -131,7 +131,7 @@ func TestOverloadedTrialsAreLeftOut(t *testing.T) {
 	trial := func(cpu, loss float64) derive.Trial {
 		return derive.Trial{Values: map[string]float64{"cpu_us_per_answer": cpu, "loss_percent": loss}}
 	}
-	r := derived(t, Algorithms{}, "", resolver("miss", "{}", `{"algorithm": "p384"}`, trial(900, 0), trial(5000, 60)))
+	r := derived(t, Algorithms, "", resolver("miss", "{}", `{"algorithm": "p384"}`, trial(900, 0), trial(5000, 60)))
 	same(t, r.Tables[0].Rows[0][1], "900")
 	same(t, strings.Contains(r.Notes[0], "in 1 of 2 rounds"), true)
 }
@@ -142,8 +142,8 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		kind derive.Kind
 		want string
 	}{
-		{Fit{}, "count_verifications"}, {Stages{}, "count_verifications"}, {Popularity{}, "trace: true"},
-		{Projection{}, "speed of p256"}, {Deployment{}, "popular_first"}, {Algorithms{}, "from the cache"},
+		{Fit, "count_verifications"}, {Stages, "count_verifications"}, {Popularity, "trace: true"},
+		{Projection, "speed of p256"}, {Deployment, "popular_first"}, {Algorithms, "from the cache"},
 	} {
 		if _, err := c.kind.Derive(nil, []derive.Input{bare}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%T: got %v, want %q", c.kind, err, c.want)

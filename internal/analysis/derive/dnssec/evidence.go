@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/model"
 	"dnslab/internal/analysis/plot"
@@ -79,30 +81,24 @@ func (s Speed) Median() float64 { return model.Median(s.values) }
 
 // Speeds gathers the inputs' benchmarks, in the order of acted.Algorithms, and returns the other inputs too.
 func Speeds(of []derive.Input) (speeds []Speed, others []derive.Input) {
-	byName := map[string]Speed{}
+	speeds = lo.Map(acted.Algorithms, func(a acted.Algorithm, _ int) Speed {
+		return Speed{Algorithm: a, Rounds: map[int]float64{}}
+	})
 	for _, in := range of {
 		timed := false
 		for _, t := range in.Trials {
-			if r, err := acted.ReadBenchmark(t.Actors[acted.VerifyKind].Own); err == nil {
-				s := byName[r.Algorithm]
-				if s.Rounds == nil {
-					s.Rounds = map[int]float64{}
-				}
+			r, err := acted.ReadBenchmark(t.Actors[acted.VerifyKind].Own)
+			timed = timed || err == nil
+			if i := slices.IndexFunc(speeds, func(s Speed) bool { return s.Name == r.Algorithm }); err == nil && i >= 0 {
+				s := &speeds[i]
 				s.Library, s.Rounds[t.Round], s.values = r.Library, r.PerSecond(), append(s.values, r.PerSecond())
-				byName[r.Algorithm], timed = s, true
 			}
 		}
 		if !timed {
 			others = append(others, in)
 		}
 	}
-	for _, a := range acted.Algorithms {
-		if s, ok := byName[a.Name]; ok {
-			s.Algorithm = a
-			speeds = append(speeds, s)
-		}
-	}
-	return speeds, others
+	return slices.DeleteFunc(speeds, func(s Speed) bool { return s.values == nil }), others
 }
 
 // world holds the settings of the miniature Internet that the analyses need.
@@ -133,13 +129,9 @@ func keptUp(in derive.Input, r *derive.Result) derive.Input {
 }
 
 // valuesOf returns a metric of each trial that has it.
-func valuesOf(in derive.Input, metric string) (values []float64) {
-	for _, t := range in.Trials {
-		if v, ok := t.Values[metric]; ok {
-			values = append(values, v)
-		}
-	}
-	return values
+func valuesOf(in derive.Input, metric string) []float64 {
+	have := lo.Filter(in.Trials, func(t derive.Trial, _ int) bool { return lo.HasKey(t.Values, metric) })
+	return lo.Map(have, func(t derive.Trial, _ int) float64 { return t.Values[metric] })
 }
 
 const absent = "–"

@@ -12,8 +12,8 @@ import (
 	"dnslab/internal/unit"
 )
 
-// Fit fits the model to one scenario, once for each round.
-type Fit struct{}
+// Fit fits the model to one scenario, once for each round. Its Detail is the model of all rounds together.
+var Fit = derive.New(fitRounds, func(s *FitSettings) { s.Estimator = model.LeastSquares })
 
 // FitKind is its name in a study.
 const FitKind = "model"
@@ -23,18 +23,10 @@ type FitSettings struct {
 	Estimator model.Estimator `json:"estimator" jsonschema:"enum=least-squares,enum=theil-sen" jsonschema_description:"How each stage's line is fitted."`
 }
 
-// Settings implements derive.Kind.
-func (Fit) Settings() any { return &FitSettings{Estimator: model.LeastSquares} }
-
 // The first four are the slopes of the stages, in their order.
 var fitMetrics = metric.From(FitKind)
 
-// Derive implements derive.Kind. Its Detail is the model of all rounds together.
-func (k Fit) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := derive.SettingsOf[FitSettings](k, settings)
-	if err != nil {
-		return r, err
-	}
+func fitRounds(s *FitSettings, of []derive.Input) (r derive.Result, err error) {
 	if len(of) != 1 {
 		return r, fmt.Errorf("it fits one scenario, and has %d: use a matrix for more", len(of))
 	}
@@ -67,22 +59,14 @@ func (k Fit) Derive(settings json.RawMessage, of []derive.Input) (r derive.Resul
 }
 
 // Stages draws each stage's slots and line for several scenarios together.
-type Stages struct{}
+var Stages = derive.New(drawStages, nil)
 
 // StagesSettings are the keys under "with".
 type StagesSettings struct {
 	TheilSen bool `json:"theil_sen" jsonschema_description:"Fit by Theil-Sen as well as by least squares."`
 }
 
-// Settings implements derive.Kind.
-func (Stages) Settings() any { return &StagesSettings{} }
-
-// Derive implements derive.Kind.
-func (k Stages) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := derive.SettingsOf[StagesSettings](k, settings)
-	if err != nil {
-		return r, err
-	}
+func drawStages(s *StagesSettings, of []derive.Input) (r derive.Result, err error) {
 	estimators := []model.Estimator{model.LeastSquares}
 	if s.TheilSen {
 		estimators = model.Estimators

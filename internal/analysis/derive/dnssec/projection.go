@@ -2,11 +2,12 @@ package dnssec
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/model"
@@ -16,7 +17,7 @@ import (
 
 // Projection says how many cores verifying needs as the most popular domains sign. Its inputs are
 // one traced scenario to fit, and benchmarks by the actor verify.
-type Projection struct{}
+var Projection = derive.New(project, func(s *ProjectionSettings) { s.Deployment, s.Algorithm = 1, "p256" })
 
 // ProjectionSettings are the keys under "with". They choose the point that the metrics are for.
 type ProjectionSettings struct {
@@ -24,9 +25,6 @@ type ProjectionSettings struct {
 	Deployment unit.Share `json:"deployment" jsonschema_description:"The share of domains that is signed, the most popular first."`
 	Algorithm  string     `json:"algorithm" jsonschema:"enum=rsa1024,enum=rsa2048,enum=p256,enum=p384,enum=ed25519,enum=ed448" jsonschema_description:"What they sign with."`
 }
-
-// Settings implements derive.Kind.
-func (Projection) Settings() any { return &ProjectionSettings{Deployment: 1, Algorithm: "p256"} }
 
 // outlook is a model with the popularity that varies its signed share.
 type outlook struct {
@@ -48,12 +46,7 @@ func (o outlook) needed(q, deployment float64) float64 {
 	return o.model.WithSignedShare(o.popularity.SignedShare(deployment)).Verifications(q)
 }
 
-// Derive implements derive.Kind.
-func (k Projection) Derive(settings json.RawMessage, of []derive.Input) (r derive.Result, err error) {
-	s, err := derive.SettingsOf[ProjectionSettings](k, settings)
-	if err != nil {
-		return r, err
-	}
+func project(s *ProjectionSettings, of []derive.Input) (r derive.Result, err error) {
 	if s.Deployment < 0 || s.Deployment > 1 {
 		return r, fmt.Errorf("its deployment is %s, which is no share", s.Deployment)
 	}
@@ -115,10 +108,7 @@ func (o outlook) plots(q float64, speeds []Speed) []plot.Plot {
 
 func (o outlook) table(q float64, speeds []Speed) plot.Table {
 	t := plot.Table{Title: "Cores for verifying at " + unit.Number(q) + " outgoing queries/s, by the share of domains signed", Columns: []string{"Algorithm"}}
-	for _, d := range deployments {
-		t.Columns = append(t.Columns, percent(d))
-	}
-	t.Columns = append(t.Columns, "Q that fills a core at 100%")
+	t.Columns = slices.Concat(t.Columns, deploymentHeads, []string{"Q that fills a core at 100%"})
 	for _, s := range speeds {
 		row, full := []string{s.Title}, absent
 		for _, d := range deployments {
@@ -130,4 +120,103 @@ func (o outlook) table(q float64, speeds []Speed) plot.Table {
 		t.Rows = append(t.Rows, append(row, full))
 	}
 	return t
+}
+
+// Popularity ranks the domains by a resolver's outgoing queries, and gives the signed share if the
+// most popular sign first.
+var Popularity = derive.New(rankDomains, nil)
+
+// deployments are the shares of domains in tables and drawings.
+var deployments = []float64{0.01, 0.1, 0.25, 0.5, 1}
+var deploymentHeads = lo.Map(deployments, func(d float64, _ int) string { return percent(d) })
+
+func rankDomains(_ *struct{}, of []derive.Input) (derive.Result, error) {
+	ranks := plot.Plot{Title: "Measured popularity", X: plot.Axis{Label: "Domains by rank", Log: true}, Y: plot.Axis{Label: "Outgoing queries", Log: true}}
+	shares := plot.Plot{Title: "Projected signed share (Eq. 3)", X: deploymentAxis, Y: plot.Axis{Label: "Signed share (%)"}}
+	table := plot.Table{Title: "Projected signed share, by the share of domains that sign", Columns: []string{"Scenario", "Domains seen"}}
+	table.Columns = append(table.Columns, deploymentHeads...)
+	for colour, in := range of {
+		p, err := PopularityOf(in.Trials...)
+		if err != nil {
+			return derive.Result{}, fmt.Errorf("in %s: %w", in.ID, err)
+		}
+		measured, projected := plot.Series{Name: titleOf(in), Colour: colour}, plot.Series{Name: titleOf(in), Colour: colour, Style: plot.Dashed}
+		for i := 0; i < len(p); i += 1 + i/50 {
+			measured.Points = append(measured.Points, plot.Point{X: float64(i + 1), Y: p[i]})
+		}
+		for x := range 101 {
+			projected.Points = append(projected.Points, plot.Point{X: float64(x), Y: 100 * p.SignedShare(float64(x)/100)})
+		}
+		row := []string{titleOf(in), unit.Number(float64(len(p)))}
+		for _, d := range deployments {
+			row = append(row, percent(p.SignedShare(d)))
+		}
+		ranks.Series, shares.Series, table.Rows = append(ranks.Series, measured), append(shares.Series, projected), append(table.Rows, row)
+	}
+	return derive.Result{Plots: []plot.Plot{ranks, shares}, Tables: []plot.Table{table}}, nil
+}
+
+// Deployment checks the projection. Of its inputs, those on an Internet whose popular zones sign
+// first are set beside what the one other input predicts for them.
+var Deployment = derive.New(checkProjection, nil)
+
+const errorMetric = "projection_error_percent"
+
+func checkProjection(_ *struct{}, of []derive.Input) (r derive.Result, err error) {
+	var base, deployed []derive.Input
+	signed := map[string]float64{}
+	for _, in := range of {
+		w, err := worldOf(in)
+		if err != nil {
+			return r, err
+		}
+		if signed[in.ID] = w.Signed; w.PopularFirst {
+			deployed = append(deployed, in)
+		} else {
+			base = append(base, in)
+		}
+	}
+	if len(base) != 1 || deployed == nil {
+		return r, errors.New("it needs one scenario to fit, and at least one other with popular_first: true under servers.internet")
+	}
+	o, err := outlookOf(base[0])
+	if err != nil {
+		return r, err
+	}
+	slices.SortStableFunc(deployed, func(a, b derive.Input) int { return cmp.Compare(signed[a.ID], signed[b.ID]) })
+	table := plot.Table{Title: "Projected from " + titleOf(base[0]), Columns: []string{
+		"Domains signed", "Measured Q/s", "Projected Rs/R", "Measured Rs/R", "Projected Sv/s", "Measured Sv/s", "Projection's error",
+	}}
+	measured, projected := plot.Series{Name: "Measured", Style: plot.Joined}, plot.Series{Name: "Projected at the measured Q", Style: plot.Dashed, Colour: 1}
+	r.Rounds = map[int]map[string]float64{}
+	for _, in := range deployed {
+		if in = keptUp(in, &r); len(in.Trials) == 0 {
+			continue
+		}
+		var trials []model.Slot
+		d := signed[in.ID]
+		for _, t := range in.Trials {
+			if s, ok := model.SlotOf(t.Values); ok && s[model.Sv] > 0 {
+				wrong := 100 * math.Abs(o.needed(s[model.Q], d)/s[model.Sv]-1)
+				trials, r.Rounds[t.Round] = append(trials, s), map[string]float64{errorMetric: max(wrong, r.Rounds[t.Round][errorMetric])}
+			}
+		}
+		if trials == nil {
+			return r, fmt.Errorf("%s counted no verifications: give its resolver count_verifications: true", in.ID)
+		}
+		median := func(variable int) float64 { return model.Median(model.Column(trials, variable)) }
+		verified, needed := model.Column(trials, model.Sv), o.needed(median(model.Q), d)
+		table.Rows = append(table.Rows, []string{
+			percent(d), spread(model.Column(trials, model.Q)), percent(o.popularity.SignedShare(d)), percent(median(model.Rs) / median(model.R)),
+			unit.Number(needed), spread(verified), fmt.Sprintf("%+.0f%%", 100*(needed/median(model.Sv)-1)),
+		})
+		measured.Points = append(measured.Points, plot.Point{X: 100 * d, Y: median(model.Sv), Low: slices.Min(verified), High: slices.Max(verified)})
+		projected.Points = append(projected.Points, plot.Point{X: 100 * d, Y: needed})
+	}
+	if table.Rows == nil {
+		return r, errors.New("every deployment lost over 5% of its queries: lower the rate, or use a quieter host")
+	}
+	r.Tables = []plot.Table{table}
+	r.Plots = []plot.Plot{{X: deploymentAxis, Y: axis(model.Sv), Series: []plot.Series{measured, projected}}}
+	return r, nil
 }

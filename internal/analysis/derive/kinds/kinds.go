@@ -11,20 +11,13 @@ import (
 
 // All holds each kind under the name that studies use.
 var All = map[string]derive.Kind{
-	// General.
-	"slope": slope.Kind{},
-
-	// Real clients.
-	"connections": connections.Kind{},
-
-	// A cluster's DNS.
-	"replicas": replicas.Kind{},
-
-	// DNSSEC.
-	"algorithms":   dnssec.Algorithms{},
-	dnssec.FitKind: dnssec.Fit{},
-	"stages":       dnssec.Stages{},
-	"popularity":   dnssec.Popularity{},
-	"projection":   dnssec.Projection{},
-	"deployment":   dnssec.Deployment{},
+	"slope":        slope.Kind,
+	"connections":  connections.Kind,
+	"replicas":     replicas.Kind,
+	"algorithms":   dnssec.Algorithms,
+	dnssec.FitKind: dnssec.Fit,
+	"stages":       dnssec.Stages,
+	"popularity":   dnssec.Popularity,
+	"projection":   dnssec.Projection,
+	"deployment":   dnssec.Deployment,
 }

@@ -17,19 +17,16 @@ import (
 	"dnslab/internal/unit"
 )
 
-// Kind implements derive.Kind.
-type Kind struct{}
+// Kind takes loads at fixed rates on CoreDNS, under one or more sizes.
+var Kind = derive.New(choose, func(s *Settings) {
+	s.QPS, s.P99, s.Headroom = 10_000, unit.Duration(10*time.Millisecond), 0.3
+})
 
 // Settings are the keys under "with".
 type Settings struct {
 	QPS      unit.Rate     `json:"qps" jsonschema_description:"Queries a second at the peak. Default: 10k."`
 	P99      unit.Duration `json:"p99" jsonschema_description:"The limit on the 99th percentile latency. Default: 10ms."`
 	Headroom unit.Share    `json:"headroom" jsonschema_description:"The share of each replica's measured rate that stays free. Default: 30%."`
-}
-
-// Settings implements derive.Kind.
-func (Kind) Settings() any {
-	return &Settings{QPS: 10_000, P99: unit.Duration(10 * time.Millisecond), Headroom: 0.3}
 }
 
 // Validate refuses a demand that has no answer.
@@ -42,12 +39,7 @@ func (s *Settings) Validate() error {
 
 func (s *Settings) limitMS() float64 { return s.P99.Std().Seconds() * 1000 }
 
-// Derive implements derive.Kind. Its inputs are loads at fixed rates on CoreDNS, under one or more sizes.
-func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
-	s, err := derive.SettingsOf[Settings](k, settings)
-	if err != nil {
-		return derive.Result{}, err
-	}
+func choose(s *Settings, of []derive.Input) (derive.Result, error) {
 	sizes, notes, err := sizesOf(of)
 	if err != nil {
 		return derive.Result{}, err
@@ -66,15 +58,14 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 			best = &a
 		}
 	}
-	r := derive.Result{Rounds: map[int]map[string]float64{}}
+	r := derive.Result{Rounds: map[int]map[string]float64{}, Tables: []plot.Table{table}}
 	demand := fmt.Sprintf("For %s queries/s with a p99 within %s", unit.Number(float64(s.QPS)), s.P99)
 	if best == nil {
-		r.Tables = []plot.Table{table}
 		r.Headline = demand + " there is no advice: no size held even its lowest rate. Measure lower rates, or on a quieter host."
 		r.Notes = append(notes, r.Headline)
 		return r, nil
 	}
-	if !best.measured() {
+	if best.count != best.Replicas {
 		r.Label = "modelled"
 		notes = append(notes, "The count is modelled: it divides the demand by what was measured of a smaller set. It supposes that the load spreads evenly, "+
 			"that each replica gets its CPU, and that the cores are as fast as this host's.")
@@ -153,8 +144,7 @@ func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
 	}
 	if sizes == nil {
 		return nil, nil, errors.New("every input had more replicas or sockets than cores, or a generator that fell " +
-			"short: " +
-			"lower the rates, or raise server_cores on a host that has them")
+			"short: lower the rates, or raise server_cores on a host that has them")
 	}
 	for _, z := range sizes {
 		slices.SortFunc(z.points, func(a, b point) int { return cmp.Compare(a.rate, b.rate) })
@@ -181,8 +171,6 @@ func (z *size) each() string {
 	}
 	return text
 }
-
-func (z *size) title() string { return fmt.Sprintf("%d with %s", z.Replicas, z.each()) }
 
 // advice is how many replicas of one size meet the demand. The count is zero if no rate held.
 type advice struct {
@@ -213,26 +201,24 @@ func (a advice) total() int { return a.count + 1 }
 
 func (a advice) cores() float64 { return float64(a.total()) * a.coresEach() }
 
-// measured reports whether these very replicas carried the demand.
-func (a advice) measured() bool { return a.count == a.Replicas }
-
+// basis says whether these very replicas carried the demand.
 func (a advice) basis() string {
-	if a.measured() {
+	if a.count == a.Replicas {
 		return "measured"
 	}
 	return "modelled"
 }
 
 func (a advice) row(s *Settings) []string {
-	next := "none was tried"
+	title, next := fmt.Sprintf("%d with %s", a.Replicas, a.each()), "none was tried"
 	if math.IsInf(a.next.p99MS, 0) {
 		next = unit.Number(a.next.rate) + ": over 1% not answered in time"
 	} else if a.next.p99MS > s.limitMS() {
 		next = fmt.Sprintf("%s: p99 of %s ms", unit.Number(a.next.rate), unit.Number(a.next.p99MS))
 	}
 	if a.count == 0 {
-		return []string{a.title(), "–", "–", next, "–", "–", "–"}
+		return []string{title, "–", "–", next, "–", "–", "–"}
 	}
-	return []string{a.title(), unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()),
+	return []string{title, unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()),
 		unit.Number(a.cores()), a.basis()}
 }

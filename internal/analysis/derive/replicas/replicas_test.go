@@ -43,7 +43,7 @@ func TestAdvice(t *testing.T) {
 		"a generator that fell short fails nothing": {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), unsent, at(whole, 10_000, 2)}, "[2 no"},
 		"replicas on one core are left out":         {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1), at(`{"replicas":2}`, 50_000, 1)}, "[3 no CPU limit, 1 CPU"},
 	} {
-		r, err := Kind{}.Derive([]byte(c.demand), c.of)
+		r, err := Kind.Derive([]byte(c.demand), c.of)
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
@@ -56,7 +56,7 @@ func TestAdvice(t *testing.T) {
 
 func TestASizeThatNeverFailedIsAnUpperBound(t *testing.T) {
 	for p99, want := range map[float64]bool{2: true, 50: false} {
-		r, err := Kind{}.Derive([]byte(`{"qps":50000}`), []derive.Input{at(`{}`, 5000, 1), at(`{}`, 10_000, p99)})
+		r, err := Kind.Derive([]byte(`{"qps":50000}`), []derive.Input{at(`{}`, 5000, 1), at(`{}`, 10_000, p99)})
 		if err != nil || strings.Contains(fmt.Sprint(r.Notes), "upper bound") != want {
 			t.Errorf("with a p99 of %v ms at the highest rate: %q, %v", p99, r.Notes, err)
 		}
@@ -64,14 +64,14 @@ func TestASizeThatNeverFailedIsAnUpperBound(t *testing.T) {
 }
 
 func TestNoAdviceWithoutEvidence(t *testing.T) {
-	r, err := Kind{}.Derive(nil, []derive.Input{at(`{}`, 1000, 50)})
+	r, err := Kind.Derive(nil, []derive.Input{at(`{}`, 1000, 50)})
 	if err != nil || len(r.Rounds) > 0 || !strings.Contains(r.Notes[0], "no advice") {
 		t.Errorf("got %+v, %v", r, err)
 	}
 	bind := at(`{}`, 1000, 1)
 	bind.Target = "bind"
 	for want, input := range map[string]derive.Input{"load.target": bind, "no offered rate": at(`{}`, 0, 1), "than cores": at(`{"sockets":2}`, 1000, 1)} {
-		if _, err := (Kind{}).Derive(nil, []derive.Input{input}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Kind.Derive(nil, []derive.Input{input}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -4,7 +4,6 @@ package slope
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -33,8 +32,8 @@ func ReservedKB(server string) float64 {
 	return 0
 }
 
-// Kind implements derive.Kind.
-type Kind struct{}
+// Kind is the analysis.
+var Kind = derive.New(fit, func(s *Settings) { s.X, s.Y = "server_connections", []string{process, kernel} })
 
 // Settings are the keys under "with".
 type Settings struct {
@@ -42,16 +41,9 @@ type Settings struct {
 	Y []string `json:"y" jsonschema:"format=metric" jsonschema_description:"Metrics of one unit, which are added up. Default: rss_growth_mb and kernel_growth_mb."`
 }
 
-// Settings implements derive.Kind.
-func (Kind) Settings() any { return &Settings{X: "server_connections", Y: []string{process, kernel}} }
-
-// Derive implements derive.Kind. It fits by least squares, once for each round that every input
-// has: a line through other points would be the estimate of something else.
-func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result, error) {
-	s, err := derive.SettingsOf[Settings](k, settings)
-	if err != nil {
-		return derive.Result{}, err
-	}
+// fit goes by least squares, once for each round that every input has: a line through other points
+// would be the estimate of something else.
+func fit(s *Settings, of []derive.Input) (derive.Result, error) {
 	if len(s.Y) == 0 {
 		return derive.Result{}, errors.New("a slope needs a metric to fit: name one in with.y")
 	}
@@ -77,7 +69,6 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 	drawing := plot.Plot{Title: "Each trial, and a line through all", X: plot.Axis{Label: label(s.X)}, Y: plot.Axis{Label: label(strings.Join(s.Y, ", "))}}
 	for colour, y := range s.Y {
 		var all points
-		fitted := 0
 		for _, round := range slices.Sorted(maps.Keys(byRound)) {
 			p, ok := pointsOf(byRound[round], s.X, y)
 			if !ok {
@@ -94,9 +85,9 @@ func (k Kind) Derive(settings json.RawMessage, of []derive.Input) (derive.Result
 			if name := perConnection[y]; name != "" && metric.Named(s.X).Is(metric.Connections) {
 				r.Rounds[round][name] = 1000 * slope
 			}
-			all.x, all.y, fitted = append(all.x, p.x...), append(all.y, p.y...), fitted+1
+			all.x, all.y = append(all.x, p.x...), append(all.y, p.y...)
 		}
-		if fitted == 0 {
+		if all.x == nil {
 			r.Notes = append(r.Notes, fmt.Sprintf("No round has %s at two values of %s, so it has no slope.", y, s.X))
 			continue
 		}

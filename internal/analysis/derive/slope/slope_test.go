@@ -33,7 +33,7 @@ func wantValues(t *testing.T, got, want map[string]float64) {
 }
 
 func TestMemoryByRound(t *testing.T) {
-	r, err := Kind{}.Derive(nil, []derive.Input{held(500, 1, 2, 3), held(1000, 1, 2, 3), held(3000, 1, 2)})
+	r, err := Kind.Derive(nil, []derive.Input{held(500, 1, 2, 3), held(1000, 1, 2, 3), held(3000, 1, 2)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +51,7 @@ func TestMemoryByRound(t *testing.T) {
 func TestNoTotalWithoutTheKernel(t *testing.T) {
 	of := []derive.Input{held(500, 1), held(1000, 1)}
 	delete(of[1].Trials[0].Values, kernel)
-	r, err := Kind{}.Derive(nil, of)
+	r, err := Kind.Derive(nil, of)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,7 +62,7 @@ func TestNoTotalWithoutTheKernel(t *testing.T) {
 }
 
 func TestOtherMetrics(t *testing.T) {
-	r, err := Kind{}.Derive(json.RawMessage(`{"x": "kernel_growth_mb", "y": ["rss_growth_mb"]}`), []derive.Input{held(500, 1), held(1000, 1)})
+	r, err := Kind.Derive(json.RawMessage(`{"x": "kernel_growth_mb", "y": ["rss_growth_mb"]}`), []derive.Input{held(500, 1), held(1000, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func TestNoResult(t *testing.T) {
 		"unknown metric":  {`{"y": ["rss"]}`, two, "check the names"},
 		"no metric":       {`{"y": []}`, two, "with.y"},
 	} {
-		if _, err := (Kind{}).Derive(json.RawMessage(c.settings), c.of); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := Kind.Derive(json.RawMessage(c.settings), c.of); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
 		}
 	}
@@ -94,7 +94,7 @@ func TestSaysWhenSocketsAreNotCharged(t *testing.T) {
 		for _, input := range of {
 			input.Trials[0].Values[kernel] *= kernelKB / 4
 		}
-		if r, err := (Kind{}).Derive(nil, of); err != nil || len(r.Notes) != notes {
+		if r, err := Kind.Derive(nil, of); err != nil || len(r.Notes) != notes {
 			t.Errorf("at %v kB: %q, %v", kernelKB, r.Notes, err)
 		}
 	}
@@ -103,7 +103,7 @@ func TestSaysWhenSocketsAreNotCharged(t *testing.T) {
 func TestUnboundsSlopeIncludesWhatItReserves(t *testing.T) {
 	of := []derive.Input{held(500, 1), held(1000, 1)}
 	of[0].Target, of[1].Target = "unbound", "unbound"
-	r, err := Kind{}.Derive(nil, of)
+	r, err := Kind.Derive(nil, of)
 	if err != nil {
 		t.Fatal(err)
 	}
