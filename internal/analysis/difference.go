@@ -80,6 +80,8 @@ func inBoth(a, b map[string]string) (inA, inB map[string]string) {
 func settingDifferences(a, b plan.Scenario) []Finding {
 	// These change how a scenario is shown or how well it is known, and not what it measures.
 	a.Title, a.Group, a.Repeats = b.Title, b.Group, b.Repeats
+	// The path follows from the target and the servers, and a run may have been stored without it.
+	a.Hops = b.Hops
 	return differences(a, b)
 }
 

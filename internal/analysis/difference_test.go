@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dnslab/internal/record"
+	"dnslab/internal/record/recordtest"
 )
 
 func TestRunsInOtherEnvironmentsAreToldApart(t *testing.T) {
@@ -23,5 +24,17 @@ func TestRunsInOtherEnvironmentsAreToldApart(t *testing.T) {
 		if got := runDifferences(&baseline, &run); len(got) != min(1, len(want)) || !strings.Contains(fmt.Sprint(got), want) {
 			t.Errorf("want only %q, got %q", want, got)
 		}
+	}
+}
+
+func TestAPathThatWasNotStoredIsNoOtherSetting(t *testing.T) {
+	baseline, run := recordtest.Scenario("a"), recordtest.Scenario("a")
+	run.Hops = run.Path()
+	if got := settingDifferences(baseline, run); got != nil {
+		t.Errorf("the same scenario differs in %q", got)
+	}
+	run.Load.Target = "nsd"
+	if got := fmt.Sprint(settingDifferences(baseline, run)); got != `[load.target was "bind", is "nsd"]` {
+		t.Errorf("another target gives %s", got)
 	}
 }
