@@ -89,7 +89,8 @@ func Speeds(of []derive.Input) (speeds []Speed, others []derive.Input) {
 		for _, t := range in.Trials {
 			r, err := acted.ReadBenchmark(t.Actors[acted.VerifyKind].Own)
 			timed = timed || err == nil
-			if i := slices.IndexFunc(speeds, func(s Speed) bool { return s.Name == r.Algorithm }); err == nil && i >= 0 {
+			i := slices.IndexFunc(speeds, func(s Speed) bool { return s.Name == r.Algorithm })
+			if err == nil && i >= 0 {
 				s := &speeds[i]
 				s.Library, s.Rounds[t.Round], s.values = r.Library, r.PerSecond(), append(s.values, r.PerSecond())
 			}
