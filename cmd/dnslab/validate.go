@@ -71,3 +71,19 @@ func validate(cmd *cobra.Command, file string) (string, error) {
 	p, err := s.Plan(study.Options{})
 	return fmt.Sprintf("%s, about %s under %s", study.Contents(p), plan.Roughly(p.Estimate()), p.Profile), err
 }
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of study files, for editors",
+		Example: "  dnslab schema > study.schema.json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			text, err := study.Schema()
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(text)
+			}
+			return err
+		},
+	}
+}

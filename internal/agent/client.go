@@ -10,6 +10,7 @@ import (
 	"net/rpc/jsonrpc"
 	"time"
 
+	"dnslab/internal/agent/delay"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
 )
@@ -124,6 +125,11 @@ func (c *Client) Ask(ctx context.Context, q Question) (Reply, error) {
 	return call[Reply](ctx, c, "Ask", q, callLimit)
 }
 
+// Tap sends one query over UDP, TCP or DoT, and returns its bytes.
+func (c *Client) Tap(ctx context.Context, q Question) (Wire, error) {
+	return call[Wire](ctx, c, "Tap", q, callLimit)
+}
+
 // Act is actor.Actor's Run, in the agent's container. Closing the client stops it.
 func (c *Client) Act(ctx context.Context, act Act) (json.RawMessage, error) {
 	return call[json.RawMessage](ctx, c, "Act", act, act.Duration+actorLimit+callLimit)
@@ -187,4 +193,38 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 			return *event.Outcome, nil
 		}
 	}
+}
+
+// StartDelay holds back packets that pass through the agent's network namespace, until StopDelay or Close.
+func (c *Client) StartDelay(ctx context.Context, config delay.Config) error {
+	return c.do(ctx, "StartDelay", config)
+}
+
+// StopDelay ends the delay, and says how it went.
+func (c *Client) StopDelay(ctx context.Context) (delay.Stats, error) {
+	return call[delay.Stats](ctx, c, "StopDelay", None{}, callLimit)
+}
+
+// Agent is a client, with what the lab knows of its surroundings.
+type Agent struct {
+	*Client
+	// Machine is the machine under it.
+	Machine Machine
+	// Router is the agent whose connection tracking table its traffic passes through, and Meter the one
+	// that reads its machine's energy. Either may be nil.
+	Router, Meter *Agent
+}
+
+// Probe reads the container's resources, with those of its router and its meter.
+func (a *Agent) Probe(ctx context.Context, request Probe) (record.Sample, error) {
+	sample, err := a.Client.Probe(ctx, request)
+	if err == nil && a.Meter != nil {
+		sample.Joules, err = a.Meter.Joules(ctx)
+	}
+	if err != nil || a.Router == nil {
+		return sample, err
+	}
+	table, err := call[Conntrack](ctx, a.Router.Client, "Conntrack", None{}, callLimit)
+	sample.Conntrack, sample.ConntrackMax = table.Count, table.Max
+	return sample, err
 }

@@ -117,3 +117,19 @@ type Event struct {
 	Outcome *load.Outcome
 	Error   string
 }
+
+// Flight is the bytes that went one way before any came back.
+type Flight struct {
+	// Handshake is set for those of TLS before the query.
+	Handshake bool
+	// Sent is set for those from the client.
+	Sent bool
+	Data []byte
+}
+
+// Wire is one query on a new connection, as its socket carried it: below TLS, above UDP or TCP.
+type Wire struct {
+	Flights []Flight
+	// Packets counts both ways up to the answer. For TCP it is the kernel's count, with the handshake.
+	Packets int
+}

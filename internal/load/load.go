@@ -125,3 +125,11 @@ type Spec struct {
 	Part  int `json:"part,omitempty"`
 	Parts int `json:"parts,omitempty"`
 }
+
+// Columns are the user's choice of a table's columns: each a heading, a number from 1, or "none".
+// The header chooses those that are empty.
+type Columns struct {
+	NameColumn  string `json:"name_column,omitempty"`
+	TypeColumn  string `json:"type_column,omitempty"`
+	CountColumn string `json:"count_column,omitempty"`
+}

@@ -153,15 +153,15 @@ func inputsOf(scenarios ...plan.Scenario) map[unit.File]string {
 	return inputs
 }
 
-func (p *planner) hashInputs() (err error) {
+func (p *planner) hashInputs() error {
 	inputs := inputsOf(p.plan.Scenarios...)
 	for file := range inputs {
 		if p.study.hashes[file] == "" {
-			p.study.hashes[file], err = plan.HashFile(file)
-		}
-		if err != nil {
-			delete(p.study.hashes, file)
-			return fmt.Errorf("reading an input of %s: %w", p.study.Name, err)
+			sum, err := plan.HashFile(file)
+			if err != nil {
+				return fmt.Errorf("reading an input of %s: %w", p.study.Name, err)
+			}
+			p.study.hashes[file] = sum
 		}
 		inputs[file] = p.study.hashes[file]
 		p.plan.Inputs = inputs

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,9 +60,7 @@ func (r *relay) close() {
 func (r *relay) fail(err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.err == nil {
-		r.err = fmt.Errorf("relaying a connection to %s: %w", r.server, err)
-	}
+	r.err = cmp.Or(r.err, fmt.Errorf("relaying a connection to %s: %w", r.server, err))
 }
 
 // snapshot returns the connections so far, and the time, at which those that are open end.

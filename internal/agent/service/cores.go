@@ -69,11 +69,8 @@ func pin(pid int, cpus []int) error {
 // Pin moves the agent and its server to their cores.
 func (a *Agent) Pin(p agent.Pinning, _ *agent.None) error {
 	runtime.GOMAXPROCS(len(p.Agent))
-	if err := pin(os.Getpid(), p.Agent); err != nil {
-		return err
-	}
-	var err error
-	if len(p.Server) > 0 {
+	err := pin(os.Getpid(), p.Agent)
+	if err == nil && len(p.Server) > 0 {
 		for _, pid := range a.session().pids {
 			err = errors.Join(err, pin(pid, p.Server))
 		}

@@ -7,6 +7,7 @@ package service
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/rpc"
@@ -108,5 +109,24 @@ func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
 	}
 	act.ServerPIDs = a.session().pids
 	*record, err = known.Run(a.ctx, act.Spec)
+	return err
+}
+
+// StartDelay needs a privileged container.
+func (a *Agent) StartDelay(config delay.Config, _ *agent.None) error {
+	line, err := delay.Start(a.ctx, config)
+	if err == nil {
+		a.line.Store(line)
+	}
+	return err
+}
+
+// StopDelay ends the delay.
+func (a *Agent) StopDelay(_ agent.None, stats *delay.Stats) (err error) {
+	line := a.line.Swap(nil)
+	if line == nil {
+		return errors.New("no delay is running")
+	}
+	*stats, err = line.Stop()
 	return err
 }
