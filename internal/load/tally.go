@@ -120,8 +120,7 @@ func Merge(histograms ...Histogram) Histogram {
 }
 
 // Count is the number of latencies held.
-func (h Histogram) Count() int64 {
-	var n int64
+func (h Histogram) Count() (n int64) {
 	for _, b := range h {
 		n += b.Count
 	}

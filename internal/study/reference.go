@@ -22,8 +22,7 @@ type subject struct {
 	absent bool
 }
 
-func subjects(scenarios []plan.Scenario) []subject {
-	var all []subject
+func subjects(scenarios []plan.Scenario) (all []subject) {
 	for _, s := range scenarios {
 		all = append(all, subject{id: s.ID, scenario: &s})
 		for _, part := range s.Parts() {
@@ -33,8 +32,7 @@ func subjects(scenarios []plan.Scenario) []subject {
 	return all
 }
 
-func ids(found []subject) []string {
-	var list []string
+func ids(found []subject) (list []string) {
 	for _, s := range found {
 		list = append(list, s.id)
 	}

@@ -118,7 +118,8 @@ func checkScenario(s plan.Scenario) error {
 	}
 	problems := []error{shapeOf(s).Validate(), checkEngine(s, s.Load.Engine)}
 	for name, l := range s.Loads {
-		if !document.IsID(name) || !catalog.Can(l.Engine).Phases || l.Target != s.Load.Target || l.Start+l.Duration > s.End() {
+		withMain := l.Target == s.Load.Target && l.Start+l.Duration <= s.End()
+		if !document.IsID(name) || !catalog.Can(l.Engine).Phases || !withMain {
 			return fmt.Errorf("the load %.100q needs a plain name, the native engine, and the main load's target and end", name)
 		}
 		problems = append(problems, l.Validate(), catalog.Engines[l.Engine].Check(l.Shape))

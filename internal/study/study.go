@@ -108,7 +108,10 @@ func Parse(name string, text []byte, dir string) (*Study, error) {
 	if root == nil {
 		return nil, f.Problems.Err()
 	}
-	return &Study{Name: name, dir: dir, root: root, problems: f.Problems, checked: map[string]error{}, hashes: map[unit.File]string{}, clients: map[unit.File]int{}, skipped: document.Findings{File: name}}, nil
+	return &Study{
+		Name: name, dir: dir, root: root, problems: f.Problems, skipped: document.Findings{File: name},
+		checked: map[string]error{}, hashes: map[unit.File]string{}, clients: map[unit.File]int{},
+	}, nil
 }
 
 // Lesson returns what the file has under that key, which package lesson reads, or nil.

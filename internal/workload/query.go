@@ -114,3 +114,9 @@ func RcodeName(code int) string {
 	}
 	return cmp.Or(dns.RcodeToString[code], "RCODE"+strconv.Itoa(code))
 }
+
+// Parent returns the name without its first label. The root is its own parent.
+func Parent(name string) string {
+	next, _ := dns.NextLabel(name, 0)
+	return cmp.Or(name[next:], ".")
+}

@@ -178,8 +178,7 @@ func (s Synth) Write(ctx context.Context, dst io.Writer, form Form) (Report, err
 func missingUnder(name string, random uint64) string {
 	label := fmt.Sprintf("missing-%012x.", random>>16)
 	for len(label)+len(name) > 254 {
-		next, _ := dns.NextLabel(name, 0)
-		name = name[next:]
+		name = Parent(name)
 	}
 	return label + strings.TrimPrefix(name, ".")
 }

@@ -24,7 +24,7 @@ var epoch = time.Now()
 
 // Probe reads the container. Beside a server, the agent's own work is not charged to it. In a load
 // pod the agent is part of the generator.
-func (a *Agent) Probe(p agent.Probe, sample *record.Sample) error {
+func (a *Agent) Probe(p agent.Probe, sample *record.Sample) (err error) {
 	request := probe.Request{CPUs: p.CPUs, Sockets: p.Sockets}
 	var own syscall.Rusage
 	if server := a.process.Load(); server != nil {
@@ -47,7 +47,6 @@ func (a *Agent) Probe(p agent.Probe, sample *record.Sample) error {
 			}
 		}
 	}
-	var err error
 	at := time.Since(epoch)
 	*sample, err = container.Read(request)
 	sample.AtSeconds = at.Seconds()

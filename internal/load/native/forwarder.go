@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -54,7 +53,7 @@ func (c forwarderCheck) walk(ctx context.Context, names []string) error {
 	// Last, since these questions hold whole names: a name may itself be a forwarded zone.
 	return c.clear(ctx, slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		// Within the server's own zone, asking would give away just what sending does.
-		return c.owned[parent(name)] && !c.spec.RandomLabel
+		return c.owned[workload.Parent(name)] && !c.spec.RandomLabel
 	}))
 }
 
@@ -62,7 +61,7 @@ func (c forwarderCheck) walk(ctx context.Context, names []string) error {
 func domainsAbove(names []string) [][]string {
 	domains := map[string]bool{".": true}
 	for _, name := range names {
-		for domain := parent(name); !domains[domain]; domain = parent(domain) {
+		for domain := workload.Parent(name); !domains[domain]; domain = workload.Parent(domain) {
 			domains[domain] = true
 		}
 	}
@@ -75,11 +74,6 @@ func domainsAbove(names []string) [][]string {
 		levels[depth] = append(levels[depth], domain)
 	}
 	return levels
-}
-
-func parent(name string) string {
-	next, _ := dns.NextLabel(name, 0)
-	return cmp.Or(name[next:], ".")
 }
 
 // clear asks about each domain that is not known yet, again if need be, since a server may limit its rate.

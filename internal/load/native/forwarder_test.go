@@ -11,6 +11,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/load/loadtest"
+	"dnslab/internal/workload"
 )
 
 func TestKeepsNames(t *testing.T) {
@@ -42,7 +43,7 @@ func TestKeepsNames(t *testing.T) {
 				if slices.Contains(names, name) || want.sign != "" && strings.Contains(name, "secret") || q.Transport != transport {
 					t.Errorf("%s reached the server over %s", name, q.Transport)
 				}
-				for ; ; name = parent(name) {
+				for ; ; name = workload.Parent(name) {
 					if fault, ok := want.zones[name]; ok {
 						return fault
 					}

@@ -63,15 +63,15 @@ func parentsFirst(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), 
 func suffix(name string) (string, bool) {
 	for {
 		found, icann := publicsuffix.PublicSuffix(strings.TrimSuffix(name, "."))
-		if name = found + "."; icann || above(name) == "." {
+		if name = found + "."; icann || workload.Parent(name) == "." {
 			return name, icann
 		}
-		name = above(name)
+		name = workload.Parent(name)
 	}
 }
 
 func (b *rebuilder) add(name string) {
-	for ; !b.present[name]; name = above(name) {
+	for ; !b.present[name]; name = workload.Parent(name) {
 		b.present[name] = true
 	}
 }
@@ -102,7 +102,7 @@ func (b *rebuilder) decideNames() {
 	for _, name := range failing {
 		if _, covered := closest(b.lame, name); !covered && !b.present[name] {
 			b.lame[name] = true
-			b.add(above(name))
+			b.add(workload.Parent(name))
 		}
 	}
 	// A name that got no answer is taken to exist, unless something speaks against it.
@@ -122,7 +122,8 @@ func (b *rebuilder) cutZones() []*Zone {
 		if name == "." || !plain(name) || len(name) > maxZoneName || b.names[name].alias() != "" {
 			continue
 		}
-		if top, _ := suffix(name); b.apexes[name] != nil || above(name) == "." || above(name) == top {
+		parent := workload.Parent(name)
+		if top, _ := suffix(name); b.apexes[name] != nil || parent == "." || parent == top {
 			queries[name] = 0
 		}
 	}
@@ -130,7 +131,7 @@ func (b *rebuilder) cutZones() []*Zone {
 	for name, s := range b.names {
 		for _, count := range s.asked {
 			for hop, hops := name, 0; hop != "" && hops < maxChain; hop, hops = b.names[hop].alias(), hops+1 {
-				for at := hop; at != "."; at = above(at) {
+				for at := hop; at != "."; at = workload.Parent(at) {
 					if _, cut := queries[at]; cut {
 						queries[at] += count
 					}
@@ -157,7 +158,7 @@ func (b *rebuilder) cutZones() []*Zone {
 		if z := b.zones[name]; z != nil && a.negativeTTL >= 0 {
 			z.NegativeTTL = uint32(a.negativeTTL)
 		}
-		for ; a.signed && name != "."; name = above(name) {
+		for ; a.signed && name != "."; name = workload.Parent(name) {
 			if z := b.zones[name]; z != nil {
 				z.Signed = true
 			}
@@ -165,7 +166,7 @@ func (b *rebuilder) cutZones() []*Zone {
 	}
 	// Below an unsigned zone there is no chain of trust.
 	for i, chosen := range b.signedRanks(len(ranked)) {
-		if parent, ok := closest(b.zones, above(ranked[i].Name)); chosen && (!ok || parent.Signed) {
+		if parent, ok := closest(b.zones, workload.Parent(ranked[i].Name)); chosen && (!ok || parent.Signed) {
 			ranked[i].Signed = true
 		}
 	}

@@ -90,7 +90,7 @@ func TestWhatCannotBeRepeatedIsCounted(t *testing.T) {
 		{Question: "silent.notatld. A", Unanswered: true},
 		{Question: "loop.shop.com. A", Answer: "@ 5 CNAME loop.shop.com."},
 	}
-	for zone := deep; zone != "org."; zone = above(zone) {
+	for zone := deep; zone != "org."; zone = workload.Parent(zone) {
 		exchanges = append(exchanges, hierarchytest.Exchange{Question: zone + " A", Authority: zone + " 9 SOA a. b. 1 1 1 1 9"})
 	}
 	l := rebuild(t, 1, exchanges)

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"dnslab/internal/workload"
 )
 
 // Half of all zones are under the first. None is a real TLD, or one that a resolver answers itself.
@@ -112,7 +114,7 @@ func (g *generator) fill(zone int) {
 	for _, missing := range []struct {
 		parent string
 		share  float64
-	}{{apex, 0.25}, {above(apex), 0.05}, {"", 0.05}} {
+	}{{apex, 0.25}, {workload.Parent(apex), 0.05}, {"", 0.05}} {
 		if g.chance(missing.share) {
 			g.ask(fmt.Sprintf("%s-%dx.%s", g.word(), zone+1, missing.parent), "A", weight/2)
 		}

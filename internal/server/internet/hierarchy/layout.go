@@ -4,7 +4,6 @@
 package hierarchy
 
 import (
-	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -12,7 +11,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/miekg/dns"
+	"dnslab/internal/workload"
 )
 
 // Options decide a layout.
@@ -137,15 +136,9 @@ func (o Options) ttl(random *rand.Rand) uint32 {
 	return uint32(math.Round(float64(o.MinTTL) * math.Pow(float64(o.MaxTTL)/float64(o.MinTTL), random.Float64())))
 }
 
-// above returns the name without its first label. The root is above itself.
-func above(name string) string {
-	next, _ := dns.NextLabel(name, 0)
-	return cmp.Or(name[next:], ".")
-}
-
 // closest returns the value of a name, or else of the nearest name above it that has one.
 func closest[T any](values map[string]T, name string) (T, bool) {
-	for ; ; name = above(name) {
+	for ; ; name = workload.Parent(name) {
 		if value, ok := values[name]; ok || name == "." {
 			return value, ok
 		}

@@ -59,7 +59,7 @@ func writeLayout(t *testing.T, l *Layout) written {
 // resolve follows delegations and CNAMEs through the files.
 func (w written) resolve(name string, qtype uint16) (rcode int, answer []dns.RR) {
 	zone, _ := closest(w, name)
-	for at := name; zone[at][dns.TypeSOA] == nil; at = above(at) {
+	for at := name; zone[at][dns.TypeSOA] == nil; at = workload.Parent(at) {
 		if zone[at][dns.TypeNS] != nil {
 			return dns.RcodeServerFailure, nil
 		}

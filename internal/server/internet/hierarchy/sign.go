@@ -14,6 +14,8 @@ import (
 
 	"github.com/cloudflare/circl/sign/ed448"
 	"github.com/miekg/dns"
+
+	"dnslab/internal/workload"
 )
 
 // keyPair is a zone's key-signing and zone-signing keys.
@@ -110,7 +112,7 @@ func (s recordSets) addNSEC3(z Zone) {
 		}
 		types[dns.HashName(owner, dns.SHA1, 0, "")] = s.types(owner, more...)
 		// RFC 5155, 7.1: an empty name between an owner and the apex has a record too.
-		for name := above(owner); len(name) > len(z.Name) && s[name] == nil; name = above(name) {
+		for name := workload.Parent(owner); len(name) > len(z.Name) && s[name] == nil; name = workload.Parent(name) {
 			types[dns.HashName(name, dns.SHA1, 0, "")] = nil
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/cloudflare/circl/sign/ed448"
 	"github.com/miekg/dns"
+
+	"dnslab/internal/workload"
 )
 
 // verified reports whether a set has a valid signature by one of its zone's keys.
@@ -40,7 +42,7 @@ func TestTheChainOfTrustHolds(t *testing.T) {
 					continue
 				}
 				zone, ds := zones[z.Name], []dns.RR{anchor}
-				if parent, _ := closest(zones, above(z.Name)); z.Name != "." {
+				if parent, _ := closest(zones, workload.Parent(z.Name)); z.Name != "." {
 					ds = parent[z.Name][dns.TypeDS]
 				}
 				trusted := ds != nil && slices.ContainsFunc(zone[z.Name][dns.TypeDNSKEY], func(k dns.RR) bool {
