@@ -44,6 +44,7 @@ linters:
             - dnslab/internal/x/printable$
             - dnslab/internal/x/table$
             - al.essio.dev/pkg/shellescape$
+            - github.com/samber/lo$
             - golang.org/x/image
             - golang.org/x/perf
             - gonum.org/v1

@@ -5,146 +5,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"syscall"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/bench"
 	"dnslab/internal/lab"
 	"dnslab/internal/lab/instance"
-	"dnslab/internal/load"
 	"dnslab/internal/monitor"
-	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/report"
-	"dnslab/internal/study"
 	"dnslab/internal/trial"
 	"dnslab/internal/trial/own"
-	"dnslab/internal/unit"
 	"dnslab/internal/workload"
-	"dnslab/internal/x/progress"
 )
-
-// benchView shows a run as it goes: after each trial, its scenario's figures so far.
-type benchView struct {
-	progress *progress.Printer
-	bench    *bench.Bench
-	// root is where a run that has no folder yet gets one.
-	root string
-	// repeats is set for a run of a stored plan.
-	repeats bool
-	// becomesLatest has results/latest point at the run, once that has measured something.
-	becomesLatest bool
-	// begun and total count this command's trials.
-	begun, total int
-	// round and status describe the trial under way.
-	round, status string
-}
-
-// dryRun shows the trials that are left to run.
-func (v *benchView) dryRun(out io.Writer, withForecast bool) {
-	for _, p := range v.bench.Run.Plans {
-		p.Trials = v.bench.Slots(&p)
-		study.Describe(out, p)
-	}
-	if withForecast {
-		v.progress = progress.New(out)
-		v.forecast()
-	}
-}
-
-// forecast comes first of all, since building images and trying configurations take minutes.
-func (v *benchView) forecast() {
-	if f := v.bench.Forecast(); len(v.bench.Run.Plans) > 1 {
-		v.progress.Say("%d studies, which take about %s.", len(v.bench.Run.Plans), plan.Roughly(f.Duration))
-		if f.FirstPass > 0 {
-			v.progress.Say("A first pass runs every scenario once, for a provisional report after about %s.", plan.Roughly(f.FirstPass))
-		}
-	}
-}
-
-func (v *benchView) open(changes []string) {
-	if v.repeats && len(changes) == 0 {
-		v.progress.Say("No version, image or input has changed since that run.")
-	}
-	for _, change := range changes {
-		v.progress.Say("Changed since that run: %s", change)
-	}
-	for _, skip := range v.bench.Run.Skipped {
-		v.progress.Say("Skipping %s: %s.", skip.ID, skip.Reason)
-	}
-	f := v.bench.Forecast()
-	v.total = f.Trials
-	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
-}
-
-func (v *benchView) Starting(p *plan.Plan, slot plan.Slot, left time.Duration) {
-	round := fmt.Sprintf("%s, round %d of %d", p.Study, slot.Round, p.Trials[len(p.Trials)-1].Round)
-	if p.Profile == plan.FirstPassProfile {
-		round = p.Study + ", first pass of shortened trials"
-	}
-	if round != v.round {
-		v.round = round
-		v.progress.Say("\n%s (%s left)\n%s", round, plan.Roughly(left), report.Header())
-	}
-	v.begun++
-	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, v.total, plan.Roughly(left), slot.Scenario)
-	v.progress.Status(v.status)
-}
-
-func (v *benchView) interval(i load.Interval) {
-	phase := ""
-	if i.Warmup {
-		phase = ", warming up"
-	}
-	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, unit.Number(i.QPS()), phase))
-}
-
-func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
-	// Only this scenario's trials, so that the pause between trials does not grow with the run.
-	own, err := soFar()
-	if err != nil {
-		v.progress.Say("%s: %v", t.Scenario, err)
-	}
-	for _, s := range analysis.Summarize(own).Scenarios {
-		v.progress.Say("%s", report.Row(s))
-		if s.Repeats > 0 && v.becomesLatest {
-			v.becomesLatest = false
-			// The run does not depend on that link.
-			if err := record.PointLatest(record.Root, v.bench.Dir); err != nil {
-				v.progress.Say("Note: %v.", err)
-			}
-		}
-		for _, invalid := range s.Invalid {
-			if invalid.Round == t.Round && !invalid.Retried {
-				v.progress.Say("  invalid: %q", invalid.Reason)
-			}
-		}
-	}
-}
-
-func (v *benchView) Retrying(attempt, of int) {
-	v.progress.Say("  Trying it again: attempt %d of %d.", attempt, of)
-}
-
-func (v *benchView) Paused(provisional bool) error {
-	stored, err := record.OpenProvisional(v.bench.Dir)
-	if err == nil {
-		err = report.Write(v.bench.Dir, stored)
-	}
-	if err == nil && provisional {
-		v.progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.",
-			filepath.Join(v.bench.Dir, "report.html"))
-	}
-	return err
-}
 
 // withBench readies the lab for a run, and afterwards leaves it as "up" does.
 func withBench(ctx context.Context, l *lab.Lab, b *bench.Bench, use func(*lab.Link) error) error {

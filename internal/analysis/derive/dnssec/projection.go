@@ -126,8 +126,6 @@ func (o outlook) table(q float64, speeds []Speed) plot.Table {
 // most popular sign first.
 var Popularity = derive.New(rankDomains, nil)
 
-// deployments are the shares of domains in tables and drawings.
-var deployments = []float64{0.01, 0.1, 0.25, 0.5, 1}
 var deploymentHeads = lo.Map(deployments, func(d float64, _ int) string { return percent(d) })
 
 func rankDomains(_ *struct{}, of []derive.Input) (derive.Result, error) {
@@ -159,8 +157,6 @@ func rankDomains(_ *struct{}, of []derive.Input) (derive.Result, error) {
 // Deployment checks the projection. Of its inputs, those on an Internet whose popular zones sign
 // first are set beside what the one other input predicts for them.
 var Deployment = derive.New(checkProjection, nil)
-
-const errorMetric = "projection_error_percent"
 
 func checkProjection(_ *struct{}, of []derive.Input) (r derive.Result, err error) {
 	var base, deployed []derive.Input

@@ -1,0 +1,3 @@
+package dnssec
+
+const errorMetric = "projection_error_percent"

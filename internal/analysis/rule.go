@@ -1,0 +1,123 @@
+package analysis
+
+import (
+	"math"
+	"time"
+
+	"dnslab/internal/analysis/stats"
+	"dnslab/internal/plan"
+	"dnslab/internal/report/finding"
+)
+
+// mostRepeats is where the search for enough repeats gives up.
+const mostRepeats = 500
+
+// rule judges one comparison. An effect is a difference in the metric's unit under an absolute margin,
+// and otherwise a ratio less 1.
+type rule struct {
+	relation string
+	absolute bool
+	margin   float64
+	metric   string
+	// published is the paper's ratio less 1, or zero where it gives no size.
+	published float64
+	// ratio is ours less 1, for the size under an absolute margin.
+	ratio float64
+}
+
+func ruleOf(c plan.Claim) rule {
+	r := rule{relation: c.Relation, margin: float64(c.Margin), metric: c.Metric}
+	if isLatency(c.Metric) && c.Margin == 0 {
+		r.absolute, r.margin = true, float64(c.MarginAbsolute)/float64(time.Millisecond)
+	} else if c.MarginValue > 0 || c.MarginPerKQPS > 0 {
+		r.absolute, r.margin = true, c.MarginValue
+	}
+	if c.PublishedRatio > 0 && (c.Relation == "higher" || c.Relation == "lower") {
+		r.published = c.PublishedRatio - 1
+		// Or else finding exactly what the paper found would count against it.
+		if size := math.Abs(r.published); !r.absolute && size > 0 && size <= r.margin {
+			r.margin = size / 2
+		}
+	}
+	return r
+}
+
+// size is that of the margin.
+func (r rule) size() Finding {
+	if r.absolute {
+		return finding.Text.Of(finding.Amount{Metric: r.metric, Value: r.margin, Difference: true})
+	}
+	return finding.Share.Of(r.margin)
+}
+
+// decide takes an interval of differences, or of the logarithms of ratios.
+func (r rule) decide(i stats.Interval) (Verdict, Finding) {
+	margin := finding.Margin.Of(r.size())
+	if !r.absolute {
+		i = stats.Interval{Center: math.Expm1(i.Center), Low: math.Expm1(i.Low), High: math.Expm1(i.High)}
+		r.ratio = i.Center
+	}
+	inside := -r.margin <= i.Low && i.High <= r.margin
+	switch r.relation {
+	case "same":
+		if inside {
+			return Reproduced, finding.Inside.Of(margin)
+		} else if i.Low > r.margin || i.High < -r.margin {
+			return Differs, finding.Outside.Of(margin)
+		}
+		return Inconclusive, finding.Straddles.Of(margin)
+	case "not-higher":
+		if i.High <= r.margin {
+			return Reproduced, finding.NoRise.Of(margin)
+		} else if i.Low > r.margin {
+			return Differs, finding.Rise.Of(margin)
+		}
+		return Inconclusive, finding.MayRise.Of(margin)
+	}
+
+	supported, opposed := i.Low > 0, i.High < 0
+	if r.relation == "lower" {
+		supported, opposed = opposed, supported
+	}
+	switch {
+	case opposed:
+		return Differs, finding.Opposite.Of()
+	// Before the margin: an effect of about the paper's size does not differ from the paper.
+	case supported && r.published != 0 && r.ratio/r.published >= 0.5 && r.ratio/r.published <= 2:
+		return Reproduced, finding.SizeFits.Of(r.ratio, r.published)
+	case inside:
+		return Differs, finding.TooSmall.Of(margin)
+	case supported && r.published != 0 && math.IsNaN(r.ratio):
+		return Partly, finding.NoRatio.Of()
+	case supported && r.published != 0:
+		return Partly, finding.SizeDiffers.Of(r.ratio, r.published)
+	case supported:
+		return Reproduced, finding.Supported.Of()
+	}
+	return Inconclusive, finding.Undecided.Of(margin)
+}
+
+type decider = func(stats.Interval) (Verdict, Finding)
+
+// settle decides on the mean of the values. Where it cannot, it says how many values would, if their
+// mean and spread stayed as they are.
+func settle(values []float64, decide decider) (verdict Verdict, why Finding, needed int) {
+	if len(values) < stats.MeanSamples {
+		return Inconclusive, finding.TooFewRounds.Of(stats.MeanSamples, len(values)), stats.MeanSamples
+	}
+	if verdict, why = decide(stats.Mean(values)); verdict != Inconclusive {
+		return verdict, why, 0
+	}
+	for n := len(values) + 1; n <= mostRepeats; n += 1 + n/10 {
+		if v, _ := decide(stats.Project(values, n)); v != Inconclusive {
+			// The mean and spread are themselves estimates, so one digit, rounded up, is all that is known.
+			step := 10
+			if n > 100 {
+				step = 100
+			}
+			needed = (n + step - 1) / step * step
+			return verdict, finding.MoreRepeats.Of(why, needed, len(values)), needed
+		}
+	}
+	return verdict, finding.TooNoisy.Of(why, mostRepeats), 0
+}
