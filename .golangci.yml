@@ -24,6 +24,7 @@ linters:
             - dnslab/internal/x/xdg$
             - github.com/moby/sys/atomicwriter$
             - github.com/yosida95/uritemplate/v3$
+            - golang.org/x/text
           deny: &runs-nothing
             - {pkg: os/exec, desc: "data, analysis and reports run nothing"}
             - {pkg: net/http, desc: "data, analysis and reports run nothing"}

@@ -75,7 +75,7 @@ func (o Outcome) ofLateAcknowledgements(s Shape, delayMS float64) (d Distortion)
 	gapMS := 1000 * float64(connections) / o.Measured.QPS()
 
 	var waitMS float64
-	if s.Transport == DoH && s.Method != "GET" {
+	if s.Transport == DoH && s.Method != "GET" { //nolint:usestdlibvars // This package may not import net/http.
 		waitMS = delayedACKMS
 		d.Latency = program + " holds a DoH POST back for up to 40 ms in its own socket"
 	} else if s.Rate > 0 {

@@ -1,3 +1,4 @@
+// Package study reads study files and turns them into plans. It touches no lab.
 package study
 
 import (

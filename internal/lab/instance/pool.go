@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	// Servers' addresses end in firstHost and up. Docker hands out those from DockersHosts, in the same /24.
-	firstHost    = 53
+	// Servers' addresses end in firstHost and up.
+	firstHost = 53
+	// DockersHosts is the first of those that Docker hands out, in the same /24.
 	DockersHosts = 128
 	// offered is how many addresses, from firstHost, have ports on the gateway.
 	offered = 12
