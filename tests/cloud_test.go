@@ -174,6 +174,8 @@ func TestTwoHosts(t *testing.T) {
 		}
 	})
 
+	t.Run("instances", func(t *testing.T) { keepsInstancesApart(t, user.bench) })
+
 	t.Run("the tunnels are made again", func(t *testing.T) {
 		if len(user.tunnels()) != 2 {
 			t.Errorf("ssh runs as %v, want one for each host", user.tunnels())

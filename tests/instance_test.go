@@ -89,8 +89,16 @@ func TestInstancesAreUpAtOnceAndCountApart(t *testing.T) {
 	}
 }
 
-// The first BIND counts nothing, since its CoreDNS has the answers cached.
 func TestScenariosKeepTheirOwnInstances(t *testing.T) {
+	keepsInstancesApart(t, bench)
+	if left := sh(t, "docker", "ps", "--all", "--format", "{{.Names}}"); strings.Contains(left, "dnslab-bind-2") {
+		t.Errorf("further instances were left behind:\n%s", left)
+	}
+}
+
+// keepsInstancesApart runs three paths. The first BIND counts nothing, since its CoreDNS has the answers cached.
+func keepsInstancesApart(t *testing.T, bench func(*testing.T, int, ...string) outcome) {
+	t.Helper()
 	const short = "rate: 100, warmup: 0s, duration: 500ms, timeout: 5s"
 	o := bench(t, 0, studyFile(t, `
 	- {id: first, repeats: 2, load: {target: coredns, `+short+`}, servers: {bind: {names: 5}}}
@@ -106,8 +114,5 @@ func TestScenariosKeepTheirOwnInstances(t *testing.T) {
 	}
 	if len(addresses) != 3 {
 		t.Errorf("the loads went to %v", addresses)
-	}
-	if left := sh(t, "docker", "ps", "--all", "--format", "{{.Names}}"); strings.Contains(left, "dnslab-bind-2") {
-		t.Errorf("further instances were left behind:\n%s", left)
 	}
 }

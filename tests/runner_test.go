@@ -31,6 +31,8 @@ func TestDockerRunner(t *testing.T) {
 
 	t.Run("a shell", func(t *testing.T) { tryShell(t, h.dnslab) })
 
+	t.Run("instances", func(t *testing.T) { keepsInstancesApart(t, h.bench) })
+
 	t.Run("several pods, and a round-trip time", func(t *testing.T) {
 		o := h.bench(t, 0, studyFile(t, `
 		- {id: far, pods: 3, rtt: 40ms, load: {engine: native, transport: tcp, rate: 300, connections: 6}}`))
