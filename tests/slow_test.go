@@ -26,7 +26,7 @@ func TestRealReportInABrowser(t *testing.T) {
 func TestEnginesLiveInTheirPods(t *testing.T) {
 	_, state := theLab(t)
 	tests := filepath.Join(t.TempDir(), "engines.test")
-	sh(t, "env", "GOOS=linux", "go", "test", "-c", "-tags", "slow", "-o", tests, "../internal/catalog")
+	sh(t, "env", "GOOS=linux", "go", "test", "-c", "-tags", "slow", "-o", tests, "../internal/catalog/inagent")
 	sh(t, "docker", "cp", tests, lab.Node+":/dnslab/")
 	for pod, engine := range map[string]string{"load": "dnsperf", "flame": "flame"} {
 		t.Run(engine, func(t *testing.T) {

@@ -1,6 +1,6 @@
 //go:build slow
 
-package catalog
+package inagent
 
 import (
 	"context"
