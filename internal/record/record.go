@@ -196,7 +196,7 @@ type Process struct {
 	Command  []string          `json:"command,omitempty"`
 	// Readings go with Samples, for a server whose counters are followed.
 	Readings []Reading `json:"readings,omitempty"`
-	// Trace is what a server.Tracer said.
+	// Trace is what its kind's Trace returned.
 	Trace json.RawMessage `json:"trace,omitempty"`
 	// Key is the type of the key in a server's certificate, such as "ECDSA P-256".
 	Key string `json:"key,omitempty"`
