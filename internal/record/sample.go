@@ -8,6 +8,10 @@ type Sample struct {
 	// CPUSeconds is the cgroup's user and system time.
 	CPUSeconds       float64 `json:"cpu_seconds"`
 	ThrottledSeconds float64 `json:"throttled_seconds"`
+	// UserSeconds and SystemSeconds are the kernel's division of the cgroup's time. It is sampled at the
+	// clock's ticks, so they need not add up to CPUSeconds. Both are zero where unknown.
+	UserSeconds   float64 `json:"user_seconds,omitempty"`
+	SystemSeconds float64 `json:"system_seconds,omitempty"`
 	// Periods counts the periods of a CPU limit in which the cgroup ran, and ThrottledPeriods those in which it used its quota up.
 	Periods          int64 `json:"periods,omitempty"`
 	ThrottledPeriods int64 `json:"throttled_periods,omitempty"`
@@ -41,6 +45,37 @@ type Sample struct {
 	Pods []PodSample `json:"pods,omitempty"`
 }
 
+// Add adds the sample of another of one load's pods, or of another of a server's replicas.
+func (s *Sample) Add(other Sample) {
+	s.CPUSeconds += other.CPUSeconds
+	s.UserSeconds += other.UserSeconds
+	s.SystemSeconds += other.SystemSeconds
+	s.Cores.Add(other.Cores)
+	if other.Conntrack*s.ConntrackMax > s.Conntrack*other.ConntrackMax {
+		s.Conntrack, s.ConntrackMax = other.Conntrack, other.ConntrackMax
+	}
+	s.ThrottledSeconds += other.ThrottledSeconds
+	s.Periods += other.Periods
+	s.ThrottledPeriods += other.ThrottledPeriods
+	s.MemoryBytes += other.MemoryBytes
+	s.RSSBytes += other.RSSBytes
+	s.KernelBytes += other.KernelBytes
+	s.PacketsIn += other.PacketsIn
+	s.PacketsOut += other.PacketsOut
+	s.BytesIn += other.BytesIn
+	s.BytesOut += other.BytesOut
+	s.UDPDrops += other.UDPDrops
+	s.ListenDrops += other.ListenDrops
+	if s.Clients != nil && other.Clients != nil {
+		*s.Clients += *other.Clients
+	}
+	for state, count := range other.Sockets {
+		if s.Sockets != nil {
+			s.Sockets[state] += count
+		}
+	}
+}
+
 // PodSample is one pod's part of a Sample. Only the first pod on each machine has Cores.
 type PodSample struct {
 	CPUSeconds       float64 `json:"cpu_seconds"`
@@ -61,6 +96,16 @@ type Cores struct {
 	IdleSeconds float64 `json:"idle_seconds"`
 	// StealSeconds is time that a hypervisor gave to someone else.
 	StealSeconds float64 `json:"steal_seconds"`
+	// SoftIRQSeconds is the part of BusySeconds that went to softirqs, in which the kernel carries packets.
+	SoftIRQSeconds float64 `json:"softirq_seconds,omitempty"`
+}
+
+// Add adds the accounts of other cores.
+func (c *Cores) Add(other Cores) {
+	c.BusySeconds += other.BusySeconds
+	c.IdleSeconds += other.IdleSeconds
+	c.StealSeconds += other.StealSeconds
+	c.SoftIRQSeconds += other.SoftIRQSeconds
 }
 
 // ZoneTrace is the trace of the miniature Internet. It gives every ranked zone's share of the link, in order of rank.

@@ -92,7 +92,10 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, erro
 		})
 	}
 	reading.Wait()
-	all := sum(samples)
+	all := samples[0]
+	for _, s := range samples[1:] {
+		all.Add(s)
+	}
 	if len(samples) > 1 {
 		for _, s := range samples {
 			pod := record.PodSample{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
@@ -100,41 +103,6 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, erro
 		}
 	}
 	return all, errors.Join(errs...)
-}
-
-// sum adds up the samples of one load's pods, or of a server's replicas.
-func sum(samples []record.Sample) record.Sample {
-	all := samples[0]
-	for _, s := range samples[1:] {
-		all.CPUSeconds += s.CPUSeconds
-		all.Cores.BusySeconds += s.Cores.BusySeconds
-		all.Cores.IdleSeconds += s.Cores.IdleSeconds
-		all.Cores.StealSeconds += s.Cores.StealSeconds
-		if s.Conntrack*all.ConntrackMax > all.Conntrack*s.ConntrackMax {
-			all.Conntrack, all.ConntrackMax = s.Conntrack, s.ConntrackMax
-		}
-		all.ThrottledSeconds += s.ThrottledSeconds
-		all.Periods += s.Periods
-		all.ThrottledPeriods += s.ThrottledPeriods
-		all.MemoryBytes += s.MemoryBytes
-		all.RSSBytes += s.RSSBytes
-		all.KernelBytes += s.KernelBytes
-		all.PacketsIn += s.PacketsIn
-		all.PacketsOut += s.PacketsOut
-		all.BytesIn += s.BytesIn
-		all.BytesOut += s.BytesOut
-		all.UDPDrops += s.UDPDrops
-		all.ListenDrops += s.ListenDrops
-		if all.Clients != nil && s.Clients != nil {
-			*all.Clients += *s.Clients
-		}
-		for state, count := range s.Sockets {
-			if all.Sockets != nil {
-				all.Sockets[state] += count
-			}
-		}
-	}
-	return all
 }
 
 func (w *watcher) trace(ctx context.Context) (err error) {
