@@ -158,13 +158,16 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 	limit := silence
 	if spec.Duration == 0 {
 		limit += load.MaxDuration
+	} else if spec.InTurns {
+		// Each turn has a deadline of its own.
+		silence, limit = load.LastTurn, load.LastTurn
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%s did not end within %v", spec.Engine, limit))
 	defer cancel()
 	// The agent gets a moment to stop the load, even after Ctrl-C.
 	defer func() { _, _ = call[None](context.WithoutCancel(ctx), c, "EndLoad", None{}, 2*time.Second) }()
 	method := "StartLoad"
-	held, isHeld := observer.(*gate)
+	h, isHeld := observer.(*held)
 	if isHeld {
 		method = "HoldLoad"
 	}
@@ -177,12 +180,12 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 		case err != nil:
 			return load.Outcome{}, err
 		case event.Ready:
-			if err := held.release(ctx, c, held.zero); err != nil {
+			if err := h.release(ctx, c); err != nil {
 				return load.Outcome{}, err
 			}
 		case event.Started:
 			if isHeld {
-				held.started = held.zero.Add(event.At)
+				h.started = h.zero.Add(event.At)
 			}
 			observer.Started()
 		case event.Interval != nil:
@@ -193,6 +196,12 @@ func (c *Client) Run(ctx context.Context, spec load.Spec, observer load.Observer
 			return *event.Outcome, nil
 		}
 	}
+}
+
+// Turn lets the load that Run is sending in turns go on until a time on its own clock. The turn of a load
+// that has ended is at load.LastTurn.
+func (c *Client) Turn(ctx context.Context, spec load.Spec, until time.Duration) (load.Turn, error) {
+	return call[load.Turn](ctx, c, "Turn", until, (spec.Warmup+spec.Duration+spec.Timeout).Std()+callLimit)
 }
 
 // StartDelay holds back packets that pass through the agent's network namespace, until StopDelay or Close.

@@ -3,7 +3,7 @@ package agent
 import (
 	"context"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -40,57 +40,70 @@ func (c *Client) readClock(ctx context.Context) (best clock, _ error) {
 	return best, nil
 }
 
-// gate holds one share until all are ready, and notes when it then started.
-type gate struct {
+// Gate starts several loads at the same moment.
+type Gate struct {
+	mu      sync.Mutex
+	missing int
+	slowest time.Duration
+	start   time.Time
+	ready   chan struct{}
+}
+
+// NewGate opens when so many loads are ready.
+func NewGate(loads int) *Gate { return &Gate{missing: loads, ready: make(chan struct{})} }
+
+// held is the observer of a load behind a gate. It notes when the load started.
+type held struct {
 	load.Observer
 	clock
-	// release waits for the others, and then tells the agent when to start.
-	release func(ctx context.Context, c *Client, zero time.Time) error
+	gate    *Gate
 	started time.Time
+}
+
+// Run sends one of the gate's loads, and says when it started.
+func (g *Gate) Run(ctx context.Context, share Share) (load.Outcome, time.Time, error) {
+	c, err := share.readClock(ctx)
+	if err != nil {
+		return load.Outcome{}, time.Time{}, err
+	}
+	h := &held{Observer: share.Observer, clock: c, gate: g}
+	outcome, err := share.Run(ctx, share.Spec, h)
+	return outcome, h.started, err
+}
+
+// release waits for the other loads, and then tells the agent when to start.
+func (h *held) release(ctx context.Context, c *Client) error {
+	g := h.gate
+	g.mu.Lock()
+	g.slowest = max(g.slowest, h.roundTrip)
+	if g.missing--; g.missing == 0 {
+		// Long enough for the word to reach every agent.
+		g.start = time.Now().Add(50*time.Millisecond + 4*g.slowest)
+		close(g.ready)
+	}
+	g.mu.Unlock()
+	if !await.Event(ctx, g.ready) {
+		return context.Cause(ctx)
+	}
+	return c.do(ctx, "Release", g.start.Sub(h.zero))
 }
 
 // RunTogether sends the shares of one load from the same moment, and merges what they saw. When one
 // fails, all stop.
 func RunTogether(ctx context.Context, shares []Share) (load.Outcome, error) {
-	gates := make([]*gate, len(shares))
-	var slowest time.Duration
-	for i, share := range shares {
-		c, err := share.readClock(ctx)
-		if err != nil {
-			return load.Outcome{}, err
-		}
-		gates[i], slowest = &gate{Observer: share.Observer, clock: c}, max(slowest, c.roundTrip)
-	}
-	var arrived atomic.Int64
-	var start time.Time
-	ready := make(chan struct{})
-	release := func(ctx context.Context, c *Client, zero time.Time) error {
-		if arrived.Add(1) == int64(len(shares)) {
-			// Long enough for the word to reach every agent.
-			start = time.Now().Add(50*time.Millisecond + 4*slowest)
-			close(ready)
-		}
-		if !await.Event(ctx, ready) {
-			return context.Cause(ctx)
-		}
-		return c.do(ctx, "Release", start.Sub(zero))
-	}
-
-	outcomes := make([]load.Outcome, len(shares))
+	gate, outcomes, starts := NewGate(len(shares)), make([]load.Outcome, len(shares)), make([]time.Time, len(shares))
 	all, ctx := errgroup.WithContext(ctx)
 	for i, share := range shares {
-		gates[i].release = release
 		all.Go(func() (err error) {
-			outcomes[i], err = share.Run(ctx, share.Spec, gates[i])
+			outcomes[i], starts[i], err = gate.Run(ctx, share)
 			return err
 		})
 	}
 	err := all.Wait()
 	merged := load.Combine(outcomes...)
 	if err == nil {
-		byStart := func(a, b *gate) int { return a.started.Compare(b.started) }
-		skew := slices.MaxFunc(gates, byStart).started.Sub(slices.MinFunc(gates, byStart).started)
-		merged.Together = &load.Together{SkewMS: skew.Seconds() * 1000, WithinMS: slowest.Seconds() * 1000}
+		skew := slices.MaxFunc(starts, time.Time.Compare).Sub(slices.MinFunc(starts, time.Time.Compare))
+		merged.Together = &load.Together{SkewMS: skew.Seconds() * 1000, WithinMS: gate.slowest.Seconds() * 1000}
 		for _, o := range outcomes {
 			merged.Together.Sent = append(merged.Together.Sent, o.Total.Sent)
 		}

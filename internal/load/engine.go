@@ -1,6 +1,10 @@
 package load
 
-import "context"
+import (
+	"context"
+	"math"
+	"time"
+)
 
 // DefaultEngine is dnslab's own, which can do everything.
 const DefaultEngine = "native"
@@ -9,6 +13,8 @@ const DefaultEngine = "native"
 type Capabilities struct {
 	// Phases means that it tallies phases apart, and can be one of several loads on one clock.
 	Phases bool
+	// Turns means that it obeys an observer that is a TurnGiver.
+	Turns bool
 	// MaxRate means that it keeps to Spec.MaxRate, even after a stall.
 	MaxRate bool
 	// ReadsReplies means that it checks each reply's question, and sees truncation.
@@ -60,4 +66,20 @@ func Await(o Observer) {
 	if gate, ok := o.(Gate); ok {
 		gate.Ready()
 	}
+}
+
+// LastTurn lets a load run to its end.
+const LastTurn = time.Duration(math.MaxInt64)
+
+// TurnGiver is an Observer that lets a load with Spec.InTurns send only in turns, between which its
+// clock stands still. Its outcome is then as that of one unbroken load.
+type TurnGiver interface {
+	// NextTurn is told how the last turn ended. It waits for the next, and says until when to send.
+	NextTurn(last Turn) (until time.Duration)
+}
+
+// Turn is the end of one. The server has nothing more to do for the load by then.
+type Turn struct {
+	// At is the time on the load's clock. Drain is how long a closed loop's last answers took to come.
+	At, Drain time.Duration
 }

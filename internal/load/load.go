@@ -121,6 +121,8 @@ type Spec struct {
 	// MaxRate is the most queries that may leave in any one second, or zero. Those that would pass it
 	// are intended, but not sent. Only the native engine takes it.
 	MaxRate int `json:"max_rate,omitempty"`
+	// InTurns has the load sent in the turns that its observer gives.
+	InTurns bool `json:"in_turns,omitempty"`
 	// Part, from zero, says which of Parts generators this is. Split sets them.
 	Part  int `json:"part,omitempty"`
 	Parts int `json:"parts,omitempty"`

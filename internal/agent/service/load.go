@@ -20,6 +20,10 @@ type running struct {
 	ended  chan struct{}
 	// released gets the time to start at. It is nil unless the load is held.
 	released chan time.Duration
+	// turns gets the time until which to send, and turnEnds how that went.
+	turns    chan time.Duration
+	turnEnds chan load.Turn
+	inTurn   bool
 	stopping <-chan struct{}
 }
 
@@ -32,6 +36,20 @@ func (r *running) Ready() {
 	case <-r.stopping:
 	case at := <-r.released:
 		time.Sleep(at - time.Since(epoch))
+	}
+}
+
+func (r *running) NextTurn(last load.Turn) time.Duration {
+	if r.inTurn {
+		r.inTurn = false
+		r.turnEnds <- last
+	}
+	select {
+	case <-r.stopping:
+		return 0
+	case until := <-r.turns:
+		r.inTurn = true
+		return until
 	}
 }
 
@@ -86,6 +104,24 @@ func (a *Agent) Release(at time.Duration, _ *agent.None) error {
 	return nil
 }
 
+// Turn lets a load send until a time on its own clock, and waits for that turn to end, or the load.
+func (a *Agent) Turn(until time.Duration, turn *load.Turn) error {
+	turn.At = load.LastTurn
+	r := a.load.Load()
+	if r == nil {
+		return nil
+	}
+	select {
+	case r.turns <- until:
+	case <-r.ended:
+	}
+	select {
+	case *turn = <-r.turnEnds:
+	case <-r.ended:
+	}
+	return nil
+}
+
 func (a *Agent) startLoad(spec load.Spec, released chan time.Duration) error {
 	e, err := engine(spec.Engine)
 	if err != nil {
@@ -93,7 +129,7 @@ func (a *Agent) startLoad(spec load.Spec, released chan time.Duration) error {
 	}
 	ctx, cancel := context.WithCancel(a.ctx)
 	r := &running{events: make(chan agent.Event, 64), cancel: cancel, ended: make(chan struct{}),
-		released: released, stopping: ctx.Done()}
+		released: released, turns: make(chan time.Duration, 1), turnEnds: make(chan load.Turn, 1), stopping: ctx.Done()}
 	if !a.load.CompareAndSwap(nil, r) {
 		cancel()
 		return errors.New("a load is already running")

@@ -39,7 +39,7 @@ func (Engine) Check(s load.Shape) error {
 
 // Capabilities implements load.Engine.
 func (Engine) Capabilities() load.Capabilities {
-	return load.Capabilities{Phases: true, MaxRate: true, ReadsReplies: true, SecureOptions: true}
+	return load.Capabilities{Phases: true, Turns: true, MaxRate: true, ReadsReplies: true, SecureOptions: true}
 }
 
 // Version implements load.Engine.

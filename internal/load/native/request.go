@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
@@ -38,7 +39,7 @@ type refusal struct{ error }
 func (l *requestLink) send(batch []*query) (int, error) {
 	l.run.countHeld(l.conn, len(batch))
 	for _, q := range batch {
-		id, wire, deadline := q.id, slices.Clone(q.wire), l.run.start.Add(q.deadline)
+		id, wire, deadline := q.id, slices.Clone(q.wire), time.Now().Add(q.deadline-l.run.now())
 		l.run.goroutines.Go(func() {
 			ctx, cancel := context.WithDeadline(l.conn.ctx, deadline)
 			defer cancel()

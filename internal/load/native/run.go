@@ -55,13 +55,20 @@ type run struct {
 	slots
 	conns
 	books
+	turns     turns
 	queue     standingQueue
 	blind     blindSpell
 	rateCap   rateCap
 	datagrams datagramBuffers
 }
 
-func (r *run) now() time.Duration { return time.Since(r.start) }
+// now needs no lock.
+func (r *run) now() time.Duration { return r.clock(time.Now()) }
+
+// clock leaves out the time between turns.
+func (r *run) clock(at time.Time) time.Duration {
+	return at.Sub(r.start) - time.Duration(r.turns.skipped.Load())
+}
 
 func (r *run) closedLoop() bool { return r.spec.Rate == 0 && r.spec.Replay == nil }
 
@@ -111,13 +118,17 @@ func (r *run) drive(ctx context.Context) error {
 	armed := time.Duration(0)
 	for {
 		r.mu.Lock()
+		if r.turnIsOver() {
+			r.changeTurns(ctx)
+			armed = 0
+		}
 		now := r.now()
 		r.expire(now)
 		before := r.outstanding
-		wake := min(r.report(now), r.reconnect(now), r.offer(now))
+		wake := min(r.report(now), r.reconnect(now), r.offer(now), r.watchTurn(now))
 		pause := r.pause(r.outstanding - before)
 		r.flush()
-		over := r.exhausted && now >= r.end && r.outstanding == 0
+		over := r.exhausted && now >= r.end && r.outstanding == 0 && !r.spec.InTurns
 		if over || r.sourceErr != nil || now-r.spec.Timeout.Std()-time.Second > r.end {
 			r.mu.Unlock()
 			return r.sourceErr

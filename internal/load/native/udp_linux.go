@@ -214,7 +214,7 @@ func (l *udpLink) receive() bool {
 	}
 	clock := time.Now()
 	for i, m := range b.in[:n] {
-		arrived := clock.Sub(r.start)
+		arrived := r.clock(clock)
 		if m.Controllen != 0 {
 			// The stamp is of the wall clock, so only its age is of use.
 			arrived -= max(0, time.Duration(clock.UnixNano()-b.stamps[i].Nano()))
