@@ -29,11 +29,12 @@ func (g *giver) NextTurn(last load.Turn) time.Duration {
 
 func (g *giver) send(t *testing.T, spec load.Spec) load.Outcome {
 	t.Helper()
-	spec.InTurns, g.end = true, (spec.Warmup + spec.Duration).Std()
+	spec.Queries, spec.InTurns, g.end = listOf(t), true, (spec.Warmup + spec.Duration).Std()
 	o, err := Engine{}.Run(t.Context(), spec, g)
 	if err != nil {
 		t.Fatal(err)
 	}
+	checkSums(t, o)
 	return o
 }
 
