@@ -208,6 +208,8 @@ scenarios:
 		t.Outcome.Connections = load.Connections{Opened: 40, Resumed: 30, TLS: "TLS 1.3, X25519", Handshake: load.Histogram{{LowUS: 2000, HighUS: 2000, Count: 40}}}
 		follow(t, "unbound", counter.Values{counter.Queries: 1000, counter.CacheHits: 900, counter.Verifications: 250}, func(s *record.Sample) {
 			s.CPUSeconds, s.RSSBytes, s.KernelBytes = 0.05*s.AtSeconds, 40e6+int64(1e6*s.AtSeconds), 2e6
+			s.UserSeconds, s.SystemSeconds = 0.03*s.AtSeconds, 0.02*s.AtSeconds
+			s.Cores = record.Cores{BusySeconds: s.CPUSeconds, IdleSeconds: 0.95 * s.AtSeconds, SoftIRQSeconds: 0.005 * s.AtSeconds}
 			s.Sockets = map[string]int{"udp": 3, "listen": 2, "established": 10, "close_wait": 1, "time_wait": 7}
 		})
 		follow(t, "internet", counter.Values{
@@ -223,6 +225,7 @@ scenarios:
 		"packets_per_second": 2000, "megabits_per_second": 1.44, "cache_hit_percent": 90, "upstream_percent": 10, "upstream_qps": 100,
 		"upstream_responses_per_second": 80, "signed_responses_per_second": 40, "signatures_per_second": 120, "verifications_per_second": 250,
 		"verifications_per_answer": 0.25, "upstream_response_bytes": 500, "signer_cpu_percent": 30, "upstream_cpu_percent": 40,
+		"user_us_per_answer": 30, "kernel_us_per_answer": 15, "softirq_us_per_answer": 5,
 		// Half a core at 20 W, for 24 hours.
 		"kwh_per_day": 0.24,
 	})

@@ -9,6 +9,7 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/unit"
 )
 
 // This file puts together what a scenario's trials used: resources, and the kind of connection.
@@ -46,10 +47,12 @@ func medianCPU(cpus []*metric.CPU) *metric.CPU {
 	median := func(field func(*metric.CPU) float64) float64 {
 		return stats.Median(lo.Map(cpus, func(c *metric.CPU, _ int) float64 { return field(c) })).Center
 	}
+	used := median(func(c *metric.CPU) float64 { return c.UsedCores })
 	return &metric.CPU{
 		Cores:            cpus[0].Cores,
 		LimitCores:       cpus[0].LimitCores,
-		UsedCores:        median(func(c *metric.CPU) float64 { return c.UsedCores }),
+		UsedCores:        used,
+		Split:            medianSplit(cpus, used),
 		Percent:          median(func(c *metric.CPU) float64 { return c.Percent }),
 		IdlePercent:      median(func(c *metric.CPU) float64 { return c.IdlePercent }),
 		OthersPercent:    median(func(c *metric.CPU) float64 { return c.OthersPercent }),
@@ -57,6 +60,32 @@ func medianCPU(cpus []*metric.CPU) *metric.CPU {
 		ThrottledPercent: median(func(c *metric.CPU) float64 { return c.ThrottledPercent }),
 		Busiest:          medianCPU(busiest),
 	}
+}
+
+// medianSplit divides usedCores by the trials' median shares, since the medians of the parts would not add up to it.
+func medianSplit(cpus []*metric.CPU, usedCores float64) *metric.Split {
+	var all metric.Split
+	var userShares, softIRQShares []float64
+	for _, c := range cpus {
+		s := c.Split
+		if s == nil {
+			continue
+		}
+		all.SoftIRQUncharged = s.SoftIRQUncharged
+		userShares = append(userShares, unit.Fraction(s.UserCores, c.UsedCores))
+		if s.SoftIRQCores != nil {
+			softIRQShares = append(softIRQShares, unit.Fraction(*s.SoftIRQCores, s.KernelCores+*s.SoftIRQCores))
+		}
+	}
+	if userShares == nil {
+		return nil
+	}
+	all.UserCores = usedCores * stats.Median(userShares).Center
+	all.KernelCores = max(0, usedCores-all.UserCores)
+	if softIRQShares != nil {
+		all.MoveToSoftIRQ(all.KernelCores * stats.Median(softIRQShares).Center)
+	}
+	return &all
 }
 
 // Connection holds the choices that move a connected transport's figures severalfold. What the

@@ -4,6 +4,10 @@ import (
 	"math"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
@@ -36,5 +40,24 @@ func TestHeadroomIsTheBusiestPods(t *testing.T) {
 		if math.Abs(cpu.Headroom()-c.want) > 1e-9 || cpu.UsedCores != used/10 {
 			t.Errorf("%s: the headroom is %v with %v cores used, want %v", name, cpu.Headroom(), cpu.UsedCores, c.want)
 		}
+	}
+}
+
+func TestThePartsOfAScenariosCPUAddUp(t *testing.T) {
+	trial := func(user, kernel float64, softIRQ *float64) metric.Resources {
+		split := &metric.Split{UserCores: user, KernelCores: kernel, SoftIRQCores: softIRQ}
+		return metric.Resources{CPU: &metric.CPU{UsedCores: user + kernel + lo.FromPtr(softIRQ), Split: split}}
+	}
+	unsplit := metric.Resources{CPU: &metric.CPU{UsedCores: 0.8}}
+	trials := []metric.Resources{trial(0.1, 0.3, new(0.1)), trial(0.75, 0.25, nil), trial(0.2, 0.45, new(0.15)), unsplit}
+	want := &metric.Split{UserCores: 0.2, KernelCores: 0.45, SoftIRQCores: new(0.15)}
+	if diff := cmp.Diff(want, mergeResources(trials).CPU.Split, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
+		t.Error(diff)
+	}
+	if split := mergeResources(trials[1:2]).CPU.Split; !split.KernelHoldsSoftIRQ() {
+		t.Errorf("softirqs that no trial knew became %+v", split)
+	}
+	if split := mergeResources(trials[3:]).CPU.Split; split != nil {
+		t.Errorf("no split became %+v", split)
 	}
 }

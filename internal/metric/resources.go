@@ -37,6 +37,8 @@ type CPU struct {
 	Cores      float64 `json:"cores"`
 	LimitCores float64 `json:"limit_cores,omitempty"`
 	UsedCores  float64 `json:"used_cores"`
+	// Split is nil where the samples have none, or too little time to divide.
+	Split *Split `json:"split,omitempty"`
 	// Percent is its own share of those cores. The next three are where the rest went.
 	Percent       float64 `json:"percent"`
 	IdlePercent   float64 `json:"idle_percent"`
@@ -154,14 +156,16 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 }
 
 // resourcesOf takes CPU from the window. Counts and levels are those of the whole trial, or else the window's too.
-func resourcesOf(p record.Process, w Window, whole bool) Resources {
+func (s *Stretch) resourcesOf(p record.Process) Resources {
+	w := s.Window
 	r := Resources{Sockets: map[string]int{}, Counters: p.Counters}
 	before, after, samples := p.Before, p.After, p.Samples
 	first, last, sampled := w.Span(p)
 	if sampled {
 		r.CPU = cpuBetween(p, first, last)
+		r.CPU.Split = splitBetween(r.CPU, first, last, s.alone(p))
 	}
-	if !whole {
+	if !s.Whole {
 		r.Counters, _ = w.counters(p)
 		if !sampled {
 			return r

@@ -107,10 +107,10 @@ func (s *Stretch) read() {
 				Aborted: t.Aborted})
 		}
 	}
-	s.GeneratorUse = resourcesOf(s.Generator, s.Window, s.Whole)
+	s.GeneratorUse = s.resourcesOf(s.Generator)
 	s.Used = make(map[string]Resources, len(s.Servers))
 	for name, p := range s.Servers {
-		s.Used[name] = resourcesOf(p, s.Window, s.Whole)
+		s.Used[name] = s.resourcesOf(p)
 	}
 }
 

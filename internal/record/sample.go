@@ -12,6 +12,8 @@ type Sample struct {
 	// clock's ticks, so they need not add up to CPUSeconds. Both are zero where unknown.
 	UserSeconds   float64 `json:"user_seconds,omitempty"`
 	SystemSeconds float64 `json:"system_seconds,omitempty"`
+	// SoftIRQUncharged is set where the kernel times interrupts, and so leaves softirqs out of all three.
+	SoftIRQUncharged bool `json:"softirq_uncharged,omitempty"`
 	// Periods counts the periods of a CPU limit in which the cgroup ran, and ThrottledPeriods those in which it used its quota up.
 	Periods          int64 `json:"periods,omitempty"`
 	ThrottledPeriods int64 `json:"throttled_periods,omitempty"`
@@ -50,6 +52,7 @@ func (s *Sample) Add(other Sample) {
 	s.CPUSeconds += other.CPUSeconds
 	s.UserSeconds += other.UserSeconds
 	s.SystemSeconds += other.SystemSeconds
+	s.SoftIRQUncharged = s.SoftIRQUncharged || other.SoftIRQUncharged
 	s.Cores.Add(other.Cores)
 	if other.Conntrack*s.ConntrackMax > s.Conntrack*other.ConntrackMax {
 		s.Conntrack, s.ConntrackMax = other.Conntrack, other.ConntrackMax

@@ -198,9 +198,13 @@ func resourcesTable(s subject, shown *record.Trial) table {
 		if r.ConntrackMax > 0 {
 			conntrack = count(r.Conntrack) + " of " + count(r.ConntrackMax)
 		}
+		user, kernel, softIRQ := splitWords(c)
 		for i, f := range []fact{
 			{"Pinned to core", cores},
 			{"CPU, of its cores", cpu(c.Percent)},
+			{"CPU in user space", user},
+			{"CPU in the kernel", kernel},
+			{"CPU in softirqs", softIRQ},
 			{"Taken by other work", cpu(c.OthersPercent)},
 			{"Stolen by the hypervisor", cpu(c.StealPercent)},
 			{"Throttled", cpu(c.ThrottledPercent)},
@@ -226,6 +230,23 @@ func resourcesTable(s subject, shown *record.Trial) table {
 		add("generator", shown.Generator, s.Generator)
 	}
 	return t
+}
+
+// splitWords gives the parts of a process's CPU time as shares of its cores, so that they add up to its own.
+func splitWords(c metric.CPU) (user, kernel, softIRQ string) {
+	s := c.Split
+	if s == nil {
+		return absent, absent, absent
+	}
+	share := func(cores float64) string { return percent(new(c.Percent * unit.Fraction(cores, c.UsedCores))) }
+	user, kernel = share(s.UserCores), share(s.KernelCores)
+	switch {
+	case s.KernelHoldsSoftIRQ():
+		return user, kernel + ", with softirqs", absent
+	case s.SoftIRQUncharged:
+		return user, kernel, "not charged to it"
+	}
+	return user, kernel, share(*s.SoftIRQCores)
 }
 
 func listings(s subject, shown *record.Trial) []fact {

@@ -76,6 +76,8 @@ func (r Reader) cgroup(s *record.Sample) error {
 		// Without the cpu controller there is no throttling to report.
 		throttledUS, _ := r.number("sys/fs/cgroup/cpu.stat", "throttled_usec")
 		s.CPUSeconds, s.ThrottledSeconds = float64(usedUS)/1e6, float64(throttledUS)/1e6
+		s.UserSeconds = float64(r.sum("sys/fs/cgroup/cpu.stat", "user_usec")) / 1e6
+		s.SystemSeconds = float64(r.sum("sys/fs/cgroup/cpu.stat", "system_usec")) / 1e6
 		s.MemoryBytes, err = r.number("sys/fs/cgroup/memory.current", "")
 		// Before Linux 5.18 there is no sum, only these parts of it.
 		s.KernelBytes = cmp.Or(r.sum(memoryStat, "kernel"), r.sum(memoryStat, "slab_reclaimable", "slab_unreclaimable", "kernel_stack", "pagetables", "percpu")) +
@@ -88,6 +90,9 @@ func (r Reader) cgroup(s *record.Sample) error {
 	}
 	throttledNS, _ := r.number("sys/fs/cgroup/cpu/cpu.stat", "throttled_time")
 	s.CPUSeconds, s.ThrottledSeconds = float64(usedNS)/1e9, float64(throttledNS)/1e9
+	// These are in hundredths of a second. Older kernels get the finer usage_user and usage_sys wrong.
+	s.UserSeconds = float64(r.sum("sys/fs/cgroup/cpuacct/cpuacct.stat", "user")) / 100
+	s.SystemSeconds = float64(r.sum("sys/fs/cgroup/cpuacct/cpuacct.stat", "system")) / 100
 	s.MemoryBytes, err = r.number("sys/fs/cgroup/memory/memory.usage_in_bytes", "")
 	s.KernelBytes = r.sum("sys/fs/cgroup/memory/memory.kmem.usage_in_bytes", "") + r.sum("sys/fs/cgroup/memory/memory.kmem.tcp.usage_in_bytes", "")
 	return err
@@ -123,7 +128,10 @@ func cores(proc procfs.FS, cpus []int, s *record.Sample) error {
 		s.Cores.BusySeconds += cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ
 		s.Cores.IdleSeconds += cpu.Idle + cpu.Iowait
 		s.Cores.StealSeconds += cpu.Steal
+		s.Cores.SoftIRQSeconds += cpu.SoftIRQ
 	}
+	// A tick cannot interrupt a hard interrupt, so only a kernel with IRQ_TIME_ACCOUNTING counts any time in them.
+	s.SoftIRQUncharged = stat.CPUTotal.IRQ > 0
 	return err
 }
 

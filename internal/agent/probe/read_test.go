@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/prometheus/procfs"
 
 	"dnslab/internal/record"
 )
@@ -42,25 +43,28 @@ func write(t *testing.T, root string, files map[string]string) {
 
 func TestReadBothCgroupVersions(t *testing.T) {
 	want := record.Sample{
-		CPUSeconds: 2.5, ThrottledSeconds: 0.5, Periods: 20, ThrottledPeriods: 9, MemoryBytes: 4096, KernelBytes: 700, Cores: record.Cores{BusySeconds: 2, IdleSeconds: 3, StealSeconds: 0.25},
+		CPUSeconds: 2.5, ThrottledSeconds: 0.5, Periods: 20, ThrottledPeriods: 9, MemoryBytes: 4096, KernelBytes: 700,
+		UserSeconds: 1.5, SystemSeconds: 1,
+		Cores:   record.Cores{BusySeconds: 2, IdleSeconds: 3, StealSeconds: 0.25, SoftIRQSeconds: 0.5},
 		Sockets: map[string]int{"udp": 1, "established": 3, "time_wait": 1}, Clients: new(2),
 		PacketsIn: 5, PacketsOut: 7, BytesIn: 500, BytesOut: 700, UDPDrops: 3, ListenDrops: 4, Conntrack: 12, ConntrackMax: 1000,
 	}
 	for version, cgroup := range map[string]map[string]string{
 		"v1": {
 			"sys/fs/cgroup/cpuacct/cpuacct.usage":                 "2500000000\n",
+			"sys/fs/cgroup/cpuacct/cpuacct.stat":                  "user 150\nsystem 100\n",
 			"sys/fs/cgroup/cpu/cpu.stat":                          "nr_periods 20\nnr_throttled 9\nthrottled_time 500000000\n",
 			"sys/fs/cgroup/memory/memory.usage_in_bytes":          "4096\n",
 			"sys/fs/cgroup/memory/memory.kmem.usage_in_bytes":     "600\n",
 			"sys/fs/cgroup/memory/memory.kmem.tcp.usage_in_bytes": "100\n",
 		},
 		"v2": {
-			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nuser_usec 1\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
+			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nuser_usec 1500000\nsystem_usec 1000000\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
 			"sys/fs/cgroup/memory.current": "4096\n",
 			"sys/fs/cgroup/memory.stat":    "anon 9\nkernel_stack 50\nkernel 600\nsock 100\nslab_reclaimable 200\n",
 		},
 		"older v2": {
-			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
+			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nuser_usec 1500000\nsystem_usec 1000000\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
 			"sys/fs/cgroup/memory.current": "4096\n",
 			"sys/fs/cgroup/memory.stat":    "kernel_stack 50\npagetables 50\nsock 100\nslab_reclaimable 200\nslab_unreclaimable 300\nslab 500\n",
 		},
@@ -75,6 +79,19 @@ func TestReadBothCgroupVersions(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", version, err, diff)
 		}
+	}
+}
+
+func TestTimeInHardInterruptsMeansThatSoftIRQsAreUncharged(t *testing.T) {
+	root := t.TempDir()
+	write(t, root, map[string]string{"proc/stat": "cpu 100 0 50 200 0 3 50 0\ncpu0 100 0 50 200 0 3 50 0\n"})
+	files, err := procfs.NewFS(filepath.Join(root, "proc"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var s record.Sample
+	if err := cores(files, []int{0}, &s); err != nil || !s.SoftIRQUncharged {
+		t.Errorf("got %+v, %v", s, err)
 	}
 }
 

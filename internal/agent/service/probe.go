@@ -50,7 +50,10 @@ func (a *Agent) Probe(p agent.Probe, sample *record.Sample) (err error) {
 	at := time.Since(epoch)
 	*sample, err = container.Read(request)
 	sample.AtSeconds = at.Seconds()
-	sample.CPUSeconds -= time.Duration(own.Utime.Nano() + own.Stime.Nano()).Seconds()
+	ownUser, ownSystem := time.Duration(own.Utime.Nano()).Seconds(), time.Duration(own.Stime.Nano()).Seconds()
+	sample.CPUSeconds -= ownUser + ownSystem
+	sample.UserSeconds -= ownUser
+	sample.SystemSeconds -= ownSystem
 	return err
 }
 

@@ -1,0 +1,94 @@
+package metric
+
+import (
+	"slices"
+
+	"dnslab/internal/record"
+	"dnslab/internal/unit"
+)
+
+// Split says where a process's CPU time went. Its parts add up to CPU.UsedCores.
+type Split struct {
+	UserCores   float64 `json:"user_cores"`
+	KernelCores float64 `json:"kernel_cores"`
+	// SoftIRQCores is nil where it cannot be told. KernelCores then includes it, unless SoftIRQUncharged.
+	SoftIRQCores *float64 `json:"softirq_cores,omitempty"`
+	// SoftIRQUncharged means that the kernel charges softirqs to no process, so that UsedCores lacks them too.
+	SoftIRQUncharged bool `json:"softirq_uncharged,omitempty"`
+}
+
+// KernelHoldsSoftIRQ reports whether KernelCores is of both.
+func (s *Split) KernelHoldsSoftIRQ() bool { return s.SoftIRQCores == nil && !s.SoftIRQUncharged }
+
+// MoveToSoftIRQ takes some of the kernel's part for softirqs, or all that there is.
+func (s *Split) MoveToSoftIRQ(cores float64) {
+	cores = min(cores, s.KernelCores)
+	s.KernelCores, s.SoftIRQCores = s.KernelCores-cores, &cores
+}
+
+const (
+	// leastSplitSeconds of CPU time are 10 to 100 ticks, by the kernel's build. Fewer say nothing.
+	leastSplitSeconds = 0.1
+	// mostOthers is how much other work its cores may do, as a share of a process's own, for their softirqs to
+	// count as the process's.
+	mostOthers = 0.25
+)
+
+// splitBetween divides what a process used, which the kernel times exactly, by the ticks that fell in each part.
+// alone means that nothing else of the lab's was given its cores.
+func splitBetween(c *CPU, first, last record.Sample, alone bool) *Split {
+	// Taking the agent's ticks off can leave a part just under zero.
+	user, system := max(0, last.UserSeconds-first.UserSeconds), max(0, last.SystemSeconds-first.SystemSeconds)
+	if user+system < leastSplitSeconds {
+		return nil
+	}
+	s := &Split{UserCores: c.UsedCores * user / (user + system), SoftIRQUncharged: last.SoftIRQUncharged}
+	s.KernelCores = max(0, c.UsedCores-s.UserCores)
+
+	// A cgroup's system time holds the softirqs that ran on top of its tasks, but only a core counts them apart.
+	softIRQ := last.Cores.SoftIRQSeconds - first.Cores.SoftIRQSeconds
+	busy := last.Cores.BusySeconds - first.Cores.BusySeconds
+	othersCores := c.Cores * c.OthersPercent / 100
+	if alone && othersCores <= mostOthers*c.UsedCores && softIRQ > 0 && !s.SoftIRQUncharged {
+		s.MoveToSoftIRQ((c.UsedCores + othersCores) * unit.Fraction(softIRQ, busy))
+	}
+	return s
+}
+
+// alone reports whether a process shared its cores with no other of the trial, and with no arm in turns.
+func (s *Stretch) alone(p record.Process) bool {
+	pinned := 0
+	count := func(other record.Process) {
+		shared := func(cpu int) bool { return slices.Contains(p.CPUs, cpu) }
+		if other.Machine == p.Machine && slices.ContainsFunc(other.CPUs, shared) {
+			pinned++
+		}
+	}
+	count(s.Generator)
+	for _, server := range s.Servers {
+		count(server)
+	}
+	return pinned <= 1 && !s.Spec.InTurns
+}
+
+// partPerAnswer makes a formula of one part of the server's CPU time, in microseconds for each answer.
+func partPerAnswer(cores func(*Split) float64) formula {
+	return func(s *Stretch) float64 {
+		split := cpu(s.Use()).Split
+		if split == nil {
+			return none
+		}
+		return s.perAnswer(1e6 * cores(split))
+	}
+}
+
+func userCores(s *Split) float64 { return s.UserCores }
+
+func kernelCores(s *Split) float64 { return when(!s.KernelHoldsSoftIRQ(), s.KernelCores) }
+
+func softIRQCores(s *Split) float64 {
+	if s.SoftIRQCores == nil {
+		return none
+	}
+	return *s.SoftIRQCores
+}
