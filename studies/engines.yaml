@@ -10,6 +10,9 @@ about: |
   Flamethrower runs where the lab has it. It cannot keep a connection open, so it takes part over
   UDP only.
 
+  Last, the same steady rate goes to a server that only echoes. What an answer costs it is the
+  floor: the part of BIND's cost that is the lab's own network.
+
 parameters:
   duration: 3s
   repeats: 6
@@ -48,6 +51,14 @@ scenarios:
       engine: [dnsperf, native]
     load: {engine: "${engine}", transport: doh, method: GET, in_flight: 100}
 
+  # No claim compares these, so each has its core to itself, and the core's softirqs are its own.
+  - id: floor-${transport}-${server}
+    group: floor-${transport}
+    matrix:
+      transport: [udp, tcp]
+      server: [echo, bind]
+    load: {engine: native, target: "${server}", transport: "${transport}", rate: "${rate}"}
+
 figures:
   - id: steady
     kind: bars
@@ -65,6 +76,12 @@ figures:
     caption: The native engine sends in batches here, which are cheaper for BIND too.
     scenarios: [closed-*]
     metrics: [qps, answers_per_generator_cpu_second]
+  - id: floor
+    kind: bars
+    title: The floor under an answer's cost
+    caption: The echo only sends each query back. The kernel's ticks divide each cost into its parts.
+    scenarios: [floor-*]
+    metrics: [cpu_us_per_answer, user_us_per_answer, kernel_us_per_answer, softirq_us_per_answer]
 
 claims:
   - id: agree-udp

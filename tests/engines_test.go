@@ -15,15 +15,20 @@ import (
 
 func TestEnginesAgreeWithBIND(t *testing.T) {
 	o := bench(t, 0, "engines", "--profile", "smoke")
-	if len(o.Scenarios) < 14 {
+	if len(o.Scenarios) < 18 {
 		t.Errorf("%d scenarios ran", len(o.Scenarios))
 	}
 	for _, s := range o.Scenarios {
-		agrees(t, s, "bind")
-		trial := o.trial(t, s.ID)
-		counters := trial.Servers["bind"].Counters
+		planned, _ := o.run.Plans[0].Scenario(s.ID)
+		target, trial := planned.Load.Target, o.trial(t, s.ID)
+		agrees(t, s, target)
+		counters := trial.Servers[target].Counters
 		if overUDP := counters[counter.QueriesUDP] == counters[counter.Queries]; overUDP != strings.Contains(s.ID, "udp") || trial.Outcome.Burst.Max == 0 {
-			t.Errorf("%s: BIND counted %v; burst %+v", s.ID, counters, trial.Outcome.Burst)
+			t.Errorf("%s: %s counted %v; burst %+v", s.ID, target, counters, trial.Outcome.Burst)
+		}
+		// Less time may be too little to divide.
+		if cpu := s.Servers[target].CPU; cpu.UsedCores > 0.3 && (cpu.Split == nil || cpu.Split.KernelCores == 0) {
+			t.Errorf("%s: %v cores are split as %+v", s.ID, cpu.UsedCores, cpu.Split)
 		}
 	}
 }

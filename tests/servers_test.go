@@ -28,7 +28,7 @@ var countedAs = map[load.Transport][]string{
 
 // One trial a server, with a load on each transport. Their rates differ, so no count can pass for another.
 func TestEachServerCountsEachTransport(t *testing.T) {
-	names := []string{"knot-resolver", "unbound", "bind-resolver", "dnsdist", "haproxy", "knot", "nsd"}
+	names := []string{"knot-resolver", "unbound", "bind-resolver", "dnsdist", "haproxy", "knot", "nsd", "echo"}
 	var scenarios strings.Builder
 	for _, name := range names {
 		var shapes, further []string
@@ -71,6 +71,7 @@ func TestEachServerCountsEachTransport(t *testing.T) {
 			"bind-resolver": {counter.Handshakes, counter.QueriesDoT, counter.QueriesDoH},
 			"nsd":           {counter.Handshakes, counter.CacheHits},
 			"haproxy":       {counter.CacheHits},
+			"echo":          {counter.CacheHits},
 			"knot":          {counter.Handshakes, counter.CacheHits},
 		}
 		for key, n := range want {

@@ -5,6 +5,7 @@
 //	dnslab-agent keep [COMMAND...]   hold a container, and start a first server if given one
 //	dnslab-agent serve               take calls from dnslab on standard input
 //	dnslab-agent internet            sign and serve the miniature Internet
+//	dnslab-agent echo IDLE           send each query back, and close connections that are idle for so long
 package main
 
 import (
@@ -15,11 +16,12 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/service"
+	"dnslab/internal/server/echo/reflector"
 	"dnslab/internal/server/internet/hierarchy"
 )
 
 func main() {
-	err := errors.New("usage: dnslab-agent keep [COMMAND...] | serve | internet")
+	err := errors.New("usage: dnslab-agent keep [COMMAND...] | serve | internet | echo IDLE")
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case "keep":
@@ -28,6 +30,8 @@ func main() {
 			err = service.Serve(agent.Dir, os.Stdin, os.Stdout)
 		case "internet":
 			err = hierarchy.Serve(context.Background(), agent.Dir, hierarchy.Store)
+		case "echo":
+			err = reflector.Run(os.Args[2:])
 		}
 	}
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"dnslab/internal/server/bindresolver"
 	"dnslab/internal/server/coredns"
 	"dnslab/internal/server/dnsdist"
+	"dnslab/internal/server/echo"
 	"dnslab/internal/server/haproxy"
 	"dnslab/internal/server/internet"
 	"dnslab/internal/server/knot"
@@ -36,6 +37,7 @@ var Kinds = []*server.Kind{
 	knot.Kind,
 	internet.Kind,
 	nsd.Kind,
+	echo.Kind,
 }
 
 // Servers holds the kinds by name.

@@ -21,6 +21,8 @@ type Kind struct {
 	OnNode bool
 	// Addresses is how many adjacent ones an instance has, as a power of two. Zero is one.
 	Addresses int
+	// AnyAddress keeps no address for its first instance, which takes a free one as further instances do.
+	AnyAddress bool
 	// Ports says which transports it listens on, and where.
 	Ports map[load.Transport]int
 	// Idle says how it closes quiet connections, and IdleOver where a transport has a rule of its own.

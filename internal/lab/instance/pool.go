@@ -25,7 +25,7 @@ const (
 var portOffsets = []int{0, 10, 20, 30}
 
 // Pool hands out addresses on the sealed network. The first instance of each kind gets the same one
-// in every command, and further ones what is free when they are first asked for.
+// in every command, unless the kind takes any. The others get what is free when they are first asked for.
 type Pool struct {
 	subnet netip.Prefix
 	// gateway is the address at which a load on another host reaches the servers, if there is one.
@@ -38,7 +38,7 @@ type Pool struct {
 func NewPool(subnet netip.Prefix, gateway netip.Addr) *Pool {
 	p := &Pool{subnet, gateway, map[server.ID]netip.Addr{}, map[netip.Addr]bool{}}
 	for _, kind := range catalog.Kinds {
-		if !kind.InPod() {
+		if !kind.InPod() && !kind.AnyAddress {
 			_, _ = p.Locate(server.ID{Kind: kind.Name}) // There is room for one of each.
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"dnslab/internal/catalog"
+	"dnslab/internal/load"
 	"dnslab/internal/server"
 )
 
@@ -55,6 +56,15 @@ func TestTheGatewayOffersTheFirstInstanceOfEveryKind(t *testing.T) {
 	for id := range pool.Given() {
 		if located, err := pool.Locate(id); err != nil || len(located.FromPods.Ports) != len(located.Kind.Ports) {
 			t.Errorf("%s is offered at %v: %v", id.Kind, located.FromPods, err)
+		}
+	}
+}
+
+func TestAKindWithAnyAddressTakesNoneUntilItIsAsked(t *testing.T) {
+	for _, first := range []server.ID{{Kind: "echo"}, {Kind: "bind", Further: 1}} {
+		located, err := NewPool(subnet, netip.MustParseAddr("10.0.0.4")).Locate(first)
+		if err != nil || located.FromPods.Address(load.UDP) != "10.0.0.4:8053" {
+			t.Errorf("%v is at %v: %v", first, located.FromPods, err)
 		}
 	}
 }
