@@ -192,7 +192,7 @@ func TestTwoHosts(t *testing.T) {
 		dir := t.TempDir()
 		running := user.start(t, "bench", "--out", dir, studyFile(t, `
 		- {id: a, load: {engine: dnsperf, rate: 100, duration: 5s}}`))
-		load.await(t, "dnsperf", "docker", "exec", lab.Node, "sh", "-c", "grep -qsx dnsperf /proc/[0-9]*/comm")
+		load.await(t, "dnsperf", "docker", "exec", lab.Node, "sh", "-c", findLoad)
 		user.cutTunnels(t)
 		t.Log(running.wait(t, 0))
 		o := open(t, dir)

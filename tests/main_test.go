@@ -159,10 +159,12 @@ func eventually(t *testing.T, what string, check func(context.Context) error) {
 	}
 }
 
-// loadRuns succeeds while dnsperf sends load in the cluster. One without a server is only being asked for its version.
+// findLoad succeeds on a node while dnsperf sends load. One without a server is only being asked for its version.
+const findLoad = `for name in $(grep -lsx dnsperf /proc/[0-9]*/comm); do
+	grep -qszx -e -s "${name%comm}cmdline" && exit; done; exit 1`
+
 func loadRuns(ctx context.Context) error {
-	_, err := command.Run(ctx, "docker", "exec", lab.Node, "sh", "-c",
-		`for name in $(grep -lsx dnsperf /proc/[0-9]*/comm); do grep -qszx -e -s "${name%comm}cmdline" && exit; done; exit 1`)
+	_, err := command.Run(ctx, "docker", "exec", lab.Node, "sh", "-c", findLoad)
 	return err
 }
 
