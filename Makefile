@@ -103,7 +103,7 @@ bench-lab: build ## Measure the testbed itself: its overhead, and how often it f
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchLab' ./tests/
 
 bench-engines: build ## Measure the load engines against each other
-	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchEngines' ./tests/
+	go test -tags e2e,benchmark -count 1 -timeout 60m -v -p 1 -run '^TestBenchEngines' ./internal/load/native ./tests/
 
 bench-sizing: build ## Set the sizing's predictions against mixed trials
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchSizing' ./tests/

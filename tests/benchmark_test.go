@@ -117,7 +117,7 @@ func TestBenchEngines(t *testing.T) {
 	for _, target := range []struct {
 		transport string
 		ratio     float64
-	}{{"udp", 1.5}, {"tcp", 1.1}, {"dot", 1.1}, {"doh", 0}} {
+	}{{"udp", 1.5}, {"tcp", 1.1}, {"dot", 1.1}, {"doh", 1.5}} {
 		id := "closed-" + target.transport
 		if got := *pair(t, o, id+"-native", id+"-dnsperf", "answers_per_generator_cpu_second").Ratio.Value; got < target.ratio {
 			t.Errorf("%s: the target is %v", target.transport, target.ratio)

@@ -215,11 +215,9 @@ func (r *run) countEnd(c *conn) {
 	}
 }
 
-// noteReason passes on why the server ended a connection, if err says. It takes mu itself.
+// noteReason passes on why the server ended a connection, if err says.
 func (r *run) noteReason(c *conn, err error) {
 	if reasonGiven(err) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.blame(fmt.Sprintf("Connections over %s ended in an error: %s.", c.slot.transport, explain(err)))
 	}
 }

@@ -19,7 +19,7 @@ const (
 // link is an established connection of some transport.
 type link interface {
 	// send is called with run.mu held, and never blocks. It returns how many queries left, from the
-	// front of the batch, which it may reorder.
+	// front of the batch, which it may reorder. The batch may be empty.
 	send(batch []*query) (int, error)
 	// listen starts passing replies to the run. It is called with run.mu held.
 	listen()
@@ -32,12 +32,9 @@ type conn struct {
 	// due is when it was called for, and began when it was dialled.
 	due, began time.Duration
 	// link is nil during the handshake, for which the pending queries wait.
-	link    link
-	pending []uint16
-	// ids holds the outstanding queries. The ID of one that was given up stays taken, by nil, so that
-	// its late reply cannot pass for a newer query's. Keys of 32 bits have a faster map.
-	ids                   map[uint32]*query
-	lastID                uint16
+	link                  link
+	pending               []uint16
+	ids                   idTable
 	assigned, outstanding int
 	lastActive            time.Duration
 	lifeTimer, idleTimer  *time.Timer
@@ -48,10 +45,8 @@ type conn struct {
 	certificateWanted  atomic.Bool
 	// maxStreams is the server's limit on open requests, or zero.
 	maxStreams int
-	// emptyAt is when its stream was last read to the end.
-	emptyAt time.Duration
-	ctx     context.Context
-	cancel  context.CancelFunc
+	ctx        context.Context
+	cancel     context.CancelFunc
 }
 
 // conns counts a run's connections.
@@ -60,7 +55,9 @@ type conns struct {
 	sockets, dialling, established int
 	unflushed                      []*conn
 	batch                          []*query
-	reconnected                    bool
+	// owed holds the sockets whose ACKs wait for the next flush.
+	owed        []*socket
+	reconnected bool
 }
 
 func (r *run) spent(c *conn) bool {
@@ -69,24 +66,19 @@ func (r *run) spent(c *conn) bool {
 
 // assign puts a query on a slot's connection, dialling one if need be.
 func (r *run) assign(q *query, s *slot, now time.Duration) {
-	if c := s.conn; c != nil && (r.spent(c) || len(c.ids) >= maxIDs) {
+	if c := s.conn; c != nil && (r.spent(c) || c.ids.taken >= maxIDs) {
 		r.retire(c)
 	}
 	if s.conn == nil {
 		r.open(s, q.due, now)
 	}
 	c := s.conn
-	for taken := true; taken; {
-		c.lastID++
-		_, taken = c.ids[uint32(c.lastID)]
-	}
-	q.conn, q.id = c, c.lastID
+	q.conn, q.id = c, c.ids.add(q)
 	if perRequest(s.transport) {
 		binary.BigEndian.PutUint16(q.wire, 0) // RFC 8484, section 4.1; RFC 9250, section 4.2.1
 	} else {
 		binary.BigEndian.PutUint16(q.wire, q.id)
 	}
-	c.ids[uint32(q.id)] = q
 	c.assigned++
 	c.outstanding++
 	c.lastActive = now
@@ -94,16 +86,22 @@ func (r *run) assign(q *query, s *slot, now time.Duration) {
 		r.unflushed = append(r.unflushed, c)
 	}
 	c.pending = append(c.pending, q.id)
+	q.prompt = q.prompt && (c.link != nil || s.transport == load.UDP) // the wait for a handshake counts
 }
 
 // open starts dialling a slot's connection.
 func (r *run) open(s *slot, due, now time.Duration) {
-	c := &conn{slot: s, due: due, lastActive: now, ids: map[uint32]*query{}}
+	c, wait := r.newConn(s, due, now), s.redialAt-now
+	r.goroutines.Go(func() { r.connect(c, wait) })
+}
+
+// newConn gives a slot a connection that has yet to be dialled.
+func (r *run) newConn(s *slot, due, now time.Duration) *conn {
+	c := &conn{slot: s, due: due, lastActive: now}
 	c.ctx, c.cancel = context.WithCancel(r.ctx)
 	s.conn = c
 	r.dialling++
-	wait := s.redialAt - now
-	r.goroutines.Go(func() { r.connect(c, wait) })
+	return c
 }
 
 // reconnect replaces every connection once the time for that has come, and otherwise returns that time.
@@ -130,9 +128,12 @@ func (r *run) reconnect(now time.Duration) time.Duration {
 func (r *run) detach(q *query, answered bool) {
 	c := q.conn
 	if answered {
-		delete(c.ids, uint32(q.id))
+		c.ids.free(q.id)
 	} else {
-		c.ids[uint32(q.id)] = nil
+		c.ids.giveUp(q.id)
+		if l, ok := c.link.(*http2Link); ok {
+			l.abandon(q)
+		}
 	}
 	c.outstanding--
 	if c.outstanding == 0 && (c.retired || r.spent(c)) {
@@ -142,17 +143,19 @@ func (r *run) detach(q *query, answered bool) {
 
 // flush sends the pending queries of every established connection.
 func (r *run) flush() {
-	for _, c := range r.unflushed {
+	for i := 0; i < len(r.unflushed); i++ { // an abort may add to them
+		c := r.unflushed[i]
 		batch := r.batch[:0]
 		for _, id := range c.pending {
-			if q := c.ids[uint32(id)]; q != nil {
+			if q := c.ids.get(id); q != nil {
 				batch = append(batch, q)
 			}
 		}
 		r.batch, c.pending = batch, c.pending[:0]
-		if len(batch) == 0 {
+		if c.closed {
 			continue
 		}
+		r.timeDeparture(batch, r.now())
 		n, err := c.link.send(batch)
 		if err != nil && c.slot.transport == load.UDP {
 			r.warn("Some queries could not be sent: " + explain(err) + ".")
@@ -218,21 +221,13 @@ func (r *run) connect(c *conn, wait time.Duration) {
 // since thousands may idle and a handshake leaves a large stack.
 func (r *run) serve(c *conn, read func() error) {
 	r.goroutines.Go(func() {
-		r.noteReason(c, read())
+		err := read()
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		r.noteReason(c, err)
 		r.countDrop(c)
 		r.close(c)
 	})
-}
-
-// caughtUp notes that all of c's stream has been read, and reports whether a handshake or a query still
-// waits for more. It takes mu itself.
-func (r *run) caughtUp(c *conn) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	c.emptyAt = r.now()
-	return c.link == nil || c.outstanding > 0
 }
 
 // dialWithinLimit keeps connections that pile up from starving the process of descriptors. It takes mu itself.
@@ -310,8 +305,8 @@ func (r *run) close(c *conn) {
 		r.established--
 	}
 	r.countEnd(c)
-	for _, q := range c.ids {
-		if q != nil {
+	for i := 0; c.outstanding > 0; i++ {
+		if q := c.ids.places[i].query; q != nil {
 			r.abort(q)
 		}
 	}

@@ -37,6 +37,7 @@ type target struct {
 	ports  map[load.Transport]int
 	tls    *tls.Config
 	path   load.DoHPath
+	pathOf func(query []byte) string
 }
 
 func newTarget(spec load.Spec) (*target, error) {
@@ -58,6 +59,7 @@ func newTarget(spec load.Spec) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.pathOf = pathMaker(t.path)
 	if spec.CAFile != "" {
 		pem, err := os.ReadFile(spec.CAFile)
 		if err != nil {
@@ -115,7 +117,8 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 	case load.DoQ, load.DoH3:
 		return r.dialQUIC(ctx, c)
 	}
-	socket, err := dialSocket(ctx, r.target.address(transport), func() bool { return r.caughtUp(c) })
+	in := &inbox{run: r, conn: c}
+	socket, err := dialSocket(ctx, r.target.address(transport), in)
 	if timedOut(err) {
 		err = errNoAccept
 	}
@@ -123,7 +126,7 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 		return nil, security{}, err
 	}
 	if transport == load.TCP {
-		return &streamLink{run: r, conn: c, stream: socket}, security{}, nil
+		return &streamLink{run: r, conn: c, stream: socket, inbox: in}, security{}, nil
 	}
 	session := tls.Client(socket, r.target.tlsFor(c))
 	if err := session.HandshakeContext(ctx); err != nil {
@@ -136,10 +139,9 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 		return nil, security{}, err
 	}
 	if transport == load.DoT {
-		return &streamLink{run: r, conn: c, stream: session}, securityOf(session.ConnectionState()), nil
+		return &streamLink{run: r, conn: c, stream: session, inbox: in}, securityOf(session.ConnectionState()), nil
 	}
-	socket.gather = r.closedLoop() // the library writes each frame by itself
-	l, err := r.startHTTP2(ctx, c, session)
+	l, err := r.startHTTP2(c, session, in)
 	if err != nil {
 		socket.Close()
 	}

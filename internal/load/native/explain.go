@@ -25,6 +25,9 @@ var (
 	errTLSHangUp       = errors.New("the server hung up during the TLS handshake, with no alert")
 	errQUICSilence     = errors.New("the QUIC handshake did not finish within the timeout")
 	errNoHTTP2         = errors.New("the server does not offer HTTP/2 (ALPN h2): it has only HTTP/1.1 there, or no DoH")
+	errBrokenHTTP2     = errors.New("the server broke the rules of HTTP/2")
+	errNoStatus        = errors.New("the server sent a body with no HTTP status")
+	errContentLength   = errors.New("the server sent a body of another length than it announced")
 	errCertificate     = errors.New("the server asks for a client certificate, and dnslab has none to give")
 	errOpenFiles       = errors.New("the generator has reached its limit on open files; raise it with ulimit -n")
 	errPartialTransfer = errors.New("a zone transfer did not fit the one message of DoH, so use tcp, dot or doq")
@@ -152,7 +155,8 @@ func reasonGiven(err error) bool {
 		return e.ErrorCode != quic.NoError
 	}
 	_, alerted := alertOf(err)
-	return alerted || errors.As(err, new(goAway)) || errors.Is(err, errSpeaksTLS) || errors.Is(err, errSpeaksHTTP)
+	return alerted || errors.As(err, new(goAway)) || errors.Is(err, errBrokenHTTP2) ||
+		errors.Is(err, errSpeaksTLS) || errors.Is(err, errSpeaksHTTP)
 }
 
 // goAway is the error code with which an HTTP/2 server ended a connection.

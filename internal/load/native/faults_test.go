@@ -103,11 +103,7 @@ func TestHangUpIsNotLoss(t *testing.T) {
 // The one question is asked more than 65,536 times, so only the ID can tell its copies apart.
 func TestLateReplyMatchesNoNewerQuery(t *testing.T) {
 	t.Parallel()
-	r := &run{spec: load.Spec{Shape: load.Shape{Transport: load.UDP, Timeout: second}}, alarm: new(alarm)}
-	r.openBooks()
-	s := new(slot)
-	s.conn = &conn{slot: s, ids: map[uint32]*query{}}
-	r.next.wire = message(t, "q.test.", 1)
+	r, s := offline(t, load.Shape{}, false)
 	ask := func(now time.Duration) []byte {
 		r.dispatch(s, now, now)
 		r.countSent(&conn{slot: &slot{transport: load.UDP}}, []*query{r.newest})

@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/load/loadtest"
+	"dnslab/internal/unit"
 )
 
 // The server always has one query unanswered, so no new query can carry the ACK for its last reply. It
@@ -46,25 +47,22 @@ func TestRepliesAreAcknowledgedWhileMoreAreAwaited(t *testing.T) {
 }
 
 // The generator stands still while the replies come, as it does in a pause.
-func TestAClosedLoopTimesDatagramsByTheirArrival(t *testing.T) {
+func TestRepliesAreTimedByTheirArrival(t *testing.T) {
 	t.Parallel()
-	const stall = time.Second
+	const stall = 2 * time.Second
 	server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
-		return loadtest.Fault{Delay: 200 * time.Millisecond}
+		return loadtest.Fault{Delay: 500 * time.Millisecond}
 	}})
-	spec := server.Spec(load.Shape{Transport: load.UDP, InFlight: 1, Warmup: 100 * ms, Duration: 50 * ms})
-	o := sendWatched(t, spec, &watcher{each: func(i load.Interval) {
-		if i.Warmup {
-			time.Sleep(stall)
-		}
-	}})
-	equal(t, "total", countsOf(o.Total), allAnswered(1))
-	within(t, "latency", o.Total.MeanLatencyMS, 200, float64(stall.Milliseconds()))
-}
-
-func TestAPauseIsTakenOutOfAStreamsLatency(t *testing.T) {
-	pause := blindSpell{from: 1000, to: 1200}
-	equal(t, "gathered in the pause", pause.arrival(990, 1210), 1110)
-	equal(t, "came after the stream was read again", pause.arrival(1220, 1250), 1250)
-	equal(t, "came long after", pause.arrival(990, 2000), 2000)
+	together(t, []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH}, func(t *testing.T, transport load.Transport) {
+		together(t, []unit.Rate{0, 1}, func(t *testing.T, rate unit.Rate) {
+			shape := load.Shape{Transport: transport, Rate: rate, InFlight: 1, Warmup: 400 * ms, Duration: 50 * ms}
+			o := sendWatched(t, server.Spec(shape), &watcher{each: func(i load.Interval) {
+				if i.Warmup {
+					time.Sleep(stall)
+				}
+			}})
+			equal(t, "total", countsOf(o.Total), allAnswered(1))
+			within(t, "latency", o.Total.MeanLatencyMS, 500, float64(stall.Milliseconds()))
+		})
+	})
 }

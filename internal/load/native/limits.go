@@ -60,13 +60,11 @@ type streamLimit struct {
 	held  int64
 }
 
-// ownStreamLimit is that of Go's HTTP/2 client, where the server sets none.
+// ownStreamLimit holds over HTTP/2 where the server sets none.
 const ownStreamLimit = 1000
 
-// learnStreamLimit notes how many requests the server lets c have open. It takes mu itself.
+// learnStreamLimit notes how many requests the server lets c have open.
 func (r *run) learnStreamLimit(c *conn, limit int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	c.maxStreams = limit
 	if c.link != nil {
 		r.countHeld(c, c.outstanding)

@@ -9,35 +9,44 @@ import (
 	"dnslab/internal/load"
 )
 
+// onTime is how late a query may leave before the generator counts as behind its schedule.
+const onTime = time.Millisecond
+
 // query is a query from its dispatch until it is answered, lost or aborted.
 type query struct {
 	wire []byte
-	// due is the intended send time, from which latency counts. The timeout counts from the dispatch,
-	// so that a generator's own backlog is not booked as the server's loss.
+	// due is the intended send time. The timeout counts from the dispatch, so that a generator's own
+	// backlog is not booked as the server's loss.
 	due, deadline time.Duration
-	slot          *slot
-	conn          *conn
-	id            uint16
-	sent          bool
-	transfer      transfer
-	older, newer  *query
+	// origin is when its latency starts, and prompt says that nothing has held it back. See timeDeparture.
+	origin time.Duration
+	prompt bool
+	sent   bool
+	id     uint16
+	// stream is its stream of HTTP/2, once it has one.
+	stream       uint32
+	slot         *slot
+	conn         *conn
+	transfer     transfer
+	older, newer *query
 }
 
 // queries holds the outstanding queries in the order of their deadlines.
 type queries struct {
 	oldest, newest *query
 	outstanding    int
-	spare          []*query
 }
 
 // dispatch gives the source's current query to a slot. It leaves with the next flush.
 func (r *run) dispatch(s *slot, due, now time.Duration) {
-	if len(r.spare) == 0 {
-		r.spare = append(r.spare, new(query))
+	q := r.takeSpare()
+	*q = query{
+		wire: append(q.wire[:0], r.next.wire...), slot: s, older: r.newest,
+		due: due, deadline: now + r.spec.Timeout.Std(), origin: due, prompt: r.behindSince == 0 && now-due <= onTime,
 	}
-	q := r.spare[len(r.spare)-1]
-	r.spare = r.spare[:len(r.spare)-1]
-	*q = query{wire: append(q.wire[:0], r.next.wire...), due: due, deadline: now + r.spec.Timeout.Std(), slot: s, older: r.newest}
+	if q.prompt {
+		q.origin = now
+	}
 	if r.newest != nil {
 		r.newest.newer = q
 	} else {
@@ -50,6 +59,20 @@ func (r *run) dispatch(s *slot, due, now time.Duration) {
 	r.assign(q, s, now)
 	if !r.spec.HoldIdle {
 		r.requeue(s)
+	}
+}
+
+// timeDeparture starts the latency of the queries that are about to leave on time, so that the lateness of
+// the timer, a pause and the writes to other connections are no part of it. Those that a window, a
+// handshake or the generator's backlog has held up keep their wait.
+func (r *run) timeDeparture(batch []*query, now time.Duration) {
+	for _, q := range batch {
+		if q.prompt && (r.closedLoop() || now-q.due <= onTime) {
+			q.origin = now
+		} else if q.prompt {
+			q.origin = q.due
+		}
+		q.prompt = false
 	}
 }
 
@@ -107,7 +130,7 @@ func (r *run) expire(now time.Duration) {
 func (r *run) receive(c *conn, reply []byte, now time.Duration) {
 	var q *query
 	if len(reply) >= headerSize {
-		q = c.ids[uint32(binary.BigEndian.Uint16(reply))]
+		q = c.ids.get(binary.BigEndian.Uint16(reply))
 	}
 	r.settle(q, reply, now)
 }
@@ -158,7 +181,7 @@ func (r *run) countAnswer(q *query, reply []byte, now time.Duration) {
 	if r.heard != nil {
 		r.heard(q.wire, reply)
 	}
-	latency, code := max(0, now-q.due), rcode(reply)
+	latency, code := max(0, now-q.origin), rcode(reply)
 	for _, c := range r.counters(q.due) {
 		c.answer(latency, code)
 		c.trend.add(q.due, latency)

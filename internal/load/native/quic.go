@@ -33,7 +33,11 @@ func (r *run) dialQUIC(ctx context.Context, c *conn) (link, security, error) {
 	// Closing idle connections is left to the shape and to the server.
 	config := &quic.Config{HandshakeIdleTimeout: r.spec.Timeout.Std(), MaxIdleTimeout: load.MaxDuration}
 	config.Tracer = func(context.Context, bool, quic.ConnectionID) qlogwriter.Trace {
-		return streamLimitTrace(func(limit int) { r.learnStreamLimit(c, limit) })
+		return streamLimitTrace(func(limit int) {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.learnStreamLimit(c, limit)
+		})
 	}
 	session, err := transport.Dial(ctx, net.UDPAddrFromAddrPort(address), r.target.tlsFor(c), config)
 	if err != nil {
@@ -47,7 +51,7 @@ func (r *run) dialQUIC(ctx context.Context, c *conn) (link, security, error) {
 	l.cause = func() error { return context.Cause(session.Context()) }
 	var noError quic.ApplicationErrorCode
 	if t == load.DoH3 {
-		l.exchange = r.overHTTP((&http3.Transport{DisableCompression: true}).NewClientConn(session), t)
+		l.exchange = r.overHTTP3((&http3.Transport{DisableCompression: true}).NewClientConn(session))
 		noError = quic.ApplicationErrorCode(http3.ErrCodeNoError)
 	}
 	l.hangUp = func() {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/quic-go/quic-go"
 	"github.com/quic-go/quic-go/http3"
-	"golang.org/x/net/http2"
 
 	"dnslab/internal/load"
 	"dnslab/internal/x/await"
@@ -22,7 +21,7 @@ func perRequest(t load.Transport) bool { return t == load.DoH || t == load.DoQ |
 // exchange sends a query, and gives deliver each message of the reply for as long as that asks for more.
 type exchange func(ctx context.Context, query []byte, deliver func(reply []byte) (more bool)) error
 
-// requestLink is DoH, DoQ or DoH3. Each query has a goroutine, as the libraries expect.
+// requestLink is DoQ or DoH3. Each query has a goroutine, as the library expects.
 type requestLink struct {
 	run      *run
 	conn     *conn
@@ -56,31 +55,43 @@ func (l *requestLink) deliver(id uint16, reply []byte) (more bool) {
 	r, now := l.run, l.run.now()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.settle(l.conn.ids[uint32(id)], reply, now)
+	return r.settle(l.conn.ids.get(id), reply, now)
 }
 
 func (l *requestLink) fail(id uint16, err error) {
 	r := l.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	q := l.conn.ids[uint32(id)]
+	q := l.conn.ids.get(id)
 	if errors.As(err, new(refusal)) {
-		r.blame("Some requests failed, and count as aborted: " + err.Error() + ".")
-	} else {
-		// After GOAWAY, the requests that the server has accepted may still be answered.
-		r.countDrop(l.conn)
-		r.retire(l.conn)
+		r.refuse(q, err)
+		return
 	}
+	// After GOAWAY, the requests that the server has accepted may still be answered.
+	r.countDrop(l.conn)
+	r.retire(l.conn)
 	if q != nil {
 		r.abort(q)
 	}
+}
+
+// refuse names why a request failed, and aborts its query, which may be nil.
+func (r *run) refuse(q *query, err error) {
+	r.blame("Some requests failed, and count as aborted: " + err.Error() + ".")
+	if q != nil {
+		r.abort(q)
+	}
+}
+
+func streamReset(code any) error {
+	return refusal{fmt.Errorf("the server reset their streams with %v", code)}
 }
 
 func (l *requestLink) listen() { l.run.serve(l.conn, l.awaitEnd) }
 
 func (l *requestLink) awaitEnd() error {
 	await.Event(l.conn.ctx, l.ended)
-	// The libraries may still hold answers that came before the end, so each request reports for itself.
+	// The library may still hold answers that came before the end, so each request reports for itself.
 	l.run.mu.Lock()
 	l.run.countDrop(l.conn)
 	l.run.retire(l.conn)
@@ -93,15 +104,11 @@ func (l *requestLink) close() { l.hangUp() }
 
 // asRefusal marks the errors that concern one stream only.
 func asRefusal(err error) error {
-	const reset = "the server reset their streams with %v"
-	if e, ok := errors.AsType[http2.StreamError](err); ok {
-		return refusal{fmt.Errorf(reset, e.Code)}
-	}
 	if e, ok := errors.AsType[*quic.StreamError](err); ok {
-		return refusal{fmt.Errorf(reset, cmp.Or(doqErrors[e.ErrorCode], fmt.Sprintf("code %#x", e.ErrorCode)))}
+		return streamReset(cmp.Or(doqErrors[e.ErrorCode], fmt.Sprintf("code %#x", e.ErrorCode)))
 	}
 	if e, ok := errors.AsType[*http3.Error](err); ok && isHTTP3Reset(e.ErrorCode) {
-		return refusal{fmt.Errorf(reset, e.ErrorCode)}
+		return streamReset(e.ErrorCode)
 	}
 	return err
 }

@@ -48,10 +48,13 @@ type run struct {
 	sourceErr error
 	// behindSince is when the driver first left a due query unsent, or zero if it has caught up.
 	behindSince time.Duration
+	// restUntil is the earliest time for a schedule's next wake-up.
+	restUntil time.Duration
 	// waiting asks for the driver to be woken when a query ends.
 	waiting bool
 
 	queries
+	spares
 	slots
 	conns
 	books
@@ -76,6 +79,7 @@ func (r *run) closedLoop() bool { return r.spec.Rate == 0 && r.spec.Replay == ni
 func (r *run) execute(ctx context.Context) error {
 	running.Add(1)
 	defer running.Add(-1)
+	defer r.collectAsUsual()
 	var closeAll context.CancelFunc
 	// Connections outlive ctx for a moment, so that an interruption is not taken for the server's doing.
 	r.ctx, closeAll = context.WithCancel(context.WithoutCancel(ctx))
@@ -91,6 +95,7 @@ func (r *run) execute(ctx context.Context) error {
 	if r.exhausted && r.spec.Replay != nil && (r.spec.Replay.OneIn > 1 || r.spec.Parts > 1) {
 		r.warn("None of the clients that were kept has a query to send: lower one_in, or use fewer generators.")
 	}
+	r.openFirstSockets(ctx)
 	load.Await(r.observer)
 	r.observer.Started()
 	r.start = time.Now()
@@ -128,6 +133,7 @@ func (r *run) drive(ctx context.Context) error {
 		wake := min(r.report(now), r.reconnect(now), r.offer(now), r.watchTurn(now))
 		pause := r.pause(r.outstanding - before)
 		r.flush()
+		r.acknowledgeOwed()
 		over := r.exhausted && now >= r.end && r.outstanding == 0 && !r.spec.InTurns
 		if over || r.sourceErr != nil || now-r.spec.Timeout.Std()-time.Second > r.end {
 			r.mu.Unlock()
@@ -139,7 +145,7 @@ func (r *run) drive(ctx context.Context) error {
 		r.mu.Unlock()
 
 		if pause > 0 {
-			r.hold(pause)
+			r.hold(now, pause)
 		}
 		// Even when more is due at once, the way back leads through the alarm: the runtime looks at the
 		// sockets only when every goroutine waits.
@@ -201,11 +207,12 @@ func (r *run) followSchedule(now time.Duration) (wake time.Duration) {
 	wake = now
 	if !r.exhausted && r.next.at <= now {
 		r.poolTurn++
+		r.noteWakeUp(now)
 	}
 	for sent, skipped := 0, 0; sent < maxBurst && skipped < 100*maxBurst; r.advance() {
 		if r.exhausted || r.next.at > now {
 			r.behindSince = 0
-			return r.next.at
+			return max(r.next.at, r.restUntil)
 		}
 		if hopeless || now-r.next.at >= r.spec.Timeout.Std() {
 			r.intend(r.next.at)

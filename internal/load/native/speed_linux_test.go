@@ -3,9 +3,11 @@
 package native
 
 import (
+	"cmp"
 	"encoding/json"
 	"net"
 	"os"
+	"os/exec"
 	"runtime"
 	"strconv"
 	"syscall"
@@ -65,6 +67,21 @@ func replayOnOneCore(t *testing.T, shape load.Shape, queries func() string) (m m
 		generate(t, role)
 		syscall.Exit(0)
 	}
+	cores := twoCores(t)
+	shape.Transport = load.UDP
+	spec := load.Spec{Shape: shape, Queries: queries()}
+	_, next := child(t, t.Name(), "reflector", "taskset", "-c", cores[0])
+	next(&spec.Server)
+	m = generateOn(t, os.Args[0], cores[1], spec)
+	total := m.Outcome.Total
+	t.Logf("%d sent and %d answered of %d in %.2f s (%.0f QPS), p50 %.3f ms, p99 %.3f ms, mean burst %.1f, %.1f CPU-seconds, peak %.0f MB resident, warnings %q",
+		total.Sent, total.Answered, total.Intended, total.Seconds, total.QPS(), quantile(total, 0.5), quantile(total, 0.99),
+		m.Outcome.Burst.Mean, m.CPUSeconds, float64(m.PeakRSSBytes)/1e6, m.Outcome.Warnings)
+	return m
+}
+
+// twoCores names one core for a server and one for a generator.
+func twoCores(t *testing.T) []string {
 	var allowed unix.CPUSet
 	if err := unix.SchedGetaffinity(0, &allowed); err != nil || runtime.NumCPU() < 2 {
 		t.Skip("this needs two cores")
@@ -75,17 +92,19 @@ func replayOnOneCore(t *testing.T, shape load.Shape, queries func() string) (m m
 			cores = append(cores, strconv.Itoa(core))
 		}
 	}
-	shape.Transport = load.UDP
-	spec := load.Spec{Shape: shape, Queries: queries()}
-	_, next := child(t, t.Name(), "reflector", "taskset", "-c", cores[0])
-	next(&spec.Server)
+	return cores
+}
+
+// generateOn sends a load from a process of a test binary's, which is pinned to a core.
+func generateOn(t *testing.T, binary, core string, spec load.Spec) (m measurement) {
 	role, _ := json.Marshal(spec)
-	_, next = child(t, t.Name(), string(role), "taskset", "-c", cores[1])
-	next(&m)
-	total := m.Outcome.Total
-	t.Logf("%d sent and %d answered of %d in %.2f s (%.0f QPS), p50 %.3f ms, p99 %.3f ms, mean burst %.1f, %.1f CPU-seconds, peak %.0f MB resident, warnings %q",
-		total.Sent, total.Answered, total.Intended, total.Seconds, total.QPS(), quantile(total, 0.5), quantile(total, 0.99),
-		m.Outcome.Burst.Mean, m.CPUSeconds, float64(m.PeakRSSBytes)/1e6, m.Outcome.Warnings)
+	cmd := exec.CommandContext(t.Context(), "taskset", "-c", core, binary, "-test.run=^TestReplayHolds50000QPS$")
+	cmd.Env, cmd.Stderr = append(os.Environ(), "DNSLAB_TEST_ROLE="+string(role)), os.Stderr
+	out, err := cmd.Output()
+	if err := cmp.Or(err, json.Unmarshal(out, &m)); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	m.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	return m
 }
 
@@ -96,9 +115,8 @@ func generate(t *testing.T, specJSON string) {
 	}
 	o := send(t, spec)
 	self, _ := procfs.Self()
-	stat, _ := self.Stat()
 	status, _ := self.NewStatus()
-	_ = json.NewEncoder(os.Stdout).Encode(measurement{o, stat.CPUTime(), status.VmHWM})
+	_ = json.NewEncoder(os.Stdout).Encode(measurement{Outcome: o, PeakRSSBytes: status.VmHWM})
 }
 
 // reflectQueries is the cheapest server there is, so that the generator is what gets measured.

@@ -7,11 +7,11 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 )
 
 // streamLink is TCP or DoT: messages after their lengths, answered in any order (RFC 7766).
@@ -19,10 +19,17 @@ type streamLink struct {
 	run    *run
 	conn   *conn
 	stream net.Conn
+	inbox  *inbox
 	out    []byte
+	// foreign names the protocol of the server's first bytes, if they do not look like DNS.
+	foreign error
+	begun   bool
 }
 
 func (l *streamLink) send(batch []*query) (int, error) {
+	if len(batch) == 0 {
+		return 0, nil
+	}
 	l.out = l.out[:0]
 	for _, q := range batch {
 		l.out = appendFrame(l.out, q.wire)
@@ -36,30 +43,45 @@ func (l *streamLink) send(batch []*query) (int, error) {
 func (l *streamLink) listen() { l.run.serve(l.conn, l.read) }
 
 func (l *streamLink) read() error {
+	err := l.run.readStream(l.stream, l.inbox, l.take)
+	l.run.mu.Lock()
+	defer l.run.mu.Unlock()
+	// An answer may happen to begin as another protocol does.
+	if !l.conn.served {
+		return cmp.Or(l.foreign, err)
+	}
+	return err
+}
+
+func (l *streamLink) take(in []byte, now time.Duration) ([]byte, error) {
+	if !l.begun {
+		l.begun, l.foreign = true, foreignProtocol(in)
+	}
+	reply, rest, ok := cutFrame(in)
+	for ; ok; reply, rest, ok = cutFrame(rest) {
+		l.run.receive(l.conn, reply, now)
+	}
+	return rest, nil
+}
+
+func (l *streamLink) close() { l.stream.Close() }
+
+// taker acts on the whole messages at the front of a stream, which came at the given time, and returns the rest.
+type taker func(in []byte, now time.Duration) (rest []byte, err error)
+
+// readStream gives all that comes to take, until either fails. It takes mu itself.
+func (r *run) readStream(stream io.Reader, box *inbox, take taker) error {
 	// Small at first, since thousands of connections may be idle.
 	in := make([]byte, 0, 512)
-	var foreign error
-	for first := true; ; first = false {
-		n, err := l.stream.Read(in[len(in):cap(in)])
+	for {
+		n, ended := stream.Read(in[len(in):cap(in)])
 		in = in[:len(in)+n]
-		if first {
-			foreign = foreignProtocol(in)
-		}
 		filled := len(in) == cap(in)
 
-		now := l.run.now()
-		l.run.mu.Lock()
-		now = l.run.blind.arrival(l.conn.emptyAt, now)
-		reply, rest, ok := cutFrame(in)
-		for ; ok; reply, rest, ok = cutFrame(rest) {
-			l.run.receive(l.conn, reply, now)
-		}
-		// An answer may happen to begin as another protocol does.
-		if err != nil && !l.conn.served {
-			err = cmp.Or(foreign, err)
-		}
-		l.run.mu.Unlock()
-		if err != nil {
+		r.mu.Lock()
+		rest, broken := take(in, box.arrived)
+		r.mu.Unlock()
+		if err := cmp.Or(broken, ended); err != nil {
 			return err
 		}
 		in = append(in[:0], rest...)
@@ -69,17 +91,12 @@ func (l *streamLink) read() error {
 	}
 }
 
-func (l *streamLink) close() { l.stream.Close() }
-
 // socket is a TCP connection whose Write never waits, so that a server that stops reading cannot hold
 // up the schedule. What the kernel will not take goes into a backlog, which a goroutine works off.
 type socket struct {
 	net.Conn
-	raw syscall.RawConn
-	// gather sends all writes through the backlog, so that those of many goroutines share a system call.
-	gather bool
-	// caughtUp is called when all that came has been read, and reports whether more is awaited.
-	caughtUp func() bool
+	raw   syscall.RawConn
+	inbox *inbox
 	// unacknowledged is set from a read until the next write, which carries the ACK.
 	unacknowledged atomic.Bool
 
@@ -89,7 +106,7 @@ type socket struct {
 	drained  sync.WaitGroup
 }
 
-func dialSocket(ctx context.Context, address netip.AddrPort, caughtUp func() bool) (*socket, error) {
+func dialSocket(ctx context.Context, address netip.AddrPort, in *inbox) (*socket, error) {
 	// Without keep-alive probes, an idle connection is idle. Go sets TCP_NODELAY by itself.
 	conn, err := (&net.Dialer{KeepAlive: -1}).DialTCP(ctx, "tcp", netip.AddrPort{}, address)
 	if err != nil {
@@ -100,29 +117,39 @@ func dialSocket(ctx context.Context, address netip.AddrPort, caughtUp func() boo
 		conn.Close()
 		return nil, err
 	}
-	return &socket{Conn: conn, raw: raw, caughtUp: caughtUp}, nil
+	_ = raw.Control(stampArrivals) // fails only once closed
+	return &socket{Conn: conn, raw: raw, inbox: in}, nil
 }
 
-func (s *socket) Read(p []byte) (n int, err error) {
+func (s *socket) Read(p []byte) (int, error) {
+	if s.inbox.taken == len(s.inbox.data) {
+		if err := s.await(); err != nil {
+			return 0, err
+		}
+	}
+	return s.inbox.take(p), nil
+}
+
+// await fills the inbox.
+func (s *socket) await() (err error) {
+	var n int
 	if closed := s.raw.Read(func(fd uintptr) bool {
-		n, err = readNow(fd, p)
-		if !errors.Is(err, syscall.EAGAIN) {
-			s.unacknowledged.Store(true)
-			return true
+		n, err = s.inbox.fill(fd)
+		for errors.Is(err, syscall.EAGAIN) {
+			if !s.acknowledgeAll(fd) {
+				return false
+			}
+			n, err = s.inbox.fill(fd)
 		}
-		// Under Nagle's algorithm a server holds its next reply until the last is acknowledged. Left to
-		// the kernel, that would be by the next query or after 40 ms, and latency would be that wait.
-		if s.caughtUp() && s.unacknowledged.Swap(false) {
-			acknowledge(fd)
-		}
-		return false
+		s.unacknowledged.Store(true)
+		return true
 	}); closed != nil {
-		return 0, closed
+		return closed
 	}
-	if n == 0 && err == nil && len(p) > 0 {
-		return 0, io.EOF
+	if n == 0 && err == nil {
+		return io.EOF
 	}
-	return n, err
+	return err
 }
 
 func (s *socket) Write(p []byte) (n int, err error) {
@@ -130,10 +157,8 @@ func (s *socket) Write(p []byte) (n int, err error) {
 	defer s.mu.Unlock()
 	if !s.draining {
 		if closed := s.raw.Control(func(fd uintptr) {
-			if !s.gather {
-				s.unacknowledged.Store(false)
-				n, err = writeNow(fd, p)
-			}
+			s.unacknowledged.Store(false)
+			n, err = writeNow(fd, p)
 		}); closed != nil {
 			return 0, closed
 		}
@@ -150,7 +175,6 @@ func (s *socket) Write(p []byte) (n int, err error) {
 // drain ignores errors: the reader meets them too.
 func (s *socket) drain() {
 	for {
-		runtime.Gosched() // whoever else is about to write goes first
 		s.mu.Lock()
 		chunk := s.backlog
 		s.backlog, s.draining = nil, len(chunk) > 0

@@ -66,12 +66,50 @@ func acknowledge(fd uintptr) {
 		uintptr(unsafe.Pointer(&once)), unsafe.Sizeof(once), 0)
 }
 
-func readNow(fd uintptr, p []byte) (int, error) { return readOrWrite(unix.SYS_READ, fd, p) }
+// arrivalStamp is the control message in which the kernel says when a packet came.
+type arrivalStamp struct {
+	unix.Cmsghdr
+	unix.Timespec
+}
 
-func writeNow(fd uintptr, p []byte) (int, error) { return readOrWrite(unix.SYS_WRITE, fd, p) }
+// of returns the stamp of the message that was read, in nanoseconds of the wall clock, or zero if it has none.
+func (s *arrivalStamp) of(message *unix.Msghdr) int64 {
+	if message.Controllen == 0 {
+		return 0
+	}
+	return s.Nano()
+}
 
-func readOrWrite(call, fd uintptr, p []byte) (int, error) {
-	n, _, errno := unix.RawSyscall(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+// stampArrivals asks for a socket's arrivalStamps.
+func stampArrivals(fd uintptr) {
+	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
+}
+
+// readStamped reads a stream, and gives the stamp of the last segment that it read from.
+func readStamped(fd uintptr, p []byte) (int, int64, error) {
+	var stamp arrivalStamp
+	vector := unix.Iovec{Base: &p[0]}
+	vector.SetLen(len(p))
+	message := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&stamp))}
+	message.SetControllen(int(unsafe.Sizeof(stamp)))
+	n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&message)), 0)
+	if errno != 0 {
+		return 0, 0, errno
+	}
+	return int(n), stamp.of(&message), nil
+}
+
+// countSegments says how many segments with data a connection has received.
+func countSegments(fd uintptr) uint32 {
+	var info unix.TCPInfo
+	size := uint32(unsafe.Sizeof(info))
+	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
+		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
+	return info.Data_segs_in
+}
+
+func writeNow(fd uintptr, p []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(unix.SYS_WRITE, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
 	if errno != 0 {
 		return 0, errno
 	}

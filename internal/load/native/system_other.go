@@ -34,10 +34,15 @@ func holdProcessor(d time.Duration) bool {
 // acknowledge does nothing: only Linux lets a program send a delayed ACK early.
 func acknowledge(uintptr) {}
 
-func readNow(fd uintptr, p []byte) (int, error) {
+// stampArrivals does nothing, so replies are timed when they are read.
+func stampArrivals(uintptr) {}
+
+func readStamped(fd uintptr, p []byte) (int, int64, error) {
 	n, err := syscall.Read(int(fd), p)
-	return max(n, 0), err
+	return max(n, 0), 0, err
 }
+
+func countSegments(uintptr) uint32 { return 0 }
 
 func writeNow(fd uintptr, p []byte) (int, error) {
 	n, err := syscall.Write(int(fd), p)

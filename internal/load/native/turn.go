@@ -65,6 +65,7 @@ func (r *run) drainTurn(ctx context.Context) load.Turn {
 		if left <= 0 {
 			break
 		}
+		r.acknowledgeOwed()
 		r.waiting = true
 		r.alarm.set(left)
 		r.mu.Unlock()

@@ -1,7 +1,10 @@
 package native
 
 import (
+	"context"
 	"net"
+	"slices"
+	"time"
 
 	"dnslab/internal/load"
 )
@@ -26,4 +29,30 @@ func (r *run) dialUDP(c *conn) (link, error) {
 func (l *udpLink) bounced(err error) {
 	server := l.run.target.address(load.UDP)
 	l.run.blame("Queries to " + server.String() + " over udp came back undelivered: " + explain(err) + ".")
+}
+
+// openFirstSockets opens the sockets of the clients in a capture's first second, before the load starts. Nearly
+// every query is then a new client's, and a socket takes as long as ten queries. It takes mu itself.
+func (r *run) openFirstSockets(ctx context.Context) {
+	const mostQueries = 100_000
+	s := r.spec
+	// The timers of a socket run from when it is opened.
+	if s.Replay == nil || s.Replay.Synthetic != nil || s.Lifetime != 0 || s.IdleTimeout != 0 ||
+		!slices.Contains(transportsOf(s.Shape), load.UDP) {
+		return
+	}
+	ahead, err := openSource(ctx, s)
+	if err != nil {
+		return // the load reads the same file, and reports what is wrong with it
+	}
+	defer ahead.close()
+	for range mostQueries {
+		p, err := ahead.next()
+		if err != nil || p.at >= min(time.Second, r.end) {
+			return
+		}
+		if slot := r.slotOf(p.client); slot.transport == load.UDP && slot.conn == nil {
+			r.connect(r.newConn(slot, 0, 0), 0)
+		}
+	}
 }

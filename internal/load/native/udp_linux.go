@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"net"
@@ -26,12 +25,6 @@ type mmsghdr struct {
 type segmentOption struct {
 	unix.Cmsghdr
 	size [8]byte
-}
-
-// arrivalStamp is the control message in which the kernel says when a datagram came.
-type arrivalStamp struct {
-	unix.Cmsghdr
-	unix.Timespec
 }
 
 // datagramBuffers serves all of a run's sockets, under its lock.
@@ -78,12 +71,9 @@ func (r *run) newUDPLink(c *conn, socket *net.UDPConn) (link, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A closed loop pauses, and so reads its replies late.
-	if r.closedLoop() {
-		err = unix.SetsockoptInt(l.fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1)
-	}
+	stampArrivals(uintptr(l.fd))
 	event := &unix.EpollEvent{Events: unix.EPOLLIN, Fd: int32(l.fd)}
-	if err := cmp.Or(err, unix.EpollCtl(r.datagrams.epoll, unix.EPOLL_CTL_ADD, l.fd, event)); err != nil {
+	if err := unix.EpollCtl(r.datagrams.epoll, unix.EPOLL_CTL_ADD, l.fd, event); err != nil {
 		unix.Close(l.fd)
 		return nil, err
 	}
@@ -214,11 +204,7 @@ func (l *udpLink) receive() bool {
 	}
 	clock := time.Now()
 	for i, m := range b.in[:n] {
-		arrived := r.clock(clock)
-		if m.Controllen != 0 {
-			// The stamp is of the wall clock, so only its age is of use.
-			arrived -= max(0, time.Duration(clock.UnixNano()-b.stamps[i].Nano()))
-		}
+		arrived := r.timeOf(b.stamps[i].of(&m.Msghdr), clock)
 		b.in[i].SetControllen(int(unsafe.Sizeof(b.stamps[i])))
 		r.receive(l.conn, b.replies[i][:m.length], arrived)
 	}
