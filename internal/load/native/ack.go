@@ -6,17 +6,19 @@ package native
 // acknowledgeAll sends the ACK for a socket that has been read to its end, if more is awaited, and reports
 // whether to read again at once. It takes mu itself.
 func (s *socket) acknowledgeAll(fd uintptr) (again bool) {
-	if !s.unacknowledged.Load() {
+	if !s.unacknowledged.Load() || s.inbox.noDelay {
 		return false
 	}
 	in, r := s.inbox, s.inbox.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	afterPause := r.blind.justEnded(in.readAt)
-	switch lone := in.pieces == 1 && in.to < r.blind.to; {
-	case in.conn.link != nil && in.conn.outstanding == 0:
+	// One segment in a whole pause may have the others behind it, which should join this batch.
+	lone := r.blind.justEnded(in.readAt) && in.pieces == 1 && in.to < r.blind.to
+	switch {
+	case in.conn.link == nil:
+	case in.conn.outstanding == 0:
 		return false
-	case afterPause && !lone:
+	case r.closedLoop() && !lone:
 		// An ACK costs as much as a write, and the driver's next write may carry it.
 		r.owed = append(r.owed, s)
 		r.alarm.ring()
@@ -24,7 +26,7 @@ func (s *socket) acknowledgeAll(fd uintptr) (again bool) {
 	}
 	s.unacknowledged.Store(false)
 	acknowledge(fd)
-	return afterPause
+	return lone
 }
 
 // acknowledgeOwed sends the ACKs that no write has carried.

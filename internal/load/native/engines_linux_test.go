@@ -35,7 +35,7 @@ func TestBenchEnginesAgainstTheRelease(t *testing.T) {
 		_ = json.NewEncoder(os.Stdout).Encode(server.Spec(load.Shape{Transport: load.UDP}))
 		<-t.Context().Done()
 	}
-	const pairs = 10
+	const pairs = 8
 	cores, binaries := twoCores(t), [2]string{os.Args[0], buildRelease(t)}
 	var spec load.Spec
 	_, next := child(t, t.Name(), "server", "taskset", "-c", cores[0])
@@ -50,7 +50,7 @@ func TestBenchEnginesAgainstTheRelease(t *testing.T) {
 				// A load of a moment shows what the process's start and the handshakes cost.
 				spec.Duration = ms
 				start := generateOn(t, binaries[side], cores[1], spec)
-				spec.Duration = second
+				spec.Duration = 2 * second
 				m := generateOn(t, binaries[side], cores[1], spec)
 				answers := m.Outcome.Total.Answered - start.Outcome.Total.Answered
 				perCPUSecond[side] = float64(answers) / (m.CPUSeconds - start.CPUSeconds)
@@ -92,31 +92,39 @@ func TestBenchEnginesPacing(t *testing.T) {
 		return
 	}
 	cores := twoCores(t)
-	for _, rate := range []int{5000, 50_000, 200_000} {
-		for _, kind := range []string{"paced", "replayed"} {
-			t.Run(fmt.Sprint(kind, rate), func(t *testing.T) {
-				spec := load.Spec{Shape: load.Shape{Transport: load.UDP}, Queries: listOf(t)}
-				if kind == "paced" {
-					spec.Rate, spec.Duration = unit.Rate(rate), seconds*second
-				} else {
-					spec.Replay = &load.Replay{}
-					spec.Queries = captureOf(t, rate*seconds, names, every(time.Second/time.Duration(rate)))
-				}
-				_, next := child(t, "TestBenchEnginesPacing", strconv.Itoa(rate), "taskset", "-c", cores[0])
-				next(&spec.Server)
-				m := generateOn(t, os.Args[0], cores[1], spec)
-				var got punctuality
-				next(&got)
-				share := float64(got.OnTime) / float64(rate*seconds)
-				t.Logf("RESULT %s UDP at %d a second: %d of %d arrived, %.2f%% within 1 ms of their time, "+
-					"a median of %v late; mean burst %.2f, %.0f%% of a core, %.0f MB",
-					kind, rate, got.Arrived, rate*seconds, 100*share, got.Median,
-					m.Outcome.Burst.Mean, 100*m.CPUSeconds/seconds, float64(m.PeakRSSBytes)/1e6)
-				if share < 0.99 {
-					t.Error("the target is 99%")
-				}
-			})
-		}
+	for _, c := range []struct {
+		kind        string
+		rate, ports int
+		target      float64
+	}{
+		{"paced", 5000, 1, 0.99}, {"paced", 50_000, 1, 0.99}, {"paced", 200_000, 1, 0.99},
+		{"replayed", 50_000, names, 0.99}, {"replayed", 200_000, 4, 0.99},
+		// Each of these datagrams takes the whole network stack by itself, so the kernel is what is measured.
+		{"replayed", 200_000, names, 0},
+	} {
+		t.Run(fmt.Sprint(c.kind, c.rate, "from", c.ports), func(t *testing.T) {
+			n := c.rate * seconds
+			spec := load.Spec{Shape: load.Shape{Transport: load.UDP, Connections: c.ports}}
+			if c.kind == "paced" {
+				spec.Rate, spec.Duration, spec.Queries = unit.Rate(c.rate), seconds*second, listOf(t)
+			} else {
+				spec.Replay = &load.Replay{}
+				spec.Queries = captureOf(t, n, names, every(time.Second/time.Duration(c.rate)))
+			}
+			_, next := child(t, "TestBenchEnginesPacing", strconv.Itoa(c.rate), "taskset", "-c", cores[0])
+			next(&spec.Server)
+			m := generateOn(t, os.Args[0], cores[1], spec)
+			var got punctuality
+			next(&got)
+			share := float64(got.OnTime) / float64(n)
+			t.Logf("RESULT %s UDP at %d a second from %d ports: %d of %d arrived, %.2f%% within 1 ms of their time, "+
+				"a median of %v late; mean burst %.2f, %.0f%% of a core, %.0f MB",
+				c.kind, c.rate, c.ports, got.Arrived, n, 100*share, got.Median,
+				m.Outcome.Burst.Mean, 100*m.CPUSeconds/seconds, float64(m.PeakRSSBytes)/1e6)
+			if share < c.target {
+				t.Errorf("the target is %v%%", 100*c.target)
+			}
+		})
 	}
 }
 

@@ -18,8 +18,9 @@ type inbox struct {
 	pieces, pieceSize int
 	from, to          time.Duration
 	readAt            time.Duration
-	// segments counts all that the socket has had.
+	// segments counts all that the socket has had, and noDelay says that the server waits for no ACKs.
 	segments uint32
+	noDelay  bool
 	// arrived is when the piece came that was last handed out.
 	arrived time.Duration
 }
@@ -37,8 +38,9 @@ func (in *inbox) fill(fd uintptr) (int, error) {
 	}
 	r, segments := in.run, 1
 	if r.closedLoop() { // no other pauses while it has streams
-		total := countSegments(fd)
-		segments, in.segments = int(total-in.segments), total
+		before := in.segments
+		in.segments, in.noDelay = countSegments(fd)
+		segments = int(in.segments - before)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -52,7 +54,7 @@ func (in *inbox) divide(segments int, last, now time.Duration, blind blindSpell)
 	// Under Nagle's algorithm the server sent one reply in the pause, and held the others for the ACK.
 	// They come in one segment, hard on the read that sent it.
 	const ackTakes = 100 * time.Microsecond
-	if blind.from < in.to && in.to < blind.to && blind.to <= last && last < in.readAt+ackTakes {
+	if !in.noDelay && blind.from < in.to && in.to < blind.to && blind.to <= last && last < in.readAt+ackTakes {
 		segments = max(segments, len(in.data)/in.pieceSize)
 	}
 	in.pieces = min(max(1, segments), len(in.data))

@@ -66,3 +66,33 @@ func TestRepliesAreTimedByTheirArrival(t *testing.T) {
 		})
 	})
 }
+
+func TestOnlyAServerWithoutNagleIsTakenForOne(t *testing.T) {
+	t.Parallel()
+	together(t, []bool{false, true}, func(t *testing.T, noDelay bool) {
+		accepted := make(chan *net.TCPConn)
+		conn, err := net.Dial("tcp", serveTCP(t, func(_ int, conn *net.TCPConn) {
+			accepted <- conn
+			<-t.Context().Done()
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		server, reply, seen := <-accepted, make([]byte, 100), false
+		_ = server.SetNoDelay(noDelay)
+		raw, _ := conn.(*net.TCPConn).SyscallConn()
+		_ = raw.Control(func(fd uintptr) {
+			for i := 0; i < 5000 && !seen; i++ {
+				_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_QUICKACK, 0) // as when it sends queries
+				_, _ = server.Write(reply)
+				_, _, _ = readStamped(fd, make([]byte, 4096))
+				if i%5 == 0 {
+					acknowledge(fd)
+				}
+				_, seen = countSegments(fd)
+			}
+		})
+		equal(t, "taken to wait for no ACKs", seen, noDelay)
+	})
+}

@@ -99,13 +99,16 @@ func readStamped(fd uintptr, p []byte) (int, int64, error) {
 	return int(n), stamp.of(&message), nil
 }
 
-// countSegments says how many segments with data a connection has received.
-func countSegments(fd uintptr) uint32 {
+// countSegments says how many segments with data a connection has received, and whether they rule out Nagle's
+// algorithm, under which each short one but the first needs a segment from this side.
+func countSegments(fd uintptr) (received uint32, noDelay bool) {
+	const leastFull, inHandshake = 536, 16
 	var info unix.TCPInfo
 	size := uint32(unsafe.Sizeof(info))
 	_, _, _ = unix.RawSyscall6(unix.SYS_GETSOCKOPT, fd, unix.IPPROTO_TCP, unix.TCP_INFO,
 		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
-	return info.Data_segs_in
+	mostUnderNagle := info.Bytes_received/leastFull + uint64(info.Segs_out) + inHandshake
+	return info.Data_segs_in, uint64(info.Data_segs_in) > mostUnderNagle
 }
 
 func writeNow(fd uintptr, p []byte) (int, error) {

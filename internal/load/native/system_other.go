@@ -42,7 +42,7 @@ func readStamped(fd uintptr, p []byte) (int, int64, error) {
 	return max(n, 0), 0, err
 }
 
-func countSegments(uintptr) uint32 { return 0 }
+func countSegments(uintptr) (received uint32, noDelay bool) { return 0, false }
 
 func writeNow(fd uintptr, p []byte) (int, error) {
 	n, err := syscall.Write(int(fd), p)
