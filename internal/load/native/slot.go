@@ -38,8 +38,8 @@ type slot struct {
 type slots struct {
 	// first and last are the ends of the queue of slots that have room.
 	first, last *slot
-	// turn is how many queries in a row a slot takes, and taken how many the first has had.
-	turn, taken int
+	// share is the most queries in a row that a slot takes, and left how many the first has yet to.
+	share, left int
 
 	// all leaves out those for retries.
 	all []*slot
@@ -73,8 +73,7 @@ func (r *run) makeSlots() {
 		return
 	}
 	if r.closedLoop() && !r.spec.HoldIdle && r.spec.Pipeline == 0 && r.spec.QueriesPerConnection == 0 {
-		// Each connection's share of the window: a refill then takes one or two writes, not one for each.
-		r.turn = r.spec.InFlight / r.spec.Connections
+		r.share = r.spec.InFlight / r.spec.Connections
 	}
 	for i := range r.spec.Connections {
 		s := r.newSlot(r.spec.Transport)
@@ -127,9 +126,17 @@ func (r *run) pick() *slot {
 		return r.slotOf(r.next.client)
 	}
 	s := r.first
-	r.taken++
-	if s != nil && r.taken >= r.turn {
-		r.first, s.queued, r.taken = s.behind, false, 0
+	if s == nil {
+		return nil
+	}
+	if r.left == 0 && r.share > 1 {
+		// A refill is cut into as few equal parts as the share allows, since each takes a write.
+		room := r.spec.InFlight - r.outstanding
+		r.left = room / ((room + r.share - 1) / r.share)
+	}
+	r.left = max(0, r.left-1)
+	if r.left == 0 {
+		r.first, s.queued = s.behind, false
 	}
 	return s
 }

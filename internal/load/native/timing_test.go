@@ -111,3 +111,18 @@ func TestCollectionIsPutOffOnlyForALoadsBacklog(t *testing.T) {
 	r.collectAsUsual()
 	equal(t, "limit afterwards", debug.SetMemoryLimit(-1), limit)
 }
+
+func TestARefillIsCutIntoEqualParts(t *testing.T) {
+	r, _ := offline(t, load.Shape{Connections: 4, InFlight: 100}, true)
+	r.makeSlots()
+	taken := map[*slot]int{}
+	for _, room := range []int{38, 38, 7} {
+		for r.outstanding = 100 - room; r.outstanding < 100; r.outstanding++ {
+			s := r.pick()
+			taken[s]++
+			r.requeue(s)
+		}
+	}
+	equal(t, "queries of each", [4]int{taken[r.all[0]], taken[r.all[1]], taken[r.all[2]], taken[r.all[3]]},
+		[4]int{26, 19, 19, 19})
+}
