@@ -50,19 +50,20 @@ func TestRepliesAreAcknowledgedWhileMoreAreAwaited(t *testing.T) {
 func TestRepliesAreTimedByTheirArrival(t *testing.T) {
 	t.Parallel()
 	const stall = 2 * time.Second
-	server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
-		return loadtest.Fault{Delay: 500 * time.Millisecond}
-	}})
 	together(t, []load.Transport{load.UDP, load.TCP, load.DoT, load.DoH}, func(t *testing.T, transport load.Transport) {
 		together(t, []unit.Rate{0, 1}, func(t *testing.T, rate unit.Rate) {
+			server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
+				return loadtest.Fault{Delay: 500 * time.Millisecond}
+			}})
 			shape := load.Shape{Transport: transport, Rate: rate, InFlight: 1, Warmup: 400 * ms, Duration: 50 * ms}
 			o := sendWatched(t, server.Spec(shape), &watcher{each: func(i load.Interval) {
-				if i.Warmup {
+				if i.Warmup && i.Sent > 0 { // a stall would hold up a handshake, which does count
 					time.Sleep(stall)
 				}
 			}})
 			equal(t, "total", countsOf(o.Total), allAnswered(1))
-			within(t, "latency", o.Total.MeanLatencyMS, 500, float64(stall.Milliseconds()))
+			handshakeMS, _ := o.Connections.Handshake.QuantileMS(0.5, 0)
+			within(t, "latency", o.Total.MeanLatencyMS, 500, handshakeMS+float64(stall.Milliseconds()))
 		})
 	})
 }
