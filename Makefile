@@ -20,7 +20,7 @@ parameter = $(if $($(2)),--set "$(1)=$$$(2)")
 override RESOLVER := $(patsubst knot,knot-resolver,$(patsubst bind,bind-resolver,$(RESOLVER)))
 # Shells have a variable ENV of their own, so only make's command line counts.
 where = $(if $(filter command,$(origin ENV)),$(call flag,env,ENV)) $(call flag,runner,RUNNER)
-export LESSON ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT ENGINE FLAME_IMAGE FLAME_BINARY
+export LESSON ENV RUNNER CAPTURE RESOLVER STUDY PROFILE ONLY OUT WITHIN ENGINE FLAME_IMAGE FLAME_BINARY
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -29,10 +29,10 @@ up: export DNSLAB_BUILDING_FOR_UP := 1
 up: build ## Bring the lab up, or repair it [ENV= RUNNER= FLAME_IMAGE= FLAME_BINARY=]
 	@bin/dnslab up $(where) $(call flag,flame-image,FLAME_IMAGE) $(call flag,flame-binary,FLAME_BINARY)
 
-bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= ENGINE= RESOLVER= CAPTURE= QUERIES= HOST_SETTINGS=1]
+bench: build ## Run studies [STUDY= PROFILE= ONLY= OUT= WITHIN= ENGINE= RESOLVER= CAPTURE= QUERIES= HOST_SETTINGS=1]
 	@set -f; if [ -e "$$STUDY" ]; then set -- "$$STUDY"; else set -- $$STUDY; fi; \
 	bin/dnslab bench "$$@" $(call flag,profile,PROFILE) $(call flag,only,ONLY) $(call flag,out,OUT) \
-		$(call flag,engine,ENGINE) $(call parameter,resolver,RESOLVER) $(call parameter,capture,CAPTURE) $(call parameter,queries,QUERIES) \
+		$(call flag,within,WITHIN) $(call flag,engine,ENGINE) $(call parameter,resolver,RESOLVER) $(call parameter,capture,CAPTURE) $(call parameter,queries,QUERIES) \
 		$(if $(filter 1 yes true,$(HOST_SETTINGS)),--host-settings)
 
 demo: build ## Step through a lesson [LESSON= AUTO=1]
@@ -99,8 +99,8 @@ test-full: test-race build ## Run every test, the slow ones too
 lint: ## Run go vet, golangci-lint and shellcheck
 	scripts/lint.sh
 
-bench-lab: build ## Measure the testbed itself: its overhead, and how often it finds a false difference
-	go test -tags e2e,benchmark -count 1 -timeout 60m -v -run '^TestBenchLab' ./tests/
+bench-lab: build ## Measure the testbed itself: its overhead, its intervals, and whether pairing is biased
+	go test -tags e2e,benchmark -count 1 -timeout 3h -v -run '^TestBenchLab' ./tests/
 
 bench-engines: build ## Measure the load engines against each other
 	go test -tags e2e,benchmark -count 1 -timeout 60m -v -p 1 -run '^TestBenchEngines' ./internal/load/native ./tests/

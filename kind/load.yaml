@@ -43,7 +43,7 @@ spec:
           command: [/dnslab/dnslab-agent, keep]
           # A request gives the generator its weight against the control plane. A limit would throttle it.
           resources:
-            # A node of two cores has no room for more than two large ones.
+            # A node of two cores has no room for more than two large ones, so dnslab raises the others' weight.
             requests: {cpu: {{if .OnDemand}}50m{{else}}400m{{end}} }
           securityContext:
             allowPrivilegeEscalation: false

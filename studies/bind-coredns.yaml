@@ -23,7 +23,7 @@ setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
   - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
-  - {what: Each figure, paper: "One run of 120 s", here: "Interleaved trials (${repeats}, or ${close_repeats} where effects are small) of ${duration}, each after ${warmup} of warm-up"}
+  - {what: Each figure, paper: "One run of 120 s", here: "Repeated trials of ${duration}, each after ${warmup} of warm-up"}
   - {what: Query timeout, paper: "5 s", here: "5 s; ${stalled_timeout} on the 200-client rung, and 1 s under Flamethrower"}
   - {what: Other tuning, paper: "A tuned profile and renice, which gained nothing", here: "Left out"}
 
@@ -34,9 +34,9 @@ parameters:
   # On the 200-client rung, dnsperf's window fills with queries on connections that BIND has not
   # accepted, and opens again only as they time out. A trial must be longer than that to see any answer.
   stalled_timeout: 1s
-  repeats: 6
+  repeats: auto
   # For the scenarios whose effects are near the margin.
-  close_repeats: 7
+  close_repeats: auto
   threads: 1
   server_cores: 1
   # Far below what one core answers over DoT.
@@ -45,7 +45,7 @@ parameters:
 profiles:
   smoke: {duration: 1s, repeats: 1, close_repeats: 1, stalled_timeout: 500ms}
   quick: {}
-  paper: {duration: 120s, warmup: 5s, close_repeats: 6, stalled_timeout: 5s, threads: 4, server_cores: 4}
+  paper: {duration: 120s, warmup: 5s, stalled_timeout: 5s, threads: 4, server_cores: 4}
 
 # The tuned server and the article's dnsperf options. Each scenario gives only what differs.
 defaults:

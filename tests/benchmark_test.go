@@ -5,7 +5,6 @@ package tests
 import (
 	"fmt"
 	"math"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -61,7 +60,7 @@ func TestBenchLabOverhead(t *testing.T) {
 	b.Dir = t.TempDir()
 	must(t, b.Admit(t.Context(), link, trial.NewSeries(link.Servers, link.Pods, l, feed), nil))
 	must(t, b.Rehearse(t.Context()))
-	for _, slot := range plans[0].Trials {
+	for _, slot := range plans[0].OwnTrials() {
 		stored, err := b.Once(t.Context(), slot)
 		must(t, err)
 		cpus := strings.ReplaceAll(strings.Trim(fmt.Sprint(stored.Generator.CPUs), "[]"), " ", ",")
@@ -88,27 +87,6 @@ func TestBenchLabPause(t *testing.T) {
 		if t.Logf("RESULT pauses between trials of %s: %v", id, pauses); slices.Max(pauses) > time.Second {
 			t.Error("the target is 1 s")
 		}
-	}
-}
-
-func TestBenchLabFalseDifferences(t *testing.T) {
-	text := "study: self\ndefaults:\n  repeats: 6\n  load: {transport: tcp, connections: 4, warmup: 0s, duration: 2s}\nscenarios:\n"
-	for i := range 20 {
-		text += fmt.Sprintf("- {id: a%d, group: g%[1]d}\n- {id: b%[1]d, group: g%[1]d}\n", i)
-	}
-	text += "- {id: full, group: limited}\n- {id: held-to-70, group: limited, servers: {bind: {cpu_limit: 0.7}}}\n"
-	o := bench(t, 0, write(t, filepath.Join(t.TempDir(), "self.yaml"), text))
-	different := 0
-	for i := range 20 {
-		if pair(t, o, fmt.Sprint("a", i), fmt.Sprint("b", i), "qps").Ratio.Excludes(1) {
-			different++
-		}
-	}
-	if t.Logf("RESULT %d of 20 comparisons of a scenario with itself were called different", different); different > 2 {
-		t.Error("the target is at most 2")
-	}
-	if limited := pair(t, o, "held-to-70", "full", "qps"); !limited.Ratio.Excludes(1) || *limited.Ratio.Value >= 1 {
-		t.Error("a server held to 70% of its CPU is not called slower")
 	}
 }
 

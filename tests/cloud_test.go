@@ -175,6 +175,7 @@ func TestTwoHosts(t *testing.T) {
 	})
 
 	t.Run("instances", func(t *testing.T) { keepsInstancesApart(t, user.bench) })
+	t.Run("blocks", func(t *testing.T) { measuresSideBySide(t, user.bench) })
 
 	t.Run("the tunnels are made again", func(t *testing.T) {
 		if len(user.tunnels()) != 2 {

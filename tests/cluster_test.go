@@ -276,6 +276,7 @@ func TestExistingCluster(t *testing.T) {
 	forwarding := studyFile(t, "\n- {id: a, servers: {coredns: {plugins: import more}}, load: {target: coredns}}")
 	mentions(t, servers.dnslab(t, 2, "bench", "--out", t.TempDir(), forwarding), unsealed)
 	t.Run("instances", func(t *testing.T) { keepsInstancesApart(t, servers.bench) })
+	t.Run("blocks", func(t *testing.T) { measuresSideBySide(t, servers.bench) })
 	t.Run("its DNS", func(t *testing.T) { measureClusterDNS(t, c, servers) })
 	if diff := cmp.Diff(dns, c.dns(t)); diff != "" {
 		t.Errorf("the cluster's DNS was changed:\n%s", diff)

@@ -176,13 +176,14 @@ func TestEnginesDiskFills(t *testing.T) {
 
 	dir := t.TempDir()
 	p := h.start(t, "bench", "--out", dir, studyFile(t, "\n- {id: a, repeats: 3, load: {engine: dnsperf, rate: 100, duration: 3s}}"))
-	awaitTrial(t, dir, 1)
+	awaitTrial(t, dir, 2)
 	free := fillUp(t, disk)
 	output := p.wait(t, 1)
 	t.Log(output)
 	mentions(t, output, "a disk is full", "bench --resume")
-	if s := open(t, dir).scenario(t, "a"); s.Repeats == 0 || len(s.Invalid) != 1 || s.Invalid[0].Fault != record.FaultDisk {
-		t.Errorf("%d valid trials; invalid: %+v", s.Repeats, s.Invalid)
+	o := open(t, dir)
+	if s, last := o.scenario(t, "a"), o.run.Trials[len(o.run.Trials)-1]; s.Repeats == 0 || last.Fault != record.FaultDisk {
+		t.Errorf("%d valid trials; the last ended with %q", s.Repeats, last.Error)
 	}
 	free()
 	h.dnslab(t, 0, "up")

@@ -19,6 +19,8 @@ import (
 	"dnslab/internal/analysis"
 	"dnslab/internal/record"
 	"dnslab/internal/x/command"
+
+	"github.com/samber/lo"
 )
 
 func awaitTrial(t *testing.T, dir string, number int) {
@@ -38,11 +40,12 @@ func mentions(t *testing.T, output string, texts ...string) {
 	}
 }
 
-// wantWhole wants a finished run with one valid trial of "a" in each round.
+// wantWhole wants a finished run with one valid trial of "a" in each round, and from three rounds on, one of its twin.
 func wantWhole(t *testing.T, dir string, rounds int) outcome {
 	t.Helper()
 	o := open(t, dir)
-	if s := o.scenario(t, "a"); len(o.run.Trials)-len(s.Invalid) != rounds || s.Repeats != rounds || !s.Valid || o.run.Finished.IsZero() {
+	completed := lo.CountBy(o.run.Trials, func(trial record.Trial) bool { return trial.Error == "" })
+	if s := o.scenario(t, "a"); completed != lo.Ternary(rounds < 3, 1, 2)*rounds || s.Repeats != rounds || !s.Valid || o.run.Finished.IsZero() {
 		t.Errorf("%d trials, of which %d count; finished at %v", len(o.run.Trials), s.Repeats, o.run.Finished)
 	}
 	return o
@@ -51,15 +54,15 @@ func wantWhole(t *testing.T, dir string, rounds int) outcome {
 func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "a rún")
 	queries := write(t, filepath.Join(t.TempDir(), "queries.txt"), "test-record-1.dnslab.test A\n")
-	file := studyFile(t, "\n- {id: a, repeats: 6, load: {rate: 100, duration: 1s, queries: "+queries+"}}")
+	file := studyFile(t, "\n- {id: a, repeats: 4, load: {rate: 100, duration: 1s, queries: "+queries+"}}")
 	p := start(t, "bench", "--out", dir, file)
-	awaitTrial(t, dir, 1)
+	awaitTrial(t, dir, 2)
 	second := start(t, "bench", "--out", t.TempDir(), file)
 	mentions(t, second.wait(t, 1), "in use by", dir, fmt.Sprint("process ", p.Process.Pid))
 	must(t, p.Process.Signal(os.Interrupt))
 	mentions(t, p.wait(t, 1), "bench --resume '"+dir+"'", "Partial run")
 	stopped := open(t, dir)
-	if s := stopped.scenario(t, "a"); !s.Valid || s.Repeats == 0 || s.Repeats == 6 {
+	if s := stopped.scenario(t, "a"); !s.Valid || s.Repeats == 0 || s.Repeats == 4 {
 		t.Fatalf("valid %v, %d repeats", s.Valid, s.Repeats)
 	}
 
@@ -77,13 +80,13 @@ func TestStoppedRunKeepsItsTrialsAndGoesOn(t *testing.T) {
 	must(t, stopped.run.Save(dir))
 	write(t, queries, "test-record-1.dnslab.test A\n")
 
-	mentions(t, dnslab(t, 0, "bench", "--resume", dir, "--dry-run"), fmt.Sprint("1 scenario, ", 6-len(stopped.run.Trials), " trial"))
+	mentions(t, dnslab(t, 0, "bench", "--resume", dir, "--dry-run"), fmt.Sprint("1 scenario, ", 4-stopped.scenario(t, "a").Repeats, " trial"))
 	p = start(t, "bench", "--resume", dir)
 	awaitTrial(t, dir, len(stopped.run.Trials)+1)
 	must(t, p.Process.Kill())
 	_ = p.Wait()
 	dnslab(t, 0, "bench", "--resume", dir)
-	if whole := wantWhole(t, dir, 6); !whole.run.Trials[0].Started.Equal(stopped.run.Trials[0].Started) {
+	if whole := wantWhole(t, dir, 4); !whole.run.Trials[0].Started.Equal(stopped.run.Trials[0].Started) {
 		t.Error("the first trial was run again")
 	}
 }

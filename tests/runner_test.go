@@ -32,6 +32,7 @@ func TestDockerRunner(t *testing.T) {
 	t.Run("a shell", func(t *testing.T) { tryShell(t, h.dnslab) })
 
 	t.Run("instances", func(t *testing.T) { keepsInstancesApart(t, h.bench) })
+	t.Run("blocks", func(t *testing.T) { measuresSideBySide(t, h.bench) })
 
 	t.Run("several pods, and a round-trip time", func(t *testing.T) {
 		o := h.bench(t, 0, studyFile(t, `

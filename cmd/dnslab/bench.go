@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"strings"
+	"time"
 
+	"dnslab/internal/analysis"
 	"dnslab/internal/bench"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,7 @@ type benchFlags struct {
 	out, from, resume    string
 	set                  []string
 	dryRun, hostSettings bool
+	within               time.Duration
 }
 
 func benchCommand() *cobra.Command {
@@ -32,6 +35,7 @@ func benchCommand() *cobra.Command {
 		Example: `  dnslab bench bind-coredns --profile smoke
   dnslab bench bind-coredns --only 'coredns-*' --set repeats=10
   dnslab bench my-study.yaml --dry-run
+  dnslab bench my-study.yaml --within 5m
   dnslab bench --from results/latest
   dnslab bench --resume results/latest`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -43,7 +47,10 @@ func benchCommand() *cobra.Command {
 			if err != nil {
 				return badInput(err)
 			}
-			b.HostSettings = f.hostSettings
+			if cmd.Flags().Changed("within") && f.within <= 0 {
+				return badInput(fmt.Errorf("--within %v: give a time above zero, as in 5m", f.within))
+			}
+			b.HostSettings, b.Within, b.Unsettled = f.hostSettings, f.within, analysis.Unsettled
 			view := &benchView{bench: b, root: record.Root, repeats: f.from+f.resume != "", becomesLatest: true}
 			if f.dryRun {
 				view.dryRun(cmd.OutOrStdout(), f.resume == "")
@@ -67,6 +74,7 @@ func benchCommand() *cobra.Command {
 	flags.StringVar(&f.out, "out", "", "the run's `folder` (default results/TIME)")
 	flags.StringVar(&f.from, "from", "", "repeat the plan stored in this run's `folder`, with its seeds")
 	flags.StringVar(&f.resume, "resume", "", "continue the run in this `folder` with the trials that it lacks")
+	flags.DurationVar(&f.within, "within", 0, "the run's budget, as in 5m (default about a minute for each comparison)")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and its duration, and run nothing")
 	flags.BoolVar(&f.hostSettings, "host-settings", false, "let scenarios change machine-wide kernel settings while they run")
 	for _, name := range []string{"profile", "only", "engine", "set", "seed"} {

@@ -68,19 +68,35 @@ func (v *benchView) open(changes []string) {
 	f := v.bench.Forecast()
 	v.total = f.Trials
 	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
+	switch within := v.bench.Within; {
+	case within > 0 && f.Fixed > within:
+		v.progress.Say("The run will take longer than %v: explicit repeats and the first round take about %s.",
+			within, plan.Roughly(f.Fixed))
+	case within > 0:
+		v.progress.Say("Rounds are left out or added to end within %v.", within)
+	}
 }
 
-func (v *benchView) Starting(p *plan.Plan, slot plan.Slot, left time.Duration) {
-	round := fmt.Sprintf("%s, round %d of %d", p.Study, slot.Round, p.Trials[len(p.Trials)-1].Round)
+func (v *benchView) Starting(p *plan.Plan, block plan.Block, left time.Duration) {
+	planned := p.Trials[len(p.Trials)-1].Round
+	round := fmt.Sprintf("%s, round %d of %d", p.Study, block.Round, planned)
+	if block.Round > planned {
+		round = fmt.Sprintf("%s, round %d, for what is not yet settled", p.Study, block.Round)
+	}
 	if p.Profile == plan.FirstPassProfile {
 		round = p.Study + ", first pass of shortened trials"
 	}
-	if round != v.round {
+	// Arms at once have no rows.
+	if round != v.round && block.Way != plan.AtOnce {
 		v.round = round
 		v.progress.Say("\n%s (%s left)\n%s", round, plan.Roughly(left), report.Header())
 	}
-	v.begun++
-	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, v.total, plan.Roughly(left), slot.Scenario)
+	v.begun += len(block.Arms)
+	what := block.Arms[0]
+	if block.Way != plan.Alone {
+		what = fmt.Sprintf("%d arms %s", len(block.Arms), block.Way.Words())
+	}
+	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, max(v.begun, v.total), plan.Roughly(left), what)
 	v.progress.Status(v.status)
 }
 
@@ -93,6 +109,13 @@ func (v *benchView) interval(i load.Interval) {
 }
 
 func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
+	if t.Scenario != plan.Original(t.Scenario) {
+		// The figures of a twin, or of a share of the cores, are no scenario's.
+		if t.Error != "" {
+			v.progress.Say("%s failed: %q", t.Scenario, t.Error)
+		}
+		return
+	}
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
 	own, err := soFar()
 	if err != nil {

@@ -59,6 +59,9 @@ type Step struct {
 	// effect is here without the two figures.
 	effect, here, why Finding
 	needed            int
+	// doubt says why trials at once were set aside, and unsettled that more rounds would help.
+	doubt     Finding
+	unsettled bool
 }
 
 func (e evidence) judge(claim plan.Claim) Claim {
@@ -136,13 +139,16 @@ func (e evidence) judgeOne(c *Claim) {
 	case (r == "above" || r == "below") && n == 1:
 		c.judgeLevel(scenarios[0])
 	case (r == "rising" || r == "falling") && n >= 2:
-		c.judgeOrder(scenarios)
+		e.judgeOrder(c, scenarios)
 	case slices.Contains([]string{"higher", "lower", "same", "not-higher"}, r) && n == 2:
-		step := judgeStep(c.Claim, scenarios[0], scenarios[1])
+		step := e.judgeStep(c.Claim, scenarios[0], scenarios[1])
 		c.Steps, c.Verdict, c.Here, c.Why, c.RepeatsNeeded = []Step{step}, step.Verdict, step.here, step.why, step.needed
 	default:
 		c.Why = finding.UnknownRelation.Of(r, n)
 		return
+	}
+	for _, step := range c.Steps {
+		c.Caveats = append(c.Caveats, step.doubt)
 	}
 	var losses []Finding
 	lossless := true
@@ -162,11 +168,12 @@ func (e evidence) judgeOne(c *Claim) {
 
 func isLatency(name string) bool { return metric.Named(name).Is(metric.Latency) }
 
-func judgeStep(c plan.Claim, a, b Scenario) Step {
+func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 	if qps := a.QPS.Median; qps != nil {
 		c.MarginValue = max(c.MarginValue, c.MarginPerKQPS**qps/1000)
 	}
-	r, s := ruleOf(c), Step{Paired: Pair(a, b, c.Metric), Verdict: Inconclusive}
+	r, s := ruleOf(c), Step{Verdict: Inconclusive}
+	s.Paired, s.doubt = e.compare(a, b, c.Metric, !r.absolute)
 	values := s.logRatios
 	s.effect = s.Ratio.Times()
 	// With no margin at all, a difference says as much as a ratio would.
@@ -190,6 +197,10 @@ func judgeStep(c plan.Claim, a, b Scenario) Step {
 		s.why = finding.ZeroRounds.Of()
 	default:
 		s.Verdict, s.why, s.needed = settle(values, r.decide)
+		s.unsettled = s.isUnsettled(values, r)
+	}
+	if why := e.overrules(r, a.ID, b.ID); why != nil && s.Verdict.Decided() {
+		s.Verdict, s.why = Inconclusive, why
 	}
 	// A bare 0.05 is easily taken for 5%.
 	if c.MarginValue > 0 && !s.why.Has(finding.Margin) {
@@ -207,7 +218,7 @@ func judgeStep(c plan.Claim, a, b Scenario) Step {
 }
 
 // judgeOrder gives an ordering the verdict of its weakest step.
-func (c *Claim) judgeOrder(scenarios []Scenario) {
+func (e evidence) judgeOrder(c *Claim, scenarios []Scenario) {
 	var heres, whys []Finding
 	for i := 1; i < len(scenarios); i++ {
 		step := c.Claim
@@ -216,7 +227,7 @@ func (c *Claim) judgeOrder(scenarios []Scenario) {
 		if i == 1 && c.PublishedRatio > 0 {
 			step.PublishedRatio = 1 / c.PublishedRatio
 		}
-		s := judgeStep(step, scenarios[i], scenarios[i-1])
+		s := e.judgeStep(step, scenarios[i], scenarios[i-1])
 		c.Steps, heres = append(c.Steps, s), append(heres, finding.Step.Of(s.B, s.A, s.effect))
 	}
 	c.Verdict = slices.MinFunc(c.Steps, func(a, b Step) int { return a.Verdict.compare(b.Verdict) }).Verdict

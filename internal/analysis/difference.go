@@ -79,7 +79,7 @@ func inBoth(a, b map[string]string) (inA, inB map[string]string) {
 
 func settingDifferences(a, b plan.Scenario) []Finding {
 	// These change how a scenario is shown or how well it is known, and not what it measures.
-	a.Title, a.Group, a.Repeats = b.Title, b.Group, b.Repeats
+	a.Title, a.Group, a.Repeats, a.Open = b.Title, b.Group, b.Repeats, b.Open
 	// The path follows from the target and the servers, and a run may have been stored without it.
 	a.Hops = b.Hops
 	return differences(a, b)

@@ -51,6 +51,17 @@ type Limit struct {
 // ofGenerator reports whether the generator lacked CPU.
 func (l Limit) ofGenerator() bool { return l.Kind == LimitGeneratorCPU || l.Kind == LimitSharedCPU }
 
+// outOfCPU returns LimitServerCPU or LimitGeneratorCPU if that one's cores were full, and otherwise nothing.
+func (l Limit) outOfCPU() LimitKind {
+	switch {
+	case l.Kind == LimitServerCPU || l.Kind == LimitBusyHost:
+		return LimitServerCPU
+	case l.ofGenerator():
+		return LimitGeneratorCPU
+	}
+	return ""
+}
+
 const (
 	// heldShare of the intended queries must be sent for a rate to be offered, and answered for it to be held.
 	heldShare = 0.99

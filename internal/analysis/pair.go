@@ -1,9 +1,12 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"dnslab/internal/analysis/stats"
+	"dnslab/internal/metric"
+	"dnslab/internal/plan"
 	"dnslab/internal/report/finding"
 )
 
@@ -33,6 +36,8 @@ type Paired struct {
 	A     string `json:"a"`
 	B     string `json:"b"`
 	Pairs int    `json:"pairs"`
+	// Way is how the pairs were measured. Those at once have no Difference.
+	Way plan.Way `json:"way"`
 	// Ratio is A / B, the geometric mean over the pairs. It has no value if either was ever zero or below.
 	Ratio Effect `json:"ratio"`
 	// Difference is the mean of A - B, in the metric's unit.
@@ -47,7 +52,7 @@ type Paired struct {
 
 // Pair compares two scenarios round by round, which cancels drift that is slower than a round.
 func Pair(a, b Scenario, metric string) Paired {
-	p := Paired{A: a.ID, B: b.ID}
+	p := Paired{A: a.ID, B: b.ID, Way: plan.Alone}
 	var as, bs []float64
 	others := b.Metrics[metric].Rounds
 	for _, point := range a.Metrics[metric].Rounds {
@@ -72,4 +77,35 @@ func Pair(a, b Scenario, metric string) Paired {
 		p.meanA, p.meanB = stats.Mean(stats.Logs(as)).Exp().Center, stats.Mean(stats.Logs(bs)).Exp().Center
 	}
 	return p
+}
+
+// compare is Pair, from the trials that tell most. If those at once would mislead, it says why.
+func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, doubt Finding) {
+	own, m := Pair(a, b, name), metric.Named(name)
+	if block := e.plan.BlockOf(a.ID); a.ID != b.ID && slices.Contains(block.Arms, b.ID) {
+		own.Way = block.Way
+		return own, nil
+	}
+	sharedA, sharedB := plan.Shared(a.ID), plan.Shared(b.ID)
+	if !byRatio || !m.OfSharedCores() || a.ID == b.ID || !slices.Contains(e.plan.BlockOf(sharedA).Arms, sharedB) {
+		return own, nil
+	}
+	shared := Pair(e.scenarios[sharedA], e.scenarios[sharedB], name)
+	alone, full := stats.Strict(own.logRatios).Exp(), a.Limit.outOfCPU()
+	// What one arm leaves of a shared core goes to the others, which alone they would not have had.
+	unlike := m.Is(metric.Throughput) && slices.ContainsFunc(e.plan.BlockOf(sharedA).Arms, func(id string) bool {
+		return cmp.Or(e.scenarios[plan.Original(id)].Limit.outOfCPU(), full) != full
+	})
+	switch {
+	case slices.ContainsFunc(slices.Concat(e.scenarios[sharedA].Invalid, e.scenarios[sharedB].Invalid), Trial.spoils):
+		return own, finding.SharingSpoilt.Of(a.ID, b.ID)
+	case shared.Ratio.Low == nil:
+		return own, nil
+	case full == "" || b.Limit.outOfCPU() == "" || unlike:
+		return own, finding.UnlikeLimits.Of(a.ID, b.ID)
+	case alone.Low > *shared.Ratio.High || alone.High < *shared.Ratio.Low:
+		return own, finding.SharingDisagrees.Of(a.ID, b.ID, shared.Ratio.Times())
+	}
+	shared.A, shared.B, shared.Way, shared.Difference = a.ID, b.ID, plan.AtOnce, Effect{}
+	return shared, nil
 }

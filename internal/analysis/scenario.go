@@ -185,6 +185,9 @@ func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*reco
 		examined[i].Record, examined[i].Retried = t, i+1 < len(trials) && trials[i+1].Round == t.Round
 	}
 	s := Scenario{Study: thePlan.Study, ID: planned.ID, Title: planned.Title, Profile: thePlan.Profile, PlannedRepeats: planned.Repeats, NoLoad: planned.Load.Engine == plan.NoEngine}
+	if planned.Open {
+		s.PlannedRepeats = max(s.PlannedRepeats, len(lo.UniqBy(trials, func(t *record.Trial) int { return t.Round })))
+	}
 	head := s
 	s.gather(examined)
 	if thePlan.Profile == plan.FirstPassProfile {

@@ -1,5 +1,5 @@
 // Package analysis turns stored trials into figures, diagnoses and verdicts. It is pure: the same
-// records always give the same summary. docs/method.md states its rules.
+// records always give the same summary. docs/analysis.md states its rules.
 package analysis
 
 import (
@@ -25,6 +25,7 @@ type Summary struct {
 	// Analyses holds those of which an input has a trial.
 	Analyses   []Analysis  `json:"analyses"`
 	Claims     []Claim     `json:"claims"`
+	Controls   []Control   `json:"controls"`
 	Thresholds []Threshold `json:"thresholds"`
 	Notes      []Note      `json:"notes"`
 }
@@ -39,7 +40,10 @@ type Note struct {
 
 // Summarize works out everything that a run shows, from however many trials it has so far.
 func Summarize(run *record.Run) Summary {
-	s := Summary{Format: Format, Scenarios: []Scenario{}, Skipped: []record.Skip{}, Claims: []Claim{}, Thresholds: []Threshold{}, Analyses: []Analysis{}, Notes: []Note{}}
+	s := Summary{
+		Format: Format, Scenarios: []Scenario{}, Skipped: []record.Skip{}, Analyses: []Analysis{},
+		Claims: []Claim{}, Controls: []Control{}, Thresholds: []Threshold{}, Notes: []Note{},
+	}
 	for i := range run.Plans {
 		e := evidence{plan: &run.Plans[i], scenarios: map[string]Scenario{}, skipped: map[string]string{}, analyses: map[string]Analysis{}}
 		for _, skip := range run.Skipped {
@@ -48,10 +52,17 @@ func Summarize(run *record.Run) Summary {
 				s.Skipped = append(s.Skipped, skip)
 			}
 		}
+		// Twins and arms that shared their cores give only ratios, so the summary lists none.
+		for _, slot := range e.plan.Trials {
+			if planned, ok := e.plan.Scenario(slot.Scenario); ok && slot.Round == 1 && planned.ID != plan.Original(planned.ID) {
+				e.scenarios[planned.ID] = summarizeScenario(e.plan, planned, trialsOf(run, e.plan.Study, planned.ID))
+			}
+		}
 		for _, planned := range e.plan.Scenarios {
 			_, skipped := e.skipped[planned.ID]
 			if trials := trialsOf(run, e.plan.Study, planned.ID); len(trials) > 0 {
 				scenario := summarizeScenario(e.plan, planned, trials)
+				e.addFailuresOfCopies(&scenario)
 				e.scenarios[planned.ID] = scenario
 				for _, part := range scenario.Parts {
 					e.scenarios[part.ID] = part
@@ -61,6 +72,9 @@ func Summarize(run *record.Run) Summary {
 				s.Skipped = append(s.Skipped,
 					record.Skip{Study: e.plan.Study, ID: planned.ID, Reason: finding.NotReached})
 			}
+		}
+		if e.plan.Control != "" {
+			s.Controls = append(s.Controls, e.control())
 		}
 		for _, planned := range e.plan.Analyses {
 			if a, ok := e.derive(planned); ok {

@@ -45,6 +45,10 @@ type Bench struct {
 	FirstPass []plan.Plan
 	// HostSettings lets scenarios change machine-wide kernel settings while they run.
 	HostSettings bool
+	// Within is the time that the command may take, or zero. Explicit repeats and first rounds come before it.
+	Within time.Duration
+	// Unsettled returns the pairs of arms whose comparison more rounds would help, from one study's trials.
+	Unsettled func(*record.Run) [][2]string
 	// Series is set by Admit.
 	Series *trial.Series
 
@@ -55,11 +59,12 @@ type Bench struct {
 	inputs  stamps
 	// failures counts the latest trials in a row that the lab failed in every attempt.
 	failures int
+	time     budget
 }
 
 // New begins a run of some plans, by this version of dnslab.
 func New(version string, plans []plan.Plan) *Bench {
-	return &Bench{inputs: stamps{}, Run: &record.Run{
+	return &Bench{inputs: stamps{}, time: newBudget(), Run: &record.Run{
 		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: plans,
 		Versions: map[string]string{"dnslab": version}, Scales: map[string]record.Scale{},
 	}}
@@ -82,7 +87,22 @@ func (b *Bench) Admit(ctx context.Context, lab Lab, series *trial.Series, theirs
 			}
 		}
 	}
-	return b.eachScenario(func(_ string, s plan.Scenario) error { return lab.Admit(ctx, s) })
+	if err := b.eachScenario(func(_ string, s plan.Scenario) error { return lab.Admit(ctx, s) }); err != nil {
+		return err
+	}
+	for i := range b.Run.Plans {
+		p := &b.Run.Plans[i]
+		for _, block := range p.Blocks {
+			// All that an arm can lack beyond its scenario is room.
+			for _, s := range b.arms(p, block) {
+				if err := lab.Admit(ctx, s); err != nil {
+					p.Separate(block, "the lab has no room for a block's servers and pods")
+					break
+				}
+			}
+		}
+	}
+	return ctx.Err()
 }
 
 func (b *Bench) whySkipped(s plan.Scenario) string {
@@ -110,6 +130,21 @@ func (b *Bench) eachScenario(do func(study string, s plan.Scenario) error) error
 
 func (b *Bench) scenarios(p *plan.Plan) []plan.Scenario {
 	return slices.DeleteFunc(slices.Clone(p.Scenarios), func(s plan.Scenario) bool { return b.Run.Skips(p.Study, s.ID) })
+}
+
+// arms leaves out those that are skipped.
+func (b *Bench) arms(p *plan.Plan, block plan.Block) []plan.Scenario {
+	block.Arms = slices.DeleteFunc(slices.Clone(block.Arms), func(id string) bool { return b.Run.Skips(p.Study, id) })
+	return p.Arms(block)
+}
+
+// keep leaves running only what a plan needs.
+func (b *Bench) keep(ctx context.Context, p *plan.Plan) error {
+	all := b.scenarios(p)
+	for _, block := range p.Blocks {
+		all = append(all, b.arms(p, block)...)
+	}
+	return b.lab.Keep(ctx, all)
 }
 
 // Rehearse starts every configuration once, so that a mistake in one shows before any load. It fills in
@@ -150,7 +185,7 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 func (b *Bench) Job(study string, s plan.Scenario) trial.Job {
 	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path()}
 	if s.Own() {
-		job.Target = b.own.Target(study, s.ID)
+		job.Target = b.own.Target(study, plan.Original(s.ID))
 	}
 	return job
 }

@@ -19,7 +19,8 @@ import (
 	"dnslab/internal/study"
 )
 
-// planned gives the scenarios one trial each, unless they say otherwise, and runs each round in their order.
+// planned gives the scenarios one trial each, unless they say otherwise, and runs each round in their order,
+// with no control.
 func planned(t *testing.T, scenarios ...string) []plan.Plan {
 	t.Helper()
 	s, err := study.Parse("s.yaml", []byte("study: s\ndefaults: {repeats: 1}\nscenarios:\n- "+strings.Join(scenarios, "\n- ")), ".")
@@ -30,15 +31,16 @@ func planned(t *testing.T, scenarios ...string) []plan.Plan {
 	if err != nil {
 		t.Fatal(err)
 	}
+	p.Trials, p.Control = p.OwnTrials(), ""
 	slices.SortFunc(p.Trials, func(a, b plan.Slot) int { return cmp.Or(a.Round-b.Round, strings.Compare(a.Scenario, b.Scenario)) })
 	return []plan.Plan{p}
 }
 
 type watcher struct{ stored func() }
 
-func (watcher) Starting(*plan.Plan, plan.Slot, time.Duration) {}
-func (watcher) Retrying(int, int)                             {}
-func (watcher) Paused(bool) error                             { return nil }
+func (watcher) Starting(*plan.Plan, plan.Block, time.Duration) {}
+func (watcher) Retrying(int, int)                              {}
+func (watcher) Paused(bool) error                              { return nil }
 
 func (w watcher) Stored(record.Trial, func() (*record.Run, error)) {
 	if w.stored != nil {

@@ -7,13 +7,14 @@ import (
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/trial"
 )
 
 // Watcher follows a run.
 type Watcher interface {
-	// Starting comes before each trial, with the time that the rest of the run should take.
-	Starting(p *plan.Plan, slot plan.Slot, left time.Duration)
-	// Stored comes after each attempt. soFar reads a run of only its scenario's trials.
+	// Starting comes before each block, with the time that the rest of the run should take.
+	Starting(p *plan.Plan, block plan.Block, left time.Duration)
+	// Stored comes after each trial or failed attempt. soFar reads a run of only its scenario's trials.
 	Stored(t record.Trial, soFar func() (*record.Run, error))
 	// Retrying comes before each attempt but the first.
 	Retrying(attempt, of int)
@@ -33,14 +34,20 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 		if err := b.open(ctx, p); err != nil {
 			return fmt.Errorf("starting %s: %w", p.plan.Study, err)
 		}
-		for _, slot := range p.slots {
+		b.allot(passes[i:])
+		for _, block := range p.plan.Gather(p.slots) {
 			// The pace so far corrects the estimate, more as there is more of it.
 			pace := float64(time.Since(start)+20*time.Second) / float64(done+20*time.Second)
-			w.Starting(p.plan, slot, time.Duration(pace*float64(total-done)))
-			if err := b.fill(ctx, p, slot, w); err != nil {
+			left := time.Duration(pace * float64(total-done))
+			if done += p.plan.Takes(block); !b.affords(p.plan, block) {
+				continue
+			}
+			if err := b.run(ctx, p, block, left, w); err != nil {
 				return err
 			}
-			done += estimate(p.plan, slot)
+		}
+		if err := b.prolong(ctx, p, total-done, w); err != nil {
+			return err
 		}
 		if i < len(passes)-1 {
 			if err := w.Paused(p.provisional); err != nil {
@@ -49,6 +56,15 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 		}
 	}
 	return b.finish()
+}
+
+func (b *Bench) run(ctx context.Context, p pass, block plan.Block, left time.Duration, w Watcher) error {
+	if b.Within > 0 {
+		left = max(0, b.Within-time.Since(b.time.began))
+	}
+	w.Starting(p.plan, block, left)
+	defer b.time.book(p.plan, block, time.Now())
+	return b.fill(ctx, p, block, w)
 }
 
 func (b *Bench) finish() error {
@@ -62,7 +78,7 @@ func (b *Bench) Once(ctx context.Context, slot plan.Slot) (record.Trial, error) 
 	if err := b.open(ctx, p); err != nil {
 		return record.Trial{}, err
 	}
-	t := b.trial(ctx, p, slot)
+	t := b.trials(ctx, p, plan.Block{Way: plan.Alone, Arms: []string{slot.Scenario}, Round: slot.Round})[0]
 	if ctx.Err() != nil {
 		return t, ctx.Err()
 	}
@@ -74,7 +90,7 @@ func (b *Bench) Once(ctx context.Context, slot plan.Slot) (record.Trial, error) 
 
 // open leaves running only what a study needs, and fits its rates to the host.
 func (b *Bench) open(ctx context.Context, p pass) error {
-	if err := b.lab.Keep(ctx, b.scenarios(p.plan)); err != nil {
+	if err := b.keep(ctx, p.plan); err != nil {
 		return err
 	}
 	// A run that is continued keeps its rates.
@@ -90,9 +106,12 @@ func (b *Bench) open(ctx context.Context, p pass) error {
 	return p.run.Save(p.dir)
 }
 
-func (b *Bench) trial(ctx context.Context, p pass, slot plan.Slot) record.Trial {
-	s, _ := p.plan.Scenario(slot.Scenario)
-	job := b.Job(p.plan.Study, s)
-	job.Factor = p.run.Scales[p.plan.Study].Factor
-	return b.Series.Run(ctx, job, slot.Round, p.plan.Seed)
+func (b *Bench) trials(ctx context.Context, p pass, block plan.Block) []record.Trial {
+	var jobs []trial.Job
+	for _, s := range p.plan.Arms(block) {
+		job := b.Job(p.plan.Study, s)
+		job.Factor = p.run.Scales[p.plan.Study].Factor
+		jobs = append(jobs, job)
+	}
+	return b.Series.Run(ctx, block, jobs, p.plan.Seed)
 }

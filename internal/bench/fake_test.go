@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,15 @@ type fakeLab struct {
 	// Repair and Start fail with these.
 	unrepairable, unstartable error
 	lacks                     string
-	version                   string
+	// cramped leaves no room for a second arm.
+	cramped bool
+	version string
 
-	mu                     sync.Mutex
-	instances              map[server.ID]*fakeInstance
-	pod                    *agent.Agent
+	mu        sync.Mutex
+	instances map[server.ID]*fakeInstance
+	pods      map[int]*agent.Agent
+	// turns lists the instance that each turn went to.
+	turns                  []server.ID
 	loads, repairs, serial int
 	kept                   []string
 }
@@ -58,9 +63,7 @@ type fakeInstance struct {
 var machine = agent.Machine{ID: "fake", Cores: [][]int{{0}, {1}, {2}, {3}}}
 
 func newFakeLab(t *testing.T) *fakeLab {
-	l := &fakeLab{t: t, instances: map[server.ID]*fakeInstance{}, version: "1"}
-	l.pod = l.agent("the pod", &fakeInstance{})
-	return l
+	return &fakeLab{t: t, instances: map[server.ID]*fakeInstance{}, pods: map[int]*agent.Agent{}, version: "1"}
 }
 
 func (l *fakeLab) agent(name string, in *fakeInstance) *agent.Agent {
@@ -159,8 +162,19 @@ func (l *fakeLab) Lacks(s plan.Scenario) string {
 	return ""
 }
 
-func (l *fakeLab) Generators(context.Context, plan.Scenario) ([]*agent.Agent, error) {
-	return []*agent.Agent{l.pod}, nil
+func (l *fakeLab) Generators(_ context.Context, s plan.Scenario) ([]*agent.Agent, error) {
+	number := cmp.Or(s.Arm, &plan.Arm{}).Pod
+	if l.pods[number] == nil {
+		l.pods[number] = l.agent("a pod", &fakeInstance{})
+	}
+	return []*agent.Agent{l.pods[number]}, nil
+}
+
+func (l *fakeLab) Admit(_ context.Context, s plan.Scenario) error {
+	if l.cramped && s.Arm != nil && s.Arm.Pod > 0 {
+		return errors.New("no address is left")
+	}
+	return nil
 }
 
 func (l *fakeLab) Beside(_ context.Context, _ *agent.Agent, name string) (*agent.Agent, error) {
@@ -182,24 +196,28 @@ func (*fakeLab) SetHost(context.Context, map[string]int) error   { return nil }
 func (*fakeLab) RestoreHost(context.Context) error               { return nil }
 func (*fakeLab) Ping(context.Context) error                      { return nil }
 func (*fakeLab) Reaches(netip.Addr) error                        { return nil }
-func (*fakeLab) Admit(context.Context, plan.Scenario) error      { return nil }
 func (*fakeLab) Describe(context.Context, *record.Run) error     { return nil }
 
 // fakeAgent serves the calls that a trial makes.
 type fakeAgent struct {
-	lab    *fakeLab
-	in     *fakeInstance
-	born   time.Time
-	events []agent.Event
+	lab  *fakeLab
+	in   *fakeInstance
+	born time.Time
+	// events and aimedAt are those of its load.
+	events  chan agent.Event
+	aimedAt server.ID
+	outcome *load.Outcome
 }
 
-func (*fakeAgent) Put(agent.Chunk, *agent.None) error      { return nil }
-func (*fakeAgent) Pin(agent.Pinning, *agent.None) error    { return nil }
-func (*fakeAgent) Ask(agent.Question, *agent.Reply) error  { return nil }
-func (*fakeAgent) Prime(load.Spec, *float64) error         { return nil }
-func (*fakeAgent) Probe(agent.Probe, *record.Sample) error { return nil }
-func (*fakeAgent) EndLoad(agent.None, *agent.None) error   { return nil }
-func (*fakeAgent) EngineVersion(string, *string) error     { return nil }
+func (*fakeAgent) Put(agent.Chunk, *agent.None) error       { return nil }
+func (*fakeAgent) Pin(agent.Pinning, *agent.None) error     { return nil }
+func (*fakeAgent) Ask(agent.Question, *agent.Reply) error   { return nil }
+func (*fakeAgent) Prime(load.Spec, *float64) error          { return nil }
+func (*fakeAgent) Probe(agent.Probe, *record.Sample) error  { return nil }
+func (*fakeAgent) EndLoad(agent.None, *agent.None) error    { return nil }
+func (*fakeAgent) Clock(agent.None, *time.Duration) error   { return nil }
+func (*fakeAgent) Release(time.Duration, *agent.None) error { return nil }
+func (*fakeAgent) EngineVersion(string, *string) error      { return nil }
 
 func (a *fakeAgent) Output(_ []string, version *string) error {
 	*version = a.lab.version
@@ -214,18 +232,42 @@ func (a *fakeAgent) Status(_ agent.None, status *agent.Status) error {
 	return nil
 }
 
-func (a *fakeAgent) StartLoad(spec load.Spec, _ *agent.None) error {
+func (a *fakeAgent) StartLoad(spec load.Spec, _ *agent.None) error { return a.start(spec) }
+
+func (a *fakeAgent) HoldLoad(spec load.Spec, _ *agent.None) error {
+	return a.start(spec, agent.Event{Ready: true})
+}
+
+func (a *fakeAgent) Turn(until time.Duration, turn *load.Turn) error {
+	a.lab.mu.Lock()
+	defer a.lab.mu.Unlock()
+	if turn.At = until; until == load.LastTurn {
+		a.events <- agent.Event{Outcome: a.outcome}
+	} else {
+		a.lab.turns = append(a.lab.turns, a.aimedAt)
+	}
+	return nil
+}
+
+func (a *fakeAgent) start(spec load.Spec, first ...agent.Event) error {
 	l := a.lab
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.loads++
 	all := load.Tally{Seconds: 1, Intended: queriesPerLoad, Sent: queriesPerLoad, Answered: queriesPerLoad}
 	outcome := &load.Outcome{Total: all, Measured: all}
-	a.events = []agent.Event{{Started: true}, {Outcome: outcome}}
+	a.events, a.outcome = make(chan agent.Event, 3), outcome
+	for _, event := range append(first, agent.Event{Started: true}) {
+		a.events <- event
+	}
+	if !spec.InTurns {
+		a.events <- agent.Event{Outcome: outcome}
+	}
 	for _, in := range l.instances {
 		if in.FromPods.Address(spec.Transport) != spec.Server {
 			continue
 		}
+		a.aimedAt = in.ID
 		in.counters[counter.Queries] += queriesPerLoad
 		if l.onLoad != nil {
 			return l.onLoad(l.loads, in, outcome)
@@ -236,7 +278,11 @@ func (a *fakeAgent) StartLoad(spec load.Spec, _ *agent.None) error {
 
 func (a *fakeAgent) NextEvent(_ agent.None, event *agent.Event) error {
 	a.lab.mu.Lock()
-	defer a.lab.mu.Unlock()
-	*event, a.events = a.events[0], a.events[1:]
+	events := a.events
+	a.lab.mu.Unlock()
+	select {
+	case *event = <-events:
+	case <-a.lab.t.Context().Done():
+	}
 	return nil
 }

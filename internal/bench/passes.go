@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 )
@@ -18,6 +20,21 @@ type pass struct {
 	dir string
 	// provisional marks the pass after which every scenario has run once.
 	provisional bool
+	// open marks the one that further rounds may follow.
+	open bool
+}
+
+// read returns a run of only the stored trials of some of the plan's arms.
+func (p pass) read(ids ...string) (*record.Run, error) {
+	run := &record.Run{Plans: []plan.Plan{*p.plan}}
+	for _, id := range ids {
+		trials, err := p.run.TrialsOf(p.dir, p.plan.Study, id)
+		if err != nil {
+			return run, err
+		}
+		run.Trials = append(run.Trials, trials...)
+	}
+	return run, nil
 }
 
 // passes orders the trials. With FirstPass, every scenario of every study runs once before any is
@@ -32,12 +49,19 @@ func (b *Bench) passes() []pass {
 			first = append(first, pass{plan: short, slots: b.Slots(short), run: shortened, dir: filepath.Join(b.Dir, record.FirstPass)})
 		} else if len(b.FirstPass) > 0 {
 			round := whole
-			round.slots = slices.DeleteFunc(slices.Clone(whole.slots), func(slot plan.Slot) bool { return slot.Round > 1 })
-			first, whole.slots = append(first, round), whole.slots[len(round.slots):]
+			// One round at once shows nothing.
+			round.slots, whole.slots = lo.FilterReject(whole.slots, func(slot plan.Slot, _ int) bool {
+				return slot.Round == 1 && whole.plan.BlockOf(slot.Scenario).Way != plan.AtOnce
+			})
+			first = append(first, round)
 		}
+		// A run that had come to its end has had its further rounds, unless it is given more time.
+		ended := b.earlier != nil && b.earlier.completed != nil && !b.earlier.Finished.IsZero() && b.Within == 0
+		whole.open = (!ended || len(whole.slots) > 0) &&
+			slices.ContainsFunc(b.scenarios(whole.plan), func(s plan.Scenario) bool { return s.Open })
 		rest = append(rest, whole)
 	}
-	empty := func(p pass) bool { return len(p.slots) == 0 }
+	empty := func(p pass) bool { return len(p.slots) == 0 && !p.open }
 	if first = slices.DeleteFunc(first, empty); len(first) > 0 {
 		first[len(first)-1].provisional = true
 	}
@@ -48,16 +72,16 @@ func (b *Bench) passes() []pass {
 type Forecast struct {
 	Trials int
 	// Duration is that of all trials, and FirstPass of those up to the provisional report, if there is one.
-	Duration, FirstPass time.Duration
+	// Fixed is that of those which no budget leaves out.
+	Duration, FirstPass, Fixed time.Duration
 }
 
 // Forecast estimates the run. Before Admit, it counts the scenarios that will be skipped as well.
 func (b *Bench) Forecast() (f Forecast) {
 	for _, p := range b.passes() {
 		f.Trials += len(p.slots)
-		for _, slot := range p.slots {
-			f.Duration += estimate(p.plan, slot)
-		}
+		fixed, open := p.takes()
+		f.Duration, f.Fixed = f.Duration+fixed+open, f.Fixed+fixed
 		if p.provisional {
 			f.FirstPass = f.Duration
 		}
@@ -65,7 +89,14 @@ func (b *Bench) Forecast() (f Forecast) {
 	return f
 }
 
-func estimate(plan *plan.Plan, slot plan.Slot) time.Duration {
-	s, _ := plan.Scenario(slot.Scenario)
-	return s.Estimate()
+// takes estimates the blocks that must run, and those that a budget may leave out.
+func (p pass) takes() (fixed, open time.Duration) {
+	for _, block := range p.plan.Gather(p.slots) {
+		if mustRun(p.plan, block) {
+			fixed += p.plan.Takes(block)
+		} else {
+			open += p.plan.Takes(block)
+		}
+	}
+	return fixed, open
 }

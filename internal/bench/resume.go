@@ -7,10 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/x/secret"
+
+	"github.com/samber/lo"
 )
 
 // earlier is a stored run that a bench repeats or continues.
@@ -53,6 +56,17 @@ func Resume(version, dir string, stored *record.Run) (*Bench, error) {
 	for _, t := range stored.Trials {
 		b.earlier.completed[trialKey{t.Study, plan.Slot{Scenario: t.Scenario, Round: t.Round}}] = t.Error == ""
 	}
+	for i, p := range stored.Plans {
+		var slots []plan.Slot
+		for key := range b.earlier.completed {
+			if key.study == p.Study {
+				slots = append(slots, key.Slot)
+			}
+		}
+		for _, block := range p.Gather(slots) {
+			b.time.book(&stored.Plans[i], block, time.Now().Add(-p.Takes(block)))
+		}
+	}
 	continued := *b.earlier.Run
 	continued.Finished, continued.Versions = b.Run.Finished, b.Run.Versions
 	if continued.Scales == nil {
@@ -87,12 +101,19 @@ func (b *Bench) triedBefore(study string, slot plan.Slot) (tried, completed bool
 }
 
 // Slots returns the trials that a plan has still to run: not those of skipped scenarios, nor those
-// that an earlier command completed.
+// that an earlier command completed. Arms at once all run again if one must, since each bears on the others.
 func (b *Bench) Slots(p *plan.Plan) []plan.Slot {
-	return slices.DeleteFunc(slices.Clone(p.Trials), func(slot plan.Slot) bool {
-		_, completed := b.triedBefore(p.Study, slot)
-		return completed || b.Run.Skips(p.Study, slot.Scenario)
-	})
+	slots := slices.DeleteFunc(slices.Clone(p.Trials), func(slot plan.Slot) bool { return b.Run.Skips(p.Study, slot.Scenario) })
+	lacking := map[plan.Slot]bool{}
+	for _, slot := range slots {
+		if _, completed := b.triedBefore(p.Study, slot); !completed {
+			block := p.BlockOf(slot.Scenario)
+			for _, arm := range lo.Ternary(block.Way == plan.AtOnce, block.Arms, []string{slot.Scenario}) {
+				lacking[plan.Slot{Scenario: arm, Round: slot.Round}] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(slots, func(slot plan.Slot) bool { return !lacking[slot] })
 }
 
 // digest notes the plans that a continued run must share with its first part, since run.json may be edited.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/x/command"
@@ -17,14 +19,13 @@ const (
 	failuresInARow = 5
 )
 
-// fill runs a slot's trial, and again if it cannot be completed. Every attempt is stored, unless it
-// is interrupted. An error ends the run.
+// fill runs a block, and again if an arm cannot be completed. That arm's attempt is stored, unless it is
+// interrupted. In the end the other arms run without it. An error ends the run.
 //
-// A trial that was completed is never run again, valid or not: that would pick the lucky ones.
-func (b *Bench) fill(ctx context.Context, p pass, slot plan.Slot, w Watcher) error {
-	soFar := func() (*record.Run, error) {
-		trials, err := p.run.TrialsOf(p.dir, p.plan.Study, slot.Scenario)
-		return &record.Run{Plans: p.run.Plans, Trials: trials}, err
+// A block that was completed is never run again, valid or not: that would pick the lucky ones.
+func (b *Bench) fill(ctx context.Context, p pass, block plan.Block, w Watcher) error {
+	if len(block.Arms) == 0 || block.Way == plan.AtOnce && len(block.Arms) == 1 {
+		return nil
 	}
 	var t record.Trial
 	for attempt := 1; attempt <= attempts; attempt++ {
@@ -34,14 +35,18 @@ func (b *Bench) fill(ctx context.Context, p pass, slot plan.Slot, w Watcher) err
 		if err := b.inputs.check(p.plan); err != nil {
 			return err
 		}
-		t = b.trial(ctx, p, slot)
-		if ctx.Err() != nil && t.Error != "" {
+		trials := b.trials(ctx, p, block)
+		if t = trials[0]; ctx.Err() != nil && t.Error != "" {
 			return ctx.Err()
 		}
-		if err := p.run.Add(p.dir, t); err != nil {
-			return err
+		for _, t := range trials {
+			if err := p.run.Add(p.dir, t); err != nil {
+				return err
+			}
 		}
-		w.Stored(t, soFar)
+		for _, t := range trials {
+			w.Stored(t, func() (*record.Run, error) { return p.read(t.Scenario) })
+		}
 		if t.Error == "" {
 			b.failures = 0
 			return ctx.Err()
@@ -51,22 +56,24 @@ func (b *Bench) fill(ctx context.Context, p pass, slot plan.Slot, w Watcher) err
 		}
 		err := b.lab.Repair(ctx)
 		if err == nil {
-			err = b.lab.Keep(ctx, b.scenarios(p.plan))
+			err = b.keep(ctx, p.plan)
 		}
 		if err != nil {
 			return fmt.Errorf("the lab broke, and could not be repaired: %w\n%q repairs it", err, command.Self("up"))
 		}
 	}
-	// A continued run meets its earlier failures one after another, so they say nothing of the lab.
-	if tried, _ := b.triedBefore(p.plan.Study, slot); tried {
-		return nil
-	}
-	// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.
-	b.failures++
-	if t.Fault == record.FaultServer {
+	tried, _ := b.triedBefore(p.plan.Study, plan.Slot{Scenario: t.Scenario, Round: t.Round})
+	switch {
+	case tried:
+		// A continued run meets its earlier failures one after another, so they say nothing of the lab.
+	case t.Fault == record.FaultServer:
+		// A server that its load kills is a finding, and no reason to leave the other scenarios unmeasured.
 		b.failures = 0
-	} else if b.failures == failuresInARow {
-		return fmt.Errorf("stopped after %d trials in a row failed. The last: %s", b.failures, t.Error)
+	default:
+		if b.failures++; b.failures == failuresInARow {
+			return fmt.Errorf("stopped after %d trials in a row failed. The last: %s", b.failures, t.Error)
+		}
 	}
-	return nil
+	block.Arms = lo.Without(block.Arms, t.Scenario)
+	return b.fill(ctx, p, block, w)
 }

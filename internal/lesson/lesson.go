@@ -94,9 +94,9 @@ func (l *Lesson) pair(claim plan.Claim) (pair [2]plan.Scenario) {
 // Played is the plan of one showing: a single trial of each scenario that a step measures.
 func (l *Lesson) Played() plan.Plan {
 	p := l.Plan
-	p.Scenarios, p.Trials = slices.Clone(p.Scenarios), nil
+	p.Scenarios, p.Trials, p.Blocks, p.Unpaired, p.Control = slices.Clone(p.Scenarios), nil, nil, nil, ""
 	for i := range p.Scenarios {
-		p.Scenarios[i].Repeats = 1
+		p.Scenarios[i].Repeats, p.Scenarios[i].Open = 1, false
 	}
 	for _, step := range l.Steps {
 		if claim, measures := l.claim(step); measures {

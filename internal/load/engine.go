@@ -80,6 +80,6 @@ type TurnGiver interface {
 
 // Turn is the end of one. The server has nothing more to do for the load by then.
 type Turn struct {
-	// At is the time on the load's clock. Drain is how long a closed loop's last answers took to come.
+	// At is the time on the load's clock. Drain is how long a closed loop waited for its last answers.
 	At, Drain time.Duration
 }

@@ -58,6 +58,9 @@ func (m Metric) Is(traits Trait) bool { return m.Traits&traits != 0 }
 // OfQueries reports whether it is a latency of the load's queries, which loss would flatter.
 func (m Metric) OfQueries() bool { return m.Is(Latency) && m.Is(Pooled|OfWaits) }
 
+// OfSharedCores reports whether servers that share a core have the ratio in it that they have alone.
+func (m Metric) OfSharedCores() bool { return m.Is(Throughput|PerAnswer) && !m.Is(OfSearch|Energy) }
+
 // Named finds a metric. One that this program does not know is labelled with its name.
 func Named(name string) Metric {
 	if i := slices.IndexFunc(All, func(m Metric) bool { return m.Name == name }); i >= 0 {

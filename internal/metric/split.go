@@ -55,7 +55,7 @@ func splitBetween(c *CPU, first, last record.Sample, alone bool) *Split {
 	return s
 }
 
-// alone reports whether a process shared its cores with no other of the trial, and with no arm in turns.
+// alone reports whether a process shared its cores with no other of the trial, and with no other arm.
 func (s *Stretch) alone(p record.Process) bool {
 	pinned := 0
 	count := func(other record.Process) {
@@ -68,7 +68,7 @@ func (s *Stretch) alone(p record.Process) bool {
 	for _, server := range s.Servers {
 		count(server)
 	}
-	return pinned <= 1 && !s.Spec.InTurns
+	return pinned <= 1 && s.Block == nil
 }
 
 // partPerAnswer makes a formula of one part of the server's CPU time, in microseconds for each answer.

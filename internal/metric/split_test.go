@@ -35,7 +35,7 @@ func TestSplitOfAnAnswersCost(t *testing.T) {
 		"on another server's core": {func(t *record.Trial, _ *record.Sample) {
 			t.Servers["behind"] = record.Process{CPUs: []int{0}}
 		}, userOnly},
-		"in turns with other arms":  {func(t *record.Trial, _ *record.Sample) { t.Spec.InTurns = true }, userOnly},
+		"in turns with other arms":  {func(t *record.Trial, _ *record.Sample) { t.Block = new(plan.Block) }, userOnly},
 		"with no count of softirqs": {func(_ *record.Trial, s *record.Sample) { s.Cores.SoftIRQSeconds = 0 }, userOnly},
 		"with more softirqs than system time": {func(_ *record.Trial, s *record.Sample) { s.Cores.SoftIRQSeconds = 3 },
 			costs{user: 20, kernel: 0, softIRQ: 30}},

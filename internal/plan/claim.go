@@ -37,6 +37,20 @@ type Claim struct {
 	Note string `json:"note,omitempty"`
 }
 
+// Comparison is two ids that a claim sets against each other.
+type Comparison struct{ A, B, Metric string }
+
+// Comparisons returns those of a claim and of its parts.
+func (c Claim) Comparisons() (all []Comparison) {
+	for _, part := range c.All {
+		all = append(all, part.Comparisons()...)
+	}
+	for i := 1; i < len(c.Of) && c.All == nil; i++ {
+		all = append(all, Comparison{c.Of[i-1], c.Of[i], c.Metric})
+	}
+	return all
+}
+
 // Threshold fails the command when a scenario's figure is outside it.
 type Threshold struct {
 	Scenario string   `json:"scenario"`

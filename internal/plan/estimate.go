@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"dnslab/internal/load"
@@ -12,6 +13,8 @@ const (
 	// loadOverhead is the time around each load: configuring, draining and reading counters.
 	loadOverhead = 800 * time.Millisecond
 	restartTime  = time.Second
+	// armOverhead is for restarting the servers of one arm of a block.
+	armOverhead = 300 * time.Millisecond
 	// actorOverhead is for starting and ending an actor's programs.
 	actorOverhead = time.Second
 	// scaleTime is that of measuring the host's capacity.
@@ -46,18 +49,36 @@ func (s Scenario) Estimate() time.Duration {
 	return once
 }
 
-// Estimate returns about how long all the trials take.
-func (p Plan) Estimate() time.Duration {
-	each := map[string]time.Duration{}
-	for _, s := range p.Scenarios {
-		each[s.ID] = s.Estimate()
+// Takes returns about how long one run of a block takes.
+func (p *Plan) Takes(b Block) (total time.Duration) {
+	arms := p.Arms(b)
+	for _, s := range arms {
+		total = max(total, s.Estimate())
 	}
-	var total time.Duration
+	if b.Way == Alone {
+		return total
+	}
+	for i, s := range arms {
+		total += armOverhead
+		if b.Way == InTurns && i > 0 {
+			total += s.End().Std()
+		}
+	}
+	return total
+}
+
+// Estimate returns about how long all the trials take.
+func (p Plan) Estimate() (total time.Duration) {
 	if p.Scale != nil {
 		total = scaleTime
 	}
-	for _, trial := range p.Trials {
-		total += min(each[trial.Scenario], math.MaxInt64-total)
+	each := map[string]time.Duration{}
+	for _, b := range p.Gather(p.Trials) {
+		arms := strings.Join(b.Arms, " ")
+		if each[arms] == 0 {
+			each[arms] = p.Takes(b)
+		}
+		total += min(each[arms], math.MaxInt64-total)
 	}
 	return total
 }

@@ -28,7 +28,12 @@ type Plan struct {
 	Scale *Scale `json:"scale,omitempty"`
 	// WattsPerCore turns CPU time into energy, where the host cannot measure that.
 	WattsPerCore float64 `json:"watts_per_core,omitempty"`
-	// Trials is the order of running.
+	// Blocks holds those of several arms. Unpaired says why a scenario that a claim compares is in none.
+	Blocks   []Block   `json:"blocks,omitempty"`
+	Unpaired []Refusal `json:"unpaired,omitempty"`
+	// Control is the arm that is compared with its Twin, if there are rounds enough for that.
+	Control string `json:"control,omitempty"`
+	// Trials is the order of running. Open scenarios may get further rounds.
 	Trials []Slot `json:"trials"`
 	// Inputs holds the SHA-256 of each user's file that a scenario names.
 	Inputs map[unit.File]string `json:"inputs,omitempty"`
@@ -68,7 +73,7 @@ func (a *Analysis) UnmarshalJSON(text []byte) error {
 	return unmarshalCompact(text, (*plain)(a))
 }
 
-// Refusal says why a scenario cannot be run.
+// Refusal says why a scenario cannot be run, or paired.
 type Refusal struct {
 	ID     string `json:"id"`
 	Reason string `json:"reason"`
@@ -95,10 +100,11 @@ type Slot struct {
 	Round int `json:"round"`
 }
 
-// Scenario finds a scenario by its id.
+// Scenario finds a scenario by its id, or by that of its Twin or its Shared, which it then has.
 func (p *Plan) Scenario(id string) (Scenario, bool) {
 	for _, s := range p.Scenarios {
-		if s.ID == id {
+		if s.ID == Original(id) {
+			s.ID = id
 			return s, true
 		}
 	}

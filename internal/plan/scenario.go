@@ -19,12 +19,17 @@ type Scenario struct {
 	// Group keeps scenarios next to each other in every round, so that their pairs are close.
 	Group   string `json:"group,omitempty"`
 	Repeats int    `json:"repeats"`
+	// Open means that the study left the repeats to dnslab. An open question gets more, and a run that is
+	// short of time fewer.
+	Open bool `json:"open,omitempty"`
 	// Servers holds the full settings of each server on the path from Load.Target.
 	Servers map[string]json.RawMessage `json:"servers"`
 	// Hops names those servers in order. Format 1 may lack it, so it is read through Path.
 	Hops []string `json:"path,omitempty"`
 	// Instance says which of each of them it uses, counting from 1. Zero is the first too.
 	Instance int `json:"instance,omitempty"`
+	// Arm takes the place of Instance while the scenario is in a block.
+	Arm *Arm `json:"-"`
 	// ServerCores is how many cores the server under test, Load.Target, should have to itself.
 	ServerCores int  `json:"server_cores"`
 	Load        Load `json:"load"`
@@ -201,4 +206,10 @@ func (s Scenario) Parts() []Part {
 func Whole(id string) string {
 	whole, _, _ := strings.Cut(id, "/")
 	return whole
+}
+
+// ClosedLoop reports whether the main load is sent as fast as answers come back.
+func (s Scenario) ClosedLoop() bool {
+	l := s.Load
+	return l.Rate == 0 && s.Search == nil && l.Replay == nil && !l.HoldIdle && l.Engine != NoEngine
 }

@@ -55,7 +55,7 @@ func OpenProvisional(dir string) (*Run, error) {
 // lacks counts the scenarios of a plan that were not skipped and have no trial.
 func (r *Run) lacks(plan plan.Plan) int {
 	lacking := map[string]bool{}
-	for _, slot := range plan.Trials {
+	for _, slot := range plan.OwnTrials() {
 		if !r.Skips(plan.Study, slot.Scenario) {
 			lacking[slot.Scenario] = true
 		}

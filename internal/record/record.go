@@ -60,7 +60,7 @@ type Run struct {
 
 // Skips reports whether a scenario is one that cannot run.
 func (r *Run) Skips(studyName, id string) bool {
-	return slices.ContainsFunc(r.Skipped, func(s Skip) bool { return s.Study == studyName && s.ID == id })
+	return slices.ContainsFunc(r.Skipped, func(s Skip) bool { return s.Study == studyName && s.ID == plan.Original(id) })
 }
 
 // Completed reports whether Trials holds a slot's trial, run to its end.
@@ -102,6 +102,9 @@ type Trial struct {
 	Study    string `json:"study"`
 	Scenario string `json:"scenario"`
 	Round    int    `json:"round"`
+	// Block is set unless the trial ran alone. In turns, the times of its samples and its outcome are on
+	// a clock that ran only in its own.
+	Block *plan.Block `json:"block,omitempty"`
 	// Started and Ended enclose the load, from its start until the last answer or timeout.
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended"`

@@ -102,6 +102,7 @@ func newPage(run *record.Run, summary analysis.Summary) page {
 				s.Paragraphs = append(s.Paragraphs, note.Text.String())
 			}
 		}
+		s.Paragraphs = append(s.Paragraphs, pairing(plan, summary)...)
 		s.Figures, s.Further = figuresOf(plan, nameable(plan, summary, subjects), files)
 		s.Checks, s.Beside = thresholdTable(plan.Study, summary), setupTable(plan)
 		s.Unmeasured = unmeasuredTable(plan.Study, summary)
@@ -160,7 +161,7 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 			provisional = append(provisional, p.Study)
 		}
 		leftOut += len(p.LeftOut)
-		planned += lo.CountBy(p.Trials, func(slot plan.Slot) bool { return !run.Skips(p.Study, slot.Scenario) })
+		planned += lo.CountBy(p.OwnTrials(), func(slot plan.Slot) bool { return !run.Skips(p.Study, slot.Scenario) })
 	}
 	var all []notice
 	say := func(when, grave bool, head, format string, args ...any) {
@@ -174,7 +175,8 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	say(spoilt && measured > 0, true, "Invalid trials.", "%d of %s, left out of every figure. The report gives the reasons.", invalid, plural(attempts, "trial"))
 	say(invalid > 0 && !spoilt, false, "Trials run again.", "A fault of the lab struck %s, left out of every figure. The report gives the reasons.", plural(invalid, "trial"))
 	say(broken > 0, true, "Broken thresholds.", "%d of %d.", broken, len(summary.Thresholds))
-	say(done < planned, false, "Partial run.", "It holds %d of %s: it was stopped, or is still going.", done, plural(planned, "planned trial"))
+	say(done < planned, false, "Partial run.", "It holds %d of %s: %s.", done, plural(planned, "planned trial"),
+		lo.Ternary(run.Finished.IsZero(), "it was stopped, or is still going", "its budget left no time for the rest"))
 	say(leftOut > 0, false, "Part of the study.", "The profile or --only left out %s.", plural(leftOut, "scenario"))
 	say(len(run.EditedFiles) > 0, false, "Edited files.", "This run had edits to %s, which the report lists. Its figures may differ from those of the built-in set-up.", plural(len(run.EditedFiles), "file"))
 	say(planned == 0 && done == 0, false, "Nothing was run.", "Every scenario was skipped or left out.")

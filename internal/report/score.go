@@ -115,6 +115,9 @@ func newScore(c analysis.Claim) score {
 		between = ", then "
 	}
 	s.Measure = metric.Named(c.Metric).Label + ": " + strings.Join(c.Of, between)
+	if ways := lo.Uniq(lo.Map(c.Steps, func(s analysis.Step, _ int) string { return s.Way.Words() })); len(ways) > 0 {
+		s.Measure += "; measured " + strings.Join(ways, " and ")
+	}
 	// An ordering has no one ratio, and a latency is judged by its difference.
 	if len(c.Steps) != 1 || between != " against " || c.MarginAbsolute > 0 || c.MarginValue > 0 || c.Steps[0].Ratio.Low == nil {
 		return s

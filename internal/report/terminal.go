@@ -87,6 +87,10 @@ func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) 
 	} else if len(summary.Claims) > 0 {
 		t.scoreboard(summary.Claims)
 	}
+	for _, c := range summary.Controls {
+		fmt.Fprintln(t)
+		t.say(c.Text.String())
+	}
 	if len(summary.Thresholds) > 0 {
 		t.WriteString("\nThresholds\n\n")
 	}

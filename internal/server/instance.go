@@ -25,7 +25,11 @@ type ID struct {
 // Path returns the instances that a scenario uses, from the server under test to the last one behind it.
 func Path(s plan.Scenario) (ids []ID) {
 	for _, kind := range s.Path() {
-		ids = append(ids, ID{kind, max(0, s.Instance-1)})
+		id := ID{kind, max(0, s.Instance-1)}
+		if s.Arm != nil {
+			id.Further = s.Arm.Instances[kind]
+		}
+		ids = append(ids, id)
 	}
 	return ids
 }

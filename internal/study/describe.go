@@ -30,6 +30,12 @@ func Describe(w io.Writer, p plan.Plan) {
 	for _, r := range p.Refused {
 		fmt.Fprintf(w, "Skipped: %s: %s\n", r.ID, strings.ReplaceAll(r.Reason, "\n", "; "))
 	}
+	for _, b := range p.Blocks {
+		fmt.Fprintf(w, "Side by side, %s: %s\n", b.Way.Words(), strings.Join(b.Arms, ", "))
+	}
+	if p.Control != "" {
+		fmt.Fprintf(w, "Control: %s against its twin\n", plan.Original(p.Control))
+	}
 	for _, a := range p.Analyses {
 		fmt.Fprintf(w, "Analysis: %s (%s of %s)\n", a.ID, a.Kind, count(len(a.Of), "input"))
 	}
@@ -48,7 +54,7 @@ func Describe(w io.Writer, p plan.Plan) {
 
 // Contents counts what the plan holds, in words.
 func Contents(p plan.Plan) string {
-	parts := []string{count(len(p.Scenarios), "scenario"), count(len(p.Trials), "trial")}
+	parts := []string{count(len(p.Scenarios), "scenario"), count(len(p.OwnTrials()), "trial")}
 	if len(p.Claims) > 0 {
 		parts = append(parts, count(len(p.Claims), "claim"))
 	}
@@ -80,7 +86,7 @@ func describeLoad(s plan.Scenario) string {
 		parts[0] = "no load"
 	}
 	add(l.Rate > 0, l.Rate, "/s")
-	add(l.Rate == 0 && s.Search == nil && l.Replay == nil && !l.HoldIdle && l.Engine != plan.NoEngine, "closed loop")
+	add(s.ClosedLoop(), "closed loop")
 	if r := l.Replay; r != nil {
 		add(r.Synthetic == nil, "replay")
 		if r.Synthetic != nil {

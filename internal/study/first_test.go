@@ -20,7 +20,7 @@ func TestTheFirstPassHasEveryScenarioOfQuick(t *testing.T) {
 	var first time.Duration
 	for _, planned := range plans {
 		once := planned
-		once.Trials = slices.DeleteFunc(slices.Clone(planned.Trials), func(slot plan.Slot) bool { return slot.Round > 1 })
+		once.Trials = slices.DeleteFunc(planned.OwnTrials(), func(slot plan.Slot) bool { return slot.Round > 1 })
 		if i := slices.IndexFunc(short, func(p plan.Plan) bool { return p.Study == planned.Study }); i >= 0 {
 			once = short[i]
 		}

@@ -38,7 +38,7 @@ type fileScenario struct {
 type fileDefaults struct {
 	Group       string                     `json:"group" jsonschema_description:"Scenarios of one group run next to each other in every round."`
 	Matrix      map[string][]any           `json:"matrix" jsonschema_description:"One scenario for each combination of these values, which it uses as ${key}."`
-	Repeats     int                        `json:"repeats" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"The number of trials, with 0 to leave the scenario out. Default: 6, or 1 under smoke."`
+	Repeats     int                        `json:"repeats" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"The number of trials, with 0 to leave the scenario out. Default: auto, which is 6 and more while a claim is open, or 1 under smoke."`
 	ServerCores int                        `json:"server_cores" jsonschema:"minimum=1,maximum=1024" jsonschema_description:"Cores for the server under test alone. Default: 1."`
 	Servers     map[string]json.RawMessage `json:"servers" jsonschema_description:"Settings of the servers on the path from load.target. Those under target go to the server under test, whichever it is."`
 	Instance    int                        `json:"instance" jsonschema:"minimum=1,maximum=100" jsonschema_description:"Scenarios with different numbers have servers of their own, which are up together. Default: 1."`

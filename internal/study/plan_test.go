@@ -82,12 +82,12 @@ const minimal = "study: s\nscenarios:\n  - id: a\n    load: {}\n"
 func TestDefaults(t *testing.T) {
 	usual, _ := json.Marshal(catalog.Servers["bind"].Defaults())
 	equal(t, "scenarios", mustPlan(t, minimal, Options{}).Scenarios, []plan.Scenario{{
-		ID: "a", Repeats: 6, Hops: []string{"bind"}, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
+		ID: "a", Repeats: 6, Open: true, Hops: []string{"bind"}, ServerCores: 1, Expect: plan.Expect{Rcodes: []string{"NOERROR"}, Loss: 0.01},
 		Servers: map[string]json.RawMessage{"bind": usual},
 		Load:    plan.Load{Engine: "native", Target: "bind", Shape: load.Shape{Transport: load.UDP, Warmup: second, Duration: 3 * second, Timeout: second}},
 	}})
 	for profile, trials := range map[string]int{"smoke": 1, "quick": 6, "paper": 6} {
-		equal(t, profile, len(mustPlan(t, minimal, Options{Profile: profile}).Trials), trials)
+		equal(t, profile, len(new(mustPlan(t, minimal, Options{Profile: profile})).OwnTrials()), trials)
 	}
 }
 
@@ -240,8 +240,9 @@ scenarios: [{id: g1, group: g}, {id: x}, {id: g2, group: g}, {id: g, repeats: 2}
 `
 	firsts := map[string]bool{}
 	for seed := range uint64(40) {
-		trials := mustPlan(t, text, Options{Seed: seed}).Trials
-		equal(t, "the same seed", mustPlan(t, text, Options{Seed: seed}).Trials, trials)
+		p := mustPlan(t, text, Options{Seed: seed})
+		equal(t, "the same seed", mustPlan(t, text, Options{Seed: seed}).Trials, p.Trials)
+		trials := p.OwnTrials()
 		firsts[trials[0].Scenario] = true
 		for round := 1; round <= 4; round++ {
 			want := []string{"g", "g1", "g2", "g3", "x"}
@@ -266,7 +267,7 @@ scenarios: [{id: g1, group: g}, {id: x}, {id: g2, group: g}, {id: g, repeats: 2}
 func TestEstimate(t *testing.T) {
 	p := mustPlan(t, minimal+"  - {id: b, load: {rate: 1k}, repeats: 1}\n  - {id: c, search: {}, repeats: 1}\n", Options{})
 	search := p.Scenarios[2].Estimate()
-	equal(t, "total", p.Estimate(), 6*5800*time.Millisecond+4800*time.Millisecond+search)
+	equal(t, "total, with the twin", p.Estimate(), 2*6*5800*time.Millisecond+4800*time.Millisecond+search)
 	if search < 3*p.Scenarios[1].Estimate() {
 		t.Errorf("a search takes only %s", search)
 	}

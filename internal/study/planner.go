@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
 
 	"dnslab/internal/catalog"
@@ -43,6 +42,8 @@ type planner struct {
 	plan    plan.Plan
 	// ids holds where each scenario and sweep was named.
 	ids map[string]*node
+	// loads holds what the file says of the main load of each scenario and sweep.
+	loads map[string]*node
 	// incomplete is set when a scenario's id is not known, so that references to it cannot be checked.
 	incomplete bool
 	// filled counts the values that fill made.
@@ -88,7 +89,8 @@ func (s *Study) PlanContext(ctx context.Context, options Options) (plan.Plan, er
 	if err := p.hashInputs(); err != nil {
 		return plan.Plan{}, err
 	}
-	p.plan.Trials = order(p.plan.Scenarios, options.Seed)
+	p.pair()
+	p.plan.Order()
 	return p.plan, nil
 }
 
@@ -109,6 +111,7 @@ func (s *Study) decoder() document.Decoder {
 // resolve reads the head, the scenarios and the analyses, and returns the parameters.
 func (p *planner) resolve() scope {
 	root, parameters := p.study.root, p.parameters()
+	p.loads = map[string]*node{}
 	// The sections are decoded one item at a time, below.
 	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds", "lesson")
 	schema := *fileSchema()
@@ -158,38 +161,4 @@ func nilIfEmpty[T any](list []T) []T {
 		return nil
 	}
 	return list
-}
-
-// order interleaves the trials, so that drift hits all scenarios alike, and keeps each group
-// together, so that its pairs are close in time.
-func order(scenarios []plan.Scenario, seed uint64) []plan.Slot {
-	random := rand.New(rand.NewPCG(seed, 0))
-	var trials []plan.Slot
-	for round := 1; ; round++ {
-		var groups [][]plan.Slot
-		index := map[string]int{}
-		for _, s := range scenarios {
-			if s.Repeats < round {
-				continue
-			}
-			i, seen := index[s.Group]
-			if !seen || s.Group == "" {
-				i, groups = len(groups), append(groups, nil)
-				index[s.Group] = i
-			}
-			groups[i] = append(groups[i], plan.Slot{Scenario: s.ID, Round: round})
-		}
-		if groups == nil {
-			return trials
-		}
-		shuffle(random, groups)
-		for _, group := range groups {
-			shuffle(random, group)
-			trials = append(trials, group...)
-		}
-	}
-}
-
-func shuffle[T any](random *rand.Rand, items []T) {
-	random.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 }

@@ -19,6 +19,9 @@ import (
 
 const second = unit.Duration(time.Second)
 
+// openRepeats is as if repeats were left out, which a parameter cannot otherwise say.
+const openRepeats = "auto"
+
 // addScenarios adds one entry of the file: a scenario for each cell of its matrix and point of its sweep.
 func (p *planner) addScenarios(entry, defaults *node, parameters scope) {
 	if entry.Kind != document.Mapping {
@@ -85,6 +88,9 @@ func (p *planner) addScenario(n, own *node) []string {
 	if p.options.Profile == "smoke" {
 		file.Repeats = 1
 	}
+	if n.Has("repeats") && n.Get("repeats").Text == openRepeats {
+		n = n.Without("repeats")
+	}
 	if n.Has("search") {
 		file.Search = &plan.Search{From: 1e3, To: 1e6, Loss: 0.01, P99: second / 10, Step: second, Precision: 0.05}
 	}
@@ -105,6 +111,7 @@ func (p *planner) addScenario(n, own *node) []string {
 		Load: file.Load, ColdStart: file.ColdStart, Expect: file.Expect, Search: file.Search, Servers: map[string]json.RawMessage{},
 		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart, Instance: file.Instance,
 	}
+	s.Open, p.loads[s.ID] = !n.Has("repeats") && s.Repeats > 1, n.Get("load")
 	if len(file.Host) > 0 {
 		s.Host = file.Host
 	}

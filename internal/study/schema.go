@@ -136,6 +136,8 @@ func Schema() ([]byte, error) {
 	for _, key := range root.Properties.FromOldest() {
 		walk(key, loosen)
 	}
+	repeats := property(root, "defaults.repeats")
+	repeats.AnyOf = append(repeats.AnyOf, &jsonschema.Schema{Const: openRepeats})
 	analysis := property(root, "analyses").Items
 	for _, name := range slices.Sorted(maps.Keys(kinds.All)) {
 		rule := &jsonschema.Schema{If: &jsonschema.Schema{Properties: jsonschema.NewProperties()}, Then: &jsonschema.Schema{Properties: jsonschema.NewProperties()}}

@@ -70,10 +70,15 @@ func Check(p plan.Plan) error {
 	}
 	seen := map[plan.Slot]bool{}
 	for _, slot := range p.Trials {
-		if slot.Round < 1 || slot.Round > repeats[slot.Scenario] || seen[slot] {
+		if slot.Round < 1 || slot.Round > repeats[plan.Original(slot.Scenario)] || seen[slot] {
 			return fmt.Errorf("%s has round %d of %.100q once too often", p.Study, slot.Round, slot.Scenario)
 		}
 		seen[slot] = true
+	}
+	for _, b := range p.Blocks {
+		if err := checkBlock(p, b); err != nil {
+			return err
+		}
 	}
 	if p.Scale != nil && (repeats[p.Scale.Scenario] == 0 || p.Scale.Share < 0 || p.Scale.Share > 1) {
 		return fmt.Errorf("the scale of %s needs one of its scenarios, and a share up to 100%%", p.Study)
@@ -101,6 +106,7 @@ func checkScenario(s plan.Scenario) error {
 	}
 	delete(values, "sweep_of")
 	delete(values, "path")
+	delete(values, "open")
 	if invalid, ok := errors.AsType[*validator.ValidationError](storedSchema().Validate(values)); ok {
 		for len(invalid.Causes) > 0 {
 			invalid = invalid.Causes[0]

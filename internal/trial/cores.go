@@ -6,12 +6,10 @@ import (
 	"slices"
 
 	"dnslab/internal/agent"
-	"dnslab/internal/server"
 )
 
-// shareCores gives a scenario's servers and generators their cores, and moves all else aside.
-func (r *Series) shareCores(ctx context.Context, up *Setup) error {
-	s := up.Scenario
+// shareCores gives a block's servers and generators their cores, and moves all else aside.
+func (r *Series) shareCores(ctx context.Context, arms []*Setup) error {
 	type wants struct {
 		agent.Machine
 		server, threads int
@@ -25,28 +23,30 @@ func (r *Series) shareCores(ctx context.Context, up *Setup) error {
 		}
 		return machines[i]
 	}
-	for _, generator := range up.Generators {
-		on(generator.Machine).threads += s.Load.WithDefaults().Threads
-	}
-	for i, id := range server.Path(s) {
-		in, err := r.Servers.Locate(ctx, id)
-		if err != nil {
-			return err
+	for _, up := range arms {
+		threads := map[*wants]int{}
+		for _, generator := range up.Generators {
+			w := on(generator.Machine)
+			threads[w] += up.Scenario.Load.WithDefaults().Threads
+			w.threads = max(w.threads, threads[w])
 		}
-		up.path = append(up.path, in)
-		if i == 0 {
-			on(in.Machine).server = s.ServerCores
-		} else {
-			on(in.Machine).upstream = true
+		for i, in := range up.path {
+			if i == 0 {
+				on(in.Machine).server = up.Scenario.ServerCores
+			} else {
+				on(in.Machine).upstream = true
+			}
 		}
 	}
-	up.cores = map[string]shares{}
-	spare := map[string][]int{}
+	cores, spare := map[string]shares{}, map[string][]int{}
 	for i, w := range machines {
 		p := share(w.Cores, w.server, w.threads, w.upstream)
 		p.machine = i
-		up.cores[w.ID], spare[w.ID] = p, p.spare
-		up.warn(p.warnings...)
+		cores[w.ID], spare[w.ID] = p, p.spare
+		for _, up := range arms {
+			up.cores = cores
+			up.warn(p.warnings...)
+		}
 	}
 	return r.Servers.Confine(ctx, spare)
 }

@@ -27,8 +27,10 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 	if err != nil {
 		return err
 	}
-	if t.IdleWatts, err = idleWatts(ctx, up.Servers); err != nil {
-		return err
+	if up.Scenario.Arm == nil {
+		if t.IdleWatts, err = idleWatts(ctx, up.Servers); err != nil {
+			return err
+		}
 	}
 	watchers := []*watcher{{Running: server.Running{Agents: up.Generators}, up: up}}
 	watchers[0].CPUs = up.cpusOf(up.Generators[0])
@@ -52,7 +54,14 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 	err = up.send(loading, spec, t, observer{
 		started: func() {
 			t.Started = time.Now()
-			live.Started()
+			// A share of the cores is nothing to show.
+			if up.gate == nil {
+				live.Started()
+			}
+			if up.turns != nil {
+				samplers.Go(func() { up.turns.join(&arm{Setup: up, watchers: watchers, moments: at, abort: abort}) })
+				return
+			}
 			for _, w := range watchers {
 				samplers.Go(func() {
 					if err := w.follow(loading, ended, t.Started, at); err != nil {
@@ -63,7 +72,11 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 		},
 		interval: func(i load.Interval) {
 			live.Interval(i)
-			r.OnInterval(i)
+			if up.gate == nil {
+				r.mu.Lock()
+				defer r.mu.Unlock()
+				r.OnInterval(i)
+			}
 		},
 	})
 	t.Ended = time.Now()

@@ -40,8 +40,10 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 		if err != nil {
 			return err
 		}
-		// A cold start spares only an authority behind the server under test.
-		restarts := up.Scenario.Restart && i == 0 || up.Scenario.ColdStart && (i == 0 || !isAuthority)
+		// Two processes of one configuration differ, so a block's rounds each need new ones. That, like a cold
+		// start, spares only an authority behind the server under test.
+		s := up.Scenario
+		restarts := s.Restart && i == 0 || (s.ColdStart || s.Arm != nil) && (i == 0 || !isAuthority)
 		if behind, err = p.start(ctx, in.ID, launch, restarts && !up.Rehearsal); err != nil {
 			return err
 		}
@@ -77,7 +79,10 @@ func (path) Admit(_ context.Context, _ *agent.Agent, spec *load.Spec, _ int) err
 }
 
 func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func() error) error {
-	if err := up.prime(ctx, t); err != nil {
+	// Priming has a time limit, which arms must not share.
+	p.priming.Lock()
+	err := up.prime(ctx, t)
+	if p.priming.Unlock(); err != nil {
 		return err
 	}
 	if err := work(); err != nil {
@@ -90,7 +95,7 @@ func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func(
 		}
 	}
 	tested := up.Servers[0]
-	if t.Outcome.Total.Unanswered() == 0 || p.spoiled[tested.ID] {
+	if t.Outcome.Total.Unanswered() == 0 || p.isSpoiled(tested.ID) {
 		return nil
 	}
 	// A server that hangs keeps its process and may still give its counters, so it looks like loss.
@@ -105,7 +110,7 @@ func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func(
 // server that has limited one starts anew before the next.
 func (p path) Measure(ctx context.Context, up *Setup, t *record.Trial, send func() error) error {
 	for i, s := range up.Servers {
-		if !p.spoiled[s.ID] {
+		if !p.isSpoiled(s.ID) {
 			continue
 		}
 		s.MidTrial = true
@@ -119,8 +124,16 @@ func (p path) Measure(ctx context.Context, up *Setup, t *record.Trial, send func
 		}
 	}
 	err := send()
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for _, s := range up.Servers {
 		p.spoiled[s.ID] = t.Servers[s.Kind.Name].Counters[counter.RateLimited] > 0
 	}
 	return err
+}
+
+func (p path) isSpoiled(id server.ID) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.spoiled[id]
 }

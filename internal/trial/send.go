@@ -83,6 +83,10 @@ func (f further) send(ctx context.Context, start time.Time) (record.Load, error)
 
 // sendShared has the generators send one load between them. To the observer they are one.
 func (up *Setup) sendShared(ctx context.Context, spec load.Spec, to observer) (load.Outcome, error) {
+	if up.gate != nil {
+		outcome, _, err := up.gate.Run(ctx, agent.Share{Client: up.Generators[0].Client, Spec: spec, Observer: to})
+		return outcome, err
+	}
 	if len(up.Generators) == 1 {
 		return up.Generators[0].Run(ctx, spec, to)
 	}

@@ -37,6 +37,9 @@ type Setup struct {
 	further  []further
 	actors   []acting
 	warnings []string
+	// An arm of a block has one of these, which it shares with the others.
+	gate  *agent.Gate
+	turns *turns
 }
 
 // further is a load beside the main one, with an agent of its own in the first load pod.
@@ -85,19 +88,49 @@ func (up *Setup) warn(warnings ...string) {
 }
 
 // SetUp shares out the cores, starts the target, and hands the pods their loads and actors.
-func (r *Series) SetUp(ctx context.Context, job Job) (_ *Setup, err error) {
-	ctx, cancel := context.WithTimeout(ctx, setupLimit)
-	defer cancel()
-	up := &Setup{Job: job}
-	if up.Generators, err = r.Pods.Generators(ctx, job.Scenario); err != nil {
+func (r *Series) SetUp(ctx context.Context, job Job) (*Setup, error) {
+	arms, err := r.setUpAll(ctx, []Job{job})
+	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context, *Setup) error{r.shareCores, job.Target.Start, r.readyLoads, r.readyActors} {
-		if err := step(ctx, up); err != nil {
-			return nil, err
+	return arms[0], nil
+}
+
+// setUpAll is SetUp for the arms of a block, which get the same cores.
+func (r *Series) setUpAll(ctx context.Context, jobs []Job) (arms []*Setup, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, setupLimit)
+	defer cancel()
+	for i, job := range jobs {
+		arms = append(arms, &Setup{Job: job})
+		if err := r.locate(ctx, arms[i]); err != nil {
+			return nil, ofArm(i, err)
 		}
 	}
-	return up, nil
+	if err := r.shareCores(ctx, arms); err != nil {
+		return nil, err
+	}
+	for i, up := range arms {
+		for _, step := range []func(context.Context, *Setup) error{up.Target.Start, r.readyLoads, r.readyActors} {
+			if err := step(ctx, up); err != nil {
+				return nil, ofArm(i, err)
+			}
+		}
+	}
+	return arms, nil
+}
+
+func (r *Series) locate(ctx context.Context, up *Setup) (err error) {
+	if up.Generators, err = r.Pods.Generators(ctx, up.Scenario); err != nil {
+		return err
+	}
+	for _, id := range server.Path(up.Scenario) {
+		in, err := r.Servers.Locate(ctx, id)
+		if err != nil {
+			return err
+		}
+		up.path = append(up.path, in)
+	}
+	return nil
 }
 
 func (r *Series) readyLoads(ctx context.Context, up *Setup) (err error) {

@@ -7,7 +7,7 @@ import (
 	"hash/fnv"
 	"slices"
 	"strings"
-	"time"
+	"sync"
 
 	"dnslab/internal/agent/delay"
 	"dnslab/internal/load"
@@ -26,6 +26,9 @@ type Series struct {
 	Feed    *monitor.Feed
 	// OnInterval follows each main load.
 	OnInterval func(load.Interval)
+
+	// mu keeps the arms of a block apart, in spoiled and in OnInterval.
+	mu, priming sync.Mutex
 
 	queries map[queriesKey]queries
 	// captureRates holds the mean rate of each capture that has been read.
@@ -86,47 +89,6 @@ func (r *Series) Rehearse(ctx context.Context, job Job, versions map[string]stri
 		versions[engine], err = up.Generators[0].EngineVersion(ctx, engine)
 	}
 	return err
-}
-
-// Run runs one trial. What goes wrong is in the record, so that the run can go on.
-func (r *Series) Run(ctx context.Context, job Job, round int, seed uint64) record.Trial {
-	t := record.Trial{
-		Study: job.Study, Scenario: job.Scenario.ID, Round: round, Started: time.Now(), Ended: time.Now(),
-		Servers: map[string]record.Process{}, Fault: record.FaultSetup,
-	}
-	err := r.run(ctx, job, seed, &t)
-	if err != nil {
-		r.Servers.Reset()
-	}
-	r.host = nil
-	if err = errors.Join(err, r.Host.RestoreHost(context.WithoutCancel(ctx))); err == nil {
-		t.Fault = ""
-		return t
-	}
-	t.Error = err.Error()
-	if DiskFull(err) {
-		t.Fault = record.FaultDisk
-	}
-	return t
-}
-
-func (r *Series) run(ctx context.Context, job Job, seed uint64, t *record.Trial) error {
-	r.host = job.Scenario.Host
-	if err := r.Host.SetHost(ctx, r.host); err != nil {
-		return err
-	}
-	up, err := r.SetUp(ctx, job)
-	if err != nil {
-		return err
-	}
-	t.Warnings = up.warnings
-	return r.guard(ctx, up, t, func() error {
-		return job.Target.Around(ctx, up, t, func() error {
-			// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
-			up.sow(seed+uint64(t.Round), t.Scenario)
-			return r.delayed(ctx, up, t)
-		})
-	})
 }
 
 // delayed is offer under the scenario's round-trip time, which is either the pods' or CoreDNS's.

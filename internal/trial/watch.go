@@ -27,8 +27,11 @@ type moment struct {
 func moments(spec load.Spec, others []further) []moment {
 	// A replay with no duration ends with its capture, at any time.
 	warm, length := spec.Warmup.Std(), cmp.Or(spec.Duration.Std(), load.MaxDuration)
-	// A little early, so that the load is still on when the request arrives.
-	end := warm + length - min(150*time.Millisecond, length/4)
+	end := warm + length
+	if !spec.InTurns {
+		// A little early, so that the load is still on when the request arrives.
+		end -= min(150*time.Millisecond, length/4)
+	}
 	starts := []time.Duration{warm}
 	var ends []time.Duration
 	for _, p := range spec.Phases {
@@ -102,6 +105,10 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, erro
 			all.Pods = append(all.Pods, pod)
 		}
 	}
+	if w.up.Scenario.Arm != nil {
+		// The other arms are in it.
+		all.Joules = 0
+	}
 	return all, errors.Join(errs...)
 }
 
@@ -143,23 +150,27 @@ func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.
 		}
 		var reading sync.WaitGroup
 		if w.Config.Followed {
-			reading.Go(func() { w.read(ctx, start) })
+			reading.Go(func() { w.read(ctx, func() time.Duration { return time.Since(start) }) })
 		}
 		// A resolver's sockets are few, and come and go.
 		sample, err := w.sample(ctx, m.sockets || w.Config.Recursive)
 		if reading.Wait(); err != nil {
 			return err
 		}
-		w.record.Samples = append(w.record.Samples, sample)
-		if w.ID.Kind != "" {
-			w.feed.Resources(w.up.Study, w.up.Scenario.ID, w.ID.Kind, sample)
-		}
+		w.keep(sample)
 	}
 	return nil
 }
 
+func (w *watcher) keep(sample record.Sample) {
+	w.record.Samples = append(w.record.Samples, sample)
+	if w.ID.Kind != "" && w.up.gate == nil {
+		w.feed.Resources(w.up.Study, w.up.Scenario.ID, w.ID.Kind, sample)
+	}
+}
+
 // read gives up on a server that is too busy to answer, so that the samples keep their times.
-func (w *watcher) read(ctx context.Context, start time.Time) {
+func (w *watcher) read(ctx context.Context, clock func() time.Duration) {
 	ctx, cancel := context.WithTimeout(ctx, 900*time.Millisecond)
 	defer cancel()
 	now, err := w.Counters(ctx, w.Agents...)
@@ -167,7 +178,7 @@ func (w *watcher) read(ctx context.Context, start time.Time) {
 		return
 	}
 	grown := now.Since(w.base)
-	w.record.Readings = append(w.record.Readings, record.Reading{AtSeconds: time.Since(start).Seconds(), Counters: grown})
+	w.record.Readings = append(w.record.Readings, record.Reading{AtSeconds: clock().Seconds(), Counters: grown})
 	w.feed.Reading(w.up.Study, w.up.Scenario.ID, w.ID.Kind, grown)
 }
 
@@ -202,6 +213,11 @@ func (w *watcher) finish(start time.Time) record.Process {
 	r.Files, r.Command = w.Config.Files, w.Config.Command
 	shift := func(s *record.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
 	shift(&r.Before)
+	if n := len(r.Samples); w.up.turns != nil && n > 0 {
+		// The load's own clock has stood still since.
+		r.After.AtSeconds, r.After.Cores = r.Samples[n-1].AtSeconds, r.Samples[n-1].Cores
+		return *r
+	}
 	shift(&r.After)
 	for i := range r.Samples {
 		shift(&r.Samples[i])

@@ -15,6 +15,9 @@ import (
 const (
 	// Confidence is the level of every interval.
 	Confidence = 0.95
+	// Stopping is the level at which an interval must settle a question for rounds to stop early. Looking
+	// at the usual level after each round would call far more than one twin in twenty different.
+	Stopping = 0.999
 	// MedianSamples is the fewest values whose median has an interval.
 	MedianSamples = 6
 	// MeanSamples is the fewest values that a t interval is made from. Two would give one, but from
@@ -58,6 +61,17 @@ func Mean(values []float64) Interval {
 		return unbounded(stat.Mean(values, nil))
 	}
 	return Project(values, len(values))
+}
+
+// Strict is Mean at the level Stopping.
+func Strict(values []float64) Interval {
+	i := Mean(values)
+	if len(values) < MeanSamples {
+		return i
+	}
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(values) - 1)}
+	half := (i.High - i.Center) * t.Quantile((1+Stopping)/2) / t.Quantile((1+Confidence)/2)
+	return Interval{i.Center, i.Center - half, i.Center + half}
 }
 
 // Project gives the interval that n values with the mean and spread of these would have.

@@ -76,8 +76,20 @@ func (s *Servers) Admit(ctx context.Context, scenario plan.Scenario) error {
 			return err
 		}
 	}
+	// A cluster of the user's may have no room for a block's pods, which only starting them shows.
+	tryPods := scenario.Arm != nil && s.Environment.Load.Runner == environment.Cluster
+	if tryPods {
+		if _, err := s.pods.Generators(ctx, scenario); err != nil {
+			return err
+		}
+	}
 	for _, id := range server.Path(scenario) {
 		if catalog.Servers[id.Kind].InPod() {
+			if tryPods {
+				if _, err := s.Locate(ctx, id); err != nil {
+					return err
+				}
+			}
 			continue
 		}
 		located, err := s.Pool.Locate(id)

@@ -28,9 +28,18 @@ func loadPod(engine string) string { return cmp.Or(catalog.Can(engine).Pod, runn
 // the runner can, its own address and so its own ports.
 func (p *Pods) loadPods(s plan.Scenario) []runner.Pod {
 	name := loadPod(s.Load.Engine)
-	pods := []runner.Pod{{Name: name, Image: p.Images[name]}}
+	pod := func(i int) runner.Pod {
+		if i == 0 {
+			return runner.Pod{Name: name, Image: p.Images[name]}
+		}
+		return runner.Pod{Name: fmt.Sprint(name, "-", i+1), Image: p.Images[name], Number: i, OnDemand: true}
+	}
+	if s.Arm != nil {
+		return []runner.Pod{pod(s.Arm.Pod)}
+	}
+	pods := []runner.Pod{pod(0)}
 	for i := 1; i < s.LoadPods() && name == runner.Load; i++ {
-		pods = append(pods, runner.Pod{Name: fmt.Sprint(name, "-", i+1), Image: p.Images[name], Number: i, OnDemand: true})
+		pods = append(pods, pod(i))
 	}
 	return pods
 }

@@ -187,8 +187,7 @@ func (r *run) countAnswer(q *query, reply []byte, now time.Duration) {
 		c.trend.add(q.due, latency)
 	}
 	r.countArrival(now)
-	r.turns.answers++
-	r.turns.lastAnswer = max(r.turns.lastAnswer, now)
+	r.turns.answered(now, latency)
 	if !q.slot.used && now <= r.spec.Warmup.Std() {
 		q.slot.used = true
 		r.warmed++

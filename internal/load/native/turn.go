@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -8,9 +9,9 @@ import (
 	"dnslab/internal/load"
 )
 
-// silence is how long a closed loop waits for one more answer at the end of a turn. Those that are then
-// missing keep their places in the window, as they would in an unbroken load.
-const silence = 20 * time.Millisecond
+// leastSilence is the least that a closed loop waits for one more answer at the end of a turn. Those that are
+// then missing keep their places in the window, as they would in an unbroken load.
+const leastSilence = 20 * time.Millisecond
 
 // turns is the state of a load that is sent in turns.
 type turns struct {
@@ -20,6 +21,12 @@ type turns struct {
 	from, until time.Duration
 	answers     int64
 	lastAnswer  time.Duration
+	// slowest is the longest that any answer of the load has taken.
+	slowest time.Duration
+}
+
+func (t *turns) answered(at, latency time.Duration) {
+	t.answers, t.lastAnswer, t.slowest = t.answers+1, max(t.lastAnswer, at), max(t.slowest, latency)
 }
 
 // turnIsOver lets a load under a rate go on until no query is outstanding. An empty queue has no memory,
@@ -61,6 +68,8 @@ func (r *run) drainTurn(ctx context.Context) load.Turn {
 	t, stopped := &r.turns, r.now()
 	before := t.answers
 	for ctx.Err() == nil && r.newest != nil && r.newest.due >= t.from {
+		// A slow server must not do its work in the others' turns, where that would cost it no time.
+		silence := max(leastSilence, 2*cmp.Or(t.slowest, r.spec.Timeout.Std()/2))
 		left := max(stopped, t.lastAnswer) + silence - r.now()
 		if left <= 0 {
 			break
@@ -77,5 +86,5 @@ func (r *run) drainTurn(ctx context.Context) load.Turn {
 	if before > 0 {
 		counted = min(drain, (stopped-t.from)*time.Duration(t.answers-before)/time.Duration(before))
 	}
-	return load.Turn{At: stopped + counted, Drain: drain}
+	return load.Turn{At: stopped + counted, Drain: r.now() - stopped}
 }

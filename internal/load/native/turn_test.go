@@ -82,3 +82,13 @@ func TestALostQueryHoldsItsPlaceButNotTheTurn(t *testing.T) {
 		t.Errorf("%d answers came in the turns %v", o.Total.Answered, g.turns)
 	}
 }
+
+func TestASlowServerGainsNothingFromTheRests(t *testing.T) {
+	t.Parallel()
+	server := loadtest.Start(t, loadtest.Options{Fault: func(loadtest.Query) loadtest.Fault {
+		return loadtest.Fault{Delay: 100 * time.Millisecond}
+	}})
+	g := &giver{length: 25 * time.Millisecond, rest: 150 * time.Millisecond}
+	o := g.send(t, server.Spec(load.Shape{Transport: load.UDP, InFlight: 1, Duration: 500 * ms}))
+	within(t, "answers in half a second", float64(o.Total.Answered), 1, 5)
+}

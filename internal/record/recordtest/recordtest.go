@@ -99,7 +99,7 @@ func (l Lab) Run(plans ...plan.Plan) *record.Run {
 				continue
 			}
 			s, _ := plan.Scenario(slot.Scenario)
-			b := l.Scenarios[s.ID]
+			b := l.behaviour(s.ID)
 			drift += l.Drift * random.NormFloat64()
 			t := b.trial(s, math.Exp(drift+l.Noise*random.NormFloat64()))
 			t.Study, t.Round, t.Started = plan.Study, slot.Round, now
@@ -114,6 +114,14 @@ func (l Lab) Run(plans ...plan.Plan) *record.Run {
 	}
 	run.Finished = now
 	return run
+}
+
+// behaviour gives a twin its scenario's, unless it has its own.
+func (l Lab) behaviour(id string) Behaviour {
+	if b, ok := l.Scenarios[id]; ok {
+		return b
+	}
+	return l.Scenarios[plan.Original(id)]
 }
 
 // Trial makes one trial of a scenario, without noise.

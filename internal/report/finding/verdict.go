@@ -57,6 +57,21 @@ const (
 	YieldsNo       Kind = "The trial {%q} yields no {}."
 )
 
+// Blocks and the control.
+const (
+	Control Kind = "Control: {} against its twin, {}. {}: {}. So the smallest change that this run could see " +
+		"there is about {%}."
+	NoControl   Kind = "Control: {} and its twin have {pair} of valid trials with a figure, which give no interval."
+	TwinsDiffer Kind = "The control's two copies of one scenario differ by {}, which is more than the margin of {}: " +
+		"use a quieter host."
+	AsCopy        Kind = "As {}: {}"
+	SharingSpoilt Kind = "{} or {} had invalid trials on a shared core, so their ratio is from their trials alone."
+	UnlikeLimits  Kind = "{} and {}, or the others of their block, did not run out of the same CPU, so sharing a core would bias their ratio: " +
+		"it is from their trials alone."
+	SharingDisagrees Kind = "{} and {} had a ratio of {} on a shared core, which their trials alone rule out: " +
+		"it is from those."
+)
+
 // Thresholds.
 const (
 	NoValue        Kind = "{} has no value: {.}"

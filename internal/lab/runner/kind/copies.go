@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 	"time"
 
 	apps "k8s.io/api/apps/v1"
@@ -144,28 +143,4 @@ func (r *Runner) RemoveCopies(ctx context.Context) error {
 		err = errors.Join(err, r.cluster.Delete(ctx, endpointSlices, "kube-system", slice.Name))
 	}
 	return cmp.Or(err, listErr, r.prune(ctx, copyLabel, nil))
-}
-
-// limitCPU writes to a pod's cgroup what the kubelet does for resources.limits.cpu: a quota in each
-// 100 ms. Through the API a limit could not be lifted again without a new pod.
-func (r *Runner) limitCPU(ctx context.Context, pod core.Pod, cores float64) error {
-	const script = `
-		cd /sys/fs/cgroup/cpu 2>/dev/null || cd /sys/fs/cgroup
-		group=$(find . -type d -name "*$1*" 2>/dev/null | head -n 1)
-		cd "${group:?the container has no cgroup}"
-		if [ -e cpu.max ]; then
-			echo "${2:-max} 100000" >cpu.max
-		elif [ -n "$2" ] || [ -e cpu.cfs_quota_us ]; then
-			echo 100000 >cpu.cfs_period_us
-			echo "${2:--1}" >cpu.cfs_quota_us
-		fi`
-	quotaUS := ""
-	if cores > 0 {
-		quotaUS = fmt.Sprintf("%.0f", cores*100_000)
-	}
-	_, id, _ := strings.Cut(pod.Status.ContainerStatuses[0].ContainerID, "://")
-	if _, err := r.Engine.Run(ctx, "exec", pod.Spec.NodeName, "sh", "-ec", script, "sh", id, quotaUS); err != nil {
-		return fmt.Errorf("setting the CPU limit of %s: %w", pod.Name, err)
-	}
-	return nil
 }

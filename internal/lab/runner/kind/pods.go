@@ -59,6 +59,9 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	if pod.Name == runner.CoreDNS {
 		c.Service = coreDNSService
 	}
+	if err == nil && pod.Number > 0 {
+		err = r.weighAsFirst(ctx, found)
+	}
 	if err == nil && pod.Number >= len(nodes) {
 		err = r.giveAddress(ctx, found, w.Subnet, byte(nodeHost+pod.Number))
 	}

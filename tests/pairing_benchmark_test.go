@@ -1,0 +1,151 @@
+//go:build e2e && benchmark && linux
+
+package tests
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/stat"
+
+	"dnslab/internal/analysis"
+	"dnslab/internal/plan"
+)
+
+// quietAndNoisy runs a benchmark's first half on a quiet machine, and its second beside a burner.
+func quietAndNoisy(t *testing.T, half func(t *testing.T)) {
+	t.Run("quiet", half)
+	t.Run("noisy", func(t *testing.T) {
+		go burn(t.Context())
+		half(t)
+	})
+}
+
+// burn takes one core after another for up to 300 ms, with rests of up to a second.
+func burn(ctx context.Context) {
+	// Left locked, this thread ends with the goroutine.
+	runtime.LockOSThread()
+	for ; ctx.Err() == nil; time.Sleep(rand.N(time.Second)) {
+		var core unix.CPUSet
+		core.Set(rand.N(runtime.NumCPU()))
+		_ = unix.SchedSetaffinity(0, &core) // Unpinned, it burns all the same.
+		for end := time.Now().Add(rand.N(300 * time.Millisecond)); time.Now().Before(end); {
+			continue
+		}
+	}
+}
+
+func halfWidth(e analysis.Effect) float64 { return math.Log(*e.High / *e.Low) / 2 }
+
+// timed runs a study as a user would, with nothing set.
+func timed(t *testing.T, file string) outcome {
+	t.Helper()
+	dir, start := t.TempDir(), time.Now()
+	dnslab(t, 0, "bench", "--out", dir, file)
+	o, took := open(t, dir), time.Since(start)
+	step := o.Claims[0].Steps[0]
+	t.Logf("%v in %d rounds and %.0f s; control %v", step.Ratio.Times(), step.Pairs, took.Seconds(), o.Controls[0].Ratio.Times())
+	if took > time.Minute {
+		t.Error("the target is 60 s")
+	}
+	return o
+}
+
+// mixed returns a scenario's keys for a zone with one name of many records, which this share of the queries ask for.
+func mixed(t *testing.T, share float64) string {
+	t.Helper()
+	const queries = 10_000
+	zone, list := new(strings.Builder), new(strings.Builder)
+	zone.WriteString("$ORIGIN cost.test.\n$TTL 300\n@ SOA ns admin 1 1h 1h 1h 1h\n@ NS ns\nns A 192.0.2.1\none A 192.0.2.1\n")
+	for i := range 25 {
+		fmt.Fprintf(zone, "many A 192.0.2.%d\n", i+1)
+	}
+	for i := range queries {
+		name := "one"
+		if int(float64(i+1)*share) > int(float64(i)*share) {
+			name = "many"
+		}
+		fmt.Fprintf(list, "%s.cost.test A\n", name)
+	}
+	return fmt.Sprintf("servers: {bind: {zone_file: %s}}, load: {queries: %s}",
+		write(t, filepath.Join(t.TempDir(), "zone"), zone.String()), write(t, filepath.Join(t.TempDir(), "queries.txt"), list.String()))
+}
+
+// Every run has a pair of twins: its two sides, or where one side costs more, its control.
+func TestBenchLabIntervals(t *testing.T) {
+	const runs = 10
+	// Costs add, so the right share of dear queries makes a cost of 5%.
+	dear := bench(t, 0, comparison(t, "repeats: 10", mixed(t, 0), mixed(t, 1))).Claims[0].Steps[0].Ratio
+	share := 0.05 / (1 / *dear.Value - 1)
+	if t.Logf("RESULT dear queries run at %v, so %.1f%% of them cost 5%%", dear.Times(), 100*share); share < 0 || share > 1 {
+		t.Fatal("no share does")
+	}
+	var twins, costs []analysis.Effect
+	quietAndNoisy(t, func(t *testing.T) {
+		for range runs {
+			twins = append(twins, timed(t, comparison(t, "", "", "")).Claims[0].Steps[0].Ratio)
+			o := timed(t, comparison(t, "", mixed(t, 0), mixed(t, share)))
+			twins, costs = append(twins, o.Controls[0].Ratio), append(costs, o.Claims[0].Steps[0].Ratio)
+		}
+		widths := lo.Map(twins[len(twins)-2*runs:], func(e analysis.Effect, _ int) float64 { return halfWidth(e) })
+		slices.Sort(widths)
+		if t.Logf("RESULT the twins' median interval is ±%.1f%%", 100*widths[runs]); widths[runs] > 0.03 {
+			t.Error("the target is ±3%")
+		}
+	})
+	different := lo.CountBy(twins, func(e analysis.Effect) bool { return e.Excludes(1) })
+	if t.Logf("RESULT %d of %d twins were called different", different, len(twins)); 8*different > len(twins) {
+		t.Error("the target is at most 5 of 40")
+	}
+	found := lo.CountBy(costs, func(e analysis.Effect) bool { return *e.High < 1 })
+	mean := stat.GeometricMean(lo.Map(costs, func(e analysis.Effect, _ int) float64 { return 1 / *e.Value }), nil)
+	if t.Logf("RESULT a cost of %.1f%% was found in %d of %d runs", 100*(mean-1), found, len(costs)); 5*found < 4*len(costs) {
+		t.Error("the target is 16 of 20")
+	}
+}
+
+// Each effect is measured side by side, and in long trials alone, which naming an instance brings about.
+func TestBenchLabBias(t *testing.T) {
+	const tcp, dnsperf = "load: {transport: tcp, connections: 4}", "load: {engine: dnsperf, transport: tcp, connections: 4}"
+	const logging, dot, nsd = "servers: {bind: {query_log: file}}", "load: {transport: dot}", "load: {target: nsd}"
+	const uncached, threads = `servers: {coredns: {cache: "off"}}`, `servers: {nsd: {config: "server:\n  server-count: 4"}}`
+	quietAndNoisy(t, func(t *testing.T) {
+		for _, c := range []struct{ name, both, b string }{
+			{"log in turns", tcp, logging},
+			{"dot in turns", tcp, dot},
+			{"cache in turns", "load: {target: coredns}", uncached},
+			{"nsd in turns", tcp, nsd},
+			{"threads in turns", "load: {target: nsd, connections: 32}", threads},
+			{"log at once", dnsperf, logging},
+			{"dot at once", dnsperf, dot},
+			{"cache at once", "load: {engine: dnsperf, target: coredns}", uncached},
+			{"nsd at once", dnsperf, nsd},
+			{"threads at once", "load: {engine: dnsperf, target: nsd, connections: 32}", threads},
+			{"log under quotas", dnsperf + ", servers: {bind: {cpu_limit: 0.5}}", logging},
+			{"dot under quotas", dnsperf + ", servers: {bind: {cpu_limit: 0.5}}", dot},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				paired := timed(t, comparison(t, c.both, "", c.b))
+				long := strings.Replace(c.both, "load: {", "repeats: 10, instance: 1, load: {duration: 4s, ", 1)
+				alone := bench(t, 0, comparison(t, long, "", c.b))
+				got, want := paired.Claims[0].Steps[0], alone.Claims[0].Steps[0]
+				t.Logf("RESULT %v %s, and %v alone; a's throughput is %.2f of that alone", got.Ratio.Times(), got.Way.Words(),
+					want.Ratio.Times(), *paired.Scenarios[0].QPS.Median / *alone.Scenarios[0].QPS.Median)
+				gap := math.Abs(math.Log(*got.Ratio.Value / *want.Ratio.Value))
+				if got.Way != plan.Alone && gap > math.Hypot(halfWidth(got.Ratio), halfWidth(want.Ratio)) {
+					t.Error("the two ratios disagree")
+				}
+			})
+		}
+	})
+}
