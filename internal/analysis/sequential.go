@@ -1,10 +1,11 @@
 package analysis
 
 import (
+	"math"
+
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"math"
 )
 
 // precision is how near to its ratio a comparison is to come.

@@ -2,11 +2,6 @@ package study
 
 import (
 	"cmp"
-	"dnslab/internal/catalog"
-	"dnslab/internal/load"
-	"dnslab/internal/metric"
-	"dnslab/internal/plan"
-	"dnslab/internal/server"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -14,6 +9,12 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"dnslab/internal/catalog"
+	"dnslab/internal/load"
+	"dnslab/internal/metric"
+	"dnslab/internal/plan"
+	"dnslab/internal/server"
 )
 
 // wayFor says how two scenarios can be compared with no bias, and if only alone, why.

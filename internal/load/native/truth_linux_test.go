@@ -97,6 +97,7 @@ func timeBothWays(t *testing.T, spec load.Spec) [2]latencies {
 func serveTimed(t *testing.T, manner string) string {
 	work := func() {
 		for began := time.Now(); time.Since(began) < 8*time.Microsecond; {
+			continue
 		}
 	}
 	timed := func(query []byte, came int64) []byte {

@@ -60,7 +60,8 @@ func serveDatagrams(ctx context.Context, address string, queries *atomic.Int64) 
 	b := newBatch()
 	// Returning false waits for the next datagram, until the socket is closed.
 	return raw.Read(func(fd uintptr) bool {
-		for b.exchange(fd, queries) == batchSize {
+		for full := true; full; {
+			full = b.exchange(fd, queries) == batchSize
 		}
 		return false
 	})
