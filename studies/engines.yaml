@@ -68,7 +68,7 @@ figures:
   - id: steady-latency
     kind: percentiles
     title: Latency at that rate over UDP
-    caption: The native engine counts from when a query was due, and dnsperf from when it was sent.
+    caption: The native engine counts a query that was held up from when it was due, and dnsperf from when it was sent.
     scenarios: [steady-udp-dnsperf, steady-udp-native]
   - id: closed
     kind: bars

@@ -13,7 +13,7 @@ import (
 const (
 	// comparisonTime is what a comparison's trials get in a run with no budget, so that with the start
 	// and the report it takes a minute.
-	comparisonTime = 50 * time.Second
+	comparisonTime = 55 * time.Second
 	// endingTime is kept for the report, and for tidying the lab.
 	endingTime = 3 * time.Second
 	mostRounds = 200
