@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"syscall"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/service"
@@ -27,7 +28,7 @@ func main() {
 		case "keep":
 			err = service.Keep(agent.Dir, os.Args[2:])
 		case "serve":
-			err = service.Serve(agent.Dir, os.Stdin, os.Stdout)
+			err = serve()
 		case "internet":
 			err = hierarchy.Serve(context.Background(), agent.Dir, hierarchy.Store)
 		case "echo":
@@ -38,4 +39,13 @@ func main() {
 		fmt.Fprintln(os.Stderr, "dnslab-agent:", err)
 		os.Exit(1)
 	}
+}
+
+// serve has the runtime poll for calls. With one core, a blocking read would stop a load for up to 20 ms, until the
+// runtime noticed. Input and output may be one socket, whose mode they share.
+func serve() error {
+	if err := errors.Join(syscall.SetNonblock(0, true), syscall.SetNonblock(1, true)); err != nil {
+		return err
+	}
+	return service.Serve(agent.Dir, os.NewFile(0, "stdin"), os.NewFile(1, "stdout"))
 }
