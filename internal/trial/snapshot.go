@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/record"
 )
 
@@ -13,8 +15,26 @@ type snapshot struct {
 	samples map[*watcher]record.Sample
 }
 
+// mark is an arm as it was before a sample.
+type mark struct {
+	arm
+	records []record.Process
+}
+
+func (a *arm) mark() mark {
+	return mark{*a, lo.Map(a.watchers, func(w *watcher, _ int) record.Process { return w.record })}
+}
+
+// rewind takes back the samples since a mark, so that their moments come again.
+func (a *arm) rewind(to mark) {
+	*a = to.arm
+	for i, w := range a.watchers {
+		w.record = to.records[i]
+	}
+}
+
 // own gives a watcher's sample on the arm's clock, with what its cores did in the arm's turns. Its cgroup's
-// counters need no change, since it has nothing to do in the others'.
+// counters stay as they are, and so include what little it does in the others' turns.
 func (a *arm) own(w *watcher, now snapshot) record.Sample {
 	from, to, sample := a.sampled.samples[w], now.samples[w], now.samples[w]
 	sample.AtSeconds = a.at.Seconds()

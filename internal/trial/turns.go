@@ -21,7 +21,7 @@ const (
 	// A closed loop's window empties at the end of each turn, which is to take no more than this part of it.
 	drainsPerTurn = 10
 	// A turn that runs this far past a sample's moment is sampled while it goes on.
-	overdue = 100 * time.Millisecond
+	overdue = 10 * time.Millisecond
 )
 
 // turns lets the arms of a block send one after another, until each has had its whole load. No turn
@@ -84,7 +84,7 @@ func (t *turns) give(ctx context.Context) {
 		}
 		// The turns up to the next sample are of one length, so that none is a sliver.
 		left := behind.moments[0].at - behind.at
-		until := behind.at + left/max(1, left/length)
+		until := behind.at + left/max(1, (left+length/2)/length)
 		var drains []time.Duration
 		for _, a := range t.arms {
 			drain, err := t.turn(ctx, a, until)
@@ -119,6 +119,7 @@ func (t *turns) turn(ctx context.Context, a *arm, until time.Duration) (drain ti
 		turn, err = a.Generators[0].Turn(ctx, a.Load, until)
 		ended <- err
 	}()
+	var guesses []mark
 	for {
 		var due <-chan time.Time
 		if len(a.moments) > 0 {
@@ -128,12 +129,19 @@ func (t *turns) turn(ctx context.Context, a *arm, until time.Duration) (drain ti
 		case err := <-ended:
 			if err != nil {
 				a.abort(err)
-			} else if a.at = turn.At; turn.At == load.LastTurn {
+				return 0, err
+			}
+			// Its reply was late, or it waited for stragglers with its clock stopped.
+			if i := slices.IndexFunc(guesses, func(m mark) bool { return m.at > turn.At }); i >= 0 {
+				a.rewind(guesses[i])
+			}
+			if a.at = turn.At; turn.At == load.LastTurn {
 				a.moments = nil
 			}
-			return turn.Drain, err
+			return turn.Drain, nil
 		case <-due:
 			a.at = time.Since(zero)
+			guesses = append(guesses, a.mark())
 			if err := t.sample(ctx); err != nil {
 				return 0, err
 			}

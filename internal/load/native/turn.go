@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -62,29 +61,40 @@ func (r *run) changeTurns(ctx context.Context) {
 	r.spec.InTurns = until != load.LastTurn
 }
 
-// drainTurn waits for the answers to a closed loop's last queries. That is the load's own time, but no more
-// of it than they would have taken at the turn's pace: an unbroken loop does not idle behind a straggler.
+// drainTurn waits for the answers to a closed loop's last queries. Until half of them have come, that is the load's own
+// time, so that a server pays for its stalls. The others count for no longer than they would have taken at the turn's
+// pace: an unbroken loop does not idle behind a straggler.
 func (r *run) drainTurn(ctx context.Context) load.Turn {
 	t, stopped := &r.turns, r.now()
-	before := t.answers
+	before, half := t.answers, int64(r.outstanding+1)/2
+	counted, countedAnswers := stopped, before
 	for ctx.Err() == nil && r.newest != nil && r.newest.due >= t.from {
 		// A slow server must not do its work in the others' turns, where that would cost it no time.
-		silence := max(leastSilence, 2*cmp.Or(t.slowest, r.spec.Timeout.Std()/2))
-		left := max(stopped, t.lastAnswer) + silence - r.now()
-		if left <= 0 {
+		end := max(stopped, t.lastAnswer) + max(leastSilence, 2*t.slowest)
+		// With no answer since the last query left, an unbroken loop would wait too.
+		stuck := r.newest.due >= t.lastAnswer
+		if stuck {
+			end = max(end, r.oldest.deadline)
+		}
+		if now := r.now(); now >= end {
+			if stuck {
+				return load.Turn{At: now, Drain: now - stopped}
+			}
 			break
 		}
 		r.acknowledgeOwed()
 		r.waiting = true
-		r.alarm.set(left)
+		r.alarm.set(end - r.now())
 		r.mu.Unlock()
-		<-r.alarm.rings
+		select {
+		case <-r.alarm.rings:
+		case <-ctx.Done():
+		}
 		r.mu.Lock()
+		if countedAnswers-before < half {
+			counted, countedAnswers = max(stopped, t.lastAnswer), t.answers
+		}
 	}
-	drain := max(0, t.lastAnswer-stopped)
-	counted := drain
-	if before > 0 {
-		counted = min(drain, (stopped-t.from)*time.Duration(t.answers-before)/time.Duration(before))
-	}
-	return load.Turn{At: stopped + counted, Drain: r.now() - stopped}
+	atPace := (counted - t.from) * time.Duration(t.answers-countedAnswers) / time.Duration(max(1, countedAnswers))
+	return load.Turn{At: min(max(stopped, t.lastAnswer), counted+atPace), Drain: r.now() - stopped}
 }

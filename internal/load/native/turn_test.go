@@ -1,9 +1,12 @@
 package native
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/load"
 	"dnslab/internal/load/loadtest"
@@ -91,4 +94,18 @@ func TestASlowServerGainsNothingFromTheRests(t *testing.T) {
 	g := &giver{length: 25 * time.Millisecond, rest: 150 * time.Millisecond}
 	o := g.send(t, server.Spec(load.Shape{Transport: load.UDP, InFlight: 1, Duration: 500 * ms}))
 	within(t, "answers in half a second", float64(o.Total.Answered), 1, 5)
+}
+
+func TestAServerPaysForAStallAtTheEndOfATurn(t *testing.T) {
+	t.Parallel()
+	const stall = 400 * time.Millisecond
+	server := loadtest.Start(t, loadtest.Options{Fault: func(q loadtest.Query) loadtest.Fault {
+		return loadtest.Fault{Delay: lo.Ternary(q.N == 5 || q.N == 6, stall, 0)}
+	}})
+	g := &giver{length: 100 * time.Millisecond}
+	g.send(t, server.Spec(load.Shape{Transport: load.UDP, InFlight: 2, Duration: 600 * ms}))
+	stalled := func(turn load.Turn) bool { return turn.Drain > stall/2 && turn.At >= stall }
+	if !slices.ContainsFunc(g.turns, stalled) {
+		t.Errorf("no turn holds the stall: %v", g.turns)
+	}
 }
