@@ -11,11 +11,11 @@ import (
 )
 
 func TestABacklogIsNoThroughput(t *testing.T) {
-	// The cap holds BIND far below the rate on any machine.
+	// The cap holds BIND far below the rate on any machine. A full listen queue would stop dnsperf for a second.
 	o := bench(t, 0, studyFile(t, `
 	- id: ${engine}
 	  matrix: {engine: [native, dnsperf]}
-	  servers: {bind: {cpu_limit: 0.03}}
+	  servers: {bind: {cpu_limit: 0.03, tcp_listen_queue: 100}}
 	  load: {engine: "${engine}", transport: tcp, connections: 20, rate: 6k, duration: 1s, timeout: 30s}
 	- {id: distant, rtt: 400ms, load: {rate: 200}}`))
 	for _, id := range []string{"native", "dnsperf"} {

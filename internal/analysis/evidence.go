@@ -147,9 +147,11 @@ func (e *examination) connectionEvidence() Finding {
 		seen := finding.Established.If(listed, established, drops)
 		return finding.Accepts.Of(e.Target, limit, e.Shape.Connections, seen)
 	}
-	// Drops during the warm-up are only the rush of connecting, which the kernel retries.
+	// Drops during the warm-up are only the rush of connecting, unless connections failed.
 	first, last, ok := e.Span(e.Server())
-	drops = last.ListenDrops - first.ListenDrops
+	if e.Outcome.Connections.Failed == 0 {
+		drops = last.ListenDrops - first.ListenDrops
+	}
 	return finding.ListenDrops.If(ok && drops > 0, e.Target, drops)
 }
 

@@ -117,7 +117,8 @@ func (e *examination) cause() Limit {
 	}
 	m, atTarget := e.Measured, busiest == e.Target
 	answered, held := unit.Fraction(m.Answered, m.Intended), e.Paced() && e.answeredWell()
-	serverFull := atTarget && !e.Use().CPU.CrowdedOut()
+	// A cap that binds only while clients connect leaves them waiting, and the server idle.
+	serverFull := atTarget && !e.Use().CPU.CrowdedOut() && (refused == nil || e.Use().CPU.UsedCores >= e.Use().CPU.LimitCores/2)
 	// Other work on its cores does not hold back a server that asks for next to none of them.
 	crowded := atTarget && e.Use().CPU.Percent >= 100*saturatedRoom
 	switch {

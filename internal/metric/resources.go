@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"cmp"
 	"math"
 	"sort"
 
@@ -127,7 +128,7 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 	steal := last.Cores.StealSeconds - first.Cores.StealSeconds
 	all := busy + idle + steal
 
-	c := &CPU{Cores: float64(len(p.CPUs)), LimitCores: p.CPULimit}
+	c := &CPU{Cores: float64(len(p.CPUs)), LimitCores: cmp.Or(p.CPULimit, last.QuotaCores)}
 	if c.Cores == 0 {
 		c.Cores = max(1, math.Round(all/seconds))
 	}
@@ -144,7 +145,7 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
 		part := func(s record.Sample) record.Sample {
 			of := s.Pods[i]
-			s.CPUSeconds, s.ThrottledSeconds, s.Cores = of.CPUSeconds, of.ThrottledSeconds, of.Cores
+			s.CPUSeconds, s.ThrottledSeconds, s.QuotaCores, s.Cores = of.CPUSeconds, of.ThrottledSeconds, of.QuotaCores, of.Cores
 			return s
 		}
 		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, part(first), part(last))

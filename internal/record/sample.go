@@ -17,6 +17,8 @@ type Sample struct {
 	// Periods counts the periods of a CPU limit in which the cgroup ran, and ThrottledPeriods those in which it used its quota up.
 	Periods          int64 `json:"periods,omitempty"`
 	ThrottledPeriods int64 `json:"throttled_periods,omitempty"`
+	// QuotaCores is that limit, or zero. A cgroup above may have the same, and be the one that is throttled.
+	QuotaCores float64 `json:"quota_cores,omitempty"`
 	// Cores is what the cores that the process is pinned to did, for anyone.
 	Cores Cores `json:"cores"`
 	// MemoryBytes is the cgroup's use, page cache included. RSSBytes is the process's.
@@ -58,6 +60,11 @@ func (s *Sample) Add(other Sample) {
 		s.Conntrack, s.ConntrackMax = other.Conntrack, other.ConntrackMax
 	}
 	s.ThrottledSeconds += other.ThrottledSeconds
+	if s.QuotaCores > 0 && other.QuotaCores > 0 {
+		s.QuotaCores += other.QuotaCores
+	} else {
+		s.QuotaCores = 0
+	}
 	s.Periods += other.Periods
 	s.ThrottledPeriods += other.ThrottledPeriods
 	s.MemoryBytes += other.MemoryBytes
@@ -83,6 +90,7 @@ func (s *Sample) Add(other Sample) {
 type PodSample struct {
 	CPUSeconds       float64 `json:"cpu_seconds"`
 	ThrottledSeconds float64 `json:"throttled_seconds,omitempty"`
+	QuotaCores       float64 `json:"quota_cores,omitempty"`
 	Cores            Cores   `json:"cores,omitzero"`
 }
 

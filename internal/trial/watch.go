@@ -101,8 +101,9 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, erro
 	}
 	if len(samples) > 1 {
 		for _, s := range samples {
-			pod := record.PodSample{CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, Cores: s.Cores}
-			all.Pods = append(all.Pods, pod)
+			all.Pods = append(all.Pods, record.PodSample{
+				CPUSeconds: s.CPUSeconds, ThrottledSeconds: s.ThrottledSeconds, QuotaCores: s.QuotaCores, Cores: s.Cores,
+			})
 		}
 	}
 	if w.up.Scenario.Arm != nil {

@@ -76,6 +76,7 @@ func (r Reader) cgroup(s *record.Sample) error {
 		// Without the cpu controller there is no throttling to report.
 		throttledUS, _ := r.number("sys/fs/cgroup/cpu.stat", "throttled_usec")
 		s.CPUSeconds, s.ThrottledSeconds = float64(usedUS)/1e6, float64(throttledUS)/1e6
+		s.QuotaCores = r.quota("sys/fs/cgroup/cpu.max")
 		s.UserSeconds = float64(r.sum("sys/fs/cgroup/cpu.stat", "user_usec")) / 1e6
 		s.SystemSeconds = float64(r.sum("sys/fs/cgroup/cpu.stat", "system_usec")) / 1e6
 		s.MemoryBytes, err = r.number("sys/fs/cgroup/memory.current", "")
@@ -90,12 +91,27 @@ func (r Reader) cgroup(s *record.Sample) error {
 	}
 	throttledNS, _ := r.number("sys/fs/cgroup/cpu/cpu.stat", "throttled_time")
 	s.CPUSeconds, s.ThrottledSeconds = float64(usedNS)/1e9, float64(throttledNS)/1e9
+	s.QuotaCores = r.quota("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "sys/fs/cgroup/cpu/cpu.cfs_period_us")
 	// These are in hundredths of a second. Older kernels get the finer usage_user and usage_sys wrong.
 	s.UserSeconds = float64(r.sum("sys/fs/cgroup/cpuacct/cpuacct.stat", "user")) / 100
 	s.SystemSeconds = float64(r.sum("sys/fs/cgroup/cpuacct/cpuacct.stat", "system")) / 100
 	s.MemoryBytes, err = r.number("sys/fs/cgroup/memory/memory.usage_in_bytes", "")
 	s.KernelBytes = r.sum("sys/fs/cgroup/memory/memory.kmem.usage_in_bytes", "") + r.sum("sys/fs/cgroup/memory/memory.kmem.tcp.usage_in_bytes", "")
 	return err
+}
+
+// quota reads files that hold a quota and its period, and gives them in cores. With no limit it is zero.
+func (r Reader) quota(names ...string) float64 {
+	var text []byte
+	for _, name := range names {
+		part, _ := os.ReadFile(filepath.Join(r.Root, name))
+		text = append(text, part...)
+	}
+	var quota, period float64
+	if _, err := fmt.Sscan(string(text), &quota, &period); err != nil {
+		return 0
+	}
+	return max(0, quota/period)
 }
 
 // sum adds up those of a file's figures that this kernel has.

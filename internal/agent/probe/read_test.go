@@ -44,13 +44,15 @@ func write(t *testing.T, root string, files map[string]string) {
 func TestReadBothCgroupVersions(t *testing.T) {
 	want := record.Sample{
 		CPUSeconds: 2.5, ThrottledSeconds: 0.5, Periods: 20, ThrottledPeriods: 9, MemoryBytes: 4096, KernelBytes: 700,
-		UserSeconds: 1.5, SystemSeconds: 1,
+		UserSeconds: 1.5, SystemSeconds: 1, QuotaCores: 0.25,
 		Cores:   record.Cores{BusySeconds: 2, IdleSeconds: 3, StealSeconds: 0.25, SoftIRQSeconds: 0.5},
 		Sockets: map[string]int{"udp": 1, "established": 3, "time_wait": 1}, Clients: new(2),
 		PacketsIn: 5, PacketsOut: 7, BytesIn: 500, BytesOut: 700, UDPDrops: 3, ListenDrops: 4, Conntrack: 12, ConntrackMax: 1000,
 	}
 	for version, cgroup := range map[string]map[string]string{
 		"v1": {
+			"sys/fs/cgroup/cpu/cpu.cfs_quota_us":                  "25000\n",
+			"sys/fs/cgroup/cpu/cpu.cfs_period_us":                 "100000\n",
 			"sys/fs/cgroup/cpuacct/cpuacct.usage":                 "2500000000\n",
 			"sys/fs/cgroup/cpuacct/cpuacct.stat":                  "user 150\nsystem 100\n",
 			"sys/fs/cgroup/cpu/cpu.stat":                          "nr_periods 20\nnr_throttled 9\nthrottled_time 500000000\n",
@@ -59,11 +61,13 @@ func TestReadBothCgroupVersions(t *testing.T) {
 			"sys/fs/cgroup/memory/memory.kmem.tcp.usage_in_bytes": "100\n",
 		},
 		"v2": {
+			"sys/fs/cgroup/cpu.max":        "25000 100000\n",
 			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nuser_usec 1500000\nsystem_usec 1000000\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
 			"sys/fs/cgroup/memory.current": "4096\n",
 			"sys/fs/cgroup/memory.stat":    "anon 9\nkernel_stack 50\nkernel 600\nsock 100\nslab_reclaimable 200\n",
 		},
 		"older v2": {
+			"sys/fs/cgroup/cpu.max":        "25000 100000\n",
 			"sys/fs/cgroup/cpu.stat":       "usage_usec 2500000\nuser_usec 1500000\nsystem_usec 1000000\nnr_periods 20\nnr_throttled 9\nthrottled_usec 500000\n",
 			"sys/fs/cgroup/memory.current": "4096\n",
 			"sys/fs/cgroup/memory.stat":    "kernel_stack 50\npagetables 50\nsock 100\nslab_reclaimable 200\nslab_unreclaimable 300\nslab 500\n",
