@@ -26,7 +26,7 @@ type Control struct {
 
 // twins compares the control's two arms.
 func (e evidence) twins(name string) Paired {
-	return Pair(e.scenarios[plan.Twin(e.plan.Control)], e.scenarios[e.plan.Control], name)
+	return pairArms(e.scenarios[plan.Twin(e.plan.Control)], e.scenarios[e.plan.Control], name)
 }
 
 // control goes by the first metric that both arms have, of those that the machine and not the load decides.

@@ -105,3 +105,21 @@ func TestTheFailuresOfCopiesAreNotHidden(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatLeavesItsShareGivesNoRatioOfThroughput(t *testing.T) {
+	third := recordtest.Behaviour{QPS: 13_000, ServerCPU: 0.36}
+	_, summary := sideBySide(t, "dnsperf", recordtest.Lab{Noise: 0.01, Scenarios: behaviours{
+		"b": {QPS: 30_000}, "a~shared": third, "a~shared~twin": third, "b~shared": {QPS: 9750, ServerCPU: 0.27},
+	}})
+	if way := summary.Claims[0].Steps[0].Way; way != plan.Alone {
+		t.Errorf("it is measured %s", way)
+	}
+}
+
+func TestArmsThatRanApartAreNoPair(t *testing.T) {
+	late := inRound(2, func(t *record.Trial) { t.Block = &plan.Block{Way: plan.InTurns, Arms: []string{"b"}} })
+	_, summary := sideBySide(t, "native", recordtest.Lab{Scenarios: behaviours{"b": {Edit: late}}})
+	if pairs, twins := summary.Claims[0].Steps[0].Pairs, summary.Controls[0].Pairs; pairs != 5 || twins != 6 {
+		t.Errorf("%d pairs, and %d of twins", pairs, twins)
+	}
+}

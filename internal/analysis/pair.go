@@ -1,8 +1,10 @@
 package analysis
 
 import (
-	"cmp"
+	"math"
 	"slices"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
@@ -51,13 +53,26 @@ type Paired struct {
 }
 
 // Pair compares two scenarios round by round, which cancels drift that is slower than a round.
-func Pair(a, b Scenario, metric string) Paired {
+func Pair(a, b Scenario, metric string) Paired { return pairWithout(nil, a, b, metric) }
+
+// pairArms leaves out the rounds in which two arms of a block ran apart, as one does that a resumed run makes up for.
+func pairArms(a, b Scenario, metric string) Paired {
+	var apart []int
+	for _, f := range slices.Concat(a.Trials, b.Trials) {
+		if block := f.Record.Block; !f.Retried && block != nil && !lo.Every(block.Arms, []string{a.ID, b.ID}) {
+			apart = append(apart, f.Round)
+		}
+	}
+	return pairWithout(apart, a, b, metric)
+}
+
+func pairWithout(rounds []int, a, b Scenario, metric string) Paired {
 	p := Paired{A: a.ID, B: b.ID, Way: plan.Alone}
 	var as, bs []float64
 	others := b.Metrics[metric].Rounds
 	for _, point := range a.Metrics[metric].Rounds {
 		switch i := slices.IndexFunc(others, func(o Point) bool { return o.Round == point.Round }); {
-		case i < 0:
+		case i < 0 || slices.Contains(rounds, point.Round):
 		case point.Value == nil || others[i].Value == nil:
 			p.AmongLost++
 		default:
@@ -83,6 +98,7 @@ func Pair(a, b Scenario, metric string) Paired {
 func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, doubt Finding) {
 	own, m := Pair(a, b, name), metric.Named(name)
 	if block := e.plan.BlockOf(a.ID); a.ID != b.ID && slices.Contains(block.Arms, b.ID) {
+		own = pairArms(a, b, name)
 		own.Way = block.Way
 		return own, nil
 	}
@@ -92,16 +108,15 @@ func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, d
 	}
 	shared := Pair(e.scenarios[sharedA], e.scenarios[sharedB], name)
 	alone, full := stats.Strict(own.logRatios).Exp(), a.Limit.outOfCPU()
-	// What one arm leaves of a shared core goes to the others, which alone they would not have had.
-	unlike := m.Is(metric.Throughput) && slices.ContainsFunc(e.plan.BlockOf(sharedA).Arms, func(id string) bool {
-		return cmp.Or(e.scenarios[plan.Original(id)].Limit.outOfCPU(), full) != full
-	})
+	// An arm that takes less than its equal share of that CPU is held back there by something else.
+	shares := Pair(e.scenarios[sharedA], e.scenarios[sharedB],
+		lo.Ternary(full == LimitServerCPU, "server_cpu_percent", "generator_cpu_percent")).Ratio.Value
 	switch {
 	case slices.ContainsFunc(slices.Concat(e.scenarios[sharedA].Invalid, e.scenarios[sharedB].Invalid), Trial.spoils):
 		return own, finding.SharingSpoilt.Of(a.ID, b.ID)
 	case shared.Ratio.Low == nil:
 		return own, nil
-	case full == "" || b.Limit.outOfCPU() == "" || unlike:
+	case full == "" || b.Limit.outOfCPU() != full || shares == nil || math.Abs(math.Log(*shares)) > precision:
 		return own, finding.UnlikeLimits.Of(a.ID, b.ID)
 	case alone.Low > *shared.Ratio.High || alone.High < *shared.Ratio.Low:
 		return own, finding.SharingDisagrees.Of(a.ID, b.ID, shared.Ratio.Times())

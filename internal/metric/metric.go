@@ -45,6 +45,8 @@ const (
 	// Connections counts them. Energy is modelled where the host cannot measure it.
 	Connections
 	Energy
+	// OfHardware is read for a whole core or machine, which cannot tell one arm's part from another's.
+	OfHardware
 	// ShowsCache says how much a cache answered, so that this is no doubt about it.
 	ShowsCache
 	// timed needs a load that was measured for some time. whole is not known for a slot.
@@ -59,7 +61,7 @@ func (m Metric) Is(traits Trait) bool { return m.Traits&traits != 0 }
 func (m Metric) OfQueries() bool { return m.Is(Latency) && m.Is(Pooled|OfWaits) }
 
 // OfSharedCores reports whether servers that share a core have the ratio in it that they have alone.
-func (m Metric) OfSharedCores() bool { return m.Is(Throughput|PerAnswer) && !m.Is(OfSearch|Energy) }
+func (m Metric) OfSharedCores() bool { return m.Is(Throughput|PerAnswer) && !m.Is(OfSearch|OfHardware) }
 
 // Named finds a metric. One that this program does not know is labelled with its name.
 func Named(name string) Metric {

@@ -37,7 +37,7 @@ func (p *planner) pair() {
 		b, _ := p.plan.Scenario(c.B)
 		way, why := wayFor(a, b, metric.Named(c.Metric))
 		if way == plan.InTurns && (metered[a.ID] || metered[b.ID]) {
-			way, why = plan.Alone, "energy is read for the whole machine"
+			way, why = plan.Alone, "energy and softirqs are read for a whole machine or core"
 		}
 		if way != plan.Alone && !p.join(way, armOf(way, a.ID), armOf(way, b.ID)) {
 			way, why = plan.Alone, "a block has at most eight arms"
@@ -51,12 +51,12 @@ func (p *planner) pair() {
 	p.addControl(compared)
 }
 
-// metered marks the scenarios whose energy is judged. A machine's meter cannot tell one arm's turns from another's.
+// metered marks the scenarios that are judged on a metric of the hardware.
 func (p *planner) metered() map[string]bool {
 	metered := map[string]bool{}
 	mark := func(name string, ids ...string) {
 		for _, id := range ids {
-			metered[plan.Whole(id)] = metered[plan.Whole(id)] || metric.Named(name).Is(metric.Energy)
+			metered[plan.Whole(id)] = metered[plan.Whole(id)] || metric.Named(name).Is(metric.OfHardware)
 		}
 	}
 	for _, claim := range p.plan.Claims {

@@ -42,6 +42,7 @@ func TestTheWayOfAComparison(t *testing.T) {
 		{"", quota, "qps", "unlike CPU limits"},
 		{"", "load: {duration: 2s}", "qps", "differ in"},
 		{"", "", "kwh_per_day", "energy"},
+		{"", "", "softirq_us_per_answer", "softirqs"},
 		{"search: {}", "", "capacity_qps", "search"},
 		{"", "cold_start: true", "qps", "cold start"},
 		{"", "rtt: 10ms", "qps", "round trip"},

@@ -66,7 +66,7 @@ const (
 		"use a quieter host."
 	AsCopy        Kind = "As {}: {}"
 	SharingSpoilt Kind = "{} or {} had invalid trials on a shared core, so their ratio is from their trials alone."
-	UnlikeLimits  Kind = "{} and {}, or the others of their block, did not run out of the same CPU, so sharing a core would bias their ratio: " +
+	UnlikeLimits  Kind = "{} and {} did not run out of the same CPU, or take equal shares of it, so sharing a core would bias their ratio: " +
 		"it is from their trials alone."
 	SharingDisagrees Kind = "{} and {} had a ratio of {} on a shared core, which their trials alone rule out: " +
 		"it is from those."
