@@ -48,7 +48,7 @@ func TestBenchLabOverhead(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer link.Close()
-	plans, _, err := study.PlanAll(t.Context(), []string{"bind-coredns"}, study.Options{Only: []string{"direct-tcp"}, Set: map[string]string{"repeats": "36"}})
+	plans, _, err := study.PlanAll(t.Context(), []string{"bind-coredns"}, study.Options{Only: []string{"direct-tcp"}, Set: map[string]string{"repeats": "36", "share": "0"}})
 	if err != nil {
 		t.Fatal(err)
 	}

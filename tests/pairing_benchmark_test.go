@@ -61,21 +61,19 @@ func timed(t *testing.T, file string) outcome {
 	return o
 }
 
-// mixed returns a scenario's keys for a zone with one name of many records, which this share of the queries ask for.
+// mixed returns a scenario's keys for a zone with a chain of aliases, which this share of the queries ask for.
 func mixed(t *testing.T, share float64) string {
 	t.Helper()
 	const queries = 10_000
 	zone, list := new(strings.Builder), new(strings.Builder)
-	zone.WriteString("$ORIGIN cost.test.\n$TTL 300\n@ SOA ns admin 1 1h 1h 1h 1h\n@ NS ns\nns A 192.0.2.1\none A 192.0.2.1\n")
-	for i := range 25 {
-		fmt.Fprintf(zone, "many A 192.0.2.%d\n", i+1)
+	zone.WriteString("$ORIGIN cost.test.\n$TTL 300\n@ SOA ns admin 1 1h 1h 1h 1h\n@ NS ns\nns A 192.0.2.1\nn0 A 192.0.2.1\n")
+	const aliases = 8
+	for i := range aliases {
+		fmt.Fprintf(zone, "n%d CNAME n%d\n", i+1, i)
 	}
 	for i := range queries {
-		name := "one"
-		if int(float64(i+1)*share) > int(float64(i)*share) {
-			name = "many"
-		}
-		fmt.Fprintf(list, "%s.cost.test A\n", name)
+		dear := int(float64(i+1)*share) > int(float64(i)*share)
+		fmt.Fprintf(list, "n%d.cost.test A\n", lo.Ternary(dear, aliases, 0))
 	}
 	return fmt.Sprintf("servers: {bind: {zone_file: %s}}, load: {queries: %s}",
 		write(t, filepath.Join(t.TempDir(), "zone"), zone.String()), write(t, filepath.Join(t.TempDir(), "queries.txt"), list.String()))
@@ -87,7 +85,7 @@ func TestBenchLabIntervals(t *testing.T) {
 	// Costs add, so the right share of dear queries makes a cost of 5%.
 	dear := bench(t, 0, comparison(t, "repeats: 10", mixed(t, 0), mixed(t, 1))).Claims[0].Steps[0].Ratio
 	share := 0.05 / (1 / *dear.Value - 1)
-	if t.Logf("RESULT dear queries run at %v, so %.1f%% of them cost 5%%", dear.Times(), 100*share); share < 0 || share > 1 {
+	if t.Logf("RESULT dear queries run at %v, so %.1f%% of them cost 5%%", dear.Times(), 100*share); !(share > 0 && share < 1) {
 		t.Fatal("no share does")
 	}
 	var twins, costs []analysis.Effect
@@ -114,33 +112,44 @@ func TestBenchLabIntervals(t *testing.T) {
 	}
 }
 
-// Each effect is measured side by side, and in long trials alone, which naming an instance brings about.
+// Each effect is measured side by side, as a user would, and set against long trials alone on a quiet machine.
 func TestBenchLabBias(t *testing.T) {
-	const tcp, dnsperf = "load: {transport: tcp, connections: 4}", "load: {engine: dnsperf, transport: tcp, connections: 4}"
-	const logging, dot, nsd = "servers: {bind: {query_log: file}}", "load: {transport: dot}", "load: {target: nsd}"
-	const uncached, threads = `servers: {coredns: {cache: "off"}}`, `servers: {nsd: {config: "server:\n  server-count: 4"}}`
+	type effect struct{ name, a, b string }
+	var effects []effect
+	for _, engine := range []string{"native", "dnsperf"} {
+		side := func(load, servers string) string {
+			return fmt.Sprintf("load: {engine: %s, %s}, servers: {target: {%s}}", engine, load, servers)
+		}
+		const tcp, dot = "transport: tcp, connections: 4", "transport: dot, connections: 4"
+		const coreDNS, nsd, quota = "target: coredns", "target: nsd, connections: 32", "cpu_limit: 0.25"
+		effects = append(effects,
+			effect{engine + " log", side(tcp, ""), side(tcp, "query_log: file")},
+			effect{engine + " dot", side(tcp, ""), side(dot, "")},
+			effect{engine + " cache", side(coreDNS, ""), side(coreDNS, `cache: "off"`)},
+			effect{engine + " nsd", side(tcp, ""), side(tcp+", target: nsd", "")},
+			effect{engine + " threads", side(nsd, ""), side(nsd, `config: "server:\n  server-count: 4"`)})
+		if engine == "dnsperf" {
+			effects = append(effects,
+				effect{"log under quotas", side(tcp, quota), side(tcp, quota+", query_log: file")},
+				effect{"dot under quotas", side(tcp, quota), side(dot, quota)})
+		}
+	}
+	// With no claims, every scenario runs alone.
+	sides := lo.Uniq(lo.FlatMap(effects, func(e effect, _ int) []string { return []string{e.a, e.b} }))
+	id := func(side string) string { return fmt.Sprint("s", slices.Index(sides, side)) }
+	long := "study: test\ndefaults: {repeats: 8, load: {warmup: 1s, duration: 4s}}\nscenarios:\n"
+	for _, side := range sides {
+		long += fmt.Sprintf("- {id: %s, %s}\n", id(side), side)
+	}
+	alone := bench(t, 0, write(t, filepath.Join(t.TempDir(), "long.yaml"), long))
+
 	quietAndNoisy(t, func(t *testing.T) {
-		for _, c := range []struct{ name, both, b string }{
-			{"log in turns", tcp, logging},
-			{"dot in turns", tcp, dot},
-			{"cache in turns", "load: {target: coredns}", uncached},
-			{"nsd in turns", tcp, nsd},
-			{"threads in turns", "load: {target: nsd, connections: 32}", threads},
-			{"log at once", dnsperf, logging},
-			{"dot at once", dnsperf, dot},
-			{"cache at once", "load: {engine: dnsperf, target: coredns}", uncached},
-			{"nsd at once", dnsperf, nsd},
-			{"threads at once", "load: {engine: dnsperf, target: nsd, connections: 32}", threads},
-			{"log under quotas", dnsperf + ", servers: {bind: {cpu_limit: 0.5}}", logging},
-			{"dot under quotas", dnsperf + ", servers: {bind: {cpu_limit: 0.5}}", dot},
-		} {
-			t.Run(c.name, func(t *testing.T) {
-				paired := timed(t, comparison(t, c.both, "", c.b))
-				long := strings.Replace(c.both, "load: {", "repeats: 10, instance: 1, load: {duration: 4s, ", 1)
-				alone := bench(t, 0, comparison(t, long, "", c.b))
-				got, want := paired.Claims[0].Steps[0], alone.Claims[0].Steps[0]
+		for _, e := range effects {
+			t.Run(e.name, func(t *testing.T) {
+				paired, a := timed(t, comparison(t, "", e.a, e.b)), alone.scenario(t, id(e.a))
+				got, want := paired.Claims[0].Steps[0], analysis.Pair(alone.scenario(t, id(e.b)), a, "qps")
 				t.Logf("RESULT %v %s, and %v alone; a's throughput is %.2f of that alone", got.Ratio.Times(), got.Way.Words(),
-					want.Ratio.Times(), *paired.Scenarios[0].QPS.Median / *alone.Scenarios[0].QPS.Median)
+					want.Ratio.Times(), *paired.Scenarios[0].QPS.Median / *a.QPS.Median)
 				gap := math.Abs(math.Log(*got.Ratio.Value / *want.Ratio.Value))
 				if got.Way != plan.Alone && gap > math.Hypot(halfWidth(got.Ratio), halfWidth(want.Ratio)) {
 					t.Error("the two ratios disagree")
