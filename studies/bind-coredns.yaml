@@ -21,6 +21,7 @@ about: |
 
 setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
+  - {what: CPU, paper: "All that the server has", here: "The same, but on the ladder and for the transports cpu_limit is ${share}, where 0 is none, so that dnsperf can saturate BIND"}
   - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
   - {what: Each figure, paper: "One run of 120 s", here: "Repeated trials of ${duration}, each after ${warmup} of warm-up"}
@@ -39,13 +40,15 @@ parameters:
   close_repeats: auto
   threads: 1
   server_cores: 1
+  # With 200 clients, a query costs dnsperf about as much as it costs BIND.
+  share: 0.5
   # Far below what one core answers over DoT.
   equal_rate: 4k
 
 profiles:
   smoke: {duration: 1s, repeats: 1, close_repeats: 1, stalled_timeout: 500ms}
   quick: {}
-  paper: {duration: 120s, warmup: 5s, stalled_timeout: 5s, threads: 4, server_cores: 4}
+  paper: {duration: 120s, warmup: 5s, stalled_timeout: 5s, threads: 4, server_cores: 4, share: 0}
 
 # The tuned server and the article's dnsperf options. Each scenario gives only what differs.
 defaults:
@@ -71,13 +74,13 @@ scenarios:
     title: 4 clients
     group: clients
     servers:
-      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10}
+      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_limit: "${share}"}
     load: {connections: 4, in_flight: 100}
   - id: ladder-200-clients
     title: 200 clients
     group: clients
     servers:
-      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10}
+      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_limit: "${share}"}
     load: {in_flight: 100, timeout: "${stalled_timeout}"}
     # Some clients are never served.
     expect: {loss: 100%}
@@ -86,33 +89,52 @@ scenarios:
     group: ladder
     repeats: ${close_repeats}
     servers:
-      bind: {query_log: file}
+      bind: {query_log: file, cpu_limit: "${share}"}
     load: {in_flight: 100}
   - id: ladder-window
     title: 1,000 in flight
     group: ladder
     repeats: ${close_repeats}
     servers:
-      bind: {query_log: file}
+      bind: {query_log: file, cpu_limit: "${share}"}
   - id: ladder-log-null
     title: Log to null
     group: ladder
     repeats: ${close_repeats}
+    servers:
+      bind: {cpu_limit: "${share}"}
   - id: ladder-log-notice
     title: Log at notice
     group: ladder
     repeats: ${close_repeats}
     servers:
-      bind: {query_log: notice}
+      bind: {query_log: notice, cpu_limit: "${share}"}
   - id: ladder-busy-poll
     title: Busy polling
     group: ladder
     repeats: ${close_repeats}
+    servers:
+      bind: {cpu_limit: "${share}"}
     host: {net.core.busy_read: 50, net.core.busy_poll: 50}
 
-  - {id: direct-udp, title: Direct over UDP, group: direct, load: {transport: udp}}
-  - {id: direct-tcp, title: Direct over TCP, group: direct, load: {transport: tcp}}
-  - {id: direct-dot, title: Direct over DoT, group: direct, load: {transport: dot}}
+  - id: direct-udp
+    title: Direct over UDP
+    group: direct
+    servers:
+      bind: {cpu_limit: "${share}"}
+    load: {transport: udp}
+  - id: direct-tcp
+    title: Direct over TCP
+    group: direct
+    servers:
+      bind: {cpu_limit: "${share}"}
+    load: {transport: tcp}
+  - id: direct-dot
+    title: Direct over DoT
+    group: direct
+    servers:
+      bind: {cpu_limit: "${share}"}
+    load: {transport: dot}
 
   # No window: under a rate it would hold queries back, and hide the wait.
   - id: equal-rate-udp
@@ -180,11 +202,13 @@ figures:
   - id: ladder
     kind: bars
     title: The tuning ladder over TCP
+    caption: BIND's cpu_limit is ${share}, where 0 is none.
     scenarios: [ladder-*]
     metrics: [qps, server_cpu_percent]
   - id: direct
     kind: bars
     title: What TCP and TLS cost BIND
+    caption: BIND's cpu_limit is ${share}, where 0 is none.
     scenarios: [direct-*]
     metrics: [qps, answers_per_cpu_second]
   - id: direct-over-time
@@ -204,7 +228,7 @@ figures:
     kind: bars
     title: Through CoreDNS, and how much of it reaches BIND
     scenarios: [direct-udp, coredns-*]
-    metrics: [qps, upstream_percent]
+    metrics: [answers_per_cpu_second, upstream_percent]
   - id: coredns-over-time
     kind: timeline
     title: Through CoreDNS, over time
@@ -300,10 +324,11 @@ claims:
   - id: coredns-tax
     text: Through CoreDNS is slower than direct
     published: 118k against 304k QPS
-    metric: qps
+    metric: answers_per_cpu_second
     relation: lower
     of: [coredns-udp, direct-udp]
     published_ratio: 0.39
+    note: Judged on answers per CPU-second, since BIND may be held to a share of its core.
   - id: upstream-tls-free
     text: DoT from CoreDNS to BIND costs no throughput
     published: 117-119k QPS both; p50 2.37 against 2.2 ms; p99 13.1 against 9.3 ms

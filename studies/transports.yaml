@@ -11,16 +11,18 @@ about: |
   CPU for each handshake. The study measures them one at a time, on one core with a warm cache,
   turns them into energy, and watches how real clients use their connections.
 
-  Unless a scenario has a rate, 100 queries are outstanding, and never more than one on a
-  connection, so neither the window nor the pipelining depth changes with the connections. A small
-  machine's generator cannot always saturate the server, so claims about throughput are judged on
-  answers per server CPU-second. QUIC, resumption, RSA, round trips and the reconnection are ours.
+  Unless a scenario has a rate, 100 queries are outstanding, and they leave in batches on one
+  connection after another, so neither the window nor the pipelining depth changes with the
+  connections. Where a connection carries one query, and over QUIC, the server is held to a share of
+  its core, so that it is the limit. Claims about throughput are therefore judged on answers per
+  server CPU-second. QUIC, resumption, RSA, round trips and the reconnection are ours.
 
 setup:
   - {what: Servers, paper: "Knot Resolver and dnsdist, each held to one core of a Dell R640", here: "Debian 13's builds in containers, each pinned to one core"}
   - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, by default on the same machine"}
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
-  - {what: Pipelining, paper: "Not stated", here: "One query at a time on each connection"}
+  - {what: Pipelining, paper: "Flamethrower's batches, of a size that is not stated", here: "Batches of ${batch}"}
+  - {what: CPU, paper: "A whole core", here: "A whole core; for one query a connection and for QUIC, cpu_limit is ${share}, where 0 is none"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
   - {what: Memory, paper: "Resident set; the kernel's is the rest of the machine's", here: "Resident set; the kernel's is what it charges to the server's cgroup"}
   - {what: Throughput, paper: "Answers a second with the core full", here: "Answers per server CPU-second, with ${few} and ${many} connections, in trials of ${duration}"}
@@ -34,6 +36,8 @@ parameters:
   duration: 3s
   warmup: 500ms
   long_warmup: 2s # for the first TLS handshakes of many connections
+  batch: 10
+  share: 0.3 # of a core, where a handshake or QUIC costs the generator more than the server
   few: 100
   many: 1000
   more: [3000] # further points of Figure 4
@@ -79,7 +83,7 @@ profiles:
   quick: {}
   four-servers: {servers: [knot-resolver, dnsdist, bind-resolver, unbound]}
   paper:
-    {duration: 60s, warmup: 5s, long_warmup: 5s, more: [5000, 10000, 20000], more_warmup: 40s, room: 110000,
+    {share: 0, duration: 60s, warmup: 5s, long_warmup: 5s, more: [5000, 10000, 20000], more_warmup: 40s, room: 110000,
      idle_few: [1000, 10000, 25000], idle_few_for: 60s, idle_many: [50000, 100000], idle_many_for: 240s,
      search: {from: 10k, to: 1M, step: 3s, precision: 3%}, udp_rates: [5k, 20k, 60k], stream_rates: [3k, 10k, 30k], doh_rates: [1k, 3k, 9k],
      many_repeats: 6, unjudged_repeats: 6, extra_repeats: 6, more_repeats: 6,
@@ -143,13 +147,13 @@ scenarios:
     group: few-${server}
     matrix: {server: "${servers}", transport: [udp, tcp, dot, doh]}
     repeats: ${few_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, batch: "${batch}"}
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, pipeline: 1}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, batch: "${batch}"}
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
@@ -160,7 +164,7 @@ scenarios:
       transport: ${transport}
       connections: ${many}
       in_flight: 100
-      pipeline: 1
+      batch: ${batch}
       warmup: ${long_warmup}
   - id: more-${server}-${transport}-${open}
     title: ${server}, ${transport}, ${open} connections
@@ -172,7 +176,7 @@ scenarios:
       transport: ${transport}
       connections: ${open}
       in_flight: 100
-      pipeline: 1
+      batch: ${batch}
       warmup: ${more_warmup}
 
   # 4. Churn. Lifetimes are staggered, so the handshake rate is right from the first second.
@@ -186,7 +190,7 @@ scenarios:
       transport: ${transport}
       connections: ${many}
       in_flight: 100
-      pipeline: 1
+      batch: ${batch}
       lifetime: 30s
   - id: churn-30s-${server}-${transport}
     title: ${server}, ${transport}, 30 s
@@ -198,7 +202,7 @@ scenarios:
       transport: ${transport}
       connections: ${many}
       in_flight: 100
-      pipeline: 1
+      batch: ${batch}
       lifetime: 30s
       warmup: ${long_warmup}
   - id: churn-1s-${server}-${transport}
@@ -212,7 +216,7 @@ scenarios:
       transport: ${transport}
       connections: ${many}
       in_flight: 100
-      pipeline: 1
+      batch: ${batch}
       lifetime: 1s
       warmup: 1s
   - id: churn-single-${server}-${transport}
@@ -220,6 +224,7 @@ scenarios:
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     repeats: ${steady_repeats}
+    servers: {target: {cpu_limit: "${share}"}}
     load:
       target: ${server}
       transport: ${transport}
@@ -269,6 +274,7 @@ scenarios:
     group: many-${server}-dot
     matrix: {server: "${servers}"}
     repeats: ${extra_repeats}
+    servers: {target: {cpu_limit: "${share}"}}
     # Few clients, so that each has a session to resume before the warm-up ends.
     load:
       target: ${server}
@@ -297,6 +303,7 @@ scenarios:
   - id: quic-knot-${transport}-kept
     title: Knot DNS, ${transport}, kept open
     group: knot
+    servers: {knot: {cpu_limit: "${share}"}}
     matrix: {transport: [dot, doq]}
     repeats: ${unjudged_repeats}
     # Its listen queue holds 10, and cannot be raised. More handshakes at once would wait for TCP's retries.
@@ -304,6 +311,7 @@ scenarios:
   - id: quic-knot-${transport}-single
     title: Knot DNS, ${transport}, one query
     group: knot
+    servers: {knot: {cpu_limit: "${share}"}}
     matrix: {transport: [dot, doq]}
     repeats: ${extra_repeats}
     load:
@@ -316,12 +324,14 @@ scenarios:
   - id: quic-haproxy-${transport}-kept
     title: HAProxy, ${transport}, kept open
     group: haproxy
+    servers: {haproxy: {cpu_limit: "${share}"}}
     matrix: {transport: [doh, doh3]}
     repeats: ${unjudged_repeats}
     load: {target: haproxy, transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
   - id: quic-haproxy-${transport}-single
     title: HAProxy, ${transport}, one query
     group: haproxy
+    servers: {haproxy: {cpu_limit: "${share}"}}
     matrix: {transport: [doh, doh3]}
     repeats: ${extra_repeats}
     load:
@@ -430,7 +440,7 @@ figures:
       - {title: UDP, scenarios: ["few-${server}-udp"]}
   - id: figure-5-${server}
     title: "Figure 5: the throughput of ${server} by how long ${many} connections live"
-    caption: The last panel is the handshake rate that was achieved.
+    caption: The last panel is the handshake rate that was achieved. With one query a connection, cpu_limit is ${share}, where 0 is none.
     matrix: {server: "${servers}"}
     columns: [Kept open, 30 s, 1 s, One query]
     lines:
@@ -452,7 +462,7 @@ figures:
           - churn-30s-${server}-doh
           - churn-1s-${server}-doh
           - churn-single-${server}-doh
-    metrics: [qps, answers_per_cpu_second, connections_per_second]
+    metrics: [answers_per_cpu_second, connections_per_second]
   - id: table-1-${server}
     kind: table
     title: "Table I: the energy of ${server} for 10,000 QPS over a day"
@@ -483,9 +493,9 @@ figures:
           - churn-single-${server}-doh
   - {id: handshakes, title: "Resumption and RSA, at one query a connection", caption: "The plain bars are full handshakes with ECDSA P-256.",
      scenarios: [churn-single-*-dot, handshake-*], metrics: [cpu_us_per_answer, resumed_percent]}
-  - {id: doq, title: DoQ against DoT on Knot DNS, scenarios: [quic-knot-*], metrics: [qps, cpu_us_per_answer],
+  - {id: doq, title: DoQ against DoT on Knot DNS, scenarios: [quic-knot-*], metrics: [cpu_us_per_answer],
      caption: "Knot DNS is authoritative, and has 10 queries outstanding: compare these only with each other."}
-  - {id: doh3, title: DoH3 against DoH on HAProxy, scenarios: [quic-haproxy-*], metrics: [qps, cpu_us_per_answer],
+  - {id: doh3, title: DoH3 against DoH on HAProxy, scenarios: [quic-haproxy-*], metrics: [cpu_us_per_answer],
      caption: "The CPU is HAProxy's alone, without that of dnsdist behind it: compare these only with each other."}
   - {id: rtt, title: "Latency of dnsdist from ${rtt} away", scenarios: [rtt-*], metrics: [p50_ms, p99_ms]}
   - {id: reconnect, kind: timeline, title: "${many} DoT clients reconnect, 2 s after the warm-up", scenarios: [reconnect]}

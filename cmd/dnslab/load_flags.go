@@ -72,6 +72,7 @@ func (l *loadFlags) register(cmd *cobra.Command) {
 	f.StringVar(&s.Method, "method", "", "DoH method: POST (the default) or GET")
 	f.StringVar(&s.Path, "path", "", "DoH path or URI template (default "+load.DefaultPath+")")
 
+	f.IntVar(&s.Batch, "batch", 0, "in a closed loop, queries sent on a connection together")
 	f.IntVar(&s.Pipeline, "pipeline", 0, "most queries outstanding on one connection")
 	f.IntVar(&s.QueriesPerConnection, "queries-per-connection", 0, "reconnect after this many queries")
 	f.Var(&s.Lifetime, "lifetime", "reconnect after this long")

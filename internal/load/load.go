@@ -37,6 +37,8 @@ type Shape struct {
 	// Timeout is how long a query waits before it is lost.
 	Timeout unit.Duration `json:"timeout,omitempty"`
 
+	// Batch is how many queries a closed loop sends on a connection together, before it takes the next.
+	Batch int `json:"batch,omitempty"`
 	// Pipeline caps outstanding queries on one connection.
 	Pipeline             int           `json:"pipeline,omitempty"`
 	Lifetime             unit.Duration `json:"lifetime,omitempty"`

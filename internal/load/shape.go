@@ -93,6 +93,10 @@ func (s Shape) Validate() error {
 	count("connections", s.Connections, MaxConnections)
 	count("in_flight", s.InFlight, MaxInFlight)
 	count("threads", s.Threads, MaxThreads)
+	count("batch", s.Batch, math.MaxUint16)
+	require(s.Batch == 0 || !s.paced() && !s.HoldIdle && s.Pipeline+s.QueriesPerConnection == 0,
+		"batch is for a closed loop: leave out rate, replay, hold_idle, pipeline and queries_per_connection")
+	require(s.paced() || s.Batch <= s.WithDefaults().InFlight, "a batch of %d does not fit the window: raise in_flight", s.Batch)
 	count("pipeline", s.Pipeline, math.MaxUint16)
 	count("queries_per_connection", s.QueriesPerConnection, math.MaxInt32)
 	require(s.Duration != 0 || s.Replay != nil && s.Replay.Synthetic == nil, "duration is missing or zero: say how long to send, as in 10s")

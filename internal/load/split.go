@@ -13,7 +13,7 @@ import (
 // generator has the default.
 func Split(spec Spec, n int) []Spec {
 	window := spec.WithDefaults().InFlight
-	n = min(n, cmp.Or(spec.Connections, n), cmp.Or(window, n), cmp.Or(spec.MaxRate, n))
+	n = min(n, cmp.Or(spec.Connections, n), cmp.Or(window/max(1, spec.Batch), n), cmp.Or(spec.MaxRate, n))
 	if n <= 1 {
 		return []Spec{spec}
 	}

@@ -116,7 +116,7 @@ func newBar(s subject, name string) bar {
 	if m.Is(metric.OfSearch) {
 		b.figure = s.atLeast() + b.figure
 	}
-	if m.Is(metric.Throughput) && !m.Is(metric.OfSearch) && s.Warned(analysis.WarnCache) {
+	if m.Is(metric.Throughput|metric.PerAnswer) && !m.Is(metric.OfSearch) && s.Warned(analysis.WarnCache) {
 		b.asides = append(b.asides, "cached")
 	}
 	if m.Is(metric.Throughput) && understated(s.Scenario) {

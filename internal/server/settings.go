@@ -40,6 +40,11 @@ type KeySettings struct {
 	Key string `json:"key" jsonschema:"enum=ecdsa,enum=rsa" jsonschema_description:"The key in the TLS certificate: ECDSA P-256 or RSA-2048."`
 }
 
+// CPUSettings hold a server to a share of its cores.
+type CPUSettings struct {
+	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"A cap on CPU time, in cores. 0 is none."`
+}
+
 // IdleSettings say how long a server keeps a quiet connection.
 type IdleSettings struct {
 	IdleTimeout unit.Duration `json:"idle_timeout" jsonschema_description:"How long a connection may be idle before the server closes it, rounded up to seconds. 0s stands for no limit: it is 18 hours, as is any longer time."`

@@ -158,6 +158,7 @@ var descriptions = map[string]string{
 	"load.warmup":                   "Sent first, and left out of the figures. Default: 1s.",
 	"load.duration":                 "How long each trial measures. Default: 3s.",
 	"load.timeout":                  "How long a query waits before it is lost. Default: 1s.",
+	"load.batch":                    "In a closed loop, the queries that are sent on a connection together.",
 	"load.pipeline":                 "The most queries outstanding on one connection.",
 	"load.lifetime":                 "Replace each connection after this long.",
 	"load.queries_per_connection":   "Replace each connection after this many queries.",

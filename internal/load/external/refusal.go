@@ -27,6 +27,7 @@ func Check(program string, s load.Shape, refusals check.Notes) error {
 	refuse(s.Transport == load.DoQ || s.Transport == load.DoH3, "does not speak %s", s.Transport)
 	refuse(s.Replay != nil, "cannot replay a capture or synthetic clients")
 	refuse(s.Arrivals == "poisson", "cannot send with poisson arrivals")
+	refuse(s.Batch != 0, "cannot send in batches of a set size (batch)")
 	refuse(s.Pipeline != 0, "cannot cap the queries outstanding on one connection (pipeline)")
 	refuse(s.Lifetime != 0 || s.IdleTimeout != 0, "cannot close a connection by its age (lifetime, idle_timeout)")
 	refuse(s.HoldIdle, "cannot hold connections idle (hold_idle)")

@@ -42,6 +42,7 @@ func commandLine(spec load.Spec) []string {
 	add("--dnssec", spec.DNSSEC)
 	add("--random-label", spec.RandomLabel)
 	add("--seed", spec.Seed)
+	add("--batch", spec.Batch)
 	add("--pipeline", spec.Pipeline)
 	add("--queries-per-connection", spec.QueriesPerConnection)
 	add("--lifetime", spec.Lifetime)

@@ -96,3 +96,16 @@ func TestClosedLoopSharesItsWindowEvenly(t *testing.T) {
 	equal(t, "burst", o.Burst, load.Burst{Mean: 25, Max: 25})
 	equal(t, "most on one source port", server.Seen().PeakPipeline, 25)
 }
+
+func TestBatchesAreWholeWhateverTheConnections(t *testing.T) {
+	t.Parallel()
+	together(t, []load.Transport{load.UDP, load.TCP, load.DoH}, func(t *testing.T, transport load.Transport) {
+		server := loadtest.Start(t, loadtest.Options{})
+		spec := server.Spec(load.Shape{Transport: transport, Connections: 30, InFlight: 12, Batch: 5, Duration: 300 * ms})
+		spec.Queries = listOf(t)
+		o, err := Engine{}.Run(t.Context(), spec, &watcher{})
+		if err != nil || o.Total.Sent < 10 || o.Total.Sent%5 != 0 || o.Burst != (load.Burst{Mean: 5, Max: 5}) {
+			t.Errorf("%d were sent, in bursts of %+v: %v", o.Total.Sent, o.Burst, err)
+		}
+	})
+}

@@ -129,9 +129,14 @@ func (r *run) pick() *slot {
 	if s == nil {
 		return nil
 	}
-	if r.left == 0 && r.share > 1 {
+	switch room := r.spec.InFlight - r.outstanding; {
+	case r.left > 0:
+	case r.spec.Batch > 0 && room < r.spec.Batch:
+		return nil
+	case r.spec.Batch > 0:
+		r.left = r.spec.Batch
+	case r.share > 1:
 		// A refill is cut into as few equal parts as the share allows, since each takes a write.
-		room := r.spec.InFlight - r.outstanding
 		r.left = room / ((room + r.share - 1) / r.share)
 	}
 	r.left = max(0, r.left-1)

@@ -66,8 +66,8 @@ type Settings struct {
 	Config         string `json:"config,omitempty" jsonschema_description:"Your own top-level statements, placed at the end of named.conf."`
 	server.ZoneSettings
 	server.KeySettings
-	Image    string  `json:"image,omitempty" jsonschema_description:"A container image with named on its PATH, run in place of the lab's."`
-	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0.01,maximum=1024" jsonschema_description:"A cap on CPU time, in cores."`
+	Image string `json:"image,omitempty" jsonschema_description:"A container image with named on its PATH, run in place of the lab's."`
+	server.CPUSettings
 }
 
 // Validate refuses a whole configuration, and two zones.

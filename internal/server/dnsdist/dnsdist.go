@@ -23,6 +23,7 @@ const web = "http://127.0.0.1:8083"
 type Settings struct {
 	server.KeySettings
 	server.IdleSettings
+	server.CPUSettings
 	CacheEntries int    `json:"cache_entries" jsonschema:"minimum=0,maximum=100000000" jsonschema_description:"The size of the packet cache. 0 is no cache."`
 	Trace        bool   `json:"trace" jsonschema_description:"Store each query's time, client port, transport and name. It costs CPU time, so it is for light loads."`
 	Config       string `json:"config,omitempty" jsonschema_description:"Your own Lua, placed at the end of dnsdist.conf."`
@@ -58,6 +59,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores, PlainDoHPort int
 	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), env.Cores, PlainDoHPort}, names...)
 	return server.Config{
+		CPULimit:       s.CPULimit,
 		Files:          files,
 		Command:        []string{"dnsdist", "--supervised", "--disable-syslog", "--config", agent.Dir + "/dnsdist.conf"},
 		VersionCommand: []string{"dnsdist", "--version"},

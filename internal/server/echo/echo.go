@@ -26,7 +26,7 @@ var Kind = &server.Kind{
 type Settings struct {
 	server.ZoneSettings
 	server.IdleSettings
-	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0.01,maximum=1024" jsonschema_description:"A cap on CPU time, in cores."`
+	server.CPUSettings
 }
 
 func defaults() server.Settings { return &Settings{IdleSettings: server.DefaultIdle} }

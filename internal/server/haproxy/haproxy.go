@@ -23,6 +23,7 @@ import (
 type Settings struct {
 	server.KeySettings
 	server.IdleSettings
+	server.CPUSettings
 	RequestsPerConnection int    `json:"requests_per_connection,omitempty" jsonschema:"minimum=0,maximum=1000000000" jsonschema_description:"Close an HTTP/2 connection, with GOAWAY, after this many requests. HTTP/3 has no such limit."`
 	Global                string `json:"global,omitempty" jsonschema_description:"Your own lines, placed in the global section."`
 	Config                string `json:"config,omitempty" jsonschema_description:"Your own lines, placed in the defaults section."`
@@ -57,6 +58,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 	}{s, agent.Dir, backend, env.Cores}, "compose/haproxy/haproxy.cfg")
 	process, frontEnd := server.LastNumber(s.Global, "maxconn"), server.LastNumber(s.Config, "maxconn")
 	return server.Config{
+		CPULimit:       s.CPULimit,
 		Files:          files,
 		Command:        []string{"haproxy", "-db", "-f", agent.Dir + "/haproxy.cfg"},
 		VersionCommand: []string{"haproxy", "-v"},

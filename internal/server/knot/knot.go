@@ -17,6 +17,7 @@ type Settings struct {
 	server.ZoneSettings
 	server.KeySettings
 	server.IdleSettings
+	server.CPUSettings
 	Config string `json:"config,omitempty" jsonschema_description:"Your own sections, placed at the end of knot.conf. A second server section adds to the first."`
 }
 
@@ -46,8 +47,9 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores       int
 	}{s, agent.Dir, env.Zone.Origin, env.Cores}, "compose/knot/knot.conf")
 	return server.Config{
-		Files: files,
-		Data:  map[string][]byte{"test.zone": env.Zone.Text},
+		CPULimit: s.CPULimit,
+		Files:    files,
+		Data:     map[string][]byte{"test.zone": env.Zone.Text},
 		// A killed knotd leaves its PID file, and the next refuses to start if any process has that number.
 		Command: []string{
 			"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf",

@@ -26,6 +26,7 @@ type Settings struct {
 	server.ZoneSettings
 	server.KeySettings
 	server.IdleSettings
+	server.CPUSettings
 	TCPClients int    `json:"tcp_clients" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"NSD's tcp-count: the most TCP and DoT connections that each of its processes holds."`
 	Config     string `json:"config,omitempty" jsonschema_description:"Your own clauses, placed at the end of nsd.conf. A second server clause adds to the first."`
 }
@@ -44,6 +45,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores       int
 	}{s, agent.Dir, env.Zone.Origin, env.Cores}, "compose/nsd/nsd.conf")
 	return server.Config{
+		CPULimit:        s.CPULimit,
 		Files:           files,
 		Data:            map[string][]byte{"test.zone": env.Zone.Text},
 		Command:         []string{"nsd", "-d", "-4", "-c", agent.Dir + "/nsd.conf"},

@@ -27,6 +27,7 @@ type Settings struct {
 	DNSSEC   *bool  `json:"validate,omitempty" jsonschema_description:"Check DNSSEC signatures. It needs upstream: internet, and is then the default."`
 	server.KeySettings
 	server.IdleSettings
+	server.CPUSettings
 	CacheMB            int  `json:"cache_mb" jsonschema:"minimum=8,maximum=1000000" jsonschema_description:"The size of all its caches together, in MiB."`
 	Prefetch           bool `json:"prefetch" jsonschema_description:"Refresh a record that is asked for shortly before it expires."`
 	AggressiveNSEC     bool `json:"aggressive_nsec" jsonschema_description:"Answer from cached proofs of non-existence (RFC 8198)."`
@@ -92,7 +93,8 @@ func (s *Settings) Fill(env server.Env, whole server.Settings, names ...string) 
 	}
 	files["root.hints"] = ". 3600000 IN NS a.root.\na.root. 3600000 IN A " + root + "\n"
 	config := server.Config{
-		Files: files,
+		CPULimit: s.CPULimit,
+		Files:    files,
 		// An earlier server's count must not be read as this one's.
 		Data:      map[string][]byte{countFile: []byte(notCounted)},
 		ReadyZone: ReadyZone, Key: s.Key, Followed: true, Recursive: s.Recursive(), Validates: s.Validates(),
