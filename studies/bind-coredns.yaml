@@ -40,7 +40,8 @@ parameters:
   close_repeats: auto
   threads: 1
   server_cores: 1
-  # With 200 clients, a query costs dnsperf about as much as it costs BIND.
+  # With 200 clients, a query costs dnsperf about as much as it costs BIND. This is BIND's cpu_limit, in cores.
+  # With more server_cores, set it to 0.
   share: 0.5
   # Far below what one core answers over DoT.
   equal_rate: 4k
@@ -214,11 +215,12 @@ figures:
   - id: direct-over-time
     kind: timeline
     title: Straight to BIND, over time
+    caption: BIND's cpu_limit is ${share}, where 0 is none.
     scenarios: [direct-*]
   - id: direct-latency
     kind: percentiles
     title: Latency with 1,000 queries in flight
-    caption: With the window full, latency is mostly the time spent queueing.
+    caption: With the window full, latency is mostly the time spent queueing. BIND's cpu_limit is ${share}, where 0 is none.
     scenarios: [direct-*]
   - id: equal-rate-latency
     kind: percentiles
@@ -227,8 +229,8 @@ figures:
   - id: coredns
     kind: bars
     title: Through CoreDNS, and how much of it reaches BIND
-    scenarios: [direct-udp, coredns-*]
-    metrics: [answers_per_cpu_second, upstream_percent]
+    scenarios: [coredns-*]
+    metrics: [qps, upstream_percent]
   - id: coredns-over-time
     kind: timeline
     title: Through CoreDNS, over time
@@ -328,7 +330,7 @@ claims:
     relation: lower
     of: [coredns-udp, direct-udp]
     published_ratio: 0.39
-    note: Judged on answers per CPU-second, since BIND may be held to a share of its core.
+    note: Judged on answers per CPU-second, since BIND may be held to a share of its core. Through CoreDNS, only CoreDNS's CPU counts.
   - id: upstream-tls-free
     text: DoT from CoreDNS to BIND costs no throughput
     published: 117-119k QPS both; p50 2.37 against 2.2 ms; p99 13.1 against 9.3 ms

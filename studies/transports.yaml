@@ -13,8 +13,8 @@ about: |
 
   Unless a scenario has a rate, 100 queries are outstanding, and they leave in batches on one
   connection after another, so neither the window nor the pipelining depth changes with the
-  connections. Where a connection carries one query, and over QUIC, the server is held to a share of
-  its core, so that it is the limit. Claims about throughput are therefore judged on answers per
+  connections. For one query a connection with ECDSA, and over QUIC, the server is held to a share
+  of its core, so that it is the limit. Claims about throughput are therefore judged on answers per
   server CPU-second. QUIC, resumption, RSA, round trips and the reconnection are ours.
 
 setup:
@@ -22,7 +22,7 @@ setup:
   - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, by default on the same machine"}
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
   - {what: Pipelining, paper: "Flamethrower's batches, of a size that is not stated", here: "Batches of ${batch}"}
-  - {what: CPU, paper: "A whole core", here: "A whole core; for one query a connection and for QUIC, cpu_limit is ${share}, where 0 is none"}
+  - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, cpu_limit is ${share}, where 0 is none"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
   - {what: Memory, paper: "Resident set; the kernel's is the rest of the machine's", here: "Resident set; the kernel's is what it charges to the server's cgroup"}
   - {what: Throughput, paper: "Answers a second with the core full", here: "Answers per server CPU-second, with ${few} and ${many} connections, in trials of ${duration}"}
@@ -440,7 +440,7 @@ figures:
       - {title: UDP, scenarios: ["few-${server}-udp"]}
   - id: figure-5-${server}
     title: "Figure 5: the throughput of ${server} by how long ${many} connections live"
-    caption: The last panel is the handshake rate that was achieved. With one query a connection, cpu_limit is ${share}, where 0 is none.
+    caption: The last panel is the handshake rate that was achieved. With one query a connection there are no batches, and cpu_limit is ${share}, where 0 is none.
     matrix: {server: "${servers}"}
     columns: [Kept open, 30 s, 1 s, One query]
     lines:
@@ -466,7 +466,7 @@ figures:
   - id: table-1-${server}
     kind: table
     title: "Table I: the energy of ${server} for 10,000 QPS over a day"
-    caption: By how long a connection lives. UDP has no connections, so its cells are one measurement.
+    caption: By how long a connection lives. UDP has no connections, so its cells are one measurement. With one query a connection, cpu_limit is ${share}, where 0 is none; a cap raises metered energy for each answer.
     matrix: {server: "${servers}"}
     metrics: [kwh_per_day]
     columns: [Kept open, 30 s, 1 s, One query]
@@ -610,7 +610,7 @@ claims:
   - id: churn-single
     text: One query per connection collapses every transport
     published: Fig. 5
-    note: The margin is 50%, since a smaller loss is no collapse.
+    note: The margin is 50%, since a smaller loss is no collapse. The loss includes that of batches, which one query a connection rules out.
     metric: answers_per_cpu_second
     relation: lower
     margin: 50%
@@ -624,6 +624,7 @@ claims:
   - id: energy
     text: For 10,000 QPS over a day, DoT and DoH use more energy than UDP, and more again with churn
     published: "Table I: 0.05 to 9.85 kWh"
+    note: With one query a connection, cpu_limit is ${share}, where 0 is none. A cap raises metered energy for each answer.
     metric: kwh_per_day
     relation: higher
     all:

@@ -120,7 +120,7 @@ func (e *examination) cause() Limit {
 	// A cap that binds only while clients connect leaves them waiting, and the server idle.
 	serverFull := atTarget && !e.Use().CPU.CrowdedOut() && (refused == nil || e.Use().CPU.UsedCores >= e.Use().CPU.LimitCores/2)
 	// Other work on its cores does not hold back a server that asks for next to none of them.
-	crowded := atTarget && e.Use().CPU.Percent >= 100*saturatedRoom
+	crowded := atTarget && e.Use().CPU.CrowdedOut() && e.Use().CPU.Percent >= 100*saturatedRoom
 	switch {
 	case e.NoLoad():
 		return by(LimitNone, finding.NoLoad)

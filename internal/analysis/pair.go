@@ -106,17 +106,21 @@ func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, d
 	if !byRatio || !m.OfSharedCores() || a.ID == b.ID || !slices.Contains(e.plan.BlockOf(sharedA).Arms, sharedB) {
 		return own, nil
 	}
-	shared := Pair(e.scenarios[sharedA], e.scenarios[sharedB], name)
 	alone, full := stats.Strict(own.logRatios).Exp(), a.Limit.outOfCPU()
-	// An arm that takes less than its equal share of that CPU is held back there by something else.
-	shares := Pair(e.scenarios[sharedA], e.scenarios[sharedB],
-		lo.Ternary(full == LimitServerCPU, "server_cpu_percent", "generator_cpu_percent")).Ratio.Value
+	use, perCPUSecond := "server_cpu_percent", "answers_per_cpu_second"
+	if full == LimitGeneratorCPU {
+		use, perCPUSecond = "generator_cpu_percent", "answers_per_generator_cpu_second"
+	}
+	// Shares of a core are never quite equal, so throughput is taken for each second of the CPU that limits it.
+	shared := Pair(e.scenarios[sharedA], e.scenarios[sharedB], lo.Ternary(m.Is(metric.Throughput), perCPUSecond, name))
+	// An arm that takes much less than the other is held back there by something else.
+	shares := Pair(e.scenarios[sharedA], e.scenarios[sharedB], use).Ratio.Value
 	switch {
 	case slices.ContainsFunc(slices.Concat(e.scenarios[sharedA].Invalid, e.scenarios[sharedB].Invalid), Trial.spoils):
 		return own, finding.SharingSpoilt.Of(a.ID, b.ID)
 	case shared.Ratio.Low == nil:
 		return own, nil
-	case full == "" || b.Limit.outOfCPU() != full || shares == nil || math.Abs(math.Log(*shares)) > precision:
+	case full == "" || b.Limit.outOfCPU() != full || shares == nil || math.Abs(math.Log(*shares)) > saturatedRoom:
 		return own, finding.UnlikeLimits.Of(a.ID, b.ID)
 	case alone.Low > *shared.Ratio.High || alone.High < *shared.Ratio.Low:
 		return own, finding.SharingDisagrees.Of(a.ID, b.ID, shared.Ratio.Times())

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -70,10 +71,14 @@ func (k *Kind) Decode(given json.RawMessage) (Settings, error) {
 	if err := json.Unmarshal(given, settings); err != nil {
 		return settings, fmt.Errorf("reading the settings of %s: %w", k.Name, err)
 	}
+	var err error
 	if v, ok := settings.(interface{ Validate() error }); ok {
-		return settings, v.Validate()
+		err = v.Validate()
 	}
-	return settings, nil
+	if c, ok := settings.(interface{ checkCPULimit() error }); ok {
+		err = cmp.Or(err, c.checkCPULimit())
+	}
+	return settings, err
 }
 
 // Render is Decode, and then the settings' Render.

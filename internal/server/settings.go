@@ -45,6 +45,13 @@ type CPUSettings struct {
 	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"A cap on CPU time, in cores. 0 is none."`
 }
 
+func (s CPUSettings) checkCPULimit() error {
+	if s.CPULimit > 0 && s.CPULimit < 0.01 {
+		return errors.New("cpu_limit is in cores, and under 0.01 the server could not even be read: a tenth of a core is 0.1")
+	}
+	return nil
+}
+
 // IdleSettings say how long a server keeps a quiet connection.
 type IdleSettings struct {
 	IdleTimeout unit.Duration `json:"idle_timeout" jsonschema_description:"How long a connection may be idle before the server closes it, rounded up to seconds. 0s stands for no limit: it is 18 hours, as is any longer time."`

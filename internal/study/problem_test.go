@@ -69,6 +69,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{figure("scenarios: [a], x: qps"), "only the kind lines"},
 		{claim("metric: slope, relation: above, limit: 1, of: [a]"), "comes from an actor or an analysis"},
 		{claim("metric: recovery_seconds, relation: below, limit: 5s, of: [a]"), "name a phase"},
+		{"study: s\nscenarios: [{id: a, load: {target: dnsdist}, servers: {dnsdist: {cpu_limit: 0.001}}}]", "under 0.01"},
 		{claim("metric: qps, relation: same, of: [a, b], margin_per_kqps: 5"), "give the least one"},
 		{claim("metric: qps, all: [{of: [a, b]}]"), `needs the key "relation"`},
 		{claim("all: []"), "has no parts"},

@@ -188,7 +188,7 @@ func (r *run) offer(now time.Duration) time.Duration {
 
 // fillWindow reports whether there is room for more than one burst.
 func (r *run) fillWindow(now time.Duration) bool {
-	for range maxBurst {
+	for sent := 0; sent < maxBurst || r.spec.Batch > 0 && r.left > 0; sent++ {
 		if r.exhausted {
 			return false
 		}

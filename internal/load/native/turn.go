@@ -66,8 +66,10 @@ func (r *run) changeTurns(ctx context.Context) {
 // pace: an unbroken loop does not idle behind a straggler.
 func (r *run) drainTurn(ctx context.Context) load.Turn {
 	t, stopped := &r.turns, r.now()
-	before, half := t.answers, int64(r.outstanding+1)/2
-	counted, countedAnswers := stopped, before
+	counted, countedAnswers, before, awaited := stopped, t.answers, t.answers, int64(0)
+	for q := r.newest; q != nil && q.due >= t.from; q = q.older {
+		awaited++
+	}
 	for ctx.Err() == nil && r.newest != nil && r.newest.due >= t.from {
 		// A slow server must not do its work in the others' turns, where that would cost it no time.
 		end := max(stopped, t.lastAnswer) + max(leastSilence, 2*t.slowest)
@@ -78,7 +80,7 @@ func (r *run) drainTurn(ctx context.Context) load.Turn {
 		}
 		if now := r.now(); now >= end {
 			if stuck {
-				return load.Turn{At: now, Drain: now - stopped}
+				return load.Turn{At: max(stopped, t.lastAnswer, r.oldest.deadline), Drain: now - stopped}
 			}
 			break
 		}
@@ -91,7 +93,7 @@ func (r *run) drainTurn(ctx context.Context) load.Turn {
 		case <-ctx.Done():
 		}
 		r.mu.Lock()
-		if countedAnswers-before < half {
+		if 2*(countedAnswers-before) < awaited {
 			counted, countedAnswers = max(stopped, t.lastAnswer), t.answers
 		}
 	}
