@@ -352,4 +352,3 @@ claims:
     metric: p50_ms
     relation: rising
     of: [equal-rate-udp, equal-rate-tcp, equal-rate-dot]
-    margin: 0.5ms

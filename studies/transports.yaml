@@ -553,11 +553,11 @@ claims:
     relation: lower
     all:
       - {text: "Knot Resolver, TCP", of: [few-knot-resolver-tcp, few-knot-resolver-udp]}
-      - {text: "Knot Resolver, DoT", of: [few-knot-resolver-dot, few-knot-resolver-udp], published_ratio: 0.5}
-      - {text: "Knot Resolver, DoH", of: [few-knot-resolver-doh, few-knot-resolver-udp], published_ratio: 0.3}
+      - {text: "Knot Resolver, DoT", of: [few-knot-resolver-dot, few-knot-resolver-udp], published_ratio: 0.5, published_bound: at-least}
+      - {text: "Knot Resolver, DoH", of: [few-knot-resolver-doh, few-knot-resolver-udp], published_ratio: 0.5, published_bound: at-least}
       - {text: "dnsdist, TCP", of: [few-dnsdist-tcp, few-dnsdist-udp]}
-      - {text: "dnsdist, DoT", of: [few-dnsdist-dot, few-dnsdist-udp], published_ratio: 0.5}
-      - {text: "dnsdist, DoH", of: [few-dnsdist-doh, few-dnsdist-udp], published_ratio: 0.3}
+      - {text: "dnsdist, DoT", of: [few-dnsdist-dot, few-dnsdist-udp], published_ratio: 0.5, published_bound: at-least}
+      - {text: "dnsdist, DoH", of: [few-dnsdist-doh, few-dnsdist-udp], published_ratio: 0.5, published_bound: at-least}
   - {id: dot-equals-tcp-knot, text: On Knot Resolver DoT equals TCP, published: Fig. 4,
      metric: answers_per_cpu_second, relation: same, of: [few-knot-resolver-dot, few-knot-resolver-tcp]}
   - {id: dot-below-tcp-dnsdist, text: On dnsdist DoT is slower than TCP, published: Fig. 4,
@@ -581,7 +581,7 @@ claims:
       - {text: "Knot Resolver, DoT", of: [many-knot-resolver-dot, few-knot-resolver-dot]}
       - {text: "Knot Resolver, DoH", of: [many-knot-resolver-doh, few-knot-resolver-doh]}
       - {text: "dnsdist, DoT", of: [many-dnsdist-dot, few-dnsdist-dot]}
-      - {text: "dnsdist, DoH", of: [many-dnsdist-doh, few-dnsdist-doh], published_ratio: 0.6}
+      - {text: "dnsdist, DoH", of: [many-dnsdist-doh, few-dnsdist-doh], published_ratio: 0.6, published_bound: at-most}
       - {text: "dnsdist, TCP: few do no better", relation: not-higher, of: [few-dnsdist-tcp, many-dnsdist-tcp]}
   - id: churn-30s
     text: Of 1,000 connections, 30 s lifetimes cost TCP and DoT, not DoH

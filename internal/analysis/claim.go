@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -33,6 +32,7 @@ type Claim struct {
 	Study string `json:"study"`
 	plan.Claim
 	Verdict Verdict `json:"verdict"`
+	Size    Size    `json:"size"`
 	// Here is this run's figure with its interval, or says that it was not measured.
 	Here Finding `json:"here"`
 	// Why gives the reason for the verdict and, for an inconclusive one, what would settle it.
@@ -55,6 +55,7 @@ type Claim struct {
 type Step struct {
 	Paired
 	Verdict Verdict `json:"verdict"`
+	Size    Size    `json:"size"`
 
 	// effect is here without the two figures.
 	effect, here, why Finding
@@ -104,7 +105,7 @@ func (e evidence) judgeParts(c *Claim) {
 			whys, c.RepeatsNeeded = append(whys, finding.OfPart.Of(p.Text, p.Why)),
 				max(c.RepeatsNeeded, p.RepeatsNeeded)
 		}
-		c.Label = cmp.Or(c.Label, p.Label)
+		c.Label, c.Size = cmp.Or(c.Label, p.Label), c.Size.weakest(p.Size)
 		c.Caveats = append(c.Caveats, p.Caveats...)
 	}
 	c.Here = finding.List.If(heres != nil, heres)
@@ -148,7 +149,7 @@ func (e evidence) judgeOne(c *Claim) {
 		return
 	}
 	for _, step := range c.Steps {
-		c.Caveats = append(c.Caveats, step.doubt)
+		c.Caveats, c.Size = append(c.Caveats, step.doubt), c.Size.weakest(step.Size)
 	}
 	var losses []Finding
 	lossless := true
@@ -180,13 +181,13 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 	r.absolute = r.absolute || r.margin == 0 && values == nil
 	if r.absolute {
 		difference := finding.Estimate{Interval: finding.Interval(s.Difference), Metric: c.Metric, Difference: true}
-		values, s.effect, r.ratio = s.differences, finding.Text.Of(difference), math.NaN()
+		values, s.effect = s.differences, finding.Text.Of(difference)
 		if s.Ratio.Value != nil {
-			r.ratio, s.effect = *s.Ratio.Value-1, finding.OrRatio.Of(difference, s.Ratio.Times())
-		} else if s.meanA >= 0 && s.meanB > 0 {
-			r.ratio = s.meanA/s.meanB - 1
+			s.effect = finding.OrRatio.Of(difference, s.Ratio.Times())
 		}
 	}
+	r.logRatio = stats.Mean(s.logRatios)
+	s.Size, _ = r.published.judge(r.logRatio)
 	// The pairs' own means, so that these figures give the effect beside them.
 	base := finding.Amount{Metric: c.Metric, Value: s.meanB}
 	s.here = cmp.Or(finding.Against.If(s.Difference.Value != nil, s.effect, s.meanA, base), s.effect)
@@ -239,7 +240,7 @@ func (e evidence) judgeOrder(c *Claim, scenarios []Scenario) {
 		}
 	}
 	c.Here = finding.List.Of(heres)
-	c.Why = cmp.Or(finding.EveryStep.If(c.Verdict == Reproduced),
+	c.Why = cmp.Or(finding.EveryStep.If(c.Verdict == Reproduced && c.Steps[0].Size != SizeUnsettled),
 		finding.StepsAlike.If(len(whys) > 1 && alike, c.Steps[0].why), finding.Join(whys...))
 }
 

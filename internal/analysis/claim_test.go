@@ -61,21 +61,24 @@ func TestVerdicts(t *testing.T) {
 	}{
 		{"direction with no size", "higher", 0, 1.5, 0.05, analysis.Reproduced, "supports"},
 		{"direction, reaching into the margin", "higher", 0, 1.14, 0.05, analysis.Reproduced, "supports"},
-		{"size in the band", "higher", 1.5, 1.3, 0.05, analysis.Reproduced, "30% is within half to twice the published 50%"},
-		{"size under half", "higher", 1.5, 1.2, 0.02, analysis.Partly, "outside half to twice"},
-		{"size over twice", "higher", 1.5, 2.1, 0.02, analysis.Partly, "outside half to twice"},
-		{"a huge effect is a factor", "higher", 1.5, 187, 0.02, analysis.Partly, "effect of 187× is outside"},
+		{"size in the band", "higher", 1.5, 1.5, 0.05, analysis.Reproduced, "All of it fits the published size, which allows 1.22× to 2.25×"},
+		{"size on the band's edge", "higher", 1.5, 1.2, 0.05, analysis.Reproduced, "does not settle the size"},
+		{"size under half", "higher", 1.5, 1.2, 0.01, analysis.Partly, "None of it fits"},
+		{"size over twice", "higher", 1.5, 2.4, 0.02, analysis.Partly, "None of it fits"},
+		{"a collapse is no halving", "lower", 0.5, 0.1, 0.02, analysis.Partly, "allows 0.71× to 0.25×"},
 		{"opposite", "higher", 1.5, 0.7, 0.05, analysis.Differs, "opposite"},
-		{"no effect", "higher", 1.5, 1, 0.05, analysis.Differs, "inside the margin of 15%"},
-		{"real but too small", "higher", 0, 1.05, 0.01, analysis.Differs, "too small"},
+		{"no effect", "higher", 0, 1, 0.05, analysis.Differs, "as large as the margin of 15%"},
+		{"not even half the published effect", "higher", 1.96, 1.05, 0.15, analysis.Differs, "half the published one (1.40×)"},
+		{"only the claimed side counts", "lower", 0, 1.08, 0.13, analysis.Differs, "rules out"},
+		{"real but too small", "higher", 0, 1.05, 0.01, analysis.Partly, "too small"},
 		{"too noisy", "higher", 1.5, 1.1, 0.2, analysis.Inconclusive, "repeats in place of 6"},
-		{"lower", "lower", 0.62, 0.6, 0.05, analysis.Reproduced, "40% is within"},
+		{"lower", "lower", 0.62, 0.6, 0.05, analysis.Reproduced, "All of it fits"},
 		{"lower, but higher", "lower", 0.62, 1.3, 0.05, analysis.Differs, "opposite"},
-		{"the paper's size, just inside the margin", "lower", 0.83, 0.88, 0.01, analysis.Reproduced, "within"},
-		{"a small published effect, found", "higher", 1.03, 1.03, 0.01, analysis.Reproduced, "within"},
-		{"a small published effect, hidden by noise", "higher", 1.03, 1.01, 0.05, analysis.Inconclusive, "margin of 1.5%"},
-		{"a small published effect, ruled out", "higher", 1.03, 1, 0.005, analysis.Differs, "margin of 1.5%"},
-		{"a small published effect, far exceeded", "higher", 1.03, 1.1, 0.01, analysis.Partly, "outside"},
+		{"near the paper's size, but inside the margin", "lower", 0.83, 0.88, 0.01, analysis.Partly, "too small"},
+		{"a small published effect, found", "higher", 1.03, 1.03, 0.01, analysis.Reproduced, "All of it fits"},
+		{"a small published effect, hidden by noise", "higher", 1.03, 1.01, 0.05, analysis.Inconclusive, "(1.01×)"},
+		{"a small published effect, ruled out", "higher", 1.03, 1, 0.005, analysis.Differs, "rules out"},
+		{"a small published effect, far exceeded", "higher", 1.03, 1.1, 0.01, analysis.Partly, "None of it fits"},
 		{"same", "same", 0, 1.05, 0.02, analysis.Reproduced, "inside"},
 		{"same, but higher", "same", 0, 1.4, 0.05, analysis.Differs, "outside"},
 		{"same, but lower", "same", 0, 0.6, 0.05, analysis.Differs, "outside"},
@@ -93,6 +96,41 @@ func TestVerdicts(t *testing.T) {
 			}
 			contains(t, got.Why, c.why)
 		})
+	}
+}
+
+func TestASizeIsJudgedByItsInterval(t *testing.T) {
+	for _, c := range []struct {
+		published    float64
+		bound        string
+		ratio, swing float64
+		want         string
+	}{
+		{0, "", 0.5, 0.02, `null`},
+		{0.5, "", 0.58, 0.02, `"within"`},
+		{0.5, "", 0.7, 0.05, `"unsettled"`},
+		{0.5, "", 1, 0.05, `"outside"`},
+		{0.5, plan.AtLeast, 0.58, 0.02, `"outside"`},
+		{0.5, plan.AtLeast, 0.1, 0.02, `"within"`},
+		{0.5, plan.AtMost, 0.8, 0.02, `"within"`},
+		{0.5, plan.AtMost, 0.4, 0.02, `"outside"`},
+	} {
+		claim := higher
+		claim.Relation, claim.PublishedRatio, claim.PublishedBound = "lower", c.published, c.bound
+		whole := plan.Claim{Of: claim.Of, All: []plan.Claim{higher, claim}}
+		got := judged(recordtest.Lab{Scenarios: behaviours{"a": swinging(c.ratio, c.swing)}}, 6, whole)
+		if size := marshal(t, got.Size); size != c.want || got.Size != got.Parts[1].Size {
+			t.Errorf("%+v: the size is %s, and that of its part %s", c, size, got.Parts[1].Size)
+		}
+	}
+}
+
+func TestALatencysMarginMayBeAShare(t *testing.T) {
+	claim := higher
+	claim.Metric = "p50_ms"
+	got := judged(recordtest.Lab{Noise: 0.02, Scenarios: behaviours{"a": {LatencyMS: 0.2}, "b": {LatencyMS: 0.1}}}, 6, claim)
+	if got.Verdict != analysis.Reproduced {
+		t.Errorf("%s is %s: %s", got.Here, got.Verdict, got.Why)
 	}
 }
 
@@ -154,7 +192,7 @@ func TestOrderings(t *testing.T) {
 		{"falling", [3]float64{4, 3, 1}, analysis.Reproduced, "every step"},
 		{"rising", [3]float64{1, 4, 3}, analysis.Differs, "From b to c: The whole interval shows the opposite"},
 		// Each step doubles, yet is under the absolute margin.
-		{"rising", [3]float64{0.1, 0.2, 0.4}, analysis.Differs, "margin of 0.5 ms"},
+		{"rising", [3]float64{0.1, 0.2, 0.4}, analysis.Partly, "margin of 0.5 ms"},
 	} {
 		lab := recordtest.Lab{Noise: 0.02, Scenarios: behaviours{"a": {LatencyMS: c.ms[0]}, "b": {LatencyMS: c.ms[1]}, "c": {LatencyMS: c.ms[2]}}}
 		got := judged(lab, 6, plan.Claim{Metric: "p50_ms", Relation: c.relation, Of: []string{"a", "b", "c"}, MarginAbsolute: unit.Duration(500 * time.Microsecond)})

@@ -13,16 +13,16 @@ import (
 const mostRepeats = 500
 
 // rule judges one comparison. An effect is a difference in the metric's unit under an absolute margin,
-// and otherwise a ratio less 1.
+// and otherwise the logarithm of a ratio.
 type rule struct {
 	relation string
 	absolute bool
 	margin   float64
 	metric   string
-	// published is the paper's ratio less 1, or zero where it gives no size.
-	published float64
-	// ratio is ours less 1, for the size under an absolute margin.
-	ratio float64
+	// published is zero where the paper gives no size.
+	published publication
+	// logRatio is ours, for the size under an absolute margin.
+	logRatio stats.Interval
 }
 
 func ruleOf(c plan.Claim) rule {
@@ -33,9 +33,9 @@ func ruleOf(c plan.Claim) rule {
 		r.absolute, r.margin = true, c.MarginValue
 	}
 	if c.PublishedRatio > 0 && (c.Relation == "higher" || c.Relation == "lower") {
-		r.published = c.PublishedRatio - 1
+		r.published = publication{math.Log(c.PublishedRatio), c.PublishedBound}
 		// Or else finding exactly what the paper found would count against it.
-		if size := math.Abs(r.published); !r.absolute && size > 0 && size <= r.margin {
+		if size := math.Abs(c.PublishedRatio - 1); !r.absolute && size > 0 && size <= r.margin {
 			r.margin = size / 2
 		}
 	}
@@ -50,17 +50,16 @@ func (r rule) size() Finding {
 	return finding.Share.Of(r.margin)
 }
 
-// decide takes an interval of differences, or of the logarithms of ratios.
+// decide takes an interval of effects.
 func (r rule) decide(i stats.Interval) (Verdict, Finding) {
 	margin := finding.Margin.Of(r.size())
 	if !r.absolute {
+		r.logRatio = i
 		i = stats.Interval{Center: math.Expm1(i.Center), Low: math.Expm1(i.Low), High: math.Expm1(i.High)}
-		r.ratio = i.Center
 	}
-	inside := -r.margin <= i.Low && i.High <= r.margin
 	switch r.relation {
 	case "same":
-		if inside {
+		if -r.margin <= i.Low && i.High <= r.margin {
 			return Reproduced, finding.Inside.Of(margin)
 		} else if i.Low > r.margin || i.High < -r.margin {
 			return Differs, finding.Outside.Of(margin)
@@ -75,26 +74,30 @@ func (r rule) decide(i stats.Interval) (Verdict, Finding) {
 		return Inconclusive, finding.MayRise.Of(margin)
 	}
 
-	supported, opposed := i.Low > 0, i.High < 0
+	// Only the claimed side is tested.
+	least, most := i.Low, i.High
 	if r.relation == "lower" {
-		supported, opposed = opposed, supported
+		least, most = -i.High, -i.Low
+	}
+	size, sized := r.published.judge(r.logRatio)
+	small, rulesOut := most <= r.margin, margin
+	if r.published.logRatio != 0 && r.published.bound != plan.AtMost && finite(r.logRatio.High) != nil {
+		half := r.published.logRatio / 2
+		small, rulesOut = half < r.logRatio.Low || half > r.logRatio.High, finding.HalfPublished.Of(times(half))
 	}
 	switch {
-	case opposed:
+	case most < 0:
 		return Differs, finding.Opposite.Of()
-	// Before the margin: an effect of about the paper's size does not differ from the paper.
-	case supported && r.published != 0 && r.ratio/r.published >= 0.5 && r.ratio/r.published <= 2:
-		return Reproduced, finding.SizeFits.Of(r.ratio, r.published)
-	case inside:
-		return Differs, finding.TooSmall.Of(margin)
-	case supported && r.published != 0 && math.IsNaN(r.ratio):
-		return Partly, finding.NoRatio.Of()
-	case supported && r.published != 0:
-		return Partly, finding.SizeDiffers.Of(r.ratio, r.published)
-	case supported:
-		return Reproduced, finding.Supported.Of()
+	case least > 0 && most <= r.margin:
+		return Partly, finding.TooSmall.Of(margin)
+	case least > 0 && size == SizeOutside:
+		return Partly, finding.Join(finding.Supported.Of(), sized)
+	case least > 0:
+		return Reproduced, finding.Join(finding.Supported.Of(), sized)
+	case small:
+		return Differs, finding.RuledOut.Of(rulesOut)
 	}
-	return Inconclusive, finding.Undecided.Of(margin)
+	return Inconclusive, finding.Undecided.Of(rulesOut)
 }
 
 type decider = func(stats.Interval) (Verdict, Finding)

@@ -17,13 +17,14 @@ type Claim struct {
 	//   above, below: Of[0] against Limit
 	Relation string   `json:"relation"`
 	Of       []string `json:"of"`
-	// Margin is the largest effect that counts as none: a share, or for a latency, MarginAbsolute.
+	// Margin is the largest effect that counts as none: a share. A latency may have MarginAbsolute in its place.
 	Margin         unit.Share    `json:"margin,omitempty"`
 	MarginAbsolute unit.Duration `json:"margin_absolute,omitempty"`
 	Limit          float64       `json:"limit,omitempty"`
-	// PublishedRatio is the paper's Of[0] / Of[1], where it gives a size. The size of the effect is
-	// its distance from 1.
+	// PublishedRatio is the paper's Of[0] / Of[1], where it gives a size. The size of the effect is its logarithm.
 	PublishedRatio float64 `json:"published_ratio,omitempty"`
+	// PublishedBound is AtLeast or AtMost where the paper gives that effect only as a bound.
+	PublishedBound string `json:"published_bound,omitempty"`
 	// MarginValue is a margin in the unit of a metric that is no latency, in place of Margin.
 	MarginValue float64 `json:"margin_value,omitempty"`
 	// MarginPerKQPS raises MarginValue to this much for each 1,000 answers a second of Of[0].
@@ -36,6 +37,12 @@ type Claim struct {
 	// Note is shown with the verdict.
 	Note string `json:"note,omitempty"`
 }
+
+// The bounds.
+const (
+	AtLeast = "at-least"
+	AtMost  = "at-most"
+)
 
 // Comparison is two ids that a claim sets against each other.
 type Comparison struct{ A, B, Metric string }

@@ -80,7 +80,9 @@ func scenariosCSV(summary analysis.Summary) []byte {
 }
 
 func claimsCSV(summary analysis.Summary) []byte {
-	rows := [][]string{{"study", "id", "verdict", "claim", "metric", "published", "here", "why", "caveats", "labels", "part"}}
+	rows := [][]string{
+		{"study", "id", "verdict", "claim", "metric", "published", "here", "why", "caveats", "labels", "part", "size"},
+	}
 	for _, whole := range summary.Claims {
 		for i, c := range append([]analysis.Claim{whole}, whole.Parts...) {
 			labels, part := c.Label, ""
@@ -91,7 +93,7 @@ func claimsCSV(summary analysis.Summary) []byte {
 				part = strconv.Itoa(i)
 			}
 			rows = append(rows, texts(whole.Study, whole.ID, string(c.Verdict), c.Text, c.Metric, c.Published,
-				c.Here.String(), c.Why.String(), finding.Join(c.Caveats...).String(), labels, part))
+				c.Here.String(), c.Why.String(), finding.Join(c.Caveats...).String(), labels, part, string(c.Size)))
 		}
 	}
 	return encodeCSV(rows)

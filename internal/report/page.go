@@ -24,8 +24,11 @@ import (
 type page struct {
 	Title, Byline, Command string
 	// Notices say what kind of run this is, before any figure is read.
-	Notices         []notice
-	Tally, Verdicts []verdict
+	Notices  []notice
+	Verdicts []verdict
+	// Origins counts the verdicts, and Tally does so in words.
+	Origins []origin
+	Tally   string
 	// Rulers is whether any claim has one.
 	Rulers   bool
 	Studies  []section
@@ -78,7 +81,8 @@ const manyScenarios = 24
 func newPage(run *record.Run, summary analysis.Summary) page {
 	p := page{
 		Title: "DNS performance report", Byline: byline(run), Command: shellescape.QuoteCommand(run.Command),
-		Notices: notices(run, summary), Tally: tally(summary.Claims), Verdicts: verdicts,
+		Notices: notices(run, summary), Verdicts: verdicts,
+		Origins: origins(summary.Claims), Tally: talliedByOrigin(summary.Claims),
 		Host: machineFacts(run), Versions: facts(run.Versions), Images: facts(run.Images), Edited: facts(run.EditedFiles),
 	}
 	anchors, files := names{}, names{}

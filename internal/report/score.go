@@ -51,13 +51,15 @@ func (s score) Unfolded() bool {
 
 const fewParts = 3
 
-// Remarks is what a row cannot be quoted without: its caveats, and why it departs from the paper.
+// Remarks is what a row cannot be quoted without: why it departs from the paper, its note and its caveats.
 func (s score) Remarks() string {
-	remarks := lo.Without(s.Caveats, string(finding.Synthetic))
-	if s.Why != "" && (s.Verdict == analysis.Differs || s.Verdict == analysis.Partly || s.Verdict == analysis.NotMeasurable) {
-		remarks = slices.Insert(remarks, 0, s.Why)
-	}
-	return strings.Join(remarks, " ")
+	why := lo.Ternary(plainlyHolds(s.Claim) || s.Verdict == analysis.Inconclusive, "", s.Why)
+	return strings.Join(lo.Without(append([]string{why, s.Note}, s.Caveats...), "", string(finding.Synthetic)), " ")
+}
+
+// plainlyHolds reports whether a verdict needs no reason beside it.
+func plainlyHolds(c analysis.Claim) bool {
+	return c.Verdict == analysis.Reproduced && c.Size != analysis.SizeUnsettled
 }
 
 func (s score) hasRuler() bool { return s.Ruler != nil || slices.ContainsFunc(s.Each, score.hasRuler) }
@@ -78,11 +80,6 @@ func partsHeld(c analysis.Claim) string {
 }
 
 func measured(c analysis.Claim) bool { return len(c.Steps) > 0 || c.Level != nil }
-
-func tallied(claims []analysis.Claim) string {
-	counts := lo.Map(tally(claims), func(v verdict, _ int) string { return fmt.Sprint(v.Count, " ", v.Name) })
-	return strings.Join(counts, ", ")
-}
 
 func newScore(c analysis.Claim) score {
 	s := score{Claim: c, Here: c.Here.String(), Why: c.Why.String(), Caveats: finding.Strings(c.Caveats...)}

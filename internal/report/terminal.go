@@ -157,7 +157,7 @@ func (t *terminal) briefScoreboard(claims []analysis.Claim) {
 		}
 		fmt.Fprintln(t)
 	}
-	t.say(plural(len(claims), "claim") + ": " + tallied(claims) + key)
+	t.say(plural(len(claims), "claim") + ": " + talliedByOrigin(claims) + key)
 }
 
 func (t *terminal) scoreboard(claims []analysis.Claim) {
@@ -184,7 +184,7 @@ func (t *terminal) scoreboard(claims []analysis.Claim) {
 	if len(caveats) > 0 {
 		fmt.Fprintln(t)
 	}
-	t.beside(plural(len(claims), "claim"), tallied(claims))
+	t.beside(plural(len(claims), "claim"), talliedByOrigin(claims))
 }
 
 func (t *terminal) claim(c analysis.Claim, caveats []string) {
@@ -192,13 +192,7 @@ func (t *terminal) claim(c analysis.Claim, caveats []string) {
 		c.Text += " (synthetic workload)"
 	}
 	t.beside(string(c.Verdict), c.Text)
-	quoted := c.Published != "" && !c.Ours
-	// With the two ratios side by side, "partly" needs no sentence.
-	bySize := quoted && c.Verdict == analysis.Partly && (c.Relation == "higher" || c.Relation == "lower")
-	if bySize {
-		c.Published += fmt.Sprintf("; taken as %.2f×", c.PublishedRatio)
-	}
-	if quoted {
+	if c.Published != "" && !c.Ours {
 		t.beside("", "paper: "+c.Published)
 	}
 	marks := ""
@@ -216,7 +210,7 @@ func (t *terminal) claim(c analysis.Claim, caveats []string) {
 	for _, part := range decisive(c) {
 		t.beside("", fmt.Sprintf("- %s: %s: %s", part.Verdict, strings.TrimSuffix(part.Text, "."), part.Here))
 	}
-	if c.Verdict != analysis.Reproduced && !bySize {
+	if !plainlyHolds(c) {
 		t.beside("", c.Why.String())
 	}
 	if c.Note != "" {

@@ -128,30 +128,3 @@ func understated(s analysis.Scenario) bool {
 			analysis.LimitQuota, analysis.LimitErrors,
 		}, s.Limit.Kind)
 }
-
-// verdict is a verdict with a sign, so that colour is never the only cue.
-type verdict struct {
-	Name          analysis.Verdict
-	Sign, Meaning string
-	Count         int
-}
-
-var verdicts = []verdict{
-	{Name: analysis.Reproduced, Sign: "✓", Meaning: "The 95% interval supports the claim, and where the paper gives a size, ours is between half and twice it."},
-	{Name: analysis.Partly, Sign: "≈", Meaning: "The direction is supported, but the size is outside that band."},
-	{Name: analysis.Differs, Sign: "≠", Meaning: "The interval contradicts the claim, or a claimed effect lies wholly inside the margin. That is a finding, and no failure."},
-	{Name: analysis.Inconclusive, Sign: "?", Meaning: "The measurements do not settle it."},
-	{Name: analysis.NotMeasurable, Sign: "–", Meaning: "A scenario that it needs could not run on this host."},
-}
-
-// tally returns the verdicts that were given, with their counts.
-func tally(claims []analysis.Claim) []verdict {
-	var given []verdict
-	for _, v := range verdicts {
-		v.Count = lo.CountBy(claims, func(c analysis.Claim) bool { return c.Verdict == v.Name })
-		if v.Count > 0 {
-			given = append(given, v)
-		}
-	}
-	return given
-}

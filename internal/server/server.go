@@ -71,14 +71,18 @@ func (k *Kind) Decode(given json.RawMessage) (Settings, error) {
 	if err := json.Unmarshal(given, settings); err != nil {
 		return settings, fmt.Errorf("reading the settings of %s: %w", k.Name, err)
 	}
-	var err error
+	return settings, Check(settings)
+}
+
+// Check says what is wrong with decoded settings, of a server or an actor, that their schema cannot.
+func Check(settings any) (err error) {
 	if v, ok := settings.(interface{ Validate() error }); ok {
 		err = v.Validate()
 	}
 	if c, ok := settings.(interface{ checkCPULimit() error }); ok {
 		err = cmp.Or(err, c.checkCPULimit())
 	}
-	return settings, err
+	return err
 }
 
 // Render is Decode, and then the settings' Render.

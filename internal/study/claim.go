@@ -80,7 +80,13 @@ func (p *planner) claimOfParts(n *node) (claim plan.Claim) {
 }
 
 func (p *planner) test(file fileTest, n *node) plan.Claim {
-	claim := plan.Claim{Metric: string(file.Metric), Relation: file.Relation, PublishedRatio: file.PublishedRatio, MarginPerKQPS: file.MarginPerKQPS}
+	claim := plan.Claim{
+		Metric: string(file.Metric), Relation: file.Relation, MarginPerKQPS: file.MarginPerKQPS,
+		PublishedRatio: file.PublishedRatio, PublishedBound: file.PublishedBound,
+	}
+	if file.PublishedBound != "" && file.PublishedRatio == 0 {
+		p.Add(n.Near("published_bound"), "published_bound needs the bound itself, as published_ratio")
+	}
 	before := len(p.Problems)
 	found := p.expand(n.Get("of").Elements(), false)
 	if want := misfit(file.Relation, len(found)); want != "" && len(p.Problems) == before && !p.incomplete && file.Of != nil {
@@ -132,16 +138,15 @@ func (p *planner) setBounds(c *plan.Claim, file fileTest, n *node) {
 		p.Add(n.Near("margin_per_kqps"), `margin_per_kqps raises a margin in the metric's unit: give the least one, as in "margin: 20"`)
 	}
 	switch {
-	case !latency && share:
+	case latency && againstLimit && share:
+	case share:
 		c.Margin, err = unit.ParseShare(string(cmp.Or(file.Margin, "15%")))
-	case !latency:
+	case latency:
+		c.MarginAbsolute, err = unit.ParseDuration(string(file.Margin))
+	default:
 		if c.MarginValue, err = parseQuantity(file.Margin, file.Metric); err != nil || c.MarginValue < 0 {
 			err = fmt.Errorf("%q is not a share, as in 15%%, nor an amount in the metric's unit (%s)", file.Margin, m.Unit)
 		}
-	case file.Margin != "":
-		c.MarginAbsolute, err = unit.ParseDuration(string(file.Margin))
-	case !againstLimit && !n.Has("margin"):
-		p.Add(n.Near("metric"), `a claim about latency needs the largest difference that counts as none, as in "margin: 0.5ms"`)
 	}
 	if err != nil {
 		p.Add(n.Near("margin"), "the margin for %s: %v", c.Metric, err)

@@ -117,10 +117,11 @@ type fileTest struct {
 	Metric         metricName `json:"metric"`
 	Relation       string     `json:"relation" jsonschema:"enum=higher,enum=lower,enum=same,enum=not-higher,enum=rising,enum=falling,enum=above,enum=below" jsonschema_description:"The first scenario against the second; for rising and falling, each against the one before; for above and below, one against limit."`
 	Of             []string   `json:"of" jsonschema_description:"The ids of the scenarios, their parts or analyses."`
-	Margin         quantity   `json:"margin" jsonschema_description:"The largest effect that counts as none: a share with %, 15% by default, or a number in the metric's unit. For a latency, a duration."`
+	Margin         quantity   `json:"margin" jsonschema_description:"The largest effect that counts as none: a share with %, 15% by default, or a number in the metric's unit, which for a latency is a duration."`
 	MarginPerKQPS  float64    `json:"margin_per_kqps" jsonschema:"minimum=0" jsonschema_description:"Raises a margin in the metric's unit to this much for each 1,000 answers a second."`
 	Limit          quantity   `json:"limit" jsonschema_description:"For above and below, in the metric's unit."`
 	PublishedRatio float64    `json:"published_ratio" jsonschema:"minimum=0.000001" jsonschema_description:"The publication's first scenario over its second."`
+	PublishedBound string     `json:"published_bound" jsonschema:"enum=at-least,enum=at-most" jsonschema_description:"The publication gives only a bound: its effect is at least, or at most, that of published_ratio."`
 }
 
 type fileThreshold struct {

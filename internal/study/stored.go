@@ -17,6 +17,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
+	"dnslab/internal/server"
 	"dnslab/internal/x/document"
 	"dnslab/internal/x/secret"
 )
@@ -141,17 +142,14 @@ func checkScenario(s plan.Scenario) error {
 	return errors.Join(problems...)
 }
 
-// checkSettings lays the given settings over the defaults. Those with a Validate method check themselves.
+// checkSettings lays the given settings over the defaults, and checks them.
 func checkSettings(defaults any, given json.RawMessage) error {
 	if given != nil {
 		if err := json.Unmarshal(given, defaults); err != nil {
 			return err
 		}
 	}
-	if v, ok := defaults.(interface{ Validate() error }); ok {
-		return v.Validate()
-	}
-	return nil
+	return server.Check(defaults)
 }
 
 // storedSchema holds a scenario to a file's keys, choices and bounds. Go's types have checked all else.

@@ -15,7 +15,6 @@ import (
 //
 //	{}       a number with separators, a name, or another finding
 //	{%}      a share, as a percentage
-//	{size}   a ratio less 1, as a percentage or a factor
 //	{trial}  a count, with that noun
 //	{%.0f}   any value, as package fmt writes it
 //	{.} {-}  a text with one full stop, or without its last

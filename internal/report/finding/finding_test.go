@@ -14,7 +14,7 @@ import (
 func TestWording(t *testing.T) {
 	for want, f := range map[string]*Finding{
 		"a, 12,000, 0.123, 1 trial, 2 trials": Kind("{}, {}, {}, {trial}, {trial}").Of("a", int64(12000), 0.1234, 1, 2),
-		"under 0.01%, 20%, 3×, 1000":          Kind("{%}, {size}, {size}, {%d}").Of(1e-9, -0.2, 2.0, 1000),
+		"under 0.01%, 20%, 1000":              Kind("{%}, {%}, {%d}").Of(1e-9, 0.2, 1000),
 		"a. b (c)":                            Kind("{.} {-} ({})").Of("a..\n", Sentence.Of("b"), Text.Of("c")),
 		"a; b":                                List.Of([]*Finding{Text.Of("a"), Text.If(false, "absent"), Text.Of("b")}),
 		"{} and {%}":                          Kind("{ and }").Of([]string{"{}", "{%}"}),

@@ -2,7 +2,6 @@ package finding
 
 import (
 	"fmt"
-	"math"
 	"strings"
 
 	"dnslab/internal/metric"
@@ -10,12 +9,7 @@ import (
 )
 
 func number(v float64, form string) string {
-	switch {
-	case form == "size" && v >= 2:
-		return unit.Number(1+v) + "×"
-	case form == "size":
-		return percent(math.Abs(v))
-	case form == "%":
+	if form == "%" {
 		return percent(v)
 	}
 	return unit.Number(v)

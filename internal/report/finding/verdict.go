@@ -38,16 +38,18 @@ const (
 	Rise          Kind = "The whole interval shows a rise beyond {}."
 	MayRise       Kind = "The interval allows a rise beyond {}, but does not show one."
 	Opposite      Kind = "The whole interval shows the opposite direction."
-	SizeFits      Kind = "The interval supports the direction, " +
-		"and the effect of {size} is within half to twice the published {size}."
-	TooSmall Kind = "The whole interval lies inside {}, so any effect is too small to count."
-	NoRatio  Kind = "The interval supports the direction, " +
-		"but with a figure at or below zero there is no ratio to set against the published one."
-	SizeDiffers Kind = "The interval supports the direction, " +
-		"and the effect of {size} is outside half to twice the published {size}."
-	Supported    Kind = "The interval supports the claimed direction."
-	Undecided    Kind = "The interval includes both no effect and one beyond {}."
-	TooFewRounds Kind = "A verdict needs at least {%d} valid rounds, and this has {%d}: run more repeats, " +
+	SizeFits      Kind = "All of it fits the published size, which allows {}."
+	SizeDiffers   Kind = "None of it fits the published size, which allows {}."
+	SizeMayFit    Kind = "It does not settle the size, which is to be {}, so more rounds may make the verdict partly."
+	Factor        Kind = "{%.2f}×"
+	FromTo        Kind = "{} to {}"
+	OrBeyond      Kind = "{} or beyond"
+	HalfPublished Kind = "half the published one ({})"
+	TooSmall      Kind = "The effect is real, but the whole interval lies inside {}, so it is too small to count."
+	RuledOut      Kind = "The interval shows no effect, and rules out one as large as {}."
+	Supported     Kind = "The interval supports the claimed direction."
+	Undecided     Kind = "The interval includes both no effect and one as large as {}."
+	TooFewRounds  Kind = "A verdict needs at least {%d} valid rounds, and this has {%d}: run more repeats, " +
 		"as the quick profile does."
 	MoreRepeats    Kind = "{} About {%d} repeats in place of {%d} may settle it, or longer trials on a quieter host."
 	TooNoisy       Kind = "{} At this spread even {%d} repeats may not settle it: use longer trials on a quieter host."
