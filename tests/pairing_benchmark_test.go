@@ -79,21 +79,29 @@ func mixed(t *testing.T, share float64) string {
 		write(t, filepath.Join(t.TempDir(), "zone"), zone.String()), write(t, filepath.Join(t.TempDir(), "queries.txt"), list.String()))
 }
 
-// Every run has a pair of twins: its two sides, or where one side costs more, its control.
+// Every run's control is a pair of twins, and so are its two sides where neither costs more.
 func TestBenchLabIntervals(t *testing.T) {
-	const runs = 10
-	// Costs add, so the right share of dear queries makes a cost of 5%.
-	dear := bench(t, 0, comparison(t, "repeats: 10", mixed(t, 0), mixed(t, 1))).Claims[0].Steps[0].Ratio
-	share := 0.05 / (1 / *dear.Value - 1)
-	if t.Logf("RESULT dear queries run at %v, so %.1f%% of them cost 5%%", dear.Times(), 100*share); !(share > 0 && share < 1) {
-		t.Fatal("no share does")
+	const runs, cost = 10, 0.05
+	// Each run takes the share of dear queries that, going by all the runs before it, makes that cost.
+	share, shares, measured := cost, 0.0, 0.0
+	costly := func(t *testing.T) outcome {
+		o := timed(t, comparison(t, "", mixed(t, 0), mixed(t, share)))
+		shares, measured = shares+share, measured + 1 / *o.Claims[0].Steps[0].Ratio.Value - 1
+		if share = cost * shares / measured; !(share > 0 && share < 1) {
+			t.Fatal("no share of dear queries makes the cost")
+		}
+		return o
 	}
+	costly(t)
 	var twins, costs []analysis.Effect
 	quietAndNoisy(t, func(t *testing.T) {
-		for range runs {
-			twins = append(twins, timed(t, comparison(t, "", "", "")).Claims[0].Steps[0].Ratio)
-			o := timed(t, comparison(t, "", mixed(t, 0), mixed(t, share)))
+		for run := range runs {
+			o := costly(t)
 			twins, costs = append(twins, o.Controls[0].Ratio), append(costs, o.Claims[0].Steps[0].Ratio)
+			if run%2 == 0 {
+				o = timed(t, comparison(t, "", "", ""))
+				twins = append(twins, o.Controls[0].Ratio, o.Claims[0].Steps[0].Ratio)
+			}
 		}
 		widths := lo.Map(twins[len(twins)-2*runs:], func(e analysis.Effect, _ int) float64 { return halfWidth(e) })
 		slices.Sort(widths)
@@ -110,28 +118,32 @@ func TestBenchLabIntervals(t *testing.T) {
 	if t.Logf("RESULT a cost of %.1f%% was found in %d of %d runs", 100*(mean-1), found, len(costs)); 5*found < 4*len(costs) {
 		t.Error("the target is 16 of 20")
 	}
+	if mean-1 > 1.1*cost {
+		t.Error("that cost is easier to find than one of 5%")
+	}
 }
 
-// Each effect is measured side by side, as a user would, and set against long trials alone on a quiet machine.
+// Each effect is measured side by side, and set against long trials alone on a quiet machine.
 func TestBenchLabBias(t *testing.T) {
-	type effect struct{ name, a, b string }
+	type effect struct{ name, warmup, a, b string }
 	var effects []effect
-	for _, engine := range []string{"native", "dnsperf"} {
+	for _, pair := range [][2]string{{"native", "300ms"}, {"dnsperf", "1s"}} {
+		engine, warmup := pair[0], pair[1]
 		side := func(load, servers string) string {
 			return fmt.Sprintf("load: {engine: %s, %s}, servers: {target: {%s}}", engine, load, servers)
 		}
 		const tcp, dot = "transport: tcp, connections: 4", "transport: dot, connections: 4"
 		const coreDNS, nsd, quota = "target: coredns", "target: nsd, connections: 32", "cpu_limit: 0.25"
 		effects = append(effects,
-			effect{engine + " log", side(tcp, ""), side(tcp, "query_log: file")},
-			effect{engine + " dot", side(tcp, ""), side(dot, "")},
-			effect{engine + " cache", side(coreDNS, ""), side(coreDNS, `cache: "off"`)},
-			effect{engine + " nsd", side(tcp, ""), side(tcp+", target: nsd", "")},
-			effect{engine + " threads", side(nsd, ""), side(nsd, `config: "server:\n  server-count: 4"`)})
+			effect{engine + " log", warmup, side(tcp, ""), side(tcp, "query_log: file")},
+			effect{engine + " dot", warmup, side(tcp, ""), side(dot, "")},
+			effect{engine + " cache", warmup, side(coreDNS, ""), side(coreDNS, `cache: "off"`)},
+			effect{engine + " nsd", warmup, side(tcp, ""), side(tcp+", target: nsd", "")},
+			effect{engine + " threads", warmup, side(nsd, ""), side(nsd, `config: "server:\n  server-count: 4"`)})
 		if engine == "dnsperf" {
 			effects = append(effects,
-				effect{"log under quotas", side(tcp, quota), side(tcp, quota+", query_log: file")},
-				effect{"dot under quotas", side(tcp, quota), side(dot, quota)})
+				effect{"log under quotas", warmup, side(tcp, quota), side(tcp, quota+", query_log: file")},
+				effect{"dot under quotas", warmup, side(tcp, quota), side(dot, quota)})
 		}
 	}
 	// With no claims, every scenario runs alone.
@@ -146,7 +158,8 @@ func TestBenchLabBias(t *testing.T) {
 	quietAndNoisy(t, func(t *testing.T) {
 		for _, e := range effects {
 			t.Run(e.name, func(t *testing.T) {
-				paired, a := timed(t, comparison(t, "", e.a, e.b)), alone.scenario(t, id(e.a))
+				brief := "repeats: 6, load: {duration: 1s, warmup: " + e.warmup + "}"
+				paired, a := bench(t, 0, comparison(t, brief, e.a, e.b)), alone.scenario(t, id(e.a))
 				got, want := paired.Claims[0].Steps[0], analysis.Pair(alone.scenario(t, id(e.b)), a, "qps")
 				t.Logf("RESULT %v %s, and %v alone; a's throughput is %.2f of that alone", got.Ratio.Times(), got.Way.Words(),
 					want.Ratio.Times(), *paired.Scenarios[0].QPS.Median / *a.QPS.Median)
