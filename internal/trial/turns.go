@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/load"
 	"dnslab/internal/record"
 )
@@ -41,8 +43,19 @@ type arm struct {
 	abort   func(error)
 	// at is the time on its own clock.
 	at time.Duration
+	// drains holds how long its window took to empty at the end of each turn.
+	drains []time.Duration
 	// sampled is from its last sample.
 	sampled snapshot
+}
+
+// usualDrain is the least of the last few, since a busy moment of the machine's calls for no longer turns.
+func (a *arm) usualDrain() time.Duration {
+	const few = 10
+	if len(a.drains) < 2 {
+		return 0
+	}
+	return slices.Min(lo.Subset(a.drains, -few, few))
 }
 
 func newTurns(arms int) *turns {
@@ -85,16 +98,17 @@ func (t *turns) give(ctx context.Context) {
 		// The turns up to the next sample are of one length, so that none is a sliver.
 		left := behind.moments[0].at - behind.at
 		until := behind.at + left/max(1, (left+length/2)/length)
-		var drains []time.Duration
+		length = least
 		for _, a := range t.arms {
 			drain, err := t.turn(ctx, a, until)
 			if err != nil {
 				return
 			}
-			drains = append(drains, drain)
+			if drain > 0 {
+				a.drains = append(a.drains, drain)
+			}
+			length = max(length, drainsPerTurn*a.usualDrain())
 		}
-		// One stall must not lengthen the turns by much.
-		length = max(least, min(2*length, drainsPerTurn*slices.Max(drains)))
 	}
 	var ending sync.WaitGroup
 	for _, a := range t.arms {
