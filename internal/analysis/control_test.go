@@ -123,3 +123,12 @@ func TestArmsThatRanApartAreNoPair(t *testing.T) {
 		t.Errorf("%d pairs, and %d of twins", pairs, twins)
 	}
 }
+
+func TestWorkBehindTheServerRulesOutSharedCores(t *testing.T) {
+	for cached, want := range map[float64]plan.Way{0.99: plan.AtOnce, 0: plan.Alone} {
+		lab := recordtest.Lab{Noise: 0.01, Scenarios: behaviours{"a": {Cached: 0.99}, "b": {Cached: cached}}}
+		if _, summary := sideBySide(t, "dnsperf, target: coredns", lab); summary.Claims[0].Steps[0].Way != want {
+			t.Errorf("with %v cached, it is measured %s", cached, summary.Claims[0].Steps[0].Way)
+		}
+	}
+}

@@ -120,6 +120,8 @@ func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, d
 		return own, finding.SharingSpoilt.Of(a.ID, b.ID)
 	case shared.Ratio.Low == nil:
 		return own, nil
+	case a.worksBehind() || b.worksBehind():
+		return own, finding.SharedUpstream.Of(a.ID, b.ID)
 	case full == "" || b.Limit.outOfCPU() != full || shares == nil || math.Abs(math.Log(*shares)) > saturatedRoom:
 		return own, finding.UnlikeLimits.Of(a.ID, b.ID)
 	case alone.Low > *shared.Ratio.High || alone.High < *shared.Ratio.Low:
@@ -127,4 +129,10 @@ func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, d
 	}
 	shared.A, shared.B, shared.Way, shared.Difference = a.ID, b.ID, plan.AtOnce, Effect{}
 	return shared, nil
+}
+
+// worksBehind reports whether many queries went on to another server. At once, the ratio would then be too far from 1.
+func (s Scenario) worksBehind() bool {
+	const manyPercent = 10
+	return len(s.Servers) > 1 && lo.FromPtr(s.Value("upstream_percent")) > manyPercent
 }

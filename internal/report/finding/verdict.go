@@ -70,6 +70,8 @@ const (
 	SharingSpoilt Kind = "{} or {} had invalid trials on a shared core, so their ratio is from their trials alone."
 	UnlikeLimits  Kind = "{} and {} did not run out of the same CPU, or take equal shares of it, so sharing a core would bias their ratio: " +
 		"it is from their trials alone."
+	SharedUpstream Kind = "A server behind {} or {} did part of the work, so sharing cores would bias their ratio: " +
+		"it is from their trials alone."
 	SharingDisagrees Kind = "{} and {} had a ratio of {} on a shared core, which their trials alone rule out: " +
 		"it is from those."
 )
