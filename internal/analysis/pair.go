@@ -131,7 +131,7 @@ func (e evidence) compare(a, b Scenario, name string, byRatio bool) (_ Paired, d
 	return shared, nil
 }
 
-// worksBehind reports whether many queries went on to another server. At once, the ratio would then be too far from 1.
+// worksBehind reports whether many queries went on to another server.
 func (s Scenario) worksBehind() bool {
 	const manyPercent = 10
 	return len(s.Servers) > 1 && lo.FromPtr(s.Value("upstream_percent")) > manyPercent
