@@ -104,7 +104,9 @@ func TestBatchesAreWholeWhateverTheConnections(t *testing.T) {
 		spec := server.Spec(load.Shape{Transport: transport, Connections: 30, InFlight: 12, Batch: 5, Duration: 300 * ms})
 		spec.Queries = listOf(t)
 		o, err := Engine{}.Run(t.Context(), spec, &watcher{})
-		if err != nil || o.Total.Sent < 10 || o.Total.Sent%5 != 0 || o.Burst != (load.Burst{Mean: 5, Max: 5}) {
+		// Both batches of the window may wait for one connection that is slow to open, and then leave together.
+		whole := o.Total.Sent%5 == 0 && o.Burst.Max%5 == 0 && o.Burst.Mean >= 5 && o.Burst.Mean < 6
+		if err != nil || o.Total.Sent < 10 || !whole {
 			t.Errorf("%d were sent, in bursts of %+v: %v", o.Total.Sent, o.Burst, err)
 		}
 	})
