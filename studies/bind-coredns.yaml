@@ -14,42 +14,45 @@ about: |
   the cluster's CoreDNS stands in between? The study first tunes BIND over TCP one setting at a
   time, then compares the transports on the tuned server, then sends the load through CoreDNS.
 
-  Two sets of scenarios are ours. The article compares latency with dnsperf's window full, where
-  latency is mostly time spent queueing, so we add the three transports at one modest rate. And
-  OpenShift always caches a forwarded zone, so we run CoreDNS without the cache as well, and count
-  what reaches BIND.
+  Three sets of scenarios are ours, and use the native engine. The article compares latency with
+  dnsperf's window full, where latency is mostly time spent queueing, so we add the three transports
+  at one modest rate. Its CoreDNS and its BIND had different machines, so we set them on one core.
+  And OpenShift always caches a forwarded zone, so we run CoreDNS without the cache as well.
 
 setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
-  - {what: CPU, paper: "All that the server has", here: "The same, but on the ladder and for the transports cpu_limit is ${share}, where 0 is none, so that dnsperf can saturate BIND"}
+  - {what: CPU, paper: "All that the server has", here: "On the ladder and for the transports, ${share} of the cores that it gets (0 is no cap), so that dnsperf can saturate it"}
   - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
   - {what: Each figure, paper: "One run of 120 s", here: "Repeated trials of ${duration}, each after ${warmup} of warm-up"}
-  - {what: Query timeout, paper: "5 s", here: "5 s; ${stalled_timeout} on the 200-client rung, and 1 s under Flamethrower"}
+  - {what: Query timeout, paper: "5 s", here: "${timeout}; ${stalled_timeout} on the 200-client rung, and 1 s under Flamethrower"}
   - {what: Other tuning, paper: "A tuned profile and renice, which gained nothing", here: "Left out"}
 
 # The values here are the quick profile's.
 parameters:
-  duration: 3s
+  duration: 1s
   warmup: 1s
-  # On the 200-client rung, dnsperf's window fills with queries on connections that BIND has not
-  # accepted, and opens again only as they time out. A trial must be longer than that to see any answer.
-  stalled_timeout: 1s
-  repeats: auto
-  # For the scenarios whose effects are near the margin.
-  close_repeats: auto
-  threads: 1
+  # Longer than a trial, so that the queries which a full buffer drops at the start are not sent again.
+  timeout: 2500ms
+  # On the 200-client rung, a thread's window fills with queries on connections that BIND has not
+  # accepted, and opens again only as they time out. A trial must be longer than that to see it.
+  stalled_timeout: 300ms
+  repeats: 6
+  # For the scenarios whose verdict is a count.
+  count_repeats: 3
+  threads: 4
   server_cores: 1
-  # With 200 clients, a query costs dnsperf about as much as it costs BIND. This is BIND's cpu_limit, in cores.
-  # With more server_cores, set it to 0.
-  share: 0.5
+  # With 200 clients, a query costs dnsperf about as much as it costs BIND. So BIND gets this share of its cores.
+  share: 50%
   # Far below what one core answers over DoT.
   equal_rate: 4k
+  # And far below what CoreDNS forwards over DoT, while it opens its connections.
+  forward_rate: 1k
 
 profiles:
-  smoke: {duration: 1s, repeats: 1, close_repeats: 1, stalled_timeout: 500ms}
+  smoke: {repeats: 1, count_repeats: 1}
   quick: {}
-  paper: {duration: 120s, warmup: 5s, stalled_timeout: 5s, threads: 4, server_cores: 4, share: 0}
+  paper: {count_repeats: 6, duration: 120s, warmup: 5s, timeout: 5s, stalled_timeout: 5s, server_cores: 4}
 
 # The tuned server and the article's dnsperf options. Each scenario gives only what differs.
 defaults:
@@ -66,7 +69,7 @@ defaults:
     threads: ${threads}
     warmup: ${warmup}
     duration: ${duration}
-    timeout: 5s
+    timeout: ${timeout}
   expect: {rcodes: [NOERROR], loss: 1%}
 
 scenarios:
@@ -75,113 +78,114 @@ scenarios:
     title: 4 clients
     group: clients
     servers:
-      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_limit: "${share}"}
+      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_share: "${share}"}
     load: {connections: 4, in_flight: 100}
   - id: ladder-200-clients
     title: 200 clients
     group: clients
     servers:
-      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_limit: "${share}"}
+      bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_share: "${share}"}
     load: {in_flight: 100, timeout: "${stalled_timeout}"}
     # Some clients are never served.
     expect: {loss: 100%}
   - id: ladder-tcp-clients
     title: tcp-clients 1000
     group: ladder
-    repeats: ${close_repeats}
     servers:
-      bind: {query_log: file, cpu_limit: "${share}"}
+      bind: {query_log: file, cpu_share: "${share}"}
     load: {in_flight: 100}
   - id: ladder-window
     title: 1,000 in flight
     group: ladder
-    repeats: ${close_repeats}
     servers:
-      bind: {query_log: file, cpu_limit: "${share}"}
+      bind: {query_log: file, cpu_share: "${share}"}
   - id: ladder-log-null
     title: Log to null
     group: ladder
-    repeats: ${close_repeats}
     servers:
-      bind: {cpu_limit: "${share}"}
+      bind: {cpu_share: "${share}"}
   - id: ladder-log-notice
     title: Log at notice
     group: ladder
-    repeats: ${close_repeats}
     servers:
-      bind: {query_log: notice, cpu_limit: "${share}"}
+      bind: {query_log: notice, cpu_share: "${share}"}
   - id: ladder-busy-poll
     title: Busy polling
     group: ladder
-    repeats: ${close_repeats}
     servers:
-      bind: {cpu_limit: "${share}"}
+      bind: {cpu_share: "${share}"}
     host: {net.core.busy_read: 50, net.core.busy_poll: 50}
 
   - id: direct-udp
     title: Direct over UDP
     group: direct
     servers:
-      bind: {cpu_limit: "${share}"}
+      bind: {cpu_share: "${share}"}
     load: {transport: udp}
   - id: direct-tcp
     title: Direct over TCP
     group: direct
     servers:
-      bind: {cpu_limit: "${share}"}
+      bind: {cpu_share: "${share}"}
     load: {transport: tcp}
   - id: direct-dot
     title: Direct over DoT
     group: direct
     servers:
-      bind: {cpu_limit: "${share}"}
+      bind: {cpu_share: "${share}"}
     load: {transport: dot}
 
   # No window: under a rate it would hold queries back, and hide the wait.
   - id: equal-rate-udp
     title: UDP at the equal rate
     group: equal-rate
-    load: {transport: udp, rate: "${equal_rate}", in_flight: 0}
+    load: {engine: native, threads: 1, transport: udp, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
   - id: equal-rate-tcp
     title: TCP at the equal rate
     group: equal-rate
-    load: {transport: tcp, rate: "${equal_rate}", in_flight: 0}
+    load: {engine: native, threads: 1, transport: tcp, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
   - id: equal-rate-dot
     title: DoT at the equal rate
     group: equal-rate
-    load: {transport: dot, rate: "${equal_rate}", in_flight: 0}
+    load: {engine: native, threads: 1, transport: dot, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
 
   # The pod always speaks UDP to CoreDNS. The ids name the leg from CoreDNS to BIND.
   - id: coredns-udp
     title: CoreDNS, UDP upstream
     group: cached
-    repeats: ${close_repeats}
+    repeats: ${count_repeats}
     servers:
       coredns: {upstream: udp, cache: openshift}
     load: {target: coredns, transport: udp}
   - id: coredns-dot
     title: CoreDNS, DoT upstream
     group: cached
-    repeats: ${close_repeats}
+    repeats: ${count_repeats}
     servers:
       coredns: {upstream: dot, cache: openshift}
     load: {target: coredns, transport: udp}
-  # CoreDNS opens a connection for each outstanding query. With the window full, some time out, and
-  # it answers SERVFAIL. A broken upstream would fail them all.
+  # At a fixed rate, since on a small host BIND shares the generator's core and would be the limit.
   - id: coredns-udp-nocache
     title: CoreDNS, UDP upstream, no cache
     group: uncached
     servers:
       coredns: {upstream: udp, cache: "off"}
-    load: {target: coredns, transport: udp}
-    expect: {servfail: 5%}
+    load: {engine: native, threads: 1, target: coredns, transport: udp, rate: "${forward_rate}", in_flight: 0, warmup: 500ms}
   - id: coredns-dot-nocache
     title: CoreDNS, DoT upstream, no cache
     group: uncached
     servers:
       coredns: {upstream: dot, cache: "off"}
-    load: {target: coredns, transport: udp}
-    expect: {servfail: 5%}
+    load: {engine: native, threads: 1, target: coredns, transport: udp, rate: "${forward_rate}", in_flight: 0, warmup: 500ms}
+
+  # Each server saturated on one core, which dnsperf cannot do from one core of its own.
+  - id: core-${server}
+    title: ${server}, one core
+    group: core
+    matrix: {server: [bind, coredns]}
+    server_cores: 1
+    load: {engine: native, threads: 1, target: "${server}", transport: udp, connections: 10, in_flight: 100, warmup: 300ms}
+    expect: {cached: true}
 
   # The same server under Flamethrower, where the lab has it. It keeps no percentiles, has no closed
   # loop over UDP and opens a connection for each batch, so these are not comparable with direct-*.
@@ -203,24 +207,24 @@ figures:
   - id: ladder
     kind: bars
     title: The tuning ladder over TCP
-    caption: BIND's cpu_limit is ${share}, where 0 is none.
+    caption: BIND may use ${share} of its cores, where 0 is no cap.
     scenarios: [ladder-*]
     metrics: [qps, server_cpu_percent]
   - id: direct
     kind: bars
     title: What TCP and TLS cost BIND
-    caption: BIND's cpu_limit is ${share}, where 0 is none.
+    caption: BIND may use ${share} of its cores, where 0 is no cap.
     scenarios: [direct-*]
     metrics: [qps, answers_per_cpu_second]
   - id: direct-over-time
     kind: timeline
     title: Straight to BIND, over time
-    caption: BIND's cpu_limit is ${share}, where 0 is none.
+    caption: BIND may use ${share} of its cores, where 0 is no cap.
     scenarios: [direct-*]
   - id: direct-latency
     kind: percentiles
     title: Latency with 1,000 queries in flight
-    caption: With the window full, latency is mostly the time spent queueing. BIND's cpu_limit is ${share}, where 0 is none.
+    caption: With the window full, latency is mostly the time spent queueing. BIND may use ${share} of its cores, where 0 is no cap.
     scenarios: [direct-*]
   - id: equal-rate-latency
     kind: percentiles
@@ -228,13 +232,17 @@ figures:
     scenarios: [equal-rate-*]
   - id: coredns
     kind: bars
-    title: Through CoreDNS, and how much of it reaches BIND
+    title: How much reaches BIND through CoreDNS
+    caption: With the cache the load is as fast as answers come, and without it ${forward_rate} a second.
     scenarios: [coredns-*]
-    metrics: [qps, upstream_percent]
+    metrics: [upstream_percent]
   - id: coredns-over-time
     kind: timeline
-    title: Through CoreDNS, over time
-    scenarios: [coredns-*]
+    title: Through CoreDNS's cache, over time
+    scenarios: [coredns-udp, coredns-dot]
+  - {id: cached, title: "Through CoreDNS's cache", scenarios: [coredns-udp, coredns-dot], metrics: [qps]}
+  - {id: forwarding, title: "What forwarding ${forward_rate} queries a second costs CoreDNS and BIND", scenarios: [coredns-*-nocache], metrics: [server_cpu_percent, upstream_cpu_percent]}
+  - {id: core, title: "BIND, and CoreDNS from its cache, each on one core", scenarios: [core-*], metrics: [qps]}
   - id: flame
     kind: bars
     title: Under Flamethrower
@@ -245,12 +253,14 @@ figures:
 # Margins are 15% unless given. published_ratio is the article's first scenario over its second.
 claims:
   - id: more-clients-no-gain
-    text: Over TCP, 200 clients answer no more than 4 while tcp-clients is 150
+    text: Over TCP, 200 clients answer about as much as 4 while tcp-clients is 150
     published: 114k against 118k QPS
     metric: qps
-    relation: not-higher
+    relation: same
     of: [ladder-200-clients, ladder-4-clients]
-    note: Queries on connections that BIND has not accepted hold their place in dnsperf's window until they time out.
+    given:
+      - {text: "some of dnsperf's threads go on sending, as in the article", metric: loss_percent, max: 20%}
+    note: A thread of dnsperf stalls if it sends on a connection that BIND has not accepted. The article's 600 lost queries fit one stalled thread of four.
   - id: tcp-clients-gain
     text: tcp-clients 1000 and tcp-listen-queue 4096 raise throughput
     published: 150-160k against 114k QPS
@@ -258,13 +268,19 @@ claims:
     relation: higher
     of: [ladder-tcp-clients, ladder-200-clients]
     published_ratio: 1.36
-    note: Before this change dnsperf's window stalls on connections that BIND has not accepted, so the size says more about dnsperf than about BIND.
+    given:
+      - {text: "some of dnsperf's threads go on sending, as in the article", metric: loss_percent, max: 20%}
+      - {text: "BIND has CPU to spare before the change, which takes more cores", limited_by: connection-limit, of: [ladder-200-clients]}
+    note: The article's gain is about that of freeing one stalled thread of dnsperf's four.
   - id: window-no-gain
-    text: 1,000 queries in flight in place of 100 add little throughput
+    text: 1,000 queries in flight in place of 100 add little throughput, and much latency
     published: 161k against 150-160k QPS; mean latency 6.2 ms
-    metric: qps
-    relation: not-higher
     of: [ladder-window, ladder-tcp-clients]
+    given: [{text: BIND is saturated, limited_by: server-cpu, of: [ladder-window]}]
+    all:
+      - {text: Throughput, metric: qps, relation: same}
+      - {text: Mean latency, metric: mean_ms, relation: higher}
+    note: Where 100 queries already saturate BIND, a larger window can gain only by making each answer cheaper.
   - id: logging-gain
     text: Silencing the query log raises throughput
     published: 242k against 161k QPS
@@ -272,19 +288,24 @@ claims:
     relation: higher
     of: [ladder-log-null, ladder-window]
     published_ratio: 1.50
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
+    note: The article's four workers may have contended for the log. On fewer cores the gain is that of the writing alone.
   - id: severity-equals-null
     text: Severity notice does as well as null channels
     published: similar, in words
     metric: qps
     relation: same
     of: [ladder-log-notice, ladder-log-null]
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
   - id: busy-poll-gain
     text: busy_read and busy_poll at 50 add a little
     published: 5-10k more QPS at most, on about 250k
     metric: qps
     relation: higher
     of: [ladder-busy-poll, ladder-log-null]
-    published_ratio: 1.03
+    published_ratio: 1.04
+    published_bound: at-most
+    note: Within one machine there is no network card to poll, so a fair test needs a second.
   - id: udp-over-tcp
     text: TCP is slower than UDP
     published: "253k against 304k QPS: 17% (the text also says 25-27%)"
@@ -292,6 +313,8 @@ claims:
     relation: lower
     of: [direct-tcp, direct-udp]
     published_ratio: 0.83
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
+    note: The size is judged against the article's figures. Its text's 25-27% would allow 0.86× to 0.55×.
   - id: tcp-over-dot
     text: DoT is slower than TCP
     published: 188k against 253k QPS
@@ -299,6 +322,7 @@ claims:
     relation: lower
     of: [direct-dot, direct-tcp]
     published_ratio: 0.74
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
   - id: udp-over-dot
     text: DoT costs about 37% of UDP's capacity
     published: 188k against 304k QPS
@@ -306,45 +330,62 @@ claims:
     relation: lower
     of: [direct-dot, direct-udp]
     published_ratio: 0.62
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
   - id: dot-provisioning
     text: DoT needs about 40% more capacity than UDP
     published: 40% more, though its own figures give 62%
     # Capacity to provision is server CPU for the same answers.
-    metric: answers_per_cpu_second
+    metric: cpu_us_per_answer
     relation: higher
-    of: [direct-udp, direct-dot]
-    published_ratio: 1.40
-    note: The size is judged against the 40% in the article's text. Its 304k and 188k QPS give 62%.
+    of: [direct-dot, direct-udp]
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
+    all:
+      - {text: Against the 40% of its text, published_ratio: 1.40}
+      - {text: Against the 62% of its figures, published_ratio: 1.62}
+    note: These are the trials of the claim above, the other way round.
   - id: latency-order
     text: Latency rises from UDP to TCP to DoT
     published: p50 0.97, 3.0 and 3.7 ms; p99 2.8-7.2, 12.5-14.2 and 18-20 ms
     metric: p50_ms
-    relation: rising
-    of: [direct-udp, direct-tcp, direct-dot]
-    margin: 0.5ms
-    note: These are queueing times. Over UDP a full socket buffer drops queries, which shortens the queue.
+    relation: higher
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
+    all:
+      - {text: TCP against UDP, of: [direct-tcp, direct-udp], published_ratio: 3.1}
+      - {text: DoT against TCP, of: [direct-dot, direct-tcp], published_ratio: 1.23}
+    note: >-
+      With the window full, latency is the queries in flight over the throughput. Over UDP a full socket buffer drops most of them,
+      which shortens the queue. The article's 14,163 lost queries, at 5 s each, would have held about 590 of its 1,000 places.
   - id: coredns-tax
     text: Through CoreDNS is slower than direct
     published: 118k against 304k QPS
     metric: answers_per_cpu_second
     relation: lower
-    of: [coredns-udp, direct-udp]
-    published_ratio: 0.39
-    note: Judged on answers per CPU-second, since BIND may be held to a share of its core. Through CoreDNS, only CoreDNS's CPU counts.
+    of: [core-coredns, core-bind]
+    given:
+      - {text: each server is saturated, limited_by: server-cpu}
+      - {text: "CoreDNS answers from its cache, so that its CPU is all there is", metric: upstream_percent, max: 1%, of: [core-coredns]}
+    note: The article's figures are of two different machines, so no size is judged. Here each server has the same core.
   - id: upstream-tls-free
     text: DoT from CoreDNS to BIND costs no throughput
     published: 117-119k QPS both; p50 2.37 against 2.2 ms; p99 13.1 against 9.3 ms
     metric: qps
     relation: same
     of: [coredns-dot, coredns-udp]
-    note: CoreDNS's cache is on, as on OpenShift. See how many queries reached BIND.
+    given: [{text: the queries take the leg from CoreDNS to BIND, metric: upstream_percent, min: 90%}]
+    note: CoreDNS has the cache that OpenShift always gives it, so the article's own experiment may not have used that leg either.
   - id: upstream-tls-free-uncached
     ours: true
-    text: DoT from CoreDNS to BIND costs no throughput with the cache off
+    text: DoT from CoreDNS to BIND costs neither server any CPU with the cache off
     published: not tested there
-    metric: qps
     relation: same
     of: [coredns-dot-nocache, coredns-udp-nocache]
+    given:
+      - {text: the queries take the leg from CoreDNS to BIND, metric: upstream_percent, min: 90%}
+      - {text: the rate is held, limited_by: none}
+    all:
+      - {text: CoreDNS, metric: cpu_us_per_answer}
+      - {text: BIND, metric: upstream_cpu_percent}
+    note: At ${forward_rate} queries a second, over connections that stay open.
   - id: latency-order-equal-rate
     ours: true
     text: Latency rises from UDP to TCP to DoT at one rate below saturation
@@ -352,3 +393,4 @@ claims:
     metric: p50_ms
     relation: rising
     of: [equal-rate-udp, equal-rate-tcp, equal-rate-dot]
+    given: [{text: the rate is held, limited_by: none}]

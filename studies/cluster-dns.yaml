@@ -26,9 +26,9 @@ parameters:
 
   warmup: 500ms
   duration: 3s
-  # Scenarios that a claim rests on get enough rounds for a verdict, and those of the sizing enough for a median.
+  # Scenarios that a claim rests on get enough rounds for a verdict, and the searches enough for a range.
   claim_repeats: 6
-  size_repeats: 3
+  size_repeats: 5
   repeats: 1
 
   class_rate: 4k
@@ -39,6 +39,9 @@ parameters:
   forward_rate: 300
   # By when the connections to the upstream are open.
   settled_after: 1s
+  # The range of the searches, for every size alike.
+  search_from: 500
+  search_to: 128k
   # The rates for a limit of 250m, for one of 500m, and for a core with no limit.
   rates_250m: [500, 1k, 2k]
   rates_500m: [1500, 3k, 6k]
@@ -53,7 +56,7 @@ profiles:
   smoke:
     {services: 50, headless: 5, qps: 2k, p99: 50ms, warmup: 0s, duration: 1s, claim_repeats: 1, size_repeats: 1, class_rate: 1k, lookup_rate: 100,
      local_names: 5, local_for: 1s, forward_rate: 100, settled_after: 500ms,
-     rates_250m: [500], rates_500m: [1k], rates_core: [2k], cache_names: 2000, cache_sizes: [1024]}
+     search_to: 1k, rates_250m: [500], rates_500m: [1k], rates_core: [2k], cache_names: 2000, cache_sizes: [1024]}
   paper:
     services: 2000
     headless: 200
@@ -164,24 +167,46 @@ scenarios:
     load: {engine: none, duration: "${local_for}", target: node-local}
     actors: {lookup: {rate: "${lookup_rate}", names: "${local_names}"}}
 
-  # One replica of each size. The highest rates are meant to be too much.
+  # What one replica of each size holds within the p99.
+  - id: capacity-250m
+    title: Limit of 250m
+    group: capacity
+    repeats: ${size_repeats}
+    servers: {coredns: {cpu_limit: 0.25}}
+    load: {list: mixed, arrivals: poisson, connections: 200, warmup: 200ms}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
+    search: {from: "${search_from}", to: "${search_to}", p99: "${p99}", precision: 10%}
+  - id: capacity-500m
+    title: Limit of 500m
+    group: capacity
+    repeats: ${size_repeats}
+    servers: {coredns: {cpu_limit: 0.5}}
+    load: {list: mixed, arrivals: poisson, connections: 200, warmup: 200ms}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
+    search: {from: "${search_from}", to: "${search_to}", p99: "${p99}", precision: 10%}
+  - id: capacity-core
+    title: One core, no limit
+    group: capacity
+    repeats: ${size_repeats}
+    load: {list: mixed, arrivals: poisson, connections: 200, warmup: 200ms}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}
+    search: {from: "${search_from}", to: "${search_to}", p99: "${p99}", precision: 10%}
+
+  # The same at fixed rates, to show throttling. The highest rates are meant to be too much.
   - id: size-250m
     title: Limit of 250m
-    repeats: ${size_repeats}
     servers: {coredns: {cpu_limit: 0.25}}
     load: {list: mixed, arrivals: poisson, connections: 200}
     expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
     sweep: {rates: "${rates_250m}"}
   - id: size-500m
     title: Limit of 500m
-    repeats: ${size_repeats}
     servers: {coredns: {cpu_limit: 0.5}}
     load: {list: mixed, arrivals: poisson, connections: 200}
     expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
     sweep: {rates: "${rates_500m}"}
   - id: size-core
     title: One core, no limit
-    repeats: ${size_repeats}
     load: {list: mixed, arrivals: poisson, connections: 200}
     expect: {rcodes: [NOERROR, NXDOMAIN], loss: 100%}
     sweep: {rates: "${rates_core}"}
@@ -262,7 +287,7 @@ scenarios:
     expect: {cached: false}
 
 analyses:
-  - {id: advice, kind: replicas, title: What to run, of: [size-*], with: {qps: "${qps}", p99: "${p99}", headroom: "${headroom}"}}
+  - {id: advice, kind: replicas, title: What to run, of: [capacity-*], with: {qps: "${qps}", p99: "${p99}", headroom: "${headroom}"}}
 
 figures:
   - id: classes

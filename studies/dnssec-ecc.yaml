@@ -13,73 +13,73 @@ about: |
   projects the model to a fully signed Internet, and ends with a flood of random names that do not exist.
 
   Three parts are ours: the CPU that a cache miss takes inside each resolver, a check of the projection
-  by signing 25%, 50% and 100% of the lab's domains, and the flood with rate limiting on. The clients
+  by signing the lab's most popular domains, and the flood with rate limiting on. The clients
   and the Internet are made up, and claims that follow from how they were made are marked synthetic.
 
 setup:
   - {what: Resolvers, paper: "Unbound 1.5.6 and BIND 9.10.3, patched to count", here: "Debian's Unbound and BIND, unpatched, on one core; calls into OpenSSL are counted"}
   - {what: Benchmark, paper: "100 runs of 10 s; three OpenSSL versions and two EdDSA libraries", here: "${speed_repeats} runs of ${speed_duration}; the OpenSSL that the resolvers link"}
   - {what: Traffic, paper: "Live, from four production resolvers", here: "Synthetic: ${rate} queries/s on average, swinging by 80% every ${period}"}
-  - {what: Internet, paper: "The real one, about 3% of domains signed", here: "${zones} zones, 10% signed with P-256; TTLs from ${ttl_min} to ${ttl_max}; 1% loss"}
-  - {what: Time slots, paper: "2 minutes, over a day or a week", here: "1 s, from ${settle} to ${model_duration} after a start with an empty cache"}
-  - {what: Periods, paper: "Three days in four months", here: "Three Internets with other names and TTLs, and 10%, 20% and 30% signed"}
+  - {what: Internet, paper: "The real one, about 3% of domains signed", here: "${zones} zones, new in each round, ${signed} signed with P-256, so that a short slot has verifications enough; TTLs from ${ttl_min} to ${ttl_max}; 1% loss"}
+  - {what: Time slots, paper: "2 minutes, over a day or a week", here: "1 s, which is ${rate} queries on average, from ${settle} to ${model_duration} after a start with an empty cache"}
+  - {what: Periods, paper: "Three days in four months", here: "Three Internets with other names and TTLs, and ${signed}, 45% and 60% signed"}
   - {what: R², paper: "On the data that was fitted", here: "On slots that were left out of the fit"}
-  - {what: Flood, paper: "P-256, at a rate that it does not give", here: "P-384, ${flood_rate} queries/s for ${flood_duration}"}
+  - {what: Flood, paper: "P-256, at a rate that it does not give", here: "P-384 for ${flood_duration}, at ${flood_times} times what each resolver can answer, up to ${flood_rate} a second; BIND has its stock limits"}
 
 # The values here are the quick profile's.
 parameters:
   resolvers: [unbound, bind-resolver]
   repeats: 3
   speed_duration: 1s
-  speed_repeats: 5
+  speed_repeats: 4
   # No claim rests on the cost of a miss or on the deployments.
   check_repeats: 1
   miss_algorithms: [rsa1024, rsa2048, p256, p384, ed25519, ed448]
-  miss_duration: 3s
+  miss_duration: 1s
 
   # The outgoing rate then peaks above 1,000 a second, as that of the paper's busiest resolver did.
   rate: 1200
   zones: 500
+  signed: 30%
   # A cache is in its steady state once the longest TTL has passed.
   ttl_min: 1s
   ttl_max: 2s
   settle: ${ttl_max}
-  period: 5s
-  model_duration: 12s
+  period: 4s
+  model_duration: 10s
   variant_repeats: 3
-  deployments: [25, 50, 100]
+  middle_repeats: 1 # for the period that no claim rests on
+  deployments: [100]
   deployment_duration: 7s
 
-  # The rule for the flood looks at the signer alone, since a flood that outran it would measure the
-  # signer: the slowest algorithm, at the rate at which signing takes about half of a core. PowerDNS
-  # needs about 0.6 ms for an answer with P-384, and half of that with P-256.
-  flood_rate: 800
-  p256_flood_rate: 1500
+  # Each resolver is flooded at so many times its own capacity, which is measured first, and at no more than flood_rate.
+  flood_times: 2
+  flood_rate: 20k
   p256_flood_repeats: 0
   name_repeats: 1
   flood_from: 2s
-  flood_duration: 3s
+  flood_duration: 4s
   # The start of its last part, counted back from its end.
-  flood_late: -1s
-  # Long enough for a resolver to work off its backlog, which is no collapse.
-  flood_end: 18s
+  flood_late: -2s
+  flood_end: 19s
   # For floods whose recovery no claim is about.
-  short_flood_end: 8s
+  short_flood_end: 7s
   # A resolver that takes longer than this "does not recover". If less is watched, the claim stays open.
   not_recovered: 12s
+  long_flood: 10s
+  long_flood_end: 18s
 
 profiles:
   smoke:
     repeats: 1
     speed_repeats: 1
     miss_algorithms: [p384]
-    miss_duration: 1s
     rate: 400
     zones: 100
     settle: 1s
     model_duration: 6s
     variant_repeats: 0
-    deployments: [100]
+    middle_repeats: 0
     deployment_duration: 2s
     flood_rate: 400
     name_repeats: 0
@@ -89,10 +89,6 @@ profiles:
     flood_end: 3s
     short_flood_end: 2s
     not_recovered: 1s
-  # Every scenario of quick, shortened, for the provisional report of a run of all studies.
-  first-pass:
-    {speed_duration: 250ms, miss_duration: 500ms, settle: 1s, period: 3s, model_duration: 6s, deployment_duration: 2s, flood_rate: 400,
-     flood_from: 1s, flood_duration: 500ms, flood_late: -250ms, flood_end: 3s, short_flood_end: 2s, not_recovered: 1s}
   quick: {}
   paper:
     repeats: 6
@@ -106,6 +102,8 @@ profiles:
     period: 150s
     model_duration: 360s
     variant_repeats: 6
+    middle_repeats: 6
+    deployments: [25, 50, 100]
     deployment_duration: 210s
     p256_flood_repeats: 6
     name_repeats: 6
@@ -115,11 +113,14 @@ profiles:
     flood_end: 210s
     short_flood_end: 120s
     not_recovered: 119s
+    long_flood: 180s
+    long_flood_end: 330s
 
 defaults:
   repeats: ${repeats}
   servers:
     target: {upstream: internet, count_verifications: true}
+    bind-resolver: {stock_limits: true}
     # The lab's own zones are all that the misses and the floods ask for.
     internet: {zones: 10, denial: nsec}
   load: {engine: native, transport: udp, warmup: 0s, timeout: 2s}
@@ -162,13 +163,14 @@ scenarios:
     servers:
       internet:
         zones: ${zones}
-        signed: 10%
+        signed: ${signed}
         ttl_min: ${ttl_min}
         ttl_max: ${ttl_max}
         # So that not every query is answered, and not every signature is verified.
         loss: 1%
         full_answers: true
         trace: true
+        each_round: true
     load:
       target: ${resolver}
       duration: ${model_duration}
@@ -184,34 +186,39 @@ scenarios:
     servers:
       internet:
         zones: ${zones}
-        signed: 10%
+        signed: ${signed}
         ttl_min: ${ttl_min}
         ttl_max: ${ttl_max}
         loss: 1%
         full_answers: true
         trace: true
+        each_round: true
     load:
       target: unbound
       duration: ${model_duration}
       replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}, one_in: 20}
     expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
     phases: [{name: steady, from: "${settle}"}]
-  - id: period-${signed}
-    title: unbound, later, ${signed}% signed
+  - id: period-45
+    title: unbound, later, 45% signed
     group: periods
-    matrix: {signed: [20, 30]}
+    repeats: ${middle_repeats}
+    cold_start: true
+    servers:
+      internet: {zones: "${zones}", signed: 45%, ttl_min: "${ttl_min}", ttl_max: "${ttl_max}", loss: 1%, full_answers: true, trace: true, each_round: true, seed: 45000}
+    load:
+      target: unbound
+      duration: ${model_duration}
+      replay: {synthetic: {rate: "${rate}", clients: 1000, swing: 80%, period: "${period}"}}
+    expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
+    phases: [{name: steady, from: "${settle}"}]
+  - id: period-60
+    title: unbound, later, 60% signed
+    group: periods
     repeats: ${variant_repeats}
     cold_start: true
     servers:
-      internet:
-        zones: ${zones}
-        signed: ${signed}%
-        ttl_min: ${ttl_min}
-        ttl_max: ${ttl_max}
-        loss: 1%
-        full_answers: true
-        trace: true
-        seed: ${signed}
+      internet: {zones: "${zones}", signed: 60%, ttl_min: "${ttl_min}", ttl_max: "${ttl_max}", loss: 1%, full_answers: true, trace: true, each_round: true, seed: 60000}
     load:
       target: unbound
       duration: ${model_duration}
@@ -220,21 +227,22 @@ scenarios:
     phases: [{name: steady, from: "${settle}"}]
 
   # 4. What the paper could only project.
-  - id: deploy-${signed}-${resolver}
-    title: ${resolver}, ${signed}% signed
-    group: deploy-${signed}
-    matrix: {signed: "${deployments}", resolver: "${resolvers}"}
+  - id: deploy-${share}-${resolver}
+    title: ${resolver}, ${share}% signed
+    group: deploy-${share}
+    matrix: {share: "${deployments}", resolver: "${resolvers}"}
     repeats: ${check_repeats}
     cold_start: true
     servers:
       internet:
         zones: ${zones}
-        signed: ${signed}%
+        signed: ${share}%
         ttl_min: ${ttl_min}
         ttl_max: ${ttl_max}
         loss: 1%
         full_answers: true
         trace: true
+        each_round: true
         popular_first: true
     load:
       target: ${resolver}
@@ -243,32 +251,60 @@ scenarios:
     expect: {rcodes: [NOERROR, NXDOMAIN], servfail: 2%, loss: 2%}
     phases: [{name: steady, from: "${settle}"}]
 
-  # 5. Random names that do not exist. The main load and "fresh" are an ordinary client's cached and
-  # uncached look-ups. They wait for 8 s, so that a slow answer is timed and not just lost.
+  # 5. Random names that do not exist. The main load and "fresh" are an ordinary client's cached and uncached look-ups.
+  - id: capacity-${resolver}
+    title: ${resolver}, capacity with P-384
+    group: flood
+    matrix: {resolver: "${resolvers}"}
+    restart: true
+    servers: {internet: {algorithm: p384}}
+    load: {target: "${resolver}", list: online, random_label: true, in_flight: 50, warmup: 500ms, duration: "${miss_duration}"}
+    expect: {rcodes: [NXDOMAIN]}
   - id: online-${resolver}
     title: ${resolver}, signed online
     group: flood
     matrix: {resolver: "${resolvers}"}
     restart: true
-    servers: {internet: {algorithm: p384}}
-    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}", timeout: 8s}
+    servers:
+      internet: {algorithm: p384}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}"}
     expect: {loss: 100%, servfail: 100%}
     loads:
-      fresh:
-        list: fresh
-        random_label: true
-        rate: 20
-        arrivals: poisson
-        timeout: 8s
-        expect: {loss: 100%, servfail: 100%}
+      fresh: {list: fresh, random_label: true, rate: 20, arrivals: poisson, expect: {loss: 100%, servfail: 100%}}
       flood:
         list: online
         random_label: true
         rate: ${flood_rate}
+        fit: {to: "capacity-${resolver}", times: "${flood_times}"}
         arrivals: poisson
         start: ${flood_from}
         duration: ${flood_duration}
-        timeout: 3s
+        expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
+    phases:
+      - {name: before, to: flood.start}
+      - {name: during, from: flood.start, to: flood.end}
+      - {name: late, from: "${flood_late}", to: flood.end}
+      - {name: after, from: flood.end}
+  - id: long-${resolver}
+    title: ${resolver}, signed online, for ${long_flood}
+    group: flood
+    matrix: {resolver: [bind-resolver]}
+    repeats: ${name_repeats}
+    restart: true
+    servers:
+      internet: {algorithm: p384}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${long_flood_end}"}
+    expect: {loss: 100%, servfail: 100%}
+    loads:
+      fresh: {list: fresh, random_label: true, rate: 20, arrivals: poisson, expect: {loss: 100%, servfail: 100%}}
+      flood:
+        list: online
+        random_label: true
+        rate: ${flood_rate}
+        fit: {to: "capacity-${resolver}", times: "${flood_times}"}
+        arrivals: poisson
+        start: ${flood_from}
+        duration: ${long_flood}
         expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
     phases:
       - {name: before, to: flood.start}
@@ -280,25 +316,20 @@ scenarios:
     group: flood
     matrix: {resolver: "${resolvers}"}
     restart: true
-    servers: {internet: {algorithm: p384}}
-    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}", timeout: 8s}
+    servers:
+      internet: {algorithm: p384}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}"}
     expect: {loss: 100%, servfail: 100%}
     loads:
-      fresh:
-        list: fresh
-        random_label: true
-        rate: 20
-        arrivals: poisson
-        timeout: 8s
-        expect: {loss: 100%, servfail: 100%}
+      fresh: {list: fresh, random_label: true, rate: 20, arrivals: poisson, expect: {loss: 100%, servfail: 100%}}
       flood:
         list: nsec3
         random_label: true
         rate: ${flood_rate}
+        fit: {to: "capacity-${resolver}", times: "${flood_times}"}
         arrivals: poisson
         start: ${flood_from}
         duration: ${flood_duration}
-        timeout: 3s
         expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
     phases:
       - {name: before, to: flood.start}
@@ -315,24 +346,18 @@ scenarios:
       # Upstream queries for each zone: a second in Unbound, and at once in BIND. Both leave room for the ordinary client.
       unbound: {rate_limit: 50}
       bind-resolver: {rate_limit: 10}
-    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}", timeout: 8s}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${short_flood_end}"}
     expect: {loss: 100%, servfail: 100%}
     loads:
-      fresh:
-        list: fresh
-        random_label: true
-        rate: 20
-        arrivals: poisson
-        timeout: 8s
-        expect: {loss: 100%, servfail: 100%}
+      fresh: {list: fresh, random_label: true, rate: 20, arrivals: poisson, expect: {loss: 100%, servfail: 100%}}
       flood:
         list: online
         random_label: true
         rate: ${flood_rate}
+        fit: {to: "capacity-${resolver}", times: "${flood_times}"}
         arrivals: poisson
         start: ${flood_from}
         duration: ${flood_duration}
-        timeout: 3s
         expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
     phases:
       - {name: before, to: flood.start}
@@ -340,31 +365,35 @@ scenarios:
       - {name: late, from: "${flood_late}", to: flood.end}
       - {name: after, from: flood.end}
   # The paper's own algorithm. No claim rests on it, and the signer needs a core to itself.
+  - id: p256-capacity-${resolver}
+    title: ${resolver}, capacity with P-256
+    group: p256-flood
+    matrix: {resolver: "${resolvers}"}
+    repeats: ${p256_flood_repeats}
+    restart: true
+    servers: {internet: {algorithm: p256}}
+    load: {target: "${resolver}", list: online, random_label: true, in_flight: 50, warmup: 500ms, duration: "${miss_duration}"}
+    expect: {rcodes: [NXDOMAIN]}
   - id: p256-${zone}-${resolver}
     title: ${resolver}, ${zone}, P-256
     group: p256-flood
     matrix: {zone: [nsec3, online], resolver: "${resolvers}"}
     repeats: ${p256_flood_repeats}
     restart: true
-    servers: {internet: {algorithm: p256}}
-    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}", timeout: 8s}
+    servers:
+      internet: {algorithm: p256}
+    load: {target: "${resolver}", list: cached, rate: 100, duration: "${flood_end}"}
     expect: {loss: 100%, servfail: 100%}
     loads:
-      fresh:
-        list: fresh
-        random_label: true
-        rate: 20
-        arrivals: poisson
-        timeout: 8s
-        expect: {loss: 100%, servfail: 100%}
+      fresh: {list: fresh, random_label: true, rate: 20, arrivals: poisson, expect: {loss: 100%, servfail: 100%}}
       flood:
         list: ${zone}
         random_label: true
-        rate: ${p256_flood_rate}
+        rate: ${flood_rate}
+        fit: {to: "p256-capacity-${resolver}", times: "${flood_times}"}
         arrivals: poisson
         start: ${flood_from}
         duration: ${flood_duration}
-        timeout: 3s
         expect: {loss: 100%, servfail: 100%, rcodes: [NXDOMAIN]}
     phases:
       - {name: before, to: flood.start}
@@ -392,7 +421,7 @@ analyses:
   - {id: speeds, kind: algorithms, title: In the library, of: [speed-*]}
   - {id: misses, kind: algorithms, title: In the resolvers, of: [miss-*]}
 
-  - {id: "fit-${scenario}", kind: model, title: "${scenario}", of: ["${scenario}/steady"], matrix: {scenario: [traffic-unbound, traffic-bind-resolver, period-20, period-30, small]}}
+  - {id: "fit-${scenario}", kind: model, title: "${scenario}", of: ["${scenario}/steady"], matrix: {scenario: [traffic-unbound, traffic-bind-resolver, period-45, period-60, small]}}
   - {id: "robust-${resolver}", kind: model, title: "traffic-${resolver}, Theil-Sen", of: ["traffic-${resolver}/steady"], with: {estimator: theil-sen}, matrix: {resolver: "${resolvers}"}}
   - {id: estimators, kind: stages, of: [traffic-unbound/steady], with: {theil_sen: true}}
   - {id: resolvers, kind: stages, of: [traffic-*/steady]}
@@ -407,11 +436,6 @@ analyses:
     matrix: {resolver: "${resolvers}", algorithm: [p256, p384, ed448]}
     of: ["traffic-${resolver}/steady", speed-*]
     with: {outgoing: 1738, algorithm: "${algorithm}"}
-  - id: early-p384-bind-resolver
-    kind: projection
-    title: bind-resolver, the first 10% of domains on p384
-    of: [traffic-bind-resolver/steady, speed-*]
-    with: {outgoing: 1738, algorithm: p384, deployment: 10%}
   - id: check-${resolver}
     kind: deployment
     title: ${resolver}
@@ -434,7 +458,7 @@ figures:
     kind: table
     title: The model, fitted to each round by itself (Table II)
     scenarios: [fit-*, robust-*]
-    metrics: [model_a, model_b, held_out_r2]
+    metrics: [model_a, model_b, held_out_r2, held_out_error_percent]
   - id: popularity
     kind: analysis
     title: Popularity of outgoing queries (Fig. 9)
@@ -453,7 +477,7 @@ figures:
   - id: deployment
     kind: analysis
     title: The projection against the lab
-    caption: The model was fitted with 10% of the domains signed, and is given only the measured Q.
+    caption: The model was fitted with ${signed} of the domains signed, and is given only the measured Q.
     scenarios: [check-*]
   - id: flood-over-time
     kind: bands
@@ -472,9 +496,9 @@ figures:
     metrics: [server_cpu_percent, upstream_qps, verifications_per_second, failed_percent]
   - id: name-cost
     kind: table
-    title: What one random name costs, at 100 a second
-    caption: With loss, the work for the lost queries is in these figures too.
-    scenarios: [name-*]
+    title: What one random name costs, by the kind of its answer
+    caption: The first rows are names that exist, at 200 a second, and the others names that do not, at 100. With loss, the work for the lost queries is in these figures too.
+    scenarios: [miss-p384-*, name-*]
     metrics: [verifications_per_answer, cpu_us_per_answer, upstream_response_bytes, loss_percent]
   - id: flood-cached
     kind: table
@@ -491,7 +515,7 @@ figures:
   - id: flood-fresh
     kind: table
     title: The ordinary client's uncached look-ups
-    metrics: [p50_ms]
+    metrics: [wait_seconds]
     columns: [Before, During, After]
     lines:
       - {title: "Unbound, pre-signed", scenarios: [nsec3-unbound/fresh/before, nsec3-unbound/fresh/during, nsec3-unbound/fresh/after]}
@@ -503,7 +527,7 @@ figures:
   - id: flood-recovery
     kind: table
     title: The ordinary client's uncached look-ups after the flood
-    scenarios: [nsec3-*/fresh/after, online-*/fresh/after, limited-*/fresh/after, p256-*/fresh/after]
+    scenarios: [online-*/fresh/after, long-*/fresh/after, p256-*/fresh/after]
     metrics: [recovery_seconds, failed_percent]
   - id: flood-signer
     kind: table
@@ -543,7 +567,7 @@ claims:
     all:
       - {text: Unbound, of: [fit-traffic-unbound]}
       - {text: BIND, of: [fit-traffic-bind-resolver]}
-    note: The limit is ours. R² grows with how far the rate swings.
+    note: The limit is ours. R² grows with how far the rate swings, and with the verifications in a slot.
   - id: estimators-agree
     text: Least squares and Theil-Sen give the same fit
     published: negligible differences, in words
@@ -559,7 +583,7 @@ claims:
     published: Fig. 7; two others fluctuate but cancel
     synthetic: true
     relation: same
-    of: [fit-period-30, fit-traffic-unbound]
+    of: [fit-period-60, fit-traffic-unbound]
     all:
       - {text: Responses per query, metric: responses_per_query}
       - {text: Signatures per signed response, metric: signatures_per_response}
@@ -570,10 +594,10 @@ claims:
     text: The fit is worse for a lightly loaded resolver
     published: Fig. 8
     synthetic: true
-    metric: held_out_r2
-    relation: lower
+    metric: held_out_error_percent
+    relation: higher
     of: [fit-small, fit-traffic-unbound]
-    margin: 0.05
+    note: The error of prediction is judged. Chance alone makes it larger where a slot has fewer verifications.
   - id: bind-validates-more
     text: BIND verifies more than Unbound for the same queries
     published: almost 3x
@@ -582,15 +606,16 @@ claims:
     relation: higher
     of: [traffic-bind-resolver/steady, traffic-unbound/steady]
     published_ratio: 3
-    note: The ratio depends on how many negative answers repeat their proofs. The floods show the other extreme.
+    note: The ratio depends on how many negative answers repeat their proofs. The table of what one name costs has it for each kind of answer.
   - id: today-fits
     text: One core verifies the observed peak with any algorithm
     published: peaks of 124/s for Unbound and 224/s for BIND
-    metric: slowest_verifications_per_second
+    metric: verifications_per_second
     relation: above
-    of: [speeds]
-    limit: 224
-    note: The peak is the paper's, since the lab's own is whatever rate we choose.
+    all:
+      - {text: Unbound, of: [capacity-unbound], limit: 124}
+      - {text: BIND, of: [capacity-bind-resolver], limit: 224}
+    note: Each resolver verifies P-384 as fast as it can on one of this host's cores. The peaks are the paper's, of 2015.
   - id: full-deployment-unbound
     text: With all domains on P-384 and 1,738 outgoing QPS, Unbound's verifying fits one core
     published: almost 2x to spare
@@ -607,7 +632,7 @@ claims:
     relation: below
     limit: 1
     all:
-      - {text: P-384 at 10% of domains, of: [early-p384-bind-resolver], relation: above}
+      - {text: The share of domains that can sign with P-384, of: [full-p384-bind-resolver], metric: fitting_percent, limit: 10%}
       - {text: P-256 at 100%, of: [full-p256-bind-resolver]}
       - {text: Ed448 at 100%, of: [full-ed448-bind-resolver]}
     note: At 1,738 outgoing QPS. We take the paper's small proportion of domains to be 10%.
@@ -625,32 +650,36 @@ claims:
     text: Under an online-signed zone they keep costing, and slow other clients' misses
     published: both resolvers
     relation: higher
+    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}]
     all:
       - {text: Unbound's verifications, metric: verifications_per_second, margin: 80, of: [online-unbound/late, online-unbound/before]}
       - {text: BIND's verifications, metric: verifications_per_second, margin: 80, of: [online-bind-resolver/late, online-bind-resolver/before]}
-      - {text: Unbound's misses, metric: p50_ms, margin: 1ms, of: [online-unbound/fresh/during, online-unbound/fresh/before]}
-      - {text: BIND's misses, metric: p50_ms, margin: 1ms, of: [online-bind-resolver/fresh/during, online-bind-resolver/fresh/before]}
+      - {text: Unbound's misses, metric: wait_seconds, of: [online-unbound/fresh/during, online-unbound/fresh/before]}
+      - {text: BIND's misses, metric: wait_seconds, of: [online-bind-resolver/fresh/during, online-bind-resolver/fresh/before]}
   - id: unbound-recovers
     text: Unbound keeps serving its cache and recovers within seconds
     published: in words
     relation: below
+    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late]}]
     all:
       - {text: Cached names that fail, metric: failed_percent, limit: 1%, of: [online-unbound/during]}
       - {text: Misses back to normal, metric: recovery_seconds, limit: 5s, of: [online-unbound/fresh/after]}
-    note: Both resolvers get the same flood, which need not fill Unbound's core. See its CPU.
+    note: During and after a flood of ${flood_duration}. Unbound has one thread, and its socket buffer drops queries while that verifies.
   - id: bind-collapses
     text: BIND slows even for cached names, and does not recover
     published: in words
+    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-bind-resolver/late]}]
     all:
       - {text: Cached names, metric: p50_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
       - {text: Misses back to normal, metric: recovery_seconds, relation: above, limit: "${not_recovered}", of: [online-bind-resolver/fresh/after]}
+    note: After a flood of ${flood_duration}, with BIND's stock limits. The table of recoveries has one of ${long_flood} too.
   - id: rate-limit-helps
     ours: true
     text: Today's rate limiters protect other clients
     published: it proposes, untested, limiting clients that cause many validations
-    metric: p50_ms
+    metric: wait_seconds
     relation: lower
-    margin: 1ms
+    given: [{text: the flood overloads the resolver that has no limiter, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}]
     all:
       - {text: Unbound's misses, of: [limited-unbound/fresh/during, online-unbound/fresh/during]}
       - {text: BIND's misses, of: [limited-bind-resolver/fresh/during, online-bind-resolver/fresh/during]}

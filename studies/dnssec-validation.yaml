@@ -9,8 +9,8 @@ source:
 
 about: |
   Does validation make a resolver slower, or dearer to run? The same traffic is replayed to a
-  resolver with validation on and off, from an empty cache, at a heavy load and at a light one that
-  keeps one client in ${one_in}.
+  resolver with validation on and off, from an empty cache, at a heavy load, at a light one that
+  keeps one client in ${one_in}, and at one that is too much for an empty cache.
 
   The article used the live Internet and a telco's capture. Here the resolver asks a miniature
   Internet, and the traffic is made up unless you bring a capture. The cost of validation is paid on
@@ -20,11 +20,11 @@ about: |
 
 setup:
   - {what: Resolver, paper: BIND 9.18.4, here: "Debian's ${resolver} in a container, pinned, with a cache of ${cache_mb} MiB and prefetch on; cores asked for: ${server_cores}"}
-  - {what: Authorities, paper: The live Internet, here: "Knot DNS, ${delay} away with ${loss} loss; ${signed} of the zones signed with ${algorithm}; ${zones} zones with TTLs from ${ttl_min} to ${ttl_max}, or those of your capture"}
+  - {what: Authorities, paper: The live Internet, here: "Knot DNS, ${delay} away with ${loss} loss; ${signed} of the zones signed with ${algorithm}; ${zones} zones with TTLs from ${ttl_min} to ${ttl_max}, or those of your capture; new in each round"}
   - {what: Traffic, paper: "A European telco's capture of February 2022, replayed by DNS Shotgun", here: "${clients} made-up clients with Zipf popularity (exponent ${zipf}), or your capture, replayed by the native engine"}
-  - {what: Rates, paper: "9,000 and 135,000 QPS", here: "${rates}"}
+  - {what: Rates, paper: "9,000 and 135,000 QPS", here: "${rate} and one part in ${one_in} of that, or those of your capture, slowed to at most ${share} of what the host answers from a warm cache; ${cold_times} times that capacity for the overload"}
   - {what: Each figure, paper: Ten runs of ten minutes, here: "Interleaved trials (${repeats}) of ${duration}"}
-  - {what: First and last period, paper: A minute each, here: "Up to ${first_until}, and from ${last_from}, where a minus counts back from the end"}
+  - {what: First and last period, paper: "A minute each: 540,000 and 8.1 million queries", here: "Up to ${first_until}, and from ${last_from}, where a minus counts back from the end: ${counts}"}
   - {what: Query timeout, paper: 2 s, here: 2 s}
 
 # The values here are the quick profile's.
@@ -36,17 +36,20 @@ parameters:
   # To fit more of a small capture into a trial: play it faster, or shorten its silences to this.
   speed: 1
   max_gap: 0s
-  repeats: 6
-  duration: 15s
+  repeats: 4
+  duration: 9s
   first_until: 3s
   # Counted back from the end.
   last_from: -3s
   # The heavy load. The light one keeps one of its clients in this many.
-  rate: 135k
+  rate: 6k
   one_in: 15
+  counts: "1,200 and 18,000 queries, one in 450 of the article's, unless the load is slowed"
   # The most that the heavy load asks for, as a share of what the resolver answers from a warm cache.
   # The rest is for cache misses, each of which costs as much as dozens of hits.
-  share: 25%
+  share: 20%
+  # The overload, which a warm cache would bear three times over.
+  cold_times: 0.33
   clients: 3000
   # A run this short and slow reaches the article's 90% of cache hits only if popularity is steep.
   zipf: 1.5
@@ -62,22 +65,20 @@ parameters:
   server_cores: 1
   # Each sends from one core, and takes its share of the clients.
   pods: 1
-  rates: "Scaled down alike, until the heavy load is at most a quarter of what this host answers from a warm cache"
   scaling: >-
-    This profile is scaled down: rates to what the host sustains, the made-up TTLs by as much as the
+    This profile is scaled down: the rates and the length, the made-up TTLs by about as much as the
     runs are shorter, and popularity is steeper so that the cache warms in that time.
 
 profiles:
-  smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: -1s, zones: 200, share: 10%, rates: Scaled down to a tenth of what this host answers from a warm cache}
-  # Every scenario of quick, shortened, for the provisional report of a run of all studies.
-  first-pass: {duration: 3s, first_until: 1s, last_from: -1s}
+  smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: -1s, zones: 200, share: 10%, cold_times: 0.1, counts: too few to judge by}
   quick: {}
   paper:
     repeats: 10
     duration: 10m
     first_until: 1m
     last_from: -1m
-    share: 0%
+    rate: 135k
+    counts: "as many, unless the load is slowed"
     clients: 150000
     zipf: 1.1
     zones: 10000
@@ -85,8 +86,7 @@ profiles:
     ttl_max: 24h
     server_cores: 8
     pods: 4
-    rates: "The same, or those of your capture"
-    scaling: This profile scales nothing down. The results say so if the host cannot offer or answer its rates.
+    scaling: This profile has the article's length. Its rates are slowed to a share of what the host is seen to answer, which --set share=0% turns off.
 
 scale: {scenario: heavy-off, share: "${share}"}
 
@@ -97,8 +97,9 @@ defaults:
   pods: ${pods}
   servers:
     # Prefetch is BIND's default, which the article did not change.
-    target: {upstream: internet, cache_mb: "${cache_mb}", prefetch: true}
+    target: {upstream: internet, cache_mb: "${cache_mb}", prefetch: true, count_verifications: true}
     internet:
+      each_round: true
       capture: ${capture}
       zones: ${zones}
       signed: ${signed}
@@ -139,12 +140,43 @@ scenarios:
   - {id: heavy-on, title: "Heavy, validating", group: heavy, servers: {target: {validate: true}}}
   - {id: heavy-off, title: "Heavy, not validating", group: heavy, servers: {target: {validate: false}}}
 
+  # Only the first period, at a rate that suits each host.
+  - id: cold-on
+    title: Overload, validating
+    group: cold
+    servers: {target: {validate: true}}
+    load: {duration: "${first_until}", replay: {synthetic: {rate: 1M}}, fit: {to: warm, times: "${cold_times}"}}
+    phases: []
+    expect: {servfail: 100%, loss: 100%}
+  - id: cold-off
+    title: Overload, not validating
+    group: cold
+    servers: {target: {validate: false}}
+    load: {duration: "${first_until}", replay: {synthetic: {rate: 1M}}, fit: {to: warm, times: "${cold_times}"}}
+    phases: []
+    expect: {servfail: 100%, loss: 100%}
+  - id: warm
+    title: Capacity from a warm cache
+    repeats: 1
+    cold_start: false
+    servers: {target: {validate: false}}
+    load: {queries: "", replay: null, list: cached, connections: 20, warmup: 500ms, duration: 2s}
+    phases: []
+
 figures:
+  - id: knee
+    kind: lines
+    title: Timeouts from an empty cache, against the load
+    x: offered_qps
+    metrics: [failed_percent]
+    lines:
+      - {title: Validating, scenarios: [light-on/first, heavy-on/first, cold-on]}
+      - {title: Not validating, scenarios: [light-off/first, heavy-off/first, cold-off]}
   - id: periods
     kind: table
     title: The first and the last period
     scenarios: ["*/first", "*/last"]
-    metrics: [offered_qps, cache_hit_percent, within_1ms_percent, mean_ms, loss_percent, server_cpu_cores, server_rss_mb]
+    metrics: [queries_sent, cache_hit_percent, within_1ms_percent, mean_ms, loss_percent, server_cpu_cores, server_rss_mb]
   - id: latency-${load}-${period}
     matrix: {load: [light, heavy], period: [first, last]}
     kind: percentiles
@@ -176,38 +208,46 @@ figures:
     scenarios: ["${load}-*"]
     metrics: [cache_hit_percent, upstream_qps]
 
-# The margins for latency are what the article calls no meaningful difference: 1 ms, and 2% of queries.
+# With made-up traffic, every verdict follows from how often that misses the cache.
 claims:
   - id: latency-light
     text: At light load latency is the same
     published: 90% within 1 ms in the first minute, both
+    synthetic: true
+    metric: within_1ms_percent
     relation: same
+    # Half of the 10% that took longer in the article.
+    margin: 5
+    given: [{text: the load is light enough to be answered, metric: loss_percent, max: 1%}]
     all:
-      - {text: "Within 1 ms, at first", metric: within_1ms_percent, margin: 2, of: [light-on/first, light-off/first]}
-      - {text: "Mean, at first", metric: mean_ms, margin: 1ms, of: [light-on/first, light-off/first]}
-      - {text: "Within 1 ms, once warm", metric: within_1ms_percent, margin: 2, of: [light-on/last, light-off/last]}
-      - {text: "Mean, once warm", metric: mean_ms, margin: 1ms, of: [light-on/last, light-off/last]}
+      - {text: At first, of: [light-on/first, light-off/first]}
+      - {text: Once warm, of: [light-on/last, light-off/last]}
+    note: This is the article's figure. A miss takes over 1 ms on either side, so it shows whether hits are slowed or lost, and not how long misses take.
   - id: cold-start-heavy
     text: At heavy load both miss the 2 s timeout at first, validation somewhat more
     published: over 2% in the first minute
     synthetic: true
-    metric: loss_percent
+    metric: failed_percent
+    of: [cold-on, cold-off]
+    given: [{text: "the load is too much for an empty cache with or without validation, as the article's was", metric: failed_percent, min: 1%}]
     all:
-      # Half the published share, as for any claim with a size.
-      - {text: Validating misses it, relation: above, limit: 1%, of: [heavy-on/first]}
-      - {text: Not validating misses it, relation: above, limit: 1%, of: [heavy-off/first]}
       # 15% of the published share.
-      - {text: Validating misses it more, relation: higher, margin: 0.3, of: [heavy-on/first, heavy-off/first]}
-    note: Whether an empty cache overloads a resolver depends on how heavy the load is for the host, and on how many names are new.
+      - {text: More with validation, relation: higher, margin: 0.3}
+      - {text: But at most twice as many, relation: not-higher, margin: 100%}
+    note: That both miss the timeout is a matter of the load chosen, so only the difference is judged. The article blames the empty cache, not validation.
   - id: latency-heavy
     text: Once warm, the difference in latency at heavy load is small
     published: if any, about 1 ms for 1-2% of queries
+    synthetic: true
     relation: same
     of: [heavy-on/last, heavy-off/last]
+    given:
+      - {text: the cache is warm, metric: cache_hit_percent, min: 90%}
+      - {text: the resolver keeps up, metric: loss_percent, max: 1%}
     all:
-      - {text: Within 1 ms, metric: within_1ms_percent, margin: 2}
-      - {text: Mean, metric: mean_ms, margin: 1ms}
-      - {text: 95th percentile, metric: p95_ms, margin: 1ms}
+      - {text: Cache hits, metric: hit_p50_ms, margin: 1ms}
+      - {text: Cache misses, metric: miss_p50_ms}
+    note: The medians are judged. With ${signed} of the zones signed, a delay to the validated misses alone would show only in the figures of percentiles.
   - id: sockets-same
     text: TCP, TIME_WAIT and UDP sockets barely differ
     published: +14 TIME_WAIT at light load; +5 TCP, +200 TIME_WAIT at heavy
@@ -215,6 +255,7 @@ claims:
     relation: same
     margin: 20
     margin_per_kqps: 5
+    given: [{text: the resolver keeps up, metric: loss_percent, max: 1%}]
     all:
       - {text: "TCP, light", metric: tcp_sockets, of: [light-on/last, light-off/last]}
       - {text: "TIME_WAIT, light", metric: time_wait_sockets, of: [light-on/last, light-off/last]}
@@ -228,29 +269,36 @@ claims:
     published: +50 packets/s at heavy load
     synthetic: true
     relation: same
+    of: [heavy-on/last, heavy-off/last]
+    given: [{text: the cache is warm, metric: cache_hit_percent, min: 90%}]
     all:
-      - {text: "Packets, light", metric: packets_per_second, of: [light-on/last, light-off/last]}
-      - {text: "Bytes, light", metric: megabits_per_second, of: [light-on/last, light-off/last]}
-      - {text: "Packets, heavy", metric: packets_per_second, of: [heavy-on/last, heavy-off/last]}
-      - {text: "Bytes, heavy", metric: megabits_per_second, of: [heavy-on/last, heavy-off/last]}
-    note: Most traffic is answered from the cache, and is the same on both sides. The upstream queries show the rest.
+      - {text: Queries upstream, metric: upstream_qps}
+      - {text: Bytes from upstream, metric: upstream_megabits_per_second}
+    note: >-
+      Only the link to the authorities is judged, at heavy load, since the clients' packets are the same by construction. The article
+      counted all packets, of a cache that had seen more zones.
   - id: cpu-converges
     text: CPU differs at first, then converges
     published: "left in minute ten: +2% (light), +22% (heavy) of one core"
     synthetic: true
     metric: server_cpu_cores
+    given: [{text: "the resolver keeps up, so that its CPU is not clipped", metric: loss_percent, max: 1%}]
     all:
-      - {text: "More at first, light", relation: higher, of: [light-on/first, light-off/first]}
       - {text: "More at first, heavy", relation: higher, of: [heavy-on/first, heavy-off/first]}
-      - {text: "The same once warm, light", relation: same, of: [light-on/last, light-off/last]}
+      - {text: "Fewer verifications once warm, heavy", relation: lower, metric: verifications_per_answer, of: [heavy-on/last, heavy-on/first]}
+      - {text: "Within the article's 0.02 cores once warm, light", relation: same, margin: 0.02, of: [light-on/last, light-off/last]}
       - {text: "The same once warm, heavy", relation: same, of: [heavy-on/last, heavy-off/last]}
-    note: How soon it converges depends on how fast the traffic runs out of new names.
+    note: The light load is smaller than the article's, and so meets its gap more easily. How soon it converges depends on how fast the traffic runs out of new names.
   - id: memory-grows
     text: Validation takes more memory
     published: +10% at light load, +9% at heavy
-    metric: server_rss_mb
+    synthetic: true
+    metric: cache_growth_mb
     relation: higher
+    given: [{text: both sides cache the same names, metric: loss_percent, max: 1%}]
     all:
-      - {text: Light, of: [light-on/last, light-off/last], published_ratio: 1.10}
-      - {text: Heavy, of: [heavy-on/last, heavy-off/last], published_ratio: 1.09}
-    note: The program's own memory is a larger part of a small cache's total, which makes this ratio smaller.
+      - {text: Light, of: [light-on, light-off], published_ratio: 1.10}
+      - {text: Heavy, of: [heavy-on, heavy-off], published_ratio: 1.09}
+    note: >-
+      The cache is judged, by the resolver's own account. The article measured the whole process, which here would show the program
+      and the cold start's backlog more than so small a cache.

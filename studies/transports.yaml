@@ -11,7 +11,7 @@ about: |
   CPU for each handshake. The study measures them one at a time, on one core with a warm cache,
   turns them into energy, and watches how real clients use their connections.
 
-  Unless a scenario has a rate, 100 queries are outstanding, and they leave in batches on one
+  Unless a scenario has a rate, 100 or ${window} queries are outstanding, and they leave in batches on one
   connection after another, so neither the window nor the pipelining depth changes with the
   connections. For one query a connection with ECDSA, and over QUIC, the server is held to a share
   of its core, so that it is the limit. Claims about throughput are therefore judged on answers per
@@ -22,71 +22,77 @@ setup:
   - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, by default on the same machine"}
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
   - {what: Pipelining, paper: "Flamethrower's batches, of a size that is not stated", here: "Batches of ${batch}"}
-  - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, cpu_limit is ${share}, where 0 is none"}
+  - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, ${share} of it, where 0 is no cap"}
+  - {what: Short lifetimes, paper: "1 s, which is 1,000 handshakes a second", here: "${short_life}, so that handshakes alone do not fill the core"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
   - {what: Memory, paper: "Resident set; the kernel's is the rest of the machine's", here: "Resident set; the kernel's is what it charges to the server's cgroup"}
-  - {what: Throughput, paper: "Answers a second with the core full", here: "Answers per server CPU-second, with ${few} and ${many} connections, in trials of ${duration}"}
-  - {what: Energy, paper: "Measured, above idle", here: "RAPL above idle where the host has it, or else modelled at ${watts_per_core} W a busy core"}
+  - {what: "dnsdist's idle buffers", paper: "Kept", here: "Kept for the claims, and released, as it ships, in Figure 3"}
+  - {what: Throughput, paper: "Answers a second with the core full", here: "Answers per server CPU-second, with ${fewest} to ${many} connections, in trials of ${duration}"}
+  - {what: Energy, paper: "Measured, above idle", here: "RAPL above idle where the host has it; Table I is modelled at ${watts_per_core} W a busy core"}
 
 # The values here are the quick profile's. Repeats of 0 leave a scenario out.
 parameters:
   # Add bind-resolver or unbound to measure them too. The claims are about these two.
   servers: [knot-resolver, dnsdist]
   watts_per_core: 10
-  duration: 3s
-  warmup: 500ms
-  long_warmup: 2s # for the first TLS handshakes of many connections
+  duration: 1s
+  warmup: 300ms
+  long_warmup: 1500ms # for the first TLS handshakes of many connections
+  cost_duration: 2s
   batch: 10
-  share: 0.3 # of a core, where a handshake or QUIC costs the generator more than the server
+  share: 30% # of a core, where a handshake or QUIC costs the generator more than the server
+  window: 200 # from fewest to most: enough to saturate a server while some batches wait for handshakes
+  fewest: 20
   few: 100
   many: 1000
   more: [3000] # further points of Figure 4
   more_warmup: 6s
+  most: 3000 # its last point
+  widest: many # which of many and most the claim on connections sets against fewest
+  short_life: 2s
+  short_life_rate: 400 # four fifths of the handshakes a second that this calls for
   room: 5000 # the connections that BIND and Unbound accept
-  idle_few: [400]
-  idle_few_for: 1s
-  idle_many: [1500]
-  idle_many_for: 3s
-  search: {from: 10k, to: 320k, step: 500ms, precision: 10%}
+  idle_few: [100]
+  idle_few_for: 500ms
+  idle_many: [1000]
+  idle_many_for: 2s
+  search: {from: 10k, to: 320k, step: 500ms, precision: 20%}
   rtt: 20ms
   udp_rates: [5k, 20k]
   stream_rates: [3k, 10k]
   doh_rates: [1k, 3k]
   handshake_rate: 200
   # Repeats go where they decide a claim: most to neighbouring transports, fewest to what has no claim.
-  few_repeats: 6
+  few_repeats: 4
   many_repeats: 4
   steady_repeats: 3
   unjudged_repeats: 1
   extra_repeats: 1 # for what smoke leaves out
   more_repeats: 0
   # Real clients. Their times count from when the browsers have started, which takes 5 to 10 s more.
-  client_duration: 24s
+  client_duration: 27s
   client_short: 10s
-  client_quiet: 8s # longer than dnscrypt-proxy's idle timer of 5 s
+  client_quiet: 7s # longer than dnscrypt-proxy's idle timer of 5 s
+  site_delay: 30s # so that the browsers' fetches pile up, as they do on slow sites
   # The paces under each policy. 50 ms with no limits always runs, since the claims rest on it.
   client_unlimited: []
-  client_idle: [60s]
+  client_idle: []
   client_limited: [50ms]
   client_requests: 150 # at 50 ms, the paper's 10,000 take from three to eight minutes
 
 profiles:
   smoke:
-    {duration: 1s, warmup: 0s, long_warmup: 0s, few: 20, many: 50, idle_few: [20], idle_many: [100], idle_few_for: 1s, idle_many_for: 1s,
+    {warmup: 0s, long_warmup: 0s, fewest: 10, few: 20, many: 50, idle_few: [20], idle_many: [100], idle_few_for: 1s, idle_many_for: 1s,
      search: {from: 2k, to: 4k, step: 500ms}, few_repeats: 1, many_repeats: 0, steady_repeats: 1, extra_repeats: 0,
-     client_duration: 5s, client_quiet: 1s, client_idle: [], client_limited: []}
-  # Every scenario of quick, shortened, for the provisional report of a run of all studies.
-  first-pass:
-    {duration: 500ms, warmup: 0s, long_warmup: 0s, few: 50, many: 200, idle_few: [100], idle_many: [300], idle_few_for: 500ms, idle_many_for: 1s,
-     search: {from: 10k, to: 160k, step: 250ms, precision: 40%},
-     client_duration: 5s, client_short: 4s, client_quiet: 1s, client_requests: 30}
+     client_duration: 5s, client_quiet: 1s, client_limited: []}
   quick: {}
   four-servers: {servers: [knot-resolver, dnsdist, bind-resolver, unbound]}
   paper:
-    {share: 0, duration: 60s, warmup: 5s, long_warmup: 5s, more: [5000, 10000, 20000], more_warmup: 40s, room: 110000,
+    {duration: 60s, cost_duration: 60s, warmup: 5s, long_warmup: 5s, more: [5000, 10000], most: 20000, widest: most,
+     short_life: 1s, short_life_rate: 800, more_warmup: 40s, room: 110000,
      idle_few: [1000, 10000, 25000], idle_few_for: 60s, idle_many: [50000, 100000], idle_many_for: 240s,
      search: {from: 10k, to: 1M, step: 3s, precision: 3%}, udp_rates: [5k, 20k, 60k], stream_rates: [3k, 10k, 30k], doh_rates: [1k, 3k, 9k],
-     many_repeats: 6, unjudged_repeats: 6, extra_repeats: 6, more_repeats: 6,
+     few_repeats: 6, many_repeats: 6, unjudged_repeats: 6, extra_repeats: 6, more_repeats: 6,
      client_duration: 30m, client_short: 30m, client_unlimited: [1s, 60s], client_idle: [50ms, 1s, 60s], client_limited: [50ms, 1s, 60s], client_requests: 10000}
 
 watts_per_core: ${watts_per_core}
@@ -109,6 +115,13 @@ scenarios:
     repeats: ${unjudged_repeats}
     load: {target: "${server}", connections: 10}
     search: ${search}
+  # The same question as a closed loop, so that the two servers can be measured side by side.
+  - id: baseline-${server}
+    title: ${server}, UDP
+    matrix: {server: "${servers}"}
+    group: baseline
+    repeats: ${few_repeats}
+    load: {target: "${server}", connections: 10, in_flight: 100}
 
   # 2. Memory. A process seldom gives memory back, so each trial has a new one. The small window
   # keeps the buffers of unfinished handshakes out of the figure.
@@ -140,6 +153,23 @@ scenarios:
       in_flight: 20
       warmup: 0s
       duration: ${idle_many_for}
+  # The paper kept dnsdist from releasing the buffers of idle connections.
+  - id: buffers-dnsdist-${transport}-${held}
+    title: dnsdist, ${transport}, ${held} idle, buffers kept
+    group: idle-dnsdist
+    matrix: {transport: [dot, doh], held: "${idle_few}"}
+    repeats: ${steady_repeats}
+    restart: true
+    servers: {dnsdist: {keep_buffers: true}}
+    load: {target: dnsdist, transport: "${transport}", connections: "${held}", hold_idle: true, in_flight: 20, warmup: 0s, duration: "${idle_few_for}"}
+  - id: buffers-dnsdist-${transport}-${held}
+    title: dnsdist, ${transport}, ${held} idle, buffers kept
+    group: idle-dnsdist
+    matrix: {transport: [dot, doh], held: "${idle_many}"}
+    repeats: ${steady_repeats}
+    restart: true
+    servers: {dnsdist: {keep_buffers: true}}
+    load: {target: dnsdist, transport: "${transport}", connections: "${held}", hold_idle: true, in_flight: 20, warmup: 0s, duration: "${idle_many_for}"}
 
   # 3. Connections that last the whole trial.
   - id: few-${server}-${transport}
@@ -148,24 +178,31 @@ scenarios:
     matrix: {server: "${servers}", transport: [udp, tcp, dot, doh]}
     repeats: ${few_repeats}
     load: {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, batch: "${batch}"}
+  # These and the lifetimes below take turns, for which they need one warm-up.
+  - id: fewest-${server}-${transport}
+    title: ${server}, ${transport}, ${fewest} connections
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp]}
+    repeats: ${many_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${fewest}", in_flight: "${window}", batch: "${batch}"}
+  - id: fewest-${server}-${transport}
+    title: ${server}, ${transport}, ${fewest} connections
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [dot, doh]}
+    repeats: ${many_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${fewest}", in_flight: "${window}", batch: "${batch}", warmup: "${long_warmup}"}
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, batch: "${batch}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}"}
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [dot, doh]}
     repeats: ${many_repeats}
-    load:
-      target: ${server}
-      transport: ${transport}
-      connections: ${many}
-      in_flight: 100
-      batch: ${batch}
-      warmup: ${long_warmup}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", warmup: "${long_warmup}"}
   - id: more-${server}-${transport}-${open}
     title: ${server}, ${transport}, ${open} connections
     group: many-${server}-${transport}
@@ -175,9 +212,15 @@ scenarios:
       target: ${server}
       transport: ${transport}
       connections: ${open}
-      in_flight: 100
+      in_flight: ${window}
       batch: ${batch}
       warmup: ${more_warmup}
+  - id: most-${server}-${transport}
+    title: ${server}, ${transport}, ${most} connections
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
+    repeats: ${more_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${most}", in_flight: "${window}", batch: "${batch}", warmup: "${more_warmup}"}
 
   # 4. Churn. Lifetimes are staggered, so the handshake rate is right from the first second.
   - id: churn-30s-${server}-${transport}
@@ -185,46 +228,31 @@ scenarios:
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load:
-      target: ${server}
-      transport: ${transport}
-      connections: ${many}
-      in_flight: 100
-      batch: ${batch}
-      lifetime: 30s
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: 30s}
   - id: churn-30s-${server}-${transport}
     title: ${server}, ${transport}, 30 s
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [dot, doh]}
     repeats: ${many_repeats}
-    load:
-      target: ${server}
-      transport: ${transport}
-      connections: ${many}
-      in_flight: 100
-      batch: ${batch}
-      lifetime: 30s
-      warmup: ${long_warmup}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: 30s, warmup: "${long_warmup}"}
   - id: churn-1s-${server}-${transport}
-    title: ${server}, ${transport}, 1 s
+    title: ${server}, ${transport}, ${short_life}
     group: many-${server}-${transport}
-    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
+    matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    # After one lifetime, the handshakes are as they will stay.
-    load:
-      target: ${server}
-      transport: ${transport}
-      connections: ${many}
-      in_flight: 100
-      batch: ${batch}
-      lifetime: 1s
-      warmup: 1s
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: "${short_life}"}
+  - id: churn-1s-${server}-${transport}
+    title: ${server}, ${transport}, ${short_life}
+    group: many-${server}-${transport}
+    matrix: {server: "${servers}", transport: [dot, doh]}
+    repeats: ${many_repeats}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: "${short_life}", warmup: "${long_warmup}"}
   - id: churn-single-${server}-${transport}
     title: ${server}, ${transport}, one query
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     repeats: ${steady_repeats}
-    servers: {target: {cpu_limit: "${share}"}}
+    servers: {target: {cpu_share: "${share}"}}
     load:
       target: ${server}
       transport: ${transport}
@@ -233,14 +261,37 @@ scenarios:
       pipeline: 1
       queries_per_connection: 1
 
-  # 5. Energy comes from the trials above. 6. Real clients: all three run in each trial, on connections of their own.
+  # 5. Energy. A meter reads the whole machine, so these run alone, and only where there is one.
+  - id: energy-${server}-udp
+    title: ${server}, udp
+    group: energy-${server}
+    matrix: {server: "${servers}"}
+    repeats: ${steady_repeats}
+    metered: true
+    load: {target: "${server}", connections: "${few}", in_flight: 100, batch: "${batch}"}
+  - id: energy-${server}-${transport}-${life}
+    title: ${server}, ${transport}, ${life}
+    group: energy-${server}
+    matrix: {server: "${servers}", transport: [dot, doh], life: [30s, 1s]}
+    repeats: ${steady_repeats}
+    metered: true
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, batch: "${batch}", lifetime: "${life}", warmup: "${long_warmup}"}
+  - id: energy-${server}-${transport}-single
+    title: ${server}, ${transport}, one query
+    group: energy-${server}
+    matrix: {server: "${servers}", transport: [dot, doh]}
+    repeats: ${steady_repeats}
+    metered: true
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: 100, pipeline: 1, queries_per_connection: 1}
+
+  # 6. Real clients: all three run in each trial, on connections of their own.
   - id: client-unlimited-50ms
     title: No limits, every 50ms
     group: clients
     repeats: ${steady_repeats}
     servers: {dnsdist: {trace: true, idle_timeout: 0s}}
     load: {engine: none, target: dnsdist, transport: doh, duration: "${client_duration}"}
-    actors: {client: {every: 50ms, quiet: "${client_quiet}"}}
+    actors: {client: {every: 50ms, quiet: "${client_quiet}", site_delay: "${site_delay}"}}
   - id: client-unlimited-${every}
     title: No limits, every ${every}
     group: clients
@@ -274,7 +325,7 @@ scenarios:
     group: many-${server}-dot
     matrix: {server: "${servers}"}
     repeats: ${extra_repeats}
-    servers: {target: {cpu_limit: "${share}"}}
+    servers: {target: {cpu_share: "${share}"}}
     # Few clients, so that each has a session to resume before the warm-up ends.
     load:
       target: ${server}
@@ -303,7 +354,7 @@ scenarios:
   - id: quic-knot-${transport}-kept
     title: Knot DNS, ${transport}, kept open
     group: knot
-    servers: {knot: {cpu_limit: "${share}"}}
+    servers: {knot: {cpu_share: "${share}"}}
     matrix: {transport: [dot, doq]}
     repeats: ${unjudged_repeats}
     # Its listen queue holds 10, and cannot be raised. More handshakes at once would wait for TCP's retries.
@@ -311,7 +362,7 @@ scenarios:
   - id: quic-knot-${transport}-single
     title: Knot DNS, ${transport}, one query
     group: knot
-    servers: {knot: {cpu_limit: "${share}"}}
+    servers: {knot: {cpu_share: "${share}"}}
     matrix: {transport: [dot, doq]}
     repeats: ${extra_repeats}
     load:
@@ -324,14 +375,14 @@ scenarios:
   - id: quic-haproxy-${transport}-kept
     title: HAProxy, ${transport}, kept open
     group: haproxy
-    servers: {haproxy: {cpu_limit: "${share}"}}
+    servers: {haproxy: {cpu_share: "${share}"}}
     matrix: {transport: [doh, doh3]}
     repeats: ${unjudged_repeats}
     load: {target: haproxy, transport: "${transport}", connections: "${few}", in_flight: 100, pipeline: 1}
   - id: quic-haproxy-${transport}-single
     title: HAProxy, ${transport}, one query
     group: haproxy
-    servers: {haproxy: {cpu_limit: "${share}"}}
+    servers: {haproxy: {cpu_share: "${share}"}}
     matrix: {transport: [doh, doh3]}
     repeats: ${extra_repeats}
     load:
@@ -371,21 +422,21 @@ scenarios:
     group: cost-${server}
     matrix: {server: "${servers}", transport: [udp]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
     sweep: {rates: "${udp_rates}"}
   - id: cost-${server}-${transport}
     title: ${server}, ${transport}
     group: cost-${server}
     matrix: {server: "${servers}", transport: [tcp, dot]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
     sweep: {rates: "${stream_rates}"}
   - id: cost-${server}-${transport}
     title: ${server}, ${transport}
     group: cost-${server}
     matrix: {server: "${servers}", transport: [doh]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
     sweep: {rates: "${doh_rates}"}
   - id: cost-${server}-${transport}-handshake
     title: ${server}, ${transport}, handshakes
@@ -398,6 +449,7 @@ scenarios:
       connections: ${few}
       arrivals: poisson
       rate: ${handshake_rate}
+      duration: ${cost_duration}
       queries_per_connection: 1
 
 analyses:
@@ -406,6 +458,11 @@ analyses:
     title: ${server}, ${transport}
     matrix: {server: "${servers}", transport: [tcp, dot, doh]}
     of: ["idle-${server}-${transport}-*"]
+  - id: memory-dnsdist-${transport}-buffers
+    kind: slope
+    title: dnsdist, ${transport}, buffers kept
+    matrix: {transport: [dot, doh]}
+    of: ["buffers-dnsdist-${transport}-*"]
   - {id: real-clients, kind: connections, title: Real clients' connections, of: [client-*]}
 
 figures:
@@ -434,15 +491,15 @@ figures:
     x: connections
     metrics: [qps, answers_per_cpu_second]
     lines:
-      - {title: TCP, scenarios: ["few-${server}-tcp", "many-${server}-tcp", "more-${server}-tcp-*"]}
-      - {title: DoT, scenarios: ["few-${server}-dot", "many-${server}-dot", "more-${server}-dot-*"]}
-      - {title: DoH, scenarios: ["few-${server}-doh", "many-${server}-doh", "more-${server}-doh-*"]}
+      - {title: TCP, scenarios: ["fewest-${server}-tcp", "few-${server}-tcp", "many-${server}-tcp", "more-${server}-tcp-*", "most-${server}-tcp"]}
+      - {title: DoT, scenarios: ["fewest-${server}-dot", "few-${server}-dot", "many-${server}-dot", "more-${server}-dot-*", "most-${server}-dot"]}
+      - {title: DoH, scenarios: ["fewest-${server}-doh", "few-${server}-doh", "many-${server}-doh", "more-${server}-doh-*", "most-${server}-doh"]}
       - {title: UDP, scenarios: ["few-${server}-udp"]}
   - id: figure-5-${server}
     title: "Figure 5: the throughput of ${server} by how long ${many} connections live"
-    caption: The last panel is the handshake rate that was achieved. With one query a connection there are no batches, and cpu_limit is ${share}, where 0 is none.
+    caption: The last panel is the handshake rate that was achieved. With one query a connection there are no batches, and the server has ${share} of its core, where 0 is no cap.
     matrix: {server: "${servers}"}
-    columns: [Kept open, 30 s, 1 s, One query]
+    columns: [Kept open, 30 s, "${short_life}", One query]
     lines:
       - title: TCP
         scenarios:
@@ -466,10 +523,10 @@ figures:
   - id: table-1-${server}
     kind: table
     title: "Table I: the energy of ${server} for 10,000 QPS over a day"
-    caption: By how long a connection lives. UDP has no connections, so its cells are one measurement. With one query a connection, cpu_limit is ${share}, where 0 is none; a cap raises metered energy for each answer.
+    caption: By how long a connection lives. UDP has no connections, so its cells are one measurement.
     matrix: {server: "${servers}"}
     metrics: [kwh_per_day]
-    columns: [Kept open, 30 s, 1 s, One query]
+    columns: [Kept open, 30 s, "${short_life}", One query]
     lines:
       - title: UDP
         scenarios: ["few-${server}-udp", "few-${server}-udp", "few-${server}-udp", "few-${server}-udp"]
@@ -491,6 +548,7 @@ figures:
           - churn-30s-${server}-doh
           - churn-1s-${server}-doh
           - churn-single-${server}-doh
+  - {id: energy, kind: table, title: "Metered energy for 10,000 QPS over a day", scenarios: [energy-*], metrics: [kwh_per_day]}
   - {id: handshakes, title: "Resumption and RSA, at one query a connection", caption: "The plain bars are full handshakes with ECDSA P-256.",
      scenarios: [churn-single-*-dot, handshake-*], metrics: [cpu_us_per_answer, resumed_percent]}
   - {id: doq, title: DoQ against DoT on Knot DNS, scenarios: [quic-knot-*], metrics: [cpu_us_per_answer],
@@ -521,9 +579,10 @@ claims:
     published: 225k against 115k QPS
     metric: answers_per_cpu_second
     relation: higher
-    of: [few-dnsdist-udp, few-knot-resolver-udp]
+    of: [baseline-dnsdist, baseline-knot-resolver]
     published_ratio: 1.96
-    note: The capacity search is in the baseline's figure. On few cores it can find the generator's limit, so the claim rests on CPU time.
+    given: [{text: the server is saturated, limited_by: server-cpu}]
+    note: Both servers pay alike for the lab's own network, which pulls the ratio towards 1.
   - id: kernel-memory-equal
     text: Kernel memory per connection is the same for TCP, DoT and DoH
     published: Fig. 3
@@ -534,6 +593,7 @@ claims:
       - {text: "Knot Resolver, DoH against TCP", of: [memory-knot-resolver-doh, memory-knot-resolver-tcp]}
       - {text: "dnsdist, DoT against TCP", of: [memory-dnsdist-dot, memory-dnsdist-tcp]}
       - {text: "dnsdist, DoH against TCP", of: [memory-dnsdist-doh, memory-dnsdist-tcp]}
+    note: Where the host does not charge a socket itself to the server, its 2.5 kB are added to each figure.
   - id: tls-memory
     text: DoT takes more memory per connection than TCP on both servers
     published: Fig. 3
@@ -541,16 +601,19 @@ claims:
     relation: higher
     all:
       - {text: Knot Resolver, of: [memory-knot-resolver-dot, memory-knot-resolver-tcp]}
-      - {text: dnsdist, of: [memory-dnsdist-dot, memory-dnsdist-tcp]}
+      - {text: dnsdist, of: [memory-dnsdist-dot-buffers, memory-dnsdist-tcp]}
   - {id: doh-memory-knot, text: On Knot Resolver DoH takes more memory than DoT, published: Fig. 3,
      metric: process_kb_per_connection, relation: higher, of: [memory-knot-resolver-doh, memory-knot-resolver-dot]}
   - {id: doh-memory-dnsdist, text: On dnsdist DoH takes less memory than DoT, published: Fig. 3,
-     metric: process_kb_per_connection, relation: lower, of: [memory-dnsdist-doh, memory-dnsdist-dot]}
+     metric: process_kb_per_connection, relation: lower, of: [memory-dnsdist-doh-buffers, memory-dnsdist-dot-buffers],
+     note: "Idle buffers are kept, as in the paper."}
   - id: connected-below-udp
     text: Every connected transport is slower than UDP
     published: the secured ones at most half; DoH up to 70% less
     metric: answers_per_cpu_second
     relation: lower
+    given: [{text: the server is saturated, limited_by: server-cpu}]
+    note: Queries leave in batches of ${batch}. Over a connection a batch is one write, which makes each query cheaper.
     all:
       - {text: "Knot Resolver, TCP", of: [few-knot-resolver-tcp, few-knot-resolver-udp]}
       - {text: "Knot Resolver, DoT", of: [few-knot-resolver-dot, few-knot-resolver-udp], published_ratio: 0.5, published_bound: at-least}
@@ -558,55 +621,79 @@ claims:
       - {text: "dnsdist, TCP", of: [few-dnsdist-tcp, few-dnsdist-udp]}
       - {text: "dnsdist, DoT", of: [few-dnsdist-dot, few-dnsdist-udp], published_ratio: 0.5, published_bound: at-least}
       - {text: "dnsdist, DoH", of: [few-dnsdist-doh, few-dnsdist-udp], published_ratio: 0.5, published_bound: at-least}
-  - {id: dot-equals-tcp-knot, text: On Knot Resolver DoT equals TCP, published: Fig. 4,
-     metric: answers_per_cpu_second, relation: same, of: [few-knot-resolver-dot, few-knot-resolver-tcp]}
-  - {id: dot-below-tcp-dnsdist, text: On dnsdist DoT is slower than TCP, published: Fig. 4,
-     metric: answers_per_cpu_second, relation: lower, of: [few-dnsdist-dot, few-dnsdist-tcp]}
+  - id: dot-equals-tcp-knot
+    text: On Knot Resolver DoT equals TCP
+    published: Fig. 4
+    metric: answers_per_cpu_second
+    relation: same
+    of: [few-knot-resolver-dot, few-knot-resolver-tcp]
+    given: [{text: the server is saturated, limited_by: server-cpu}]
+    note: In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS.
+  - id: dot-below-tcp-dnsdist
+    text: On dnsdist DoT is slower than TCP
+    published: Fig. 4
+    metric: answers_per_cpu_second
+    relation: lower
+    of: [few-dnsdist-dot, few-dnsdist-tcp]
+    given: [{text: the server is saturated, limited_by: server-cpu}]
+    note: In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS.
   - id: doh-halves
     text: DoH is slower than DoT on both servers
     published: by a factor of two
     metric: answers_per_cpu_second
     relation: lower
+    given: [{text: the server is saturated, limited_by: server-cpu}]
     all:
       - {text: Knot Resolver, of: [few-knot-resolver-doh, few-knot-resolver-dot], published_ratio: 0.5}
       - {text: dnsdist, of: [few-dnsdist-doh, few-dnsdist-dot], published_ratio: 0.5}
+    note: In batches of ${batch}. The paper does not give the size of its own.
   - id: more-connections-cost
     text: Throughput falls as connections grow, except on dnsdist over TCP
     published: by up to 40% (dnsdist, DoH)
-    note: Judged between ${few} and ${many} connections, with the same window and pipelining depth.
+    note: The most connections of the profile are set against ${fewest}, with the same window and the same batches.
     metric: answers_per_cpu_second
     relation: lower
+    given: [{text: the server is saturated, limited_by: server-cpu}]
     all:
-      - {text: "Knot Resolver, TCP", of: [many-knot-resolver-tcp, few-knot-resolver-tcp]}
-      - {text: "Knot Resolver, DoT", of: [many-knot-resolver-dot, few-knot-resolver-dot]}
-      - {text: "Knot Resolver, DoH", of: [many-knot-resolver-doh, few-knot-resolver-doh]}
-      - {text: "dnsdist, DoT", of: [many-dnsdist-dot, few-dnsdist-dot]}
-      - {text: "dnsdist, DoH", of: [many-dnsdist-doh, few-dnsdist-doh], published_ratio: 0.6, published_bound: at-most}
-      - {text: "dnsdist, TCP: few do no better", relation: not-higher, of: [few-dnsdist-tcp, many-dnsdist-tcp]}
+      - {text: "Knot Resolver, TCP", of: ["${widest}-knot-resolver-tcp", fewest-knot-resolver-tcp]}
+      - {text: "Knot Resolver, DoT", of: ["${widest}-knot-resolver-dot", fewest-knot-resolver-dot]}
+      - {text: "Knot Resolver, DoH", of: ["${widest}-knot-resolver-doh", fewest-knot-resolver-doh]}
+      - {text: "dnsdist, DoT", of: ["${widest}-dnsdist-dot", fewest-dnsdist-dot]}
+      - {text: "dnsdist, DoH", of: ["${widest}-dnsdist-doh", fewest-dnsdist-doh], published_ratio: 0.6, published_bound: at-most}
+      - {text: "dnsdist, TCP: no change", relation: same, of: ["${widest}-dnsdist-tcp", fewest-dnsdist-tcp]}
   - id: churn-30s
     text: Of 1,000 connections, 30 s lifetimes cost TCP and DoT, not DoH
     published: about 20%
     metric: answers_per_cpu_second
     relation: lower
+    given: [{text: the server is saturated, limited_by: server-cpu}]
     all:
       - {text: "Knot Resolver, TCP", of: [churn-30s-knot-resolver-tcp, many-knot-resolver-tcp], published_ratio: 0.8}
       - {text: "Knot Resolver, DoT", of: [churn-30s-knot-resolver-dot, many-knot-resolver-dot], published_ratio: 0.8}
       - {text: "dnsdist, TCP", of: [churn-30s-dnsdist-tcp, many-dnsdist-tcp], published_ratio: 0.8}
       - {text: "dnsdist, DoT", of: [churn-30s-dnsdist-dot, many-dnsdist-dot], published_ratio: 0.8}
-      - {text: "Knot Resolver, DoH: kept open does no better", relation: not-higher, of: [many-knot-resolver-doh, churn-30s-knot-resolver-doh]}
-      - {text: "dnsdist, DoH: kept open does no better", relation: not-higher, of: [many-dnsdist-doh, churn-30s-dnsdist-doh]}
+      - {text: "Knot Resolver, DoH: no change", relation: same, of: [churn-30s-knot-resolver-doh, many-knot-resolver-doh]}
+      - {text: "dnsdist, DoH: no change", relation: same, of: [churn-30s-dnsdist-doh, many-dnsdist-doh]}
   - id: churn-1s
-    text: 1 s lifetimes cost DoT and DoH more than 30 s ones, and TCP no more
-    published: Fig. 5
+    text: Short lifetimes cost DoT and DoH more than 30 s ones, and TCP no more
+    published: Fig. 5, at 1 s
+    note: The lifetime here is ${short_life}.
     metric: answers_per_cpu_second
     relation: lower
+    given:
+      # Not quite saturated, since a handshake costs the generator about as much as the server.
+      - {text: the server is nearly saturated, metric: server_cpu_percent, min: 80%}
+      - text: the handshakes keep up with the lifetimes
+        metric: connections_per_second
+        min: ${short_life_rate}
+        of: [churn-1s-knot-resolver-*, churn-1s-dnsdist-*]
     all:
       - {text: "Knot Resolver, DoT", of: [churn-1s-knot-resolver-dot, churn-30s-knot-resolver-dot]}
       - {text: "Knot Resolver, DoH", of: [churn-1s-knot-resolver-doh, churn-30s-knot-resolver-doh]}
       - {text: "dnsdist, DoT", of: [churn-1s-dnsdist-dot, churn-30s-dnsdist-dot]}
       - {text: "dnsdist, DoH", of: [churn-1s-dnsdist-doh, churn-30s-dnsdist-doh]}
-      - {text: "Knot Resolver, TCP: 30 s does no better", relation: not-higher, of: [churn-30s-knot-resolver-tcp, churn-1s-knot-resolver-tcp]}
-      - {text: "dnsdist, TCP: 30 s does no better", relation: not-higher, of: [churn-30s-dnsdist-tcp, churn-1s-dnsdist-tcp]}
+      - {text: "Knot Resolver, TCP: no change", relation: same, of: [churn-1s-knot-resolver-tcp, churn-30s-knot-resolver-tcp]}
+      - {text: "dnsdist, TCP: no change", relation: same, of: [churn-1s-dnsdist-tcp, churn-30s-dnsdist-tcp]}
   - id: churn-single
     text: One query per connection collapses every transport
     published: Fig. 5
@@ -614,6 +701,7 @@ claims:
     metric: answers_per_cpu_second
     relation: lower
     margin: 50%
+    given: [{text: the server is saturated, limited_by: server-cpu}]
     all:
       - {text: "Knot Resolver, TCP", of: [churn-single-knot-resolver-tcp, many-knot-resolver-tcp]}
       - {text: "Knot Resolver, DoT", of: [churn-single-knot-resolver-dot, many-knot-resolver-dot]}
@@ -624,22 +712,22 @@ claims:
   - id: energy
     text: For 10,000 QPS over a day, DoT and DoH use more energy than UDP, and more again with churn
     published: "Table I: 0.05 to 9.85 kWh"
-    note: With one query a connection, cpu_limit is ${share}, where 0 is none. A cap raises metered energy for each answer.
+    note: Table I of the report has a model, from CPU time.
     metric: kwh_per_day
     relation: higher
     all:
-      - {text: "Knot Resolver, DoT at 30 s against UDP", of: [churn-30s-knot-resolver-dot, few-knot-resolver-udp], published_ratio: 2.33}
-      - {text: "Knot Resolver, DoH at 30 s against UDP", of: [churn-30s-knot-resolver-doh, few-knot-resolver-udp], published_ratio: 3.83}
-      - {text: "dnsdist, DoT at 30 s against UDP", of: [churn-30s-dnsdist-dot, few-dnsdist-udp], published_ratio: 2.4}
-      - {text: "dnsdist, DoH at 30 s against UDP", of: [churn-30s-dnsdist-doh, few-dnsdist-udp], published_ratio: 4}
-      - {text: "Knot Resolver, DoT, 1 s against 30 s", of: [churn-1s-knot-resolver-dot, churn-30s-knot-resolver-dot], published_ratio: 1.86}
-      - {text: "Knot Resolver, DoH, 1 s against 30 s", of: [churn-1s-knot-resolver-doh, churn-30s-knot-resolver-doh], published_ratio: 1.68}
-      - {text: "dnsdist, DoT, 1 s against 30 s", of: [churn-1s-dnsdist-dot, churn-30s-dnsdist-dot], published_ratio: 2.5}
-      - {text: "dnsdist, DoH, 1 s against 30 s", of: [churn-1s-dnsdist-doh, churn-30s-dnsdist-doh], published_ratio: 3.7}
-      - {text: "Knot Resolver, DoT, one query against 30 s", of: [churn-single-knot-resolver-dot, churn-30s-knot-resolver-dot], published_ratio: 32.1}
-      - {text: "Knot Resolver, DoH, one query against 30 s", of: [churn-single-knot-resolver-doh, churn-30s-knot-resolver-doh], published_ratio: 21}
-      - {text: "dnsdist, DoT, one query against 30 s", of: [churn-single-dnsdist-dot, churn-30s-dnsdist-dot], published_ratio: 78.8}
-      - {text: "dnsdist, DoH, one query against 30 s", of: [churn-single-dnsdist-doh, churn-30s-dnsdist-doh], published_ratio: 49.3}
+      - {text: "Knot Resolver, DoT at 30 s against UDP", of: [energy-knot-resolver-dot-30s, energy-knot-resolver-udp], published_ratio: 2.33}
+      - {text: "Knot Resolver, DoH at 30 s against UDP", of: [energy-knot-resolver-doh-30s, energy-knot-resolver-udp], published_ratio: 3.83}
+      - {text: "dnsdist, DoT at 30 s against UDP", of: [energy-dnsdist-dot-30s, energy-dnsdist-udp], published_ratio: 2.4}
+      - {text: "dnsdist, DoH at 30 s against UDP", of: [energy-dnsdist-doh-30s, energy-dnsdist-udp], published_ratio: 4}
+      - {text: "Knot Resolver, DoT, 1 s against 30 s", of: [energy-knot-resolver-dot-1s, energy-knot-resolver-dot-30s], published_ratio: 1.86}
+      - {text: "Knot Resolver, DoH, 1 s against 30 s", of: [energy-knot-resolver-doh-1s, energy-knot-resolver-doh-30s], published_ratio: 1.68}
+      - {text: "dnsdist, DoT, 1 s against 30 s", of: [energy-dnsdist-dot-1s, energy-dnsdist-dot-30s], published_ratio: 2.5}
+      - {text: "dnsdist, DoH, 1 s against 30 s", of: [energy-dnsdist-doh-1s, energy-dnsdist-doh-30s], published_ratio: 3.7}
+      - {text: "Knot Resolver, DoT, one query against 30 s", of: [energy-knot-resolver-dot-single, energy-knot-resolver-dot-30s], published_ratio: 32.1}
+      - {text: "Knot Resolver, DoH, one query against 30 s", of: [energy-knot-resolver-doh-single, energy-knot-resolver-doh-30s], published_ratio: 21}
+      - {text: "dnsdist, DoT, one query against 30 s", of: [energy-dnsdist-dot-single, energy-dnsdist-dot-30s], published_ratio: 78.8}
+      - {text: "dnsdist, DoH, one query against 30 s", of: [energy-dnsdist-doh-single, energy-dnsdist-doh-30s], published_ratio: 49.3}
   - id: proxy-one-connection
     text: dnscrypt-proxy keeps one connection, and closes it when idle
     published: Fig. 2b
@@ -664,6 +752,16 @@ claims:
     relation: above
     limit: 6
     all:
-      - {text: Chromium, metric: chromium_churn_per_minute}
-      - {text: Firefox, metric: firefox_churn_per_minute}
-    note: The paper gives no rate, so we ask for one in 10 s. Its browsers (versions 91 and 101) fetched real sites for 30 minutes.
+      - text: Chromium
+        metric: chromium_churn_per_minute
+        given:
+          - {text: "the browser is provoked into falling behind, as the paper's were", metric: chromium_arrived_percent, max: 90%}
+          - {text: "it is asked for two minutes, several times as long as a site takes", metric: chromium_lookups_asked, min: 2400}
+      - text: Firefox
+        metric: firefox_churn_per_minute
+        given:
+          - {text: "the browser is provoked into falling behind, as the paper's were", metric: firefox_arrived_percent, max: 90%}
+          - {text: "it is asked for two minutes, several times as long as a site takes", metric: firefox_lookups_asked, min: 2400}
+    note: >-
+      The paper gives no rate, so we ask for one in 10 s. Its browsers (versions 91 and 101) fetched real sites for 30 minutes.
+      Here every site takes ${site_delay}, in trials of ${client_duration}.

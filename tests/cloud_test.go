@@ -208,7 +208,7 @@ func TestTwoHosts(t *testing.T) {
 			counted := 0
 			for _, planned := range o.run.Plans[0].Scenarios {
 				// Any other skip would hide a part that does not work across hosts.
-				if len(planned.Host) > 0 || planned.Load.Engine == "flame" && slices.ContainsFunc(o.run.Skipped, func(s record.Skip) bool { return s.ID == planned.ID }) {
+				if len(planned.Host) > 0 || (planned.Metered || planned.Load.Engine == "flame") && slices.ContainsFunc(o.run.Skipped, func(s record.Skip) bool { return s.ID == planned.ID }) {
 					continue
 				}
 				s := o.scenario(t, planned.ID)

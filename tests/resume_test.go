@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/record"
 	"dnslab/internal/x/command"
 
@@ -102,9 +101,7 @@ func TestStoppedFirstPassLeavesAProvisionalReport(t *testing.T) {
 	write(t, files+"/studies/transports.yaml", `
 study: transports
 source: {title: A paper, authors: Its authors}
-parameters: {duration: 4s}
-profiles: {first-pass: {duration: 1s}}
-scenarios: [{id: a, repeats: 2, load: {rate: 100, warmup: 0s, duration: "${duration}"}}]`)
+scenarios: [{id: a, repeats: 2, load: {rate: 100, warmup: 0s, duration: 3s}}]`)
 	t.Setenv("DNSLAB_FILES", files)
 
 	cmd := command.New(t.Context(), program, "bench", "--out", dir)
@@ -112,20 +109,18 @@ scenarios: [{id: a, repeats: 2, load: {rate: 100, warmup: 0s, duration: "${durat
 	must(t, err)
 	cmd.Stdout, cmd.Stderr = writer, writer
 	must(t, errors.Join(cmd.Start(), writer.Close()))
-	for lines := bufio.NewScanner(reader); lines.Scan() && !strings.Contains(lines.Text(), "Every scenario has run once"); {
+	for lines := bufio.NewScanner(reader); lines.Scan() && !strings.Contains(lines.Text(), "has had its first round"); {
 		t.Log(lines.Text())
 	}
 	must(t, errors.Join(reader.Close(), os.Remove(dir+"/summary.json"), cmd.Process.Signal(os.Interrupt)))
 	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 1 {
 		t.Fatalf("it ended with %v", err)
 	}
-	if s := open(t, dir).scenario(t, "a"); s.Profile != "first-pass" || !s.Warned(analysis.WarnProvisional) || s.Sent > 200 {
-		t.Errorf("after the first pass: profile %s, %d sent, warnings %q", s.Profile, s.Sent, s.Warnings)
+	if s := open(t, dir).scenario(t, "a"); s.Repeats != 1 {
+		t.Errorf("after the first pass there are %d trials", s.Repeats)
 	}
 	dnslab(t, 0, "bench", "--resume", dir)
-	if s := wantWhole(t, dir, 2).scenario(t, "a"); s.Profile != "quick" || s.Warned(analysis.WarnProvisional) {
-		t.Errorf("at the end: profile %s, warnings %q", s.Profile, s.Warnings)
-	}
+	wantWhole(t, dir, 2)
 }
 
 func TestLoadAndHostSettingsEndWithDnslab(t *testing.T) {

@@ -31,7 +31,7 @@ func benchCommand() *cobra.Command {
 		Use:   "bench [STUDY|FILE]...",
 		Short: "Run studies on the lab and write their report",
 		Long: "Runs the named studies, or every built-in one that reproduces a publication, and writes the run's folder.\n" +
-			"With no study named, a first pass runs every scenario once, for a provisional report.",
+			"With no study named, each has its first round before any has its second, for an early report.",
 		Example: `  dnslab bench bind-coredns --profile smoke
   dnslab bench bind-coredns --only 'coredns-*' --set repeats=10
   dnslab bench my-study.yaml --dry-run
@@ -118,8 +118,6 @@ func (f *benchFlags) bench(cmd *cobra.Command, args []string) (*bench.Bench, err
 		fmt.Fprintln(cmd.ErrOrStderr(), warnings)
 	}
 	b := bench.New(version, plans)
-	if err == nil && len(args)+len(f.Only)+len(f.Set) == 0 && f.Profile != "smoke" {
-		b.FirstPass, err = study.FirstPass(cmd.Context(), plans, f.Options)
-	}
+	b.FirstPass = len(args)+len(f.Only)+len(f.Set) == 0 && f.Profile != "smoke"
 	return b, err
 }

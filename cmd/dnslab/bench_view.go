@@ -4,7 +4,10 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/bench"
@@ -50,7 +53,7 @@ func (v *benchView) forecast() {
 	if f := v.bench.Forecast(); len(v.bench.Run.Plans) > 1 {
 		v.progress.Say("%d studies, which take about %s.", len(v.bench.Run.Plans), plan.Roughly(f.Duration))
 		if f.FirstPass > 0 {
-			v.progress.Say("A first pass runs every scenario once, for a provisional report after about %s.", plan.Roughly(f.FirstPass))
+			v.progress.Say("Each has its first round first, for a provisional report after about %s.", plan.Roughly(f.FirstPass))
 		}
 	}
 }
@@ -62,8 +65,9 @@ func (v *benchView) open(changes []string) {
 	for _, change := range changes {
 		v.progress.Say("Changed since that run: %s", change)
 	}
-	for _, skip := range v.bench.Run.Skipped {
-		v.progress.Say("Skipping %s: %s.", skip.ID, skip.Reason)
+	for _, alike := range lo.PartitionBy(v.bench.Run.Skipped, func(s record.Skip) string { return s.Reason }) {
+		ids := lo.Map(alike, func(s record.Skip, _ int) string { return s.ID })
+		v.progress.Say("Skipping %s: %s.", strings.Join(ids, ", "), alike[0].Reason)
 	}
 	f := v.bench.Forecast()
 	v.total = f.Trials
@@ -82,9 +86,6 @@ func (v *benchView) Starting(p *plan.Plan, block plan.Block, left time.Duration)
 	round := fmt.Sprintf("%s, round %d of %d", p.Study, block.Round, planned)
 	if block.Round > planned {
 		round = fmt.Sprintf("%s, round %d, for what is not yet settled", p.Study, block.Round)
-	}
-	if p.Profile == plan.FirstPassProfile {
-		round = p.Study + ", first pass of shortened trials"
 	}
 	// Arms at once have no rows.
 	if round != v.round && block.Way != plan.AtOnce {
@@ -143,12 +144,12 @@ func (v *benchView) Retrying(attempt, of int) {
 }
 
 func (v *benchView) Paused(provisional bool) error {
-	stored, err := record.OpenProvisional(v.bench.Dir)
+	stored, err := record.Open(v.bench.Dir)
 	if err == nil {
 		err = report.Write(v.bench.Dir, stored)
 	}
 	if err == nil && provisional {
-		v.progress.Say("\nEvery scenario has run once. The provisional report: %s\nThe repeats that give verdicts follow.",
+		v.progress.Say("\nEvery study has had its first round. The provisional report: %s\nThe repeats that give verdicts follow.",
 			filepath.Join(v.bench.Dir, "report.html"))
 	}
 	return err

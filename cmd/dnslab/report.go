@@ -15,7 +15,8 @@ import (
 )
 
 func reportCommand() *cobra.Command {
-	return &cobra.Command{
+	var beside []string
+	cmd := &cobra.Command{
 		Use:   "report [DIR]",
 		Short: "Rebuild a run's report from its stored trials",
 		Long: `Rebuild report.html, report.md, scoreboard.md, summary.json, the CSV files and the figures from a run's stored
@@ -30,17 +31,25 @@ threshold could not be checked. The files are written all the same.`,
 			if err != nil {
 				return badInput(err)
 			}
-			return writeReport(cmd.OutOrStdout(), dir, run)
+			others := make([]*record.Run, len(beside))
+			for i, other := range beside {
+				if others[i], err = record.Open(other); err != nil {
+					return badInput(err)
+				}
+			}
+			return writeReport(cmd.OutOrStdout(), dir, run, others...)
 		},
 	}
+	cmd.Flags().StringArrayVar(&beside, "beside", nil, "mark the verdicts that the run in this `folder` does not share")
+	return cmd
 }
 
 // runFolder is the run that a command's one optional argument names.
 func runFolder(args []string) string { return append(args, filepath.Join(record.Root, "latest"))[0] }
 
 // writeReport writes a run's report, prints its results, and fails if the run does.
-func writeReport(out io.Writer, dir string, run *record.Run) error {
-	if err := report.Write(dir, run); err != nil {
+func writeReport(out io.Writer, dir string, run *record.Run, others ...*record.Run) error {
+	if err := report.Write(dir, run, others...); err != nil {
 		return err
 	}
 	summary := analysis.Summarize(run)

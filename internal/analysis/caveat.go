@@ -25,7 +25,8 @@ func caveatsOf(s Scenario, name string, forAudience bool) (caveats []Finding) {
 	bound := lo.CountBy(s.Trials, func(f Trial) bool { return f.Limit.ofGenerator() })
 	capacity, loss := name != "" && !m.Is(metric.PerAnswer), unit.Fraction(s.Measured.Lost, s.Measured.Sent)
 	add(capacity && s.Warned(WarnUnsaturated), finding.WasUnsaturated)
-	add(capacity && bound > 0, finding.WasBound, in(bound))
+	// A cost too, since a server that is left time to sleep pays for waking.
+	add(name != "" && bound > 0, finding.WasBound, in(bound))
 	add(capacity && bound == 0 && s.Warned(WarnGeneratorBound), finding.MayBeBound)
 	if reached := s.Value("upstream_percent"); reached != nil && !m.Is(metric.ShowsCache) {
 		add(s.Warned(WarnCache), finding.WasCached, *reached/100)

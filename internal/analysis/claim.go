@@ -71,6 +71,9 @@ func (e evidence) judge(claim plan.Claim) Claim {
 		e.judgeParts(&c)
 	} else {
 		e.judgeOne(&c)
+		if len(c.Steps) > 0 || c.Level != nil {
+			e.applyConditions(&c)
+		}
 	}
 	c.Caveats = lo.UniqBy(lo.Compact(c.Caveats), Finding.Key)
 	c.Here = cmp.Or(c.Here, finding.NotMeasured.Of())
@@ -88,6 +91,7 @@ func (v Verdict) compare(other Verdict) int {
 
 // judgeParts gives a claim the verdict of its weakest part.
 func (e evidence) judgeParts(c *Claim) {
+	e.tests = len(c.All)
 	for _, part := range c.All {
 		c.Parts = append(c.Parts, e.judge(part))
 	}
@@ -138,7 +142,7 @@ func (e evidence) judgeOne(c *Claim) {
 	}
 	switch r, n := c.Relation, len(scenarios); {
 	case (r == "above" || r == "below") && n == 1:
-		c.judgeLevel(scenarios[0])
+		e.judgeLevel(c, scenarios[0])
 	case (r == "rising" || r == "falling") && n >= 2:
 		e.judgeOrder(c, scenarios)
 	case slices.Contains([]string{"higher", "lower", "same", "not-higher"}, r) && n == 2:
@@ -156,7 +160,8 @@ func (e evidence) judgeOne(c *Claim) {
 	for _, s := range scenarios {
 		remark := s.Metrics[c.Metric].Remark
 		c.Label = cmp.Or(c.Label, remark.Label)
-		c.Caveats = slices.Concat(c.Caveats, e.caveats(s, c.Metric), []Finding{remark.Note})
+		open := lo.Reject(e.caveats(s, c.Metric), func(f Finding, _ int) bool { return settledBy(c.Given, s.ID, f) })
+		c.Caveats = slices.Concat(c.Caveats, open, []Finding{remark.Note})
 		if s.LossPercent != nil && isLatency(c.Metric) {
 			losses, lossless = append(losses, finding.Share.Of(*s.LossPercent/100)), lossless && *s.LossPercent <= 0
 		}
@@ -197,11 +202,11 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 	case s.Pairs > 0 && values == nil:
 		s.why = finding.ZeroRounds.Of()
 	default:
-		s.Verdict, s.why, s.needed = settle(values, r.decide)
+		s.Verdict, s.why, s.needed = e.settle(values, r.decide)
 		s.unsettled = s.isUnsettled(values, r)
 	}
 	if why := e.overrules(r, a.ID, b.ID); why != nil && s.Verdict.Decided() {
-		s.Verdict, s.why = Inconclusive, why
+		s.Verdict, s.why, s.Size = Inconclusive, why, ""
 	}
 	// A bare 0.05 is easily taken for 5%.
 	if c.MarginValue > 0 && !s.why.Has(finding.Margin) {
@@ -212,7 +217,7 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 		higher := s.Difference.Excludes(0) && (*s.Difference.Value > 0) == (i == 0)
 		capped := s.Verdict == Reproduced && (r.relation == "same" || r.relation == "not-higher" && i == 0)
 		if s.Verdict.Decided() && side.Metrics[c.Metric].Label == lowerBound && (!higher || capped) {
-			s.Verdict, s.why = Inconclusive, finding.OnlyBounded.Of(side.ID)
+			s.Verdict, s.why, s.Size = Inconclusive, finding.OnlyBounded.Of(side.ID), ""
 		}
 	}
 	return s
@@ -221,6 +226,7 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 // judgeOrder gives an ordering the verdict of its weakest step.
 func (e evidence) judgeOrder(c *Claim, scenarios []Scenario) {
 	var heres, whys []Finding
+	e.tests = max(1, e.tests) * (len(scenarios) - 1)
 	for i := 1; i < len(scenarios); i++ {
 		step := c.Claim
 		step.Relation, step.PublishedRatio = map[string]string{"rising": "higher", "falling": "lower"}[c.Relation], 0
@@ -244,7 +250,7 @@ func (e evidence) judgeOrder(c *Claim, scenarios []Scenario) {
 		finding.StepsAlike.If(len(whys) > 1 && alike, c.Steps[0].why), finding.Join(whys...))
 }
 
-func (c *Claim) judgeLevel(s Scenario) {
+func (e evidence) judgeLevel(c *Claim, s Scenario) {
 	values, lost := s.Metrics[c.Metric].Values()
 	if lost > 0 {
 		c.Here, c.Why = Effect{}.Times(), finding.AmongLost.Of(lost)
@@ -255,9 +261,12 @@ func (c *Claim) judgeLevel(s Scenario) {
 		// Such a metric cannot be negative.
 		level.Low = max(0, level.Low)
 	}
+	if metric.Named(c.Metric).Is(metric.UpToOne) {
+		level.High = min(1, level.High)
+	}
 	c.Level = new(effectOf(level))
 	c.Here = finding.Text.Of(finding.Estimate{Interval: finding.Interval(*c.Level), Metric: c.Metric})
-	c.Verdict, c.Why, c.RepeatsNeeded = settle(values, func(i stats.Interval) (Verdict, Finding) {
+	c.Verdict, c.Why, c.RepeatsNeeded = e.settle(values, func(i stats.Interval) (Verdict, Finding) {
 		limit, side := finding.Amount{Metric: c.Metric, Value: c.Limit}, "above"
 		switch {
 		case i.High < c.Limit:

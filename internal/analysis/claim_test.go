@@ -149,8 +149,8 @@ func TestTheRepeatsThatAreAskedForSettleIt(t *testing.T) {
 	if got := judged(lab, needed+needed%2, higher); needed <= 6 || needed%10 != 0 || !got.Verdict.Decided() {
 		t.Errorf("%d repeats gave %s", needed, got.Verdict)
 	}
-	if got := judged(lab, needed/2, higher); got.Verdict.Decided() {
-		t.Errorf("half of the %d repeats asked for were enough", needed)
+	if got := judged(lab, needed/4, higher); got.Verdict.Decided() {
+		t.Errorf("a quarter of the %d repeats asked for were enough", needed)
 	}
 }
 

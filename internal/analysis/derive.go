@@ -126,12 +126,12 @@ func (e evidence) input(s Scenario) (derive.Input, plan.Scenario) {
 	if s.IsAnalysis {
 		trials, origin = earlier.rounds, earlier.origin
 	}
-	input := derive.Input{ID: s.ID, Title: s.Title, Target: origin.Load.Target, Servers: origin.Servers, Detail: earlier.Detail}
+	input := derive.Input{ID: s.ID, Title: s.Title, Target: origin.Load.Target, Servers: origin.Servers, Search: origin.Search, Detail: earlier.Detail}
 	for _, f := range trials {
 		if f.Valid {
 			input.Trials = append(input.Trials, derive.Trial{
 				Round: f.Round, Values: f.Values, Slots: f.Slots, Traces: f.traces, Actors: f.actors,
-				Held: f.Limit.Kind == LimitNone, GeneratorShort: f.generatorShort(),
+				Held: f.Limit.Kind == LimitNone, GeneratorShort: f.generatorShort(), FailedQPS: f.failedQPS,
 			})
 		}
 	}

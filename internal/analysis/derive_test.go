@@ -80,7 +80,7 @@ func TestAnalysesFeedClaimsAndEachOther(t *testing.T) {
 	summary := ran(t, gaps, recordtest.Lab{})
 	yields(t, find(t, summary, "further"), map[string]float64{"qps": -5020})
 	verdicts(t, summary.Claims, analysis.Reproduced, analysis.Reproduced, analysis.Inconclusive)
-	contains(t, summary.Claims[0].Here, "-2,000 answers/s (-2,000 to -2,000); projected")
+	contains(t, summary.Claims[0].Here, "-2,000 answers/s (in every round); projected")
 	contains(t, summary.Claims[2].Why, "give a margin in the metric's unit")
 	contains(t, marshal(t, summary.Analyses[1]), `"label":"projected"`, `"detail":"bind"`)
 	if input, ok := summary.Input(&plan.Plan{Study: "s"}, "a"); !ok || len(input.Trials) != 6 || len(input.Trials[0].Slots) != 3 {

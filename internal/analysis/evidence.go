@@ -158,13 +158,18 @@ func (e *examination) connectionEvidence() Finding {
 func (e *examination) searchEvidence() Finding {
 	capacity := e.Search.CapacityQPS
 	held := cmp.Or(finding.NoneHeld.If(capacity == 0), finding.RateHeld.Of(capacity))
-	var lowest record.Step
-	for _, step := range e.Search.Steps {
-		if !step.Held && step.Rate > capacity && (lowest.Rate == 0 || step.Rate <= lowest.Rate) {
+	lowest := e.lowestFailure()
+	return cmp.Or(finding.RateFailed.If(lowest.Rate > 0, held, lowest.Rate, lowest.Why), held)
+}
+
+// lowestFailure is a search's step next above the capacity, or a zero one.
+func (e *examination) lowestFailure() (lowest record.Step) {
+	for _, step := range lo.FromPtr(e.Search).Steps {
+		if !step.Held && step.Rate > e.Search.CapacityQPS && (lowest.Rate == 0 || step.Rate <= lowest.Rate) {
 			lowest = step
 		}
 	}
-	return cmp.Or(finding.RateFailed.If(lowest.Rate > 0, held, lowest.Rate, lowest.Why), held)
+	return lowest
 }
 
 // counterEvidence finds the first server on the path whose counter grew by a share of the queries.

@@ -206,7 +206,7 @@ scenarios:
 		t.Outcome.Measured.Opened, t.Outcome.Measured.Rcodes["SERVFAIL"] = 30, 60
 		t.Outcome.Pipeline = load.Depth{Mean: 1.5, Max: 4}
 		t.Outcome.Connections = load.Connections{Opened: 40, Resumed: 30, TLS: "TLS 1.3, X25519", Handshake: load.Histogram{{LowUS: 2000, HighUS: 2000, Count: 40}}}
-		follow(t, "unbound", counter.Values{counter.Queries: 1000, counter.CacheHits: 900, counter.Verifications: 250}, func(s *record.Sample) {
+		follow(t, "unbound", counter.Values{counter.Queries: 1000, counter.CacheHits: 900, counter.Verifications: 250, counter.CacheBytes: 1e6}, func(s *record.Sample) {
 			s.CPUSeconds, s.RSSBytes, s.KernelBytes = 0.05*s.AtSeconds, 40e6+int64(1e6*s.AtSeconds), 2e6
 			s.UserSeconds, s.SystemSeconds = 0.03*s.AtSeconds, 0.02*s.AtSeconds
 			s.Cores = record.Cores{BusySeconds: s.CPUSeconds, IdleSeconds: 0.95 * s.AtSeconds, SoftIRQSeconds: 0.005 * s.AtSeconds}
@@ -225,6 +225,7 @@ scenarios:
 		"packets_per_second": 2000, "megabits_per_second": 1.44, "cache_hit_percent": 90, "upstream_percent": 10, "upstream_qps": 100,
 		"upstream_responses_per_second": 80, "signed_responses_per_second": 40, "signatures_per_second": 120, "verifications_per_second": 250,
 		"verifications_per_answer": 0.25, "upstream_response_bytes": 500, "signer_cpu_percent": 30, "upstream_cpu_percent": 40,
+		"cache_growth_mb": 3, "upstream_megabits_per_second": 0.32, "queries_sent": 3000,
 		"user_us_per_answer": 30, "kernel_us_per_answer": 15, "softirq_us_per_answer": 5,
 		// Half a core at 20 W, for 24 hours.
 		"kwh_per_day": 0.24,
@@ -288,7 +289,7 @@ claims:
 `, recordtest.Lab{Scenarios: behaviours{"a": {ServerCPU: 0.5, GeneratorCPU: generatorCPU}}})
 		a := summary.Scenarios[0]
 		contains(t, a.Limit.Text, "not saturated: read answers per server CPU-second")
-		if !a.Warned(kind) || len(summary.Claims[0].Caveats) != 1 || len(summary.Claims[1].Caveats) != 0 {
+		if !a.Warned(kind) || len(summary.Claims[0].Caveats) != 1 || (len(summary.Claims[1].Caveats) == 1) != (kind == analysis.WarnGeneratorBound) {
 			t.Errorf("warnings %v, caveats %q and %q", a.WarningKinds, summary.Claims[0].Caveats, summary.Claims[1].Caveats)
 		}
 	}
@@ -311,4 +312,20 @@ func TestScenariosWithNoLoad(t *testing.T) {
 			t.Errorf("valid %v, %q", a.Valid, a.Warnings)
 		}
 	}
+}
+
+func TestFailuresWaitForTheTimeout(t *testing.T) {
+	for loss, want := range map[float64]float64{0: 0.010, 0.5: 1.005} {
+		lab := recordtest.Lab{Scenarios: behaviours{"a": {Loss: loss, Edit: func(t *record.Trial) { t.Outcome.Measured.MeanLatencyMS = 10 }}}}
+		summary := ran(t, "scenarios: [{id: a, load: {rate: 1k, timeout: 2s}}]", lab)
+		yields(t, find(t, summary, "a"), map[string]float64{"wait_seconds": want})
+	}
+}
+
+func TestHitsAndMissesHaveTheirOwnLatency(t *testing.T) {
+	summary := ran(t, "scenarios: [{id: a, load: {rate: 1k, duration: 1s, target: unbound}}]", editing(func(t *record.Trial) {
+		t.Outcome.Measured.Latency = load.Histogram{{LowUS: 200, HighUS: 200, Count: 900}, {LowUS: 20_000, HighUS: 20_000, Count: 100}}
+		follow(t, "unbound", counter.Values{counter.Queries: 1000, counter.CacheHits: 900}, func(*record.Sample) {})
+	}))
+	yields(t, find(t, summary, "a"), map[string]float64{"hit_p50_ms": 0.2, "miss_p50_ms": 20})
 }

@@ -32,7 +32,7 @@ func ruleOf(c plan.Claim) rule {
 	} else if c.MarginValue > 0 || c.MarginPerKQPS > 0 {
 		r.absolute, r.margin = true, c.MarginValue
 	}
-	if c.PublishedRatio > 0 && (c.Relation == "higher" || c.Relation == "lower") {
+	if c.PublishedRatio > 0 && !c.PublishedOpposes() && (c.Relation == "higher" || c.Relation == "lower") {
 		r.published = publication{math.Log(c.PublishedRatio), c.PublishedBound}
 		// Or else finding exactly what the paper found would count against it.
 		if size := math.Abs(c.PublishedRatio - 1); !r.absolute && size > 0 && size <= r.margin {
@@ -104,16 +104,27 @@ type decider = func(stats.Interval) (Verdict, Finding)
 
 // settle decides on the mean of the values. Where it cannot, it says how many values would, if their
 // mean and spread stayed as they are.
-func settle(values []float64, decide decider) (verdict Verdict, why Finding, needed int) {
+func (e evidence) settle(values []float64, decide decider) (verdict Verdict, why Finding, needed int) {
 	if len(values) < stats.MeanSamples {
 		return Inconclusive, finding.TooFewRounds.Of(stats.MeanSamples, len(values)), stats.MeanSamples
 	}
-	if verdict, why = decide(stats.Mean(values)); verdict != Inconclusive {
+	// Holm's first step, which alone decides whether any test differs. Each is one-sided.
+	level := max(stats.Confidence, 1-2*(1-stats.Confidence)/float64(max(1, e.tests)))
+	with := func(n int) (Verdict, Finding) {
+		verdict, why := decide(stats.Project(values, n, stats.Confidence))
+		if wider, _ := decide(stats.Project(values, n, level)); verdict == Differs && wider != Differs {
+			return Inconclusive, finding.ByChance.Of(why, e.tests, level)
+		}
+		return verdict, why
+	}
+	if verdict, why = with(len(values)); verdict != Inconclusive {
 		return verdict, why, 0
 	}
 	for n := len(values) + 1; n <= mostRepeats; n += 1 + n/10 {
-		if v, _ := decide(stats.Project(values, n)); v != Inconclusive {
-			// The mean and spread are themselves estimates, so one digit, rounded up, is all that is known.
+		if v, _ := with(n); v != Inconclusive {
+			// So many would settle it only half of the time, and twice as many four times in five. The mean
+			// and spread are themselves estimates, so one digit, rounded up, is all that is known.
+			n *= 2
 			step := 10
 			if n > 100 {
 				step = 100

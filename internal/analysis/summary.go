@@ -36,6 +36,8 @@ type Note struct {
 	Text  Finding `json:"text"`
 	// Warning means that the figures are not those that the study asks for.
 	Warning bool `json:"warning"`
+	// Scaled means that rates were lowered to suit the host.
+	Scaled bool `json:"-"`
 }
 
 // Summarize works out everything that a run shows, from however many trials it has so far.
@@ -81,9 +83,7 @@ func Summarize(run *record.Run) Summary {
 				e.analyses[a.ID], e.scenarios[a.ID], s.Analyses = a, a.scenario(), append(s.Analyses, a)
 			}
 		}
-		if scale, ok := run.Scales[e.plan.Study]; ok {
-			s.Notes = append(s.Notes, scaleNote(e.plan.Study, scale))
-		}
+		s.Notes = append(s.Notes, scaleNotes(e.plan, run.Scales[e.plan.Study])...)
 		for _, claim := range e.plan.Claims {
 			s.Claims = append(s.Claims, e.judge(claim))
 		}
@@ -92,17 +92,6 @@ func Summarize(run *record.Run) Summary {
 		}
 	}
 	return s
-}
-
-func scaleNote(studyName string, s record.Scale) Note {
-	capacity := finding.Capacity.Of(s.CapacityQPS)
-	switch {
-	case s.Factor > 0 && s.Factor < 1:
-		return Note{studyName, finding.Slowed.Of(capacity, s.Factor, s.Factor*s.AskedQPS, s.AskedQPS), false}
-	case s.AskedQPS > s.CapacityQPS:
-		return Note{studyName, finding.Overloaded.Of(capacity, s.AskedQPS), true}
-	}
-	return Note{studyName, finding.Unscaled.Of(capacity, s.AskedQPS), false}
 }
 
 // trialsOf returns a scenario's trials by round, and within one in the order of running. Those that
@@ -169,6 +158,8 @@ type evidence struct {
 	// skipped holds the lab's reasons, by scenario.
 	skipped  map[string]string
 	analyses map[string]Analysis
+	// tests counts those of the claim that is being judged, any one of which can make it differ.
+	tests int
 }
 
 func (e evidence) scheduled(id string) bool {

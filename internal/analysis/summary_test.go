@@ -3,6 +3,7 @@ package analysis_test
 import (
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -135,7 +136,7 @@ func TestEveryPartOfARunCanBeSummarized(t *testing.T) {
 		t.Fatal(err)
 	}
 	run := recordtest.Lab{Noise: 0.05, Skip: map[string]string{"ladder-busy-poll": "not allowed"}, Scenarios: behaviours{
-		"direct-udp": {Loss: 0.02}, "coredns-udp": {Cached: 1},
+		"direct-udp": {Loss: 0.02}, "coredns-udp": {Cached: 1}, "core-coredns": {Cached: 1},
 		"direct-dot": {Edit: inRound(1, func(t *record.Trial) { *t = record.Trial{Study: t.Study, Scenario: t.Scenario, Round: 1} })},
 	}}.Run(plan)
 	var summary analysis.Summary
@@ -153,7 +154,7 @@ func TestEveryPartOfARunCanBeSummarized(t *testing.T) {
 		t.Errorf("skipped %v", summary.Skipped)
 	}
 	for _, c := range summary.Claims {
-		if c.Why == nil || (c.Verdict == analysis.NotMeasurable) != (c.ID == "busy-poll-gain") {
+		if c.Why == nil || (c.Verdict == analysis.NotMeasurable) != slices.Contains([]string{"busy-poll-gain", "tcp-clients-gain", "upstream-tls-free"}, c.ID) {
 			t.Errorf("%s is %s: %q", c.ID, c.Verdict, c.Why)
 		}
 		t.Logf("%s: %s: %s. %s %q", c.ID, c.Verdict, c.Here, c.Why, c.Caveats)

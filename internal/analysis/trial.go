@@ -46,8 +46,9 @@ type Trial struct {
 	Slots     []metric.Slot   `json:"-"`
 	Intervals []load.Interval `json:"-"`
 
-	total load.Tally
-	idle  bool
+	total     load.Tally
+	idle      bool
+	failedQPS float64
 	// distorted says why the engine gets a metric wrong.
 	distorted  map[string]string
 	connection *Connection
@@ -103,7 +104,7 @@ func (e *examination) trial() Trial {
 		Round: e.Round, Valid: true, Limit: e.limit(), Remarks: e.remarks(),
 		Generator: e.GeneratorUse, Servers: e.Used, Slots: e.Slots(), Intervals: e.Intervals(),
 		total: e.Measured, Measured: e.Measured, idle: e.Shape.HoldIdle,
-		connection: e.connection(), distorted: e.distorted(),
+		connection: e.connection(), distorted: e.distorted(), failedQPS: e.lowestFailure().Rate,
 	}
 	if e.Whole {
 		f.total, f.exported = e.Total, cmp.Or(e.Exported, &record.Exported{}).Counters

@@ -41,8 +41,8 @@ type Bench struct {
 	Run *record.Run
 	// Dir is the run's folder.
 	Dir string
-	// FirstPass holds shortened plans, which run first.
-	FirstPass []plan.Plan
+	// FirstPass gives every study its first round before any has its second.
+	FirstPass bool
 	// HostSettings lets scenarios change machine-wide kernel settings while they run.
 	HostSettings bool
 	// Within is the time that the command may take, or zero. Explicit repeats and first rounds come before it.
@@ -181,9 +181,10 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 	return b.lab.Describe(ctx, b.Run)
 }
 
-// Job gives a scenario its target.
+// Job gives a scenario its target, and what fits its rates to the host.
 func (b *Bench) Job(study string, s plan.Scenario) trial.Job {
-	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path()}
+	scale := b.Run.Scales[study]
+	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path(), Factor: scale.Factor, Capacities: scale.Capacities}
 	if s.Own() {
 		job.Target = b.own.Target(study, plan.Original(s.ID))
 	}

@@ -86,7 +86,7 @@ func (b *Bench) affords(p *plan.Plan, block plan.Block) bool {
 // prolong gives further rounds to the comparisons that are unsettled, while there is time.
 func (b *Bench) prolong(ctx context.Context, p pass, left time.Duration, w Watcher) error {
 	for more := p.open && b.Unsettled != nil; more; {
-		run, err := p.read(lo.Uniq(lo.Map(p.plan.Trials, func(slot plan.Slot, _ int) string { return slot.Scenario }))...)
+		run, err := b.read(p.plan, lo.Uniq(lo.Map(p.plan.Trials, func(slot plan.Slot, _ int) string { return slot.Scenario }))...)
 		if err != nil {
 			return err
 		}

@@ -1,9 +1,12 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
@@ -19,7 +22,7 @@ type Watcher interface {
 	// Retrying comes before each attempt but the first.
 	Retrying(attempt, of int)
 	// Paused comes after each stretch of one study's trials but the last. With provisional set, every
-	// scenario has just run once.
+	// study has just had its first round.
 	Paused(provisional bool) error
 }
 
@@ -31,7 +34,7 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 	passes, total, start := b.passes(), b.Forecast().Duration, time.Now()
 	var done time.Duration
 	for i, p := range passes {
-		if err := b.open(ctx, p); err != nil {
+		if err := b.open(ctx, p.plan); err != nil {
 			return fmt.Errorf("starting %s: %w", p.plan.Study, err)
 		}
 		b.allot(passes[i:])
@@ -75,10 +78,10 @@ func (b *Bench) finish() error {
 // Once runs one trial of the run's first plan, in place of Execute, and stores it even if it failed.
 func (b *Bench) Once(ctx context.Context, slot plan.Slot) (record.Trial, error) {
 	p := b.passes()[0]
-	if err := b.open(ctx, p); err != nil {
+	if err := b.open(ctx, p.plan); err != nil {
 		return record.Trial{}, err
 	}
-	t := b.trials(ctx, p, plan.Block{Way: plan.Alone, Arms: []string{slot.Scenario}, Round: slot.Round})[0]
+	t := b.trials(ctx, p.plan, plan.Block{Way: plan.Alone, Arms: []string{slot.Scenario}, Round: slot.Round})[0]
 	if ctx.Err() != nil {
 		return t, ctx.Err()
 	}
@@ -89,29 +92,48 @@ func (b *Bench) Once(ctx context.Context, slot plan.Slot) (record.Trial, error) 
 }
 
 // open leaves running only what a study needs, and fits its rates to the host.
-func (b *Bench) open(ctx context.Context, p pass) error {
-	if err := b.keep(ctx, p.plan); err != nil {
+func (b *Bench) open(ctx context.Context, p *plan.Plan) error {
+	if err := b.keep(ctx, p); err != nil {
 		return err
 	}
 	// A run that is continued keeps its rates.
-	if _, fitted := p.run.Scales[p.plan.Study]; !fitted && p.plan.Scale != nil {
-		scale, err := b.Series.Fit(ctx, p.plan)
-		if err != nil {
+	if _, fitted := b.Run.Scales[p.Study]; !fitted {
+		if err := b.fit(ctx, p); err != nil {
 			return err
 		}
-		if scale.AskedQPS > 0 {
-			p.run.Scales[p.plan.Study] = scale
-		}
 	}
-	return p.run.Save(p.dir)
+	return b.Run.Save(b.Dir)
 }
 
-func (b *Bench) trials(ctx context.Context, p pass, block plan.Block) []record.Trial {
-	var jobs []trial.Job
-	for _, s := range p.plan.Arms(block) {
-		job := b.Job(p.plan.Study, s)
-		job.Factor = p.run.Scales[p.plan.Study].Factor
-		jobs = append(jobs, job)
+func (b *Bench) fit(ctx context.Context, p *plan.Plan) (err error) {
+	var scale record.Scale
+	if p.Scale != nil {
+		if scale, err = b.Series.Fit(ctx, p); err != nil {
+			return err
+		}
 	}
-	return b.Series.Run(ctx, block, jobs, p.plan.Seed)
+	scale.Capacities = map[string]float64{}
+	for _, id := range plan.FittedTo(b.scenarios(p)) {
+		if s, runs := p.Scenario(id); !runs || s.Own() || b.Run.Skips(p.Study, id) {
+			return fmt.Errorf("a load is fitted to %.100q, which cannot run here", id)
+		}
+		block := plan.Block{Way: plan.Alone, Arms: []string{id}}
+		t := b.trials(ctx, p, block)[0]
+		for attempt := 1; t.Error != "" && attempt < attempts && b.lab.Repair(ctx) == nil; attempt++ {
+			t = b.trials(ctx, p, block)[0]
+		}
+		if m := t.Outcome.Measured; t.Error != "" || m.QPS() == 0 || 2*m.Errors() > m.Answered {
+			return fmt.Errorf("measuring %s, which a load is fitted to: %s", id, cmp.Or(t.Error, "it got no good answers"))
+		}
+		scale.Capacities[id] = t.Outcome.Measured.QPS()
+	}
+	if scale.AskedQPS > 0 || len(scale.Capacities) > 0 {
+		b.Run.Scales[p.Study] = scale
+	}
+	return nil
+}
+
+func (b *Bench) trials(ctx context.Context, p *plan.Plan, block plan.Block) []record.Trial {
+	jobs := lo.Map(p.Arms(block), func(s plan.Scenario, _ int) trial.Job { return b.Job(p.Study, s) })
+	return b.Series.Run(ctx, block, jobs, p.Seed)
 }

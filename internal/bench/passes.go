@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,20 +14,17 @@ import (
 type pass struct {
 	plan  *plan.Plan
 	slots []plan.Slot
-	// run and dir take the trials. Shortened ones are a run of their own.
-	run *record.Run
-	dir string
-	// provisional marks the pass after which every scenario has run once.
+	// provisional marks the pass after which every study has had its first round.
 	provisional bool
 	// open marks the one that further rounds may follow.
 	open bool
 }
 
 // read returns a run of only the stored trials of some of the plan's arms.
-func (p pass) read(ids ...string) (*record.Run, error) {
-	run := &record.Run{Plans: []plan.Plan{*p.plan}}
+func (b *Bench) read(p *plan.Plan, ids ...string) (*record.Run, error) {
+	run := &record.Run{Plans: []plan.Plan{*p}}
 	for _, id := range ids {
-		trials, err := p.run.TrialsOf(p.dir, p.plan.Study, id)
+		trials, err := b.Run.TrialsOf(b.Dir, p.Study, id)
 		if err != nil {
 			return run, err
 		}
@@ -37,21 +33,17 @@ func (p pass) read(ids ...string) (*record.Run, error) {
 	return run, nil
 }
 
-// passes orders the trials. With FirstPass, every scenario of every study runs once before any is
-// repeated: shortened where the study has such a plan, and otherwise as its first round.
+// passes orders the trials. A first pass leaves for later the scenarios that run only once, since no verdict
+// rests on them, and arms at once, since one round of those shows nothing.
 func (b *Bench) passes() []pass {
 	var first, rest []pass
-	shortened := b.Run.Shortened(b.FirstPass)
 	for i := range b.Run.Plans {
-		whole := pass{plan: &b.Run.Plans[i], slots: b.Slots(&b.Run.Plans[i]), run: b.Run, dir: b.Dir}
-		if j := slices.IndexFunc(b.FirstPass, func(p plan.Plan) bool { return p.Study == whole.plan.Study }); j >= 0 {
-			short := &b.FirstPass[j]
-			first = append(first, pass{plan: short, slots: b.Slots(short), run: shortened, dir: filepath.Join(b.Dir, record.FirstPass)})
-		} else if len(b.FirstPass) > 0 {
+		whole := pass{plan: &b.Run.Plans[i], slots: b.Slots(&b.Run.Plans[i])}
+		if b.FirstPass {
 			round := whole
-			// One round at once shows nothing.
 			round.slots, whole.slots = lo.FilterReject(whole.slots, func(slot plan.Slot, _ int) bool {
-				return slot.Round == 1 && whole.plan.BlockOf(slot.Scenario).Way != plan.AtOnce
+				s, _ := whole.plan.Scenario(slot.Scenario)
+				return slot.Round == 1 && s.Repeats > 1 && whole.plan.BlockOf(slot.Scenario).Way != plan.AtOnce
 			})
 			first = append(first, round)
 		}

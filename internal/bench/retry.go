@@ -35,17 +35,17 @@ func (b *Bench) fill(ctx context.Context, p pass, block plan.Block, w Watcher) e
 		if err := b.inputs.check(p.plan); err != nil {
 			return err
 		}
-		trials := b.trials(ctx, p, block)
+		trials := b.trials(ctx, p.plan, block)
 		if t = trials[0]; ctx.Err() != nil && t.Error != "" {
 			return ctx.Err()
 		}
 		for _, t := range trials {
-			if err := p.run.Add(p.dir, t); err != nil {
+			if err := b.Run.Add(b.Dir, t); err != nil {
 				return err
 			}
 		}
 		for _, t := range trials {
-			w.Stored(t, func() (*record.Run, error) { return p.read(t.Scenario) })
+			w.Stored(t, func() (*record.Run, error) { return b.read(p.plan, t.Scenario) })
 		}
 		if t.Error == "" {
 			b.failures = 0

@@ -33,9 +33,7 @@ type Session struct {
 func (s *Session) set(ctx context.Context, id string) (*trial.Setup, error) {
 	p := s.Bench.Run.Plans[0]
 	scenario, _ := p.Scenario(id)
-	job := s.Bench.Job(p.Study, scenario)
-	job.Factor = s.Bench.Run.Scales[p.Study].Factor
-	up, err := s.Bench.Series.SetUp(ctx, job)
+	up, err := s.Bench.Series.SetUp(ctx, s.Bench.Job(p.Study, scenario))
 	if err != nil {
 		return nil, fmt.Errorf("setting up the scenario %s: %w", id, err)
 	}

@@ -123,6 +123,7 @@ func OfSession(s acted.Session) map[string]float64 {
 	}
 	if s.Seen != nil {
 		values["lookups_arrived"] = float64(s.Seen.Arrived)
+		values["arrived_percent"] = 100 * float64(s.Seen.Arrived) / float64(max(1, s.Asked))
 	}
 	if s.AskToSeconds > settled {
 		churned := count(func(c acted.Connection) bool {

@@ -53,7 +53,8 @@ func TestValuesOfClients(t *testing.T) {
 	got := must(ofClients(stored(browser(), &traced)))
 	want := map[string]float64{
 		"firefox_lookups_asked": 660, "firefox_lookups_arrived": 2, "firefox_lookups_answered": 600,
-		"firefox_opened": 7, "firefox_most_open": 3, "firefox_opened_at_start": 3, "firefox_churn_per_minute": 2,
+		"firefox_arrived_percent": 200.0 / 660,
+		"firefox_opened":          7, "firefox_most_open": 3, "firefox_opened_at_start": 3, "firefox_churn_per_minute": 2,
 		"firefox_closed_by_client": 4, "firefox_closed_when_idle": 1, "firefox_closed_by_server": 2,
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

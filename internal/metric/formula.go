@@ -74,6 +74,28 @@ func failedPercent(s *Stretch) float64 {
 	return 100 * min(1, unit.Fraction(s.Measured.Unanswered()+s.Measured.Rcodes["SERVFAIL"], s.Measured.Sent))
 }
 
+// meanWait counts the timeout for each query that failed, so that a server gains nothing by turning queries away.
+func meanWait(s *Stretch) float64 {
+	failed := failedPercent(s) / 100
+	return positive((1-failed)*MeanLatencyMS(s.Measured)/1000 + failed*s.Shape.Timeout.Std().Seconds())
+}
+
+// amongHits is the median of the hits, or else of the misses. The server counts them, and the hits are taken
+// to be the fastest answers.
+func amongHits(hits bool) formula {
+	return func(s *Stretch) float64 {
+		share := cacheHits(s) / 100
+		rank, some := share/2, share > 0
+		if !hits {
+			rank, some = (1+share)/2, share < 1
+		}
+		if !some || s.Outcome.Flaws.Program != "" || len(s.AllLoads) > 1 {
+			return none
+		}
+		return quantile(rank)(s)
+	}
+}
+
 func newConnections(s *Stretch) float64 {
 	m, counted := s.Measured, !s.Outcome.Flaws.CoarseConnections && s.Shape.Transport != load.UDP
 	return when(counted || m.Opened > 0 && s.Shape.Replay != nil, float64(m.Opened)/m.Seconds)

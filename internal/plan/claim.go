@@ -29,6 +29,8 @@ type Claim struct {
 	MarginValue float64 `json:"margin_value,omitempty"`
 	// MarginPerKQPS raises MarginValue to this much for each 1,000 answers a second of Of[0].
 	MarginPerKQPS float64 `json:"margin_per_kqps,omitempty"`
+	// Given holds what the experiment must have met for there to be a verdict.
+	Given []Condition `json:"given,omitempty"`
 	// All makes it a claim of several parts, each with a Text, Metric, Relation and Of of its own.
 	// It gets the verdict of the weakest.
 	All []Claim `json:"all,omitempty"`
@@ -36,6 +38,22 @@ type Claim struct {
 	Synthetic bool `json:"synthetic,omitempty"`
 	// Note is shown with the verdict.
 	Note string `json:"note,omitempty"`
+}
+
+// Condition is met if each of its scenarios had the limit, or has the metric between the bounds.
+type Condition struct {
+	Text      string   `json:"text"`
+	Of        []string `json:"of"`
+	LimitedBy string   `json:"limited_by,omitempty"`
+	Metric    string   `json:"metric,omitempty"`
+	Min       *float64 `json:"min,omitempty"`
+	Max       *float64 `json:"max,omitempty"`
+}
+
+// PublishedOpposes reports whether the published ratio is on the other side of 1 from the claim's direction.
+func (c Claim) PublishedOpposes() bool {
+	firstIsHigher := map[string]float64{"higher": 1, "falling": 1, "lower": -1, "rising": -1}[c.Relation]
+	return c.PublishedRatio > 0 && firstIsHigher*(c.PublishedRatio-1) < 0
 }
 
 // The bounds.

@@ -72,6 +72,10 @@ func (p Plan) Estimate() (total time.Duration) {
 	if p.Scale != nil {
 		total = scaleTime
 	}
+	for _, id := range FittedTo(p.Scenarios) {
+		s, _ := p.Scenario(id)
+		total += s.Estimate()
+	}
 	each := map[string]time.Duration{}
 	for _, b := range p.Gather(p.Trials) {
 		arms := strings.Join(b.Arms, " ")

@@ -111,6 +111,5 @@ func (p *Plan) Scenario(id string) (Scenario, bool) {
 	return Scenario{}, false
 }
 
-// FirstPassProfile is the profile with which a built-in study shortens each scenario, where a round
-// of full length would keep a provisional report waiting.
+// FirstPassProfile is the profile under which each scenario runs once, and the report is marked as provisional.
 const FirstPassProfile = "first-pass"

@@ -51,6 +51,8 @@ type Scenario struct {
 	Restart bool `json:"restart,omitempty"`
 	// ColdStart restarts the servers before each trial, and has no priming and no warm-up.
 	ColdStart bool `json:"cold_start,omitempty"`
+	// Metered has it skipped on a host that does not measure its energy.
+	Metered bool `json:"metered,omitempty"`
 	// Host holds machine-wide kernel settings, such as net.core.busy_poll. A scenario with any is
 	// skipped unless the user allows it.
 	Host   map[string]int `json:"host,omitempty"`
@@ -130,6 +132,26 @@ type Load struct {
 	load.Columns
 	// List names one of the zone's further query lists, to send in place of its records.
 	List string `json:"list,omitempty"`
+	// Fit lowers its rate to suit the host.
+	Fit *Fit `json:"fit,omitempty"`
+}
+
+// Fit holds a load to Times the throughput of the scenario To, a closed loop that is sent once before the trials.
+type Fit struct {
+	To    string  `json:"to" jsonschema:"required" jsonschema_description:"A scenario with no rate, whose throughput is measured before the trials."`
+	Times float64 `json:"times" jsonschema:"required,minimum=0.001,maximum=100" jsonschema_description:"The load offers no more than so many times that throughput."`
+}
+
+// FittedTo returns the ids that the loads of some scenarios are fitted to.
+func FittedTo(scenarios []Scenario) (ids []string) {
+	for _, s := range scenarios {
+		for _, l := range s.AllLoads() {
+			if l.Fit != nil && !slices.Contains(ids, l.Fit.To) {
+				ids = append(ids, l.Fit.To)
+			}
+		}
+	}
+	return ids
 }
 
 // ReplaysCapture reports whether the load plays real traffic.

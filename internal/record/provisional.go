@@ -11,16 +11,9 @@ import (
 	"dnslab/internal/plan"
 )
 
-// FirstPass is the folder, within a run's, of the shortened trials that come before its own. They
-// are a run of their own, so that they can never be pooled with trials of full length.
+// FirstPass is a folder of shortened trials, which a run of format 1 may have within its own. They are a run
+// of their own, and are never pooled with trials of full length.
 const FirstPass = "first-pass"
-
-// Shortened returns the run that holds a run's first pass.
-func (r *Run) Shortened(plans []plan.Plan) *Run {
-	short := *r
-	short.Plans, short.Scales, short.Trials, short.files, short.lastFile = plans, map[string]Scale{}, nil, nil, 0
-	return &short
-}
 
 // OpenProvisional is Open, but each study whose first round is not yet whole is given as its first
 // pass left it, if that is whole or the study has no trial of its own.
@@ -45,7 +38,7 @@ func OpenProvisional(dir string) (*Run, error) {
 		own := func(t Trial) bool { return t.Study == planned.Study }
 		r.Trials = append(slices.DeleteFunc(r.Trials, own), slices.DeleteFunc(slices.Clone(short.Trials), func(t Trial) bool { return !own(t) })...)
 		r.Scales = maps.Collect(maps.All(r.Scales))
-		if delete(r.Scales, planned.Study); short.Scales[planned.Study] != (Scale{}) {
+		if delete(r.Scales, planned.Study); short.Scales[planned.Study].AskedQPS > 0 {
 			r.Scales[planned.Study] = short.Scales[planned.Study]
 		}
 	}

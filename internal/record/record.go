@@ -81,13 +81,15 @@ type Host struct {
 	Cgroup      string `json:"cgroup"`
 }
 
-// Scale is the outcome of a plan's Scale.
+// Scale is the outcome of a plan's Scale, and of its loads' Fit.
 type Scale struct {
 	// AskedQPS is the highest rate that the plan asks for, and CapacityQPS what the host answered at most.
 	AskedQPS    float64 `json:"asked_qps"`
 	CapacityQPS float64 `json:"capacity_qps"`
 	// Factor multiplied the rate of every replay. It is at most 1, and below it only if the plan allows.
 	Factor float64 `json:"factor"`
+	// Capacities holds the throughput of each scenario that a load is fitted to.
+	Capacities map[string]float64 `json:"capacities,omitempty"`
 }
 
 // Skip is a scenario that was not run.

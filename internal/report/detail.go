@@ -73,6 +73,9 @@ func loadFacts(s subject, shown *record.Trial) []fact {
 	l := s.planned.Load
 	// The trial has the rate that was sent, which differs from the plan's where it was scaled.
 	l.Replay = cmp.Or(shown.Spec.Replay, l.Replay)
+	if l.Fit != nil {
+		l.Rate = cmp.Or(shown.Spec.Rate, l.Rate)
+	}
 	pace := offered(l)
 	if search := s.planned.Search; search != nil {
 		pace = fmt.Sprintf("a search from %s to %s queries/s, for loss within %s and p99 within %s",
@@ -87,7 +90,10 @@ func loadFacts(s subject, shown *record.Trial) []fact {
 	add(!s.NoLoad, "Timing", fmt.Sprintf("%s measured after %s of warm-up; a query is lost after %s", l.Duration, l.Warmup, l.Timeout))
 	for _, name := range slices.Sorted(maps.Keys(s.planned.Loads)) {
 		further := s.planned.Loads[name]
-		further.Replay = cmp.Or(shown.Loads[name].Spec.Replay, further.Replay)
+		// A fit may have lowered the rate.
+		if sent := shown.Loads[name].Spec; sent.Transport != "" {
+			further.Rate, further.Replay = sent.Rate, sent.Replay
+		}
 		add(true, "Load "+name, fmt.Sprintf("over %s from %s for %s: %s", further.Transport, further.Start, further.Duration, offered(further.Load)))
 	}
 	for _, phase := range s.planned.Phases {

@@ -78,7 +78,7 @@ func TestPartsAnalysesAndLabelsReachEveryFormat(t *testing.T) {
 		wantIn(t, files, name, "synthetic", "It is fast", "It is frugal", "modelled")
 	}
 	for _, name := range []string{"report.html", "report.md"} {
-		wantIn(t, files, name, "2 parts: 1 reproduced, 1 differs", "Scaled rates in wide.", "unshown", "The analysis failed has no result",
+		wantIn(t, files, name, "2 parts: 1 reproduced, 1 not-measurable", "Scaled rates in wide.", "unshown", "The analysis failed has no result",
 			"Energy is modelled", "Phase last", "resumption off", "Cache hits: not measured")
 	}
 	wantIn(t, files, "summary.csv", "wide,phased/last,", "wide,shown,", "kwh_per_day: modelled", ",slope,")

@@ -192,9 +192,8 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	say(len(provisional) > 0, false, "Provisional.", "Each scenario of %s ran once, shortened. Those figures are not to be quoted: trials of full length replace them.",
 		strings.Join(provisional, ", "))
 	for _, note := range summary.Notes {
-		factor := run.Scales[note.Study].Factor
 		say(note.Warning, true, "The host is too small for "+note.Study+".", "%s", note.Text)
-		say(factor > 0 && factor < 1, false, "Scaled rates in "+note.Study+".", "%s", note.Text)
+		say(note.Scaled, false, "Scaled rates in "+note.Study+".", "%s", note.Text)
 	}
 	ofClaims := ""
 	if slices.ContainsFunc(summary.Claims, func(c analysis.Claim) bool { return c.Verdict.Decided() }) {

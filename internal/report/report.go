@@ -23,14 +23,15 @@ import (
 //go:embed templates
 var templates embed.FS
 
-// Write works everything out from the run's trials, and writes it into the run's folder.
-func Write(dir string, run *record.Run) error {
+// Write works everything out from the run's trials, and writes it into the run's folder. It marks the
+// verdicts that other runs do not share.
+func Write(dir string, run *record.Run, others ...*record.Run) error {
 	// WriteFile refuses a file that is a link, but would follow a folder that is one.
 	figures := filepath.Join(dir, "figures")
 	if info, err := os.Lstat(figures); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		return fmt.Errorf("%s is a symbolic link, and a report is written only inside its run's folder: remove the link", figures)
 	}
-	files, err := render(run)
+	files, err := render(run, others...)
 	if err != nil {
 		return fmt.Errorf("making the report of %s: %w", dir, err)
 	}
@@ -43,13 +44,14 @@ func Write(dir string, run *record.Run) error {
 }
 
 // render returns the files by their paths in the run's folder.
-func render(run *record.Run) (map[string][]byte, error) {
+func render(run *record.Run, others ...*record.Run) (map[string][]byte, error) {
 	summary := analysis.Summarize(run)
 	data, err := json.MarshalIndent(summary, "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("its trials hold figures that no measurement gives: %w", err)
 	}
 	p := newPage(run, summary)
+	p.markMoved(others)
 	var htmlPage bytes.Buffer
 	if err := html.Must(html.New("").Funcs(htmlFuncs).ParseFS(templates, "templates/report.html", "templates/report.css")).
 		ExecuteTemplate(&htmlPage, "report.html", p); err != nil {

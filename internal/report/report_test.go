@@ -104,7 +104,7 @@ func TestEveryFormatTellsTheSame(t *testing.T) {
 	}
 	wantIn(t, files, "figures/bind-coredns-ladder.svg", "Busy polling", "skipped", "answers/s", "95% intervals")
 	wantIn(t, files, "figures/bind-coredns-direct-over-time.svg", "warm-up", "p99 latency", "(loss 0.3%)")
-	wantIn(t, files, "figures/bind-coredns-coredns.svg", "(cached)")
+	wantIn(t, files, "figures/bind-coredns-cached.svg", "(cached)")
 	wantIn(t, files, "report.html", "flame-tcp, flame-dot: Flamethrower sends each batch at once")
 	if n := strings.Count(files["report.html"], `class="notice`); n != 1 {
 		t.Errorf("a whole, valid run has %d notices, where only that on Flamethrower is due", n)

@@ -11,6 +11,7 @@ import (
 
 	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
+	"dnslab/internal/plan"
 	"dnslab/internal/report/finding"
 )
 
@@ -29,6 +30,8 @@ type score struct {
 	// Each holds the parts of a claim of several, and IsPart marks one.
 	Each   []score
 	IsPart bool
+	// Moved is set if another run gave another verdict.
+	Moved bool
 }
 
 type piece struct{ Before, Estimate, After string }
@@ -114,6 +117,9 @@ func newScore(c analysis.Claim) score {
 	s.Measure = metric.Named(c.Metric).Label + ": " + strings.Join(c.Of, between)
 	if ways := lo.Uniq(lo.Map(c.Steps, func(s analysis.Step, _ int) string { return s.Way.Words() })); len(ways) > 0 {
 		s.Measure += "; measured " + strings.Join(ways, " and ")
+	}
+	if len(c.Given) > 0 {
+		s.Measure += "; given that " + strings.Join(lo.Map(c.Given, func(g plan.Condition, _ int) string { return g.Text }), ", and ")
 	}
 	// An ordering has no one ratio, and a latency is judged by its difference.
 	if len(c.Steps) != 1 || between != " against " || c.MarginAbsolute > 0 || c.MarginValue > 0 || c.Steps[0].Ratio.Low == nil {

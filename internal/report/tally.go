@@ -26,7 +26,7 @@ var verdicts = []verdict{
 	{Name: analysis.Partly, Sign: "≈", Meaning: "The direction is supported, but that size is ruled out, or the effect is too small to count."},
 	{Name: analysis.Differs, Sign: "≠", Meaning: "The interval contradicts the claim, or rules out an effect that would count. That is a finding, and no failure."},
 	{Name: analysis.Inconclusive, Sign: "?", Meaning: "The measurements do not settle it."},
-	{Name: analysis.NotMeasurable, Sign: "–", Meaning: "A scenario that it needs could not run on this host."},
+	{Name: analysis.NotMeasurable, Sign: "–", Meaning: "This host lacks something that it needs, or a condition of its experiment failed."},
 }
 
 // tally returns the verdicts that were given, with their counts.

@@ -59,6 +59,12 @@ type Authority interface {
 	Load() (zone.Zone, error)
 }
 
+// Varied is the settings of a server that may make up what it serves anew in each round.
+type Varied interface {
+	// Vary is given the round's seed.
+	Vary(seed uint64)
+}
+
 // InPod reports whether the kind runs beside the load, and not on the servers' engine.
 func (k *Kind) InPod() bool { return k.Image == "" }
 
@@ -79,19 +85,28 @@ func Check(settings any) (err error) {
 	if v, ok := settings.(interface{ Validate() error }); ok {
 		err = v.Validate()
 	}
-	if c, ok := settings.(interface{ checkCPULimit() error }); ok {
-		err = cmp.Or(err, c.checkCPULimit())
+	if c, ok := settings.(capped); ok {
+		err = cmp.Or(err, c.checkCap())
 	}
 	return err
 }
 
-// Render is Decode, and then the settings' Render.
+// Render is Decode, and then the function Render.
 func (k *Kind) Render(given json.RawMessage, env Env) (Config, error) {
 	settings, err := k.Decode(given)
 	if err != nil {
 		return Config{}, err
 	}
-	return settings.Render(env)
+	return Render(settings, env)
+}
+
+// Render is the settings' own, with what every kind shares.
+func Render(settings Settings, env Env) (Config, error) {
+	config, err := settings.Render(env)
+	if c, ok := settings.(capped); ok {
+		config.CPULimit = c.Cap(env.Cores)
+	}
+	return config, err
 }
 
 // Get fetches a URL from beside a server. Beside http, file:///PATH reads a file, and

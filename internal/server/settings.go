@@ -40,14 +40,26 @@ type KeySettings struct {
 	Key string `json:"key" jsonschema:"enum=ecdsa,enum=rsa" jsonschema_description:"The key in the TLS certificate: ECDSA P-256 or RSA-2048."`
 }
 
-// CPUSettings hold a server to a share of its cores.
+// CPUSettings cap a server's CPU time. Render applies them.
 type CPUSettings struct {
-	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"A cap on CPU time, in cores. 0 is none."`
+	CPULimit float64    `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"A cap on CPU time, in cores. 0 is none."`
+	CPUShare unit.Share `json:"cpu_share,omitempty" jsonschema_description:"The same cap as a share of however many cores the server gets. 0 is none."`
 }
 
-func (s CPUSettings) checkCPULimit() error {
-	if s.CPULimit > 0 && s.CPULimit < 0.01 {
-		return errors.New("cpu_limit is in cores, and under 0.01 the server could not even be read: a tenth of a core is 0.1")
+// Cap is in cores, and zero where there is none.
+func (s CPUSettings) Cap(cores int) float64 { return s.CPULimit + float64(s.CPUShare)*float64(cores) }
+
+type capped interface {
+	Cap(cores int) float64
+	checkCap() error
+}
+
+func (s CPUSettings) checkCap() error {
+	switch least := s.Cap(1); {
+	case s.CPULimit > 0 && s.CPUShare > 0:
+		return errors.New("cpu_limit and cpu_share each set the cap: remove one")
+	case least > 0 && least < 0.01:
+		return errors.New("with a cap under 0.01 cores the server could not even be read: a tenth of a core is 0.1")
 	}
 	return nil
 }

@@ -100,7 +100,49 @@ func (p *planner) test(file fileTest, n *node) plan.Claim {
 	if file.Metric != "" && file.Relation != "" {
 		p.setBounds(&claim, file, n)
 	}
+	if claim.PublishedOpposes() {
+		p.study.doubts.Add(n.Near("published_ratio"), "warning: a published_ratio of %g is not %s, so no size is judged: "+
+			"give the first scenario over the second", claim.PublishedRatio, claim.Relation)
+	}
+	for _, given := range n.Get("given").Elements() {
+		claim.Given = append(claim.Given, p.condition(given, found))
+	}
 	return claim
+}
+
+func (p *planner) condition(n *node, of []subject) plan.Condition {
+	var file fileCondition
+	// Decoding the claim has reported what is malformed.
+	if quiet := (document.Decoder{}); !quiet.Decode(n, property(property(fileSchema(), "claims").Items, "given").Items, "", &file) {
+		return plan.Condition{}
+	}
+	if n.Has("of") {
+		of = p.expand(n.Get("of").Elements(), false)
+	}
+	c := plan.Condition{Text: file.Text, Of: ids(of), LimitedBy: file.LimitedBy, Metric: string(file.Metric)}
+	switch isAnalysis := func(s subject) bool { return s.scenario == nil }; {
+	case len(of) == 0 && len(n.Get("of").Elements()) == 0 && n.Has("of"):
+		p.Add(n.Near("of"), "this condition is of no scenario: name one, or remove of")
+	case (c.LimitedBy == "") == (c.Metric == "") || c.LimitedBy != "" && file.Min+file.Max != "":
+		p.Add(n, "a condition has either limited_by, or a metric with min, max or both")
+	case c.LimitedBy != "" && slices.ContainsFunc(of, isAnalysis):
+		p.Add(n.Near("limited_by"), "an analysis has no limit: name its scenarios under of")
+	case c.Metric != "":
+		p.checkMetric(file.Metric, of, n.Near("metric"))
+		c.Min, c.Max = p.between(file.Min, file.Max, file.Metric, n, "condition")
+	}
+	return c
+}
+
+// between reads the min and the max of a threshold or a condition.
+func (p *planner) between(least, most quantity, name metricName, n *node, what string) (low, high *float64) {
+	low, high = p.quantity(least, name, n, "min"), p.quantity(most, name, n, "max")
+	if least+most == "" {
+		p.Add(n, "a %s needs min, max or both", what)
+	} else if low != nil && high != nil && *low > *high {
+		p.Add(n.Near("min"), "min is above max, so the %s can never hold", what)
+	}
+	return low, high
 }
 
 // misfit says what a relation takes, if that is not n scenarios.
@@ -159,11 +201,9 @@ func (p *planner) addThresholds(entries []*node) {
 		sound := p.Decode(n, property(fileSchema(), "thresholds").Items, "a threshold", &file)
 		scenarios := p.expand(n.Get("scenario").Elements(), false)
 		p.checkMetric(file.Metric, scenarios, n.Near("metric"))
-		low, high := p.quantity(file.Min, file.Metric, n, "min"), p.quantity(file.Max, file.Metric, n, "max")
-		if sound && file.Min == "" && file.Max == "" {
-			p.Add(n, "a threshold needs min, max or both")
-		} else if low != nil && high != nil && *low > *high {
-			p.Add(n.Near("min"), "min is above max, so the threshold can never hold")
+		var low, high *float64
+		if sound || file.Min+file.Max != "" {
+			low, high = p.between(file.Min, file.Max, file.Metric, n, "threshold")
 		}
 		for _, s := range scenarios {
 			p.plan.Thresholds = append(p.plan.Thresholds, plan.Threshold{Scenario: s.id, Metric: string(file.Metric), Min: low, Max: high})

@@ -94,6 +94,9 @@ func describeLoad(s plan.Scenario) string {
 		}
 		add(r.OneIn > 1, "1 client in ", r.OneIn)
 	}
+	if l.Fit != nil {
+		add(true, "at most ", l.Fit.Times, " times ", l.Fit.To)
+	}
 	add(l.Connections > 0, count(l.Connections, "connection"))
 	add(l.InFlight > 0, l.InFlight, " in flight")
 	add(l.Queries != "", filepath.Base(string(l.Queries)))

@@ -51,6 +51,7 @@ type fileDefaults struct {
 	UpstreamRTT unit.Duration              `json:"upstream_rtt" jsonschema_description:"Added to the round trip between CoreDNS and BIND."`
 	Restart     bool                       `json:"restart" jsonschema_description:"Start the server under test anew for each trial, and prime it as usual."`
 	ColdStart   bool                       `json:"cold_start" jsonschema_description:"Restart the servers before each trial, and measure with no warm-up."`
+	Metered     bool                       `json:"metered" jsonschema_description:"Skip the scenario on a host that does not measure its energy."`
 	Host        map[string]int             `json:"host" jsonschema_description:"Machine-wide kernel settings. The scenario is skipped unless the user allows them."`
 	Expect      plan.Expect                `json:"expect" jsonschema_description:"What counts as normal."`
 	Search      *plan.Search               `json:"search" jsonschema_description:"Make each trial a search for the highest rate that holds a loss limit and a p99 limit."`
@@ -114,14 +115,24 @@ type fileClaimPart struct {
 }
 
 type fileTest struct {
-	Metric         metricName `json:"metric"`
-	Relation       string     `json:"relation" jsonschema:"enum=higher,enum=lower,enum=same,enum=not-higher,enum=rising,enum=falling,enum=above,enum=below" jsonschema_description:"The first scenario against the second; for rising and falling, each against the one before; for above and below, one against limit."`
-	Of             []string   `json:"of" jsonschema_description:"The ids of the scenarios, their parts or analyses."`
-	Margin         quantity   `json:"margin" jsonschema_description:"The largest effect that counts as none: a share with %, 15% by default, or a number in the metric's unit, which for a latency is a duration."`
-	MarginPerKQPS  float64    `json:"margin_per_kqps" jsonschema:"minimum=0" jsonschema_description:"Raises a margin in the metric's unit to this much for each 1,000 answers a second."`
-	Limit          quantity   `json:"limit" jsonschema_description:"For above and below, in the metric's unit."`
-	PublishedRatio float64    `json:"published_ratio" jsonschema:"minimum=0.000001" jsonschema_description:"The publication's first scenario over its second."`
-	PublishedBound string     `json:"published_bound" jsonschema:"enum=at-least,enum=at-most" jsonschema_description:"The publication gives only a bound: its effect is at least, or at most, that of published_ratio."`
+	Metric         metricName      `json:"metric"`
+	Relation       string          `json:"relation" jsonschema:"enum=higher,enum=lower,enum=same,enum=not-higher,enum=rising,enum=falling,enum=above,enum=below" jsonschema_description:"The first scenario against the second; for rising and falling, each against the one before; for above and below, one against limit."`
+	Of             []string        `json:"of" jsonschema_description:"The ids of the scenarios, their parts or analyses."`
+	Margin         quantity        `json:"margin" jsonschema_description:"The largest effect that counts as none: a share with %, 15% by default, or a number in the metric's unit, which for a latency is a duration."`
+	MarginPerKQPS  float64         `json:"margin_per_kqps" jsonschema:"minimum=0" jsonschema_description:"Raises a margin in the metric's unit to this much for each 1,000 answers a second."`
+	Limit          quantity        `json:"limit" jsonschema_description:"For above and below, in the metric's unit."`
+	PublishedRatio float64         `json:"published_ratio" jsonschema:"minimum=0.000001" jsonschema_description:"The publication's first scenario over its second."`
+	PublishedBound string          `json:"published_bound" jsonschema:"enum=at-least,enum=at-most" jsonschema_description:"The publication gives only a bound: its effect is at least, or at most, that of published_ratio."`
+	Given          []fileCondition `json:"given" jsonschema_description:"What the experiment must meet. If one fails, the claim is not-measurable."`
+}
+
+type fileCondition struct {
+	Text      string     `json:"text" jsonschema:"required" jsonschema_description:"The condition in words, as in: the server is saturated."`
+	Of        []string   `json:"of" jsonschema_description:"The scenarios or parts that must each meet it. Default: those of the claim."`
+	LimitedBy string     `json:"limited_by" jsonschema:"enum=server-cpu,enum=connection-limit,enum=window,enum=none" jsonschema_description:"What must have limited them, in place of a metric. none means that the offered rate was held."`
+	Metric    metricName `json:"metric"`
+	Min       quantity   `json:"min" jsonschema_description:"In the metric's unit, as in 20k, 5ms or 1%."`
+	Max       quantity   `json:"max" jsonschema_description:"In the metric's unit, as in 20k, 5ms or 1%."`
 }
 
 type fileThreshold struct {
@@ -174,6 +185,7 @@ var descriptions = map[string]string{
 	"load.replay.max_gap":           "Longer silences are shortened to this.",
 	"load.replay.mix":               "Gives each client a transport, by weight.",
 	"load.list":                     "One of the zone's further query lists, in place of its records.",
+	"load.fit":                      "Lower the rate, or slow the replay, to suit what the host answers.",
 	"load.random_label":             "Put a new random label in front of each name, so that no cache has it.",
 	"load.reconnect_at":             "Close every connection at this time after the start, and open them again at once.",
 	"load.replay.one_in":            "Keep one client in this many, with all of its queries.",

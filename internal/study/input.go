@@ -98,7 +98,7 @@ func (p *planner) checkQueries(l *plan.Load, n *node) {
 		}
 		if err == nil {
 			for _, warning := range report.Warnings() {
-				p.study.skipped.Add(at, "warning: %s: %s", filepath.Base(string(l.Queries)), warning)
+				p.study.doubts.Add(at, "warning: %s: %s", filepath.Base(string(l.Queries)), warning)
 			}
 		}
 		return err

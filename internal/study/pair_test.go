@@ -35,6 +35,8 @@ func TestTheWayOfAComparison(t *testing.T) {
 		{"", dnsperf, "qps", atOnce},
 		{quota, "", "qps", atOnce},
 		{"load: {target: coredns, duration: 1m}", "", "qps", atOnce},
+		{dnsperf, "load: {in_flight: 1000}", "qps", "longer queue"},
+		{dnsperf, "load: {connections: 8}", "qps", "longer queue"},
 		{dnsperf, "", "p50_ms", "closed loop's throughput"},
 		{"load: {engine: dnsperf, rate: 1k}", "", "cpu_us_per_answer", "closed loop's throughput"},
 		{"load: {transport: tcp, rate: 100, connections: 50}", "", "p50_ms", "quiet connections"},
@@ -49,7 +51,11 @@ func TestTheWayOfAComparison(t *testing.T) {
 		{"", "pods: 2", "qps", "several pods"},
 		{"", "instance: 2", "qps", "instance"},
 		{"", "loads: {flood: {rate: 1k}}", "qps", "further loads"},
-		{"", "load: {transport: tcp, lifetime: 1s}", "qps", "timers"},
+		{"", "load: {transport: tcp, lifetime: 1s}", "qps", turns},
+		{"", "load: {transport: tcp, lifetime: 1s, rate: 1k}", "qps", "timers"},
+		{quota, "load: {transport: tcp, lifetime: 1s}", "qps", "timers"},
+		{quota, "servers: {bind: {cpu_limit: 0, cpu_share: 50%}}", "qps", atOnce},
+		{"", "metered: true", "qps", "energy"},
 		{"", `servers: {bind: {options: "rate-limit { responses-per-second 5; };"}}`, "qps", "rate limit"},
 	} {
 		p := twoSides(t, c.defaults, c.own, c.metric)

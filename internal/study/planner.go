@@ -148,6 +148,7 @@ func (p *planner) resolve() scope {
 	for _, s := range p.present {
 		p.byID[s.id] = s
 	}
+	p.checkFits()
 	for _, n := range p.eachCell(root.Get("analyses"), parameters) {
 		p.addAnalysis(n)
 	}

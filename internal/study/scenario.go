@@ -110,6 +110,7 @@ func (p *planner) addScenario(n, own *node) []string {
 		ID: string(file.ID), Title: file.Title, Group: file.Group, Repeats: file.Repeats, ServerCores: file.ServerCores,
 		Load: file.Load, ColdStart: file.ColdStart, Expect: file.Expect, Search: file.Search, Servers: map[string]json.RawMessage{},
 		Pods: file.Pods, RTT: file.RTT, UpstreamRTT: file.UpstreamRTT, Restart: file.Restart, Instance: file.Instance,
+		Metered: file.Metered,
 	}
 	s.Open, p.loads[s.ID] = !n.Has("repeats") && s.Repeats > 1, n.Get("load")
 	if len(file.Host) > 0 {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/plan"
 )
 
@@ -95,7 +97,8 @@ func (p *planner) choose() error {
 	return nil
 }
 
-// wanted returns the ids that Only matches, with the scenario of each part and the inputs of each analysis.
+// wanted returns the ids that Only matches, with the scenario of each part, the inputs of each analysis, and
+// what their loads are fitted to.
 func (p *planner) wanted() (map[string]bool, error) {
 	wanted := map[string]bool{}
 	for _, pattern := range p.options.Only {
@@ -113,52 +116,9 @@ func (p *planner) wanted() (map[string]bool, error) {
 			}
 		}
 	}
+	chosen := lo.Filter(p.plan.Scenarios, func(s plan.Scenario, _ int) bool { return wanted[s.ID] })
+	for _, id := range plan.FittedTo(chosen) {
+		wanted[id] = true
+	}
 	return wanted, nil
-}
-
-func (p *planner) addScale(n *node) {
-	var file fileScale
-	if n == nil || n.Null() || !p.Decode(n, property(fileSchema(), "scale"), "scale", &file) {
-		return
-	}
-	if found := p.expand(n.Get("scenario").Elements(), false); len(found) > 0 {
-		if found[0].kind != "" {
-			p.Add(n.Near("scenario"), "%s is an analysis: name a scenario, whose server is measured", found[0].id)
-		}
-		p.plan.Scale = &plan.Scale{Scenario: plan.Whole(found[0].id), Share: file.Share}
-	}
-}
-
-// moveScale measures the first replay's server, if the scenario that the file names is not run.
-func (p *planner) moveScale() {
-	if p.plan.Scale == nil {
-		return
-	}
-	if _, runs := p.plan.Scenario(p.plan.Scale.Scenario); runs {
-		return
-	}
-	if i := slices.IndexFunc(p.plan.Scenarios, func(s plan.Scenario) bool { return s.Load.Replay != nil }); i >= 0 {
-		p.plan.Scale.Scenario = p.plan.Scenarios[i].ID
-	} else {
-		p.plan.Scale = nil
-	}
-}
-
-// FirstPass returns the plan of that profile, which has one round, for each of the plans' built-in studies that has it.
-func FirstPass(ctx context.Context, plans []plan.Plan, options Options) (short []plan.Plan, _ error) {
-	options.Profile = plan.FirstPassProfile
-	for _, p := range plans {
-		s, err := Open(p.Study)
-		if err != nil {
-			return nil, err
-		}
-		if s.root.Get("profiles", plan.FirstPassProfile) == nil {
-			continue
-		}
-		if p, err = s.PlanContext(ctx, options); err != nil {
-			return nil, err
-		}
-		short = append(short, p)
-	}
-	return short, nil
 }

@@ -11,7 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab"
+
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/document"
@@ -42,8 +45,8 @@ type Study struct {
 	hashes  map[unit.File]string
 	// clients counts those in each capture that is replayed.
 	clients map[unit.File]int
-	// skipped holds what those checks left out of query files.
-	skipped document.Findings
+	// doubts holds the warnings that planning finds, such as what those checks left out of query files.
+	doubts document.Findings
 }
 
 // Builtin returns the names of the studies that come with the program.
@@ -110,7 +113,7 @@ func Parse(name string, text []byte, dir string) (*Study, error) {
 		return nil, f.Problems.Err()
 	}
 	return &Study{
-		Name: name, dir: dir, root: root, problems: f.Problems, skipped: document.Findings{File: name},
+		Name: name, dir: dir, root: root, problems: f.Problems, doubts: document.Findings{File: name},
 		checked: map[string]error{}, hashes: map[unit.File]string{}, clients: map[unit.File]int{},
 	}, nil
 }
@@ -154,8 +157,8 @@ func (s *Study) Validate(ctx context.Context) error {
 	return all.Err()
 }
 
-// Warnings returns what is allowed, but is unlikely to do what was meant. It knows of skipped
-// queries once Plan or Validate has read them.
+// Warnings returns what is allowed, but is unlikely to do what was meant. It knows of claims and of
+// skipped queries once Plan or Validate has read them.
 func (s *Study) Warnings() Problems {
 	f := &document.Findings{File: s.Name}
 	if declared := s.root.Get("parameters"); declared != nil {
@@ -165,5 +168,5 @@ func (s *Study) Warnings() Problems {
 			}
 		}
 	}
-	return append(f.Problems, s.skipped.Problems...)
+	return append(f.Problems, lo.Uniq(s.doubts.Problems)...)
 }

@@ -34,6 +34,9 @@ func wayFor(a, b plan.Scenario, m metric.Metric) (plan.Way, string) {
 		return plan.Alone, "the sides have unlike CPU limits"
 	case !a.ClosedLoop() || !b.ClosedLoop() || !m.OfSharedCores():
 		return plan.Alone, noTurns + "a shared core shows only a closed loop's throughput and cost"
+	// There a server that has few queries waiting is woken more often, and pays for that.
+	case a.Load.InFlight != b.Load.InFlight || a.Load.Connections != b.Load.Connections:
+		return plan.Alone, noTurns + "a shared core favours the side with the longer queue"
 	case catalog.Servers[a.Load.Target].InPod() != catalog.Servers[b.Load.Target].InPod():
 		return plan.Alone, noTurns + "a pod and a container do not share a core equally"
 	}
@@ -67,7 +70,9 @@ func whyAlone(s plan.Scenario) string {
 		return "a cold start happens only once"
 	case len(s.Phases)+len(s.Loads)+len(s.Actors) > 0:
 		return "phases, further loads or actors follow the clock"
-	case l.Replay != nil || l.HoldIdle || l.Lifetime+l.IdleTimeout+l.ReconnectAt > 0:
+	case s.Metered:
+		return "energy is read for a whole machine"
+	case l.Replay != nil || l.HoldIdle || l.IdleTimeout+l.ReconnectAt > 0 || l.Lifetime > 0 && (!s.ClosedLoop() || !takesTurns(s)):
 		return "replays and the timers of connections follow the clock"
 	case s.RTT+s.UpstreamRTT > 0:
 		return "an added round trip outlasts a turn"
@@ -91,11 +96,9 @@ func whyAlone(s plan.Scenario) string {
 // cpuLimits returns the limit of each server on a scenario's path, or zero.
 func cpuLimits(s plan.Scenario) []float64 {
 	return lo.Map(s.Path(), func(name string, _ int) float64 {
-		var settings struct {
-			CPULimit float64 `json:"cpu_limit"`
-		}
+		var settings server.CPUSettings
 		_ = json.Unmarshal(s.Servers[name], &settings) // They have been checked.
-		return settings.CPULimit
+		return settings.Cap(s.ServerCores)
 	})
 }
 

@@ -32,6 +32,8 @@ func ofArm(arm int, err error) error {
 func (r *Series) Run(ctx context.Context, block plan.Block, jobs []Job, seed uint64) []record.Trial {
 	trials := make([]record.Trial, len(jobs))
 	for i, job := range jobs {
+		// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
+		jobs[i].seed = seed + uint64(block.Round)
 		trials[i] = record.Trial{
 			Study: job.Study, Scenario: job.Scenario.ID, Round: block.Round, Started: time.Now(), Ended: time.Now(),
 			Servers: map[string]record.Process{}, Fault: record.FaultSetup,
@@ -40,8 +42,7 @@ func (r *Series) Run(ctx context.Context, block plan.Block, jobs []Job, seed uin
 			trials[i].Block = &block
 		}
 	}
-	// The scenarios of a round get the same random choices, so that they differ only as they were meant to.
-	err := r.run(ctx, block.Way, jobs, seed+uint64(block.Round), trials)
+	err := r.run(ctx, block.Way, jobs, trials)
 	if err != nil {
 		r.Servers.Reset()
 	}
@@ -61,7 +62,7 @@ func (r *Series) Run(ctx context.Context, block plan.Block, jobs []Job, seed uin
 	return []record.Trial{t}
 }
 
-func (r *Series) run(ctx context.Context, way plan.Way, jobs []Job, seed uint64, trials []record.Trial) error {
+func (r *Series) run(ctx context.Context, way plan.Way, jobs []Job, trials []record.Trial) error {
 	r.host = jobs[0].Scenario.Host
 	if err := r.Host.SetHost(ctx, r.host); err != nil {
 		return err
@@ -86,7 +87,7 @@ func (r *Series) run(ctx context.Context, way plan.Way, jobs []Job, seed uint64,
 	for i, up := range arms {
 		t := &trials[i]
 		t.Warnings, up.gate, up.turns, up.Load.InTurns = up.warnings, gate, turns, turns != nil
-		up.sow(seed, t.Scenario)
+		up.sow(up.seed, t.Scenario)
 		all.Go(func() error {
 			return ofArm(i, r.guard(ctx, up, t, func() error {
 				return up.Target.Around(ctx, up, t, func() error { return r.delayed(ctx, up, t) })

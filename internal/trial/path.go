@@ -30,12 +30,15 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 			launch.CPUs = up.cores[in.Machine.ID].server
 		}
 		settings, err := in.Kind.Decode(up.Scenario.Servers[in.Kind.Name])
+		if varied, ok := settings.(server.Varied); ok {
+			varied.Vary(up.seed)
+		}
 		authority, isAuthority := settings.(server.Authority)
 		if err == nil && isAuthority {
 			up.Zone, err = authority.Load()
 		}
 		if err == nil {
-			launch.Config, err = settings.Render(in.Env(behind.Instance, up.Zone, len(launch.CPUs)))
+			launch.Config, err = server.Render(settings, in.Env(behind.Instance, up.Zone, len(launch.CPUs)))
 		}
 		if err != nil {
 			return err

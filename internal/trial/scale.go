@@ -30,7 +30,7 @@ func (r *Series) Fit(ctx context.Context, p *plan.Plan) (record.Scale, error) {
 	for _, s := range p.Scenarios {
 		if rate, err := r.replayRate(ctx, s.Load); err != nil {
 			return scale, err
-		} else if rate > scale.AskedQPS {
+		} else if rate > scale.AskedQPS && s.Load.Fit == nil {
 			scale.AskedQPS, fastest = rate, s
 		}
 	}
@@ -109,6 +109,17 @@ func rateWithoutSilences(ctx context.Context, path string, limitSeconds float64)
 		}
 		seconds, last = seconds+min((q.At-last).Seconds(), limitSeconds), q.At
 	}
+}
+
+// fitted returns the shape of a load as the host gets it.
+func (r *Series) fitted(ctx context.Context, job Job, l plan.Load) (load.Shape, error) {
+	if l.Fit == nil || job.Capacities[l.Fit.To] == 0 {
+		return scaled(l.Shape, job.Factor), nil
+	}
+	most := twoDigits(l.Fit.Times * job.Capacities[l.Fit.To])
+	asked, err := r.replayRate(ctx, l)
+	l.Rate = min(l.Rate, unit.Rate(most))
+	return scaled(l.Shape, most/asked), err
 }
 
 // scaled slows a replay. A factor of zero means that the study has no scale.

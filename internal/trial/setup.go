@@ -164,7 +164,11 @@ func (r *Series) readyLoad(ctx context.Context, up *Setup, pod *agent.Agent, l p
 		return load.Spec{}, err
 	}
 	up.warn(queries.warnings...)
-	spec := up.Endpoint.Aim(load.Spec{Shape: scaled(l.Shape, up.Factor), Engine: l.Engine, Queries: queries.path})
+	shape, err := r.fitted(ctx, up.Job, l)
+	if err != nil {
+		return load.Spec{}, err
+	}
+	spec := up.Endpoint.Aim(load.Spec{Shape: shape, Engine: l.Engine, Queries: queries.path})
 	if err := up.Target.Admit(ctx, pod, &spec, number); err != nil {
 		return spec, err
 	}

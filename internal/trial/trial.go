@@ -56,8 +56,12 @@ type Job struct {
 	Target   Target
 	// Factor slows its replays. Zero leaves them as they are.
 	Factor float64
+	// Capacities holds what each scenario answered that a load is fitted to.
+	Capacities map[string]float64
 	// Rehearsal leaves running a server that the scenario would restart for a trial.
 	Rehearsal bool
+	// seed is the round's.
+	seed uint64
 }
 
 // Rehearse starts a job's configuration, and adds the versions of its programs. A mistake in it so shows

@@ -91,3 +91,18 @@ func TestShortenedSilencesCountInTheRateAndTheScale(t *testing.T) {
 		}
 	}
 }
+
+func TestAFitOnlyLowersARate(t *testing.T) {
+	job, fit := Job{Factor: 0.1, Capacities: map[string]float64{"full": 1234}}, &plan.Fit{To: "full", Times: 2}
+	for asked, want := range map[unit.Rate]unit.Rate{100: 100, 20_000: 2400} {
+		paced, err := new(Series).fitted(t.Context(), job, plan.Load{Fit: fit, Shape: load.Shape{Rate: asked}})
+		if err != nil || paced.Rate != want {
+			t.Errorf("a rate of %v becomes %v: %v", asked, paced.Rate, err)
+		}
+		replay := load.Shape{Replay: &load.Replay{Speed: 1, Synthetic: &load.Synthetic{Rate: asked}}}
+		replay, err = new(Series).fitted(t.Context(), job, plan.Load{Fit: fit, Shape: replay})
+		if err != nil || replay.Rate != 0 || math.Abs(replay.Replay.Speed*float64(asked)-float64(want)) > 1e-6 {
+			t.Errorf("a replay of %v becomes %+v: %v", asked, replay.Replay, err)
+		}
+	}
+}

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"dnslab/internal/x/await"
 
 	"github.com/miekg/dns"
 )
@@ -30,10 +31,10 @@ type asker interface {
 // script fetches each URL that it is sent. Timers in the page would be the browser's to slow down.
 const script = `<!doctype html><title>dnslab</title><link rel="icon" href="data:,"><script>
 new EventSource("/names").onmessage = event =>
-  fetch(event.data, {mode: "no-cors", signal: AbortSignal.timeout(5000)}).catch(() => {})
+  fetch(event.data, {mode: "no-cors", signal: AbortSignal.timeout(%d)}).catch(() => {})
 </script>`
 
-// page asks a browser. The names lead to loopback, so each fetch comes back here and ends at once.
+// page asks a browser. The names lead to loopback, so each fetch comes back here.
 type page struct {
 	server    http.Server
 	port      int
@@ -45,17 +46,20 @@ type page struct {
 // backlog is how many look-ups a browser may fall behind before the trial fails.
 const backlog = 1000
 
-func newPage() (*page, error) {
+func newPage(siteDelay time.Duration) (*page, error) {
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
 	p := &page{port: listener.Addr().(*net.TCPAddr).Port, names: make(chan string, backlog)}
 	mux := http.NewServeMux()
-	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, script) })
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, script, (siteDelay + 5*time.Second).Milliseconds())
+	})
 	mux.HandleFunc("/names", p.stream)
-	mux.HandleFunc("/found", func(w http.ResponseWriter, _ *http.Request) {
+	mux.HandleFunc("/found", func(w http.ResponseWriter, r *http.Request) {
 		p.fetched.Add(1)
+		await.Event(r.Context(), time.After(siteDelay))
 		w.WriteHeader(http.StatusNoContent)
 	})
 	p.server.Handler = mux

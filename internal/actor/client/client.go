@@ -32,9 +32,10 @@ type Actor struct{}
 
 // Settings are the keys under actors.client in a study.
 type Settings struct {
-	Programs []string      `json:"programs" jsonschema:"enum=chromium,enum=firefox,enum=dnscrypt-proxy" jsonschema_description:"The clients to run side by side. Each starts when the one before it is ready."`
-	Every    unit.Duration `json:"every" jsonschema_description:"The time between one client's look-ups."`
-	Quiet    unit.Duration `json:"quiet,omitempty" jsonschema_description:"The last part of the trial, in which nothing is asked, so that idle closes are seen."`
+	Programs  []string      `json:"programs" jsonschema:"enum=chromium,enum=firefox,enum=dnscrypt-proxy" jsonschema_description:"The clients to run side by side. Each starts when the one before it is ready."`
+	Every     unit.Duration `json:"every" jsonschema_description:"The time between one client's look-ups."`
+	Quiet     unit.Duration `json:"quiet,omitempty" jsonschema_description:"The last part of the trial, in which nothing is asked, so that idle closes are seen."`
+	SiteDelay unit.Duration `json:"site_delay,omitempty" jsonschema_description:"How long each site keeps a browser waiting for its page."`
 }
 
 // Settings implements actor.Actor.
@@ -147,7 +148,7 @@ func (t trial) session(ctx context.Context, name string, ready chan<- struct{}) 
 	defer relay.close()
 	var ask asker = &stub{proxy: proxyAddress}
 	if p.browser {
-		if ask, err = newPage(); err != nil {
+		if ask, err = newPage(t.settings.SiteDelay.Std()); err != nil {
 			return s, err
 		}
 	}

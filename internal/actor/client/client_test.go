@@ -87,7 +87,7 @@ func TestCancellingLeavesNothingBehind(t *testing.T) {
 }
 
 func TestPageIsSentANewNameAtEachTick(t *testing.T) {
-	p := must(newPage())
+	p := must(newPage(0))
 	defer p.close()
 	if p.ready("") {
 		t.Error("the page is ready before a browser has opened it")

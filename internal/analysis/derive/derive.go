@@ -8,6 +8,7 @@ import (
 
 	"dnslab/internal/analysis/plot"
 	"dnslab/internal/metric"
+	"dnslab/internal/plan"
 	"dnslab/internal/record/acted"
 )
 
@@ -26,6 +27,8 @@ type Input struct {
 	// Target is the server under test, and Servers the settings of each on its path.
 	Target  string
 	Servers map[string]json.RawMessage
+	// Search is set where each trial was one.
+	Search *plan.Search
 	// Trials holds the valid ones, by round. An analysis has one for each round that it has values in.
 	Trials []Trial
 	// Detail is an earlier analysis's.
@@ -39,6 +42,8 @@ type Trial struct {
 	Values map[string]float64
 	// Held is set if a rate was offered and answered. GeneratorShort is set if the generator could not offer it.
 	Held, GeneratorShort bool
+	// FailedQPS is the lowest rate above its capacity that a search saw fail, or zero.
+	FailedQPS float64
 	// Slots are the stretches of about a second between a trial's samples, within the measured time.
 	Slots []metric.Slot
 	// Traces holds each traced server's, and Actors each actor's record.

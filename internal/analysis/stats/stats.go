@@ -56,28 +56,18 @@ func Median(values []float64) Interval {
 }
 
 // Mean gives the mean with Student's t interval. For pairs, pass their differences.
-func Mean(values []float64) Interval {
+func Mean(values []float64) Interval { return Project(values, len(values), Confidence) }
+
+// Strict is Mean at the level Stopping.
+func Strict(values []float64) Interval { return Project(values, len(values), Stopping) }
+
+// Project gives the interval, at a level, that n values with the mean and spread of these would have.
+func Project(values []float64, n int, level float64) Interval {
 	if len(values) < MeanSamples {
 		return unbounded(stat.Mean(values, nil))
 	}
-	return Project(values, len(values))
-}
-
-// Strict is Mean at the level Stopping.
-func Strict(values []float64) Interval {
-	i := Mean(values)
-	if len(values) < MeanSamples {
-		return i
-	}
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(values) - 1)}
-	half := (i.High - i.Center) * t.Quantile((1+Stopping)/2) / t.Quantile((1+Confidence)/2)
-	return Interval{i.Center, i.Center - half, i.Center + half}
-}
-
-// Project gives the interval that n values with the mean and spread of these would have.
-func Project(values []float64, n int) Interval {
 	mean, deviation := stat.MeanStdDev(values, nil)
-	return around(mean, deviation/math.Sqrt(float64(n)), float64(n-1))
+	return around(mean, deviation/math.Sqrt(float64(n)), float64(n-1), level)
 }
 
 // Welch gives the mean of a less the mean of b, for unpaired samples whose spreads may differ.
@@ -89,15 +79,15 @@ func Welch(a, b []float64) Interval {
 	}
 	na, nb := float64(len(a)), float64(len(b))
 	ea, eb := varianceA/na, varianceB/nb
-	return around(meanA-meanB, math.Sqrt(ea+eb), (ea+eb)*(ea+eb)/(ea*ea/(na-1)+eb*eb/(nb-1)))
+	return around(meanA-meanB, math.Sqrt(ea+eb), (ea+eb)*(ea+eb)/(ea*ea/(na-1)+eb*eb/(nb-1)), Confidence)
 }
 
-func around(center, standardError, freedom float64) Interval {
+func around(center, standardError, freedom, level float64) Interval {
 	// Rounding can take the variance of equal values just below zero, and its root to NaN.
 	if standardError == 0 || math.IsNaN(standardError) {
 		return Interval{center, center, center}
 	}
-	half := standardError * distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1+Confidence)/2)
+	half := standardError * distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile((1+level)/2)
 	return Interval{center, center - half, center + half}
 }
 

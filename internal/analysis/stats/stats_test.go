@@ -25,7 +25,7 @@ func TestIntervals(t *testing.T) {
 		"a median of six":    {Median([]float64{5, 1, 4, 2, 3, 60}), Interval{3.5, 1, 60}},
 		"some beyond sight":  {Median([]float64{1, 2, 3, 4, inf, inf, inf}), Interval{4, 1, inf}},
 		"half beyond sight":  {Median([]float64{1, inf}), Interval{inf, -inf, inf}},
-		"projected to forty": {Project(Differences(first, second), 40), Interval{-1.58, -1.9734, -1.1866}},
+		"projected to forty": {Project(Differences(first, second), 40, Confidence), Interval{-1.58, -1.9734, -1.1866}},
 	} {
 		if !cmp.Equal(c.got, c.want, cmpopts.EquateApprox(0, 1e-4)) {
 			t.Errorf("%s: got %v, want %v", name, c.got, c.want)

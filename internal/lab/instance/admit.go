@@ -27,6 +27,8 @@ func (s *Servers) Lacks(scenario plan.Scenario) string {
 	switch what := needsCluster(scenario); {
 	case what != "" && s.cluster() == nil:
 		return "it needs " + what + ", and so a Kubernetes cluster that dnslab may change: use the runner kind"
+	case scenario.Metered && s.meter == nil:
+		return "it needs an energy meter, and the lab can read no RAPL on the servers' host"
 	case target != nil && target.OnNode && scenario.LoadPods() > 1 && s.Environment.Load.Nodes > 1:
 		return "only the first load pod's node has a node-local cache: use one pod, or one node"
 	case s.Unsealed && len(actorPods(scenario)) > 0:

@@ -38,6 +38,8 @@ type conn struct {
 	assigned, outstanding int
 	lastActive            time.Duration
 	lifeTimer, idleTimer  *time.Timer
+	// ends takes the place of lifeTimer in turns, between which a timer would run on. The next query enforces it.
+	ends time.Duration
 	// A retired connection takes no more queries, and closes after its last.
 	retired, closed, dropped bool
 	// served is set by its first answer, and turnedAway by a failure before that.
@@ -66,7 +68,7 @@ func (r *run) spent(c *conn) bool {
 
 // assign puts a query on a slot's connection, dialling one if need be.
 func (r *run) assign(q *query, s *slot, now time.Duration) {
-	if c := s.conn; c != nil && (r.spent(c) || c.ids.taken >= maxIDs) {
+	if c := s.conn; c != nil && (r.spent(c) || c.ids.taken >= maxIDs || c.ends != 0 && now >= c.ends) {
 		r.retire(c)
 	}
 	if s.conn == nil {
@@ -259,7 +261,11 @@ func (r *run) startTimers(c *conn, now time.Duration) {
 		if r.spec.Replay == nil || r.spec.Replay.Synthetic != nil {
 			life = untilRenewal(now, life, c.slot.stagger)
 		}
-		c.lifeTimer = after(life, func() { r.retire(c) })
+		if r.spec.InTurns {
+			c.ends = now + life
+		} else {
+			c.lifeTimer = after(life, func() { r.retire(c) })
+		}
 	}
 	if idle := c.slot.idleTimeout; idle != 0 {
 		c.idleTimer = after(idle, func() {

@@ -109,3 +109,12 @@ func TestAServerPaysForAStallAtTheEndOfATurn(t *testing.T) {
 		t.Errorf("no turn holds the stall: %v", g.turns)
 	}
 }
+
+func TestALifetimeLeavesOutTheRests(t *testing.T) {
+	t.Parallel()
+	server := loadtest.Start(t, loadtest.Options{})
+	// With the rests, the load lasts for nearly four lifetimes.
+	g := &giver{length: 100 * time.Millisecond, rest: 100 * time.Millisecond}
+	o := g.send(t, server.Spec(load.Shape{Transport: load.TCP, InFlight: 1, Lifetime: second, Duration: 1900 * ms, Timeout: 5 * second}))
+	equal(t, "connections", o.Connections.Opened, 2)
+}

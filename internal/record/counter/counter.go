@@ -16,6 +16,8 @@ const (
 	QueriesUDP = "queries_udp"
 	QueriesTCP = "queries_tcp"
 	CacheHits  = "cache_hits"
+	// CacheBytes is the memory of a resolver's cache, so its growth may be below zero.
+	CacheBytes = "cache_bytes"
 	// Forwarded counts queries sent to the upstream.
 	Forwarded = "forwarded"
 	// QueriesDoT and the next three are left out by a server that cannot tell them from TCP or UDP.

@@ -55,6 +55,7 @@ const (
 	Overloaded Kind = "{}, so it cannot offer and answer the {} that the study asks for. " +
 		"At that rate the figures show an overloaded host: use a larger one, or a profile that scales the rates."
 	Unscaled  Kind = "{}. The rates, up to {} queries/s, were not scaled."
+	Fitted    Kind = "On this host {} answered {} queries/s, and the fitted loads of {, } offer no more than {} times that."
 	InvalidIn Kind = "{}/{} is invalid in {%d} of {trial}. Round {%d}: {}"
 	Broke     Kind = "{}/{} broke a threshold. {}"
 	Unchecked Kind = "{}/{} has a threshold on {} that was not checked. {}"

@@ -51,12 +51,25 @@ const (
 	Undecided     Kind = "The interval includes both no effect and one as large as {}."
 	TooFewRounds  Kind = "A verdict needs at least {%d} valid rounds, and this has {%d}: run more repeats, " +
 		"as the quick profile does."
+	ByChance       Kind = "{} But one of {%d} tests may do so by chance, and the {%} interval that allows for this does not."
 	MoreRepeats    Kind = "{} About {%d} repeats in place of {%d} may settle it, or longer trials on a quieter host."
 	TooNoisy       Kind = "{} At this spread even {%d} repeats may not settle it: use longer trials on a quieter host."
 	NotYetMeasured Kind = "{%q} has not been measured."
 	TrialInvalid   Kind = "The trial {%q} was invalid. {}"
 	NoSuchFigure   Kind = "The trial {%q} has no such figure. {}"
 	YieldsNo       Kind = "The trial {%q} yields no {}."
+)
+
+// A claim's conditions.
+const (
+	Unmet            Kind = "The experiment needs that {-}, and here that failed: {.}"
+	MostlyMet        Kind = "The experiment needs that {-}, which held in most trials: {.}"
+	InSome           Kind = "{} ({%d} of {trial})"
+	Unshown          Kind = "The experiment needs that {-}, and {} has no valid trial to show it."
+	OtherwiseLimited Kind = "the limit of {} was {}"
+	LacksFigure      Kind = "{} has no {}"
+	Breach           Kind = "the figure {%q} of {} was {}{}"
+	NoMeter          Kind = "No meter read the energy. The figure is a model, which only restates CPU time."
 )
 
 // Blocks and the control.

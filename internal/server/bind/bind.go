@@ -37,7 +37,6 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		ReadyZone:       env.Zone.Origin,
 		Zones:           Zones,
 		Image:           s.Image,
-		CPULimit:        s.CPULimit,
 		ConnectionLimit: s.TCPClients,
 		Key:             s.Key,
 	}, err

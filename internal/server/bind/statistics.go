@@ -15,7 +15,7 @@ const channel = "http://127.0.0.1:8053/json/v1/"
 type Statistics struct {
 	Opcodes, Rcodes, NSStats map[string]float64
 	Views                    map[string]struct {
-		Resolver struct{ Stats map[string]float64 }
+		Resolver struct{ Stats, CacheStats map[string]float64 }
 	}
 }
 

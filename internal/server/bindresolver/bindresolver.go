@@ -20,9 +20,11 @@ const longestIdle = unit.Duration(120 * time.Second)
 // Settings are the keys under servers.bind-resolver in a study.
 type Settings struct {
 	resolver.Settings
-	TCPClients int    `json:"tcp_clients" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"BIND's tcp-clients and http-listener-clients: the most connections at once."`
-	Options    string `json:"options,omitempty" jsonschema_description:"Your own lines, placed inside the options block."`
-	Config     string `json:"config,omitempty" jsonschema_description:"Your own top-level statements, placed at the end of named.conf."`
+	TCPClients int `json:"tcp_clients" jsonschema:"minimum=1,maximum=1000000" jsonschema_description:"BIND's tcp-clients and http-listener-clients: the most connections at once."`
+	// StockLimits is for floods, which are about what BIND does once it is full.
+	StockLimits bool   `json:"stock_limits,omitempty" jsonschema_description:"Keep recursive-clients and clients-per-query as BIND ships them."`
+	Options     string `json:"options,omitempty" jsonschema_description:"Your own lines, placed inside the options block."`
+	Config      string `json:"config,omitempty" jsonschema_description:"Your own top-level statements, placed at the end of named.conf."`
 }
 
 // Validate refuses a timeout that BIND would not keep, and a whole configuration.
@@ -67,6 +69,9 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	// BIND's own CacheHits counts look-ups inside the cache, several for a query.
 	c[counter.CacheHits] = c[counter.Queries] - stats.NSStats["QryRecursion"]
 	c[counter.Forwarded] = stats.Resolver("Queryv4")
+	for _, view := range stats.Views {
+		c[counter.CacheBytes] += view.Resolver.CacheStats["TreeMemInUse"] + view.Resolver.CacheStats["HeapMemInUse"]
+	}
 	// This is no count of verifications: it takes in unsigned answers, and one may verify four signatures.
 	c["validation_attempts"] = stats.Resolver("ValAttempt")
 	// That key is an authority's.

@@ -25,6 +25,7 @@ type Settings struct {
 	server.IdleSettings
 	server.CPUSettings
 	CacheEntries int    `json:"cache_entries" jsonschema:"minimum=0,maximum=100000000" jsonschema_description:"The size of the packet cache. 0 is no cache."`
+	KeepBuffers  bool   `json:"keep_buffers,omitempty" jsonschema_description:"Keep the TLS buffers of idle connections, which dnsdist otherwise releases."`
 	Trace        bool   `json:"trace" jsonschema_description:"Store each query's time, client port, transport and name. It costs CPU time, so it is for light loads."`
 	Config       string `json:"config,omitempty" jsonschema_description:"Your own Lua, placed at the end of dnsdist.conf."`
 }
@@ -59,7 +60,6 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores, PlainDoHPort int
 	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), env.Cores, PlainDoHPort}, names...)
 	return server.Config{
-		CPULimit:       s.CPULimit,
 		Files:          files,
 		Command:        []string{"dnsdist", "--supervised", "--disable-syslog", "--config", agent.Dir + "/dnsdist.conf"},
 		VersionCommand: []string{"dnsdist", "--version"},

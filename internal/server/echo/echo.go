@@ -37,7 +37,6 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Command:        []string{agent.Path, "echo", fmt.Sprint(s.IdleSeconds(), "s")},
 		VersionCommand: []string{"echo", "part of dnslab"},
 		ReadyZone:      env.Zone.Origin,
-		CPULimit:       s.CPULimit,
 	}, nil
 }
 

@@ -4,8 +4,16 @@ import (
 	"testing"
 
 	"dnslab/internal/record/counter"
+	"dnslab/internal/server"
 	"dnslab/internal/server/servertest"
 )
+
+func TestAShareFollowsTheCores(t *testing.T) {
+	config, err := Kind.Render([]byte(`{"cpu_share":0.5}`), server.Env{Cores: 4})
+	if err != nil || config.CPULimit != 2 {
+		t.Errorf("half of four cores is a cap of %v: %v", config.CPULimit, err)
+	}
+}
 
 func TestSettingsReachTheLaunch(t *testing.T) {
 	config, _ := servertest.Render(t, Kind, `{"idle_timeout":"19.5s","cpu_limit":0.5}`)

@@ -58,7 +58,6 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 	}{s, agent.Dir, backend, env.Cores}, "compose/haproxy/haproxy.cfg")
 	process, frontEnd := server.LastNumber(s.Global, "maxconn"), server.LastNumber(s.Config, "maxconn")
 	return server.Config{
-		CPULimit:       s.CPULimit,
 		Files:          files,
 		Command:        []string{"haproxy", "-db", "-f", agent.Dir + "/haproxy.cfg"},
 		VersionCommand: []string{"haproxy", "-v"},

@@ -136,6 +136,7 @@ func trace(ctx context.Context, get server.Get) (json.RawMessage, error) {
 // Settings are the keys under servers.internet in a study.
 type Settings struct {
 	Seed         int           `json:"seed" jsonschema:"minimum=0,maximum=1000000000" jsonschema_description:"Decides the names, the TTLs and which zones are signed. Keys are new in every run."`
+	EachRound    bool          `json:"each_round,omitempty" jsonschema_description:"Make a new Internet in each round, so that intervals cover that choice too."`
 	Zones        int           `json:"zones" jsonschema:"minimum=1,maximum=10000" jsonschema_description:"The number of second-level zones."`
 	Signed       unit.Share    `json:"signed" jsonschema_description:"The share of those zones that is signed."`
 	PopularFirst bool          `json:"popular_first" jsonschema_description:"Sign the most popular zones, in place of a random choice."`
@@ -165,6 +166,13 @@ func (s *Settings) Validate() error {
 		return fmt.Errorf("the Internet's TTLs run from %v to %v: set ttl_min to 1s or more, and ttl_max between that and 168h", s.TTLMin, s.TTLMax)
 	}
 	return nil
+}
+
+// Vary implements server.Varied.
+func (s *Settings) Vary(seed uint64) {
+	if s.EachRound {
+		s.Seed += int(seed % 1e9)
+	}
 }
 
 func (s *Settings) options() hierarchy.Options {

@@ -73,3 +73,20 @@ func TestCountersHaveTheSharedKeys(t *testing.T) {
 		t.Error(err, diff)
 	}
 }
+
+func TestOnlyEachRoundMakesANewInternet(t *testing.T) {
+	for settings, want := range map[string]bool{`{"zones": 20}`: false, `{"zones": 20, "each_round": true}`: true} {
+		names := func(seed uint64) string {
+			s, _ := Kind.Decode([]byte(settings))
+			s.(server.Varied).Vary(seed)
+			z, err := s.(server.Authority).Load()
+			if err != nil {
+				t.Fatal(err)
+			}
+			return string(z.Queries)
+		}
+		if first := names(1); first != names(1) || (first != names(2)) != want {
+			t.Errorf("with %s, want two rounds to differ: %v, and one to repeat", settings, want)
+		}
+	}
+}

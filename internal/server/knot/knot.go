@@ -47,9 +47,8 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores       int
 	}{s, agent.Dir, env.Zone.Origin, env.Cores}, "compose/knot/knot.conf")
 	return server.Config{
-		CPULimit: s.CPULimit,
-		Files:    files,
-		Data:     map[string][]byte{"test.zone": env.Zone.Text},
+		Files: files,
+		Data:  map[string][]byte{"test.zone": env.Zone.Text},
 		// A killed knotd leaves its PID file, and the next refuses to start if any process has that number.
 		Command: []string{
 			"sh", "-c", "rm -f " + agent.Dir + "/knot.pid; exec knotd --config " + agent.Dir + "/knot.conf",

@@ -45,7 +45,6 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Cores       int
 	}{s, agent.Dir, env.Zone.Origin, env.Cores}, "compose/nsd/nsd.conf")
 	return server.Config{
-		CPULimit:        s.CPULimit,
 		Files:           files,
 		Data:            map[string][]byte{"test.zone": env.Zone.Text},
 		Command:         []string{"nsd", "-d", "-4", "-c", agent.Dir + "/nsd.conf"},

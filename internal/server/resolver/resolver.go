@@ -93,8 +93,7 @@ func (s *Settings) Fill(env server.Env, whole server.Settings, names ...string) 
 	}
 	files["root.hints"] = ". 3600000 IN NS a.root.\na.root. 3600000 IN A " + root + "\n"
 	config := server.Config{
-		CPULimit: s.CPULimit,
-		Files:    files,
+		Files: files,
 		// An earlier server's count must not be read as this one's.
 		Data:      map[string][]byte{countFile: []byte(notCounted)},
 		ReadyZone: ReadyZone, Key: s.Key, Followed: true, Recursive: s.Recursive(), Validates: s.Validates(),

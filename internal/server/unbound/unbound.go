@@ -98,6 +98,7 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 		"num.query.ratelimited": counter.RateLimited, "total.num.queries_ip_ratelimited": counter.RateLimited,
 		"total.requestlist.exceeded": counter.OverQuota, "total.requestlist.overwritten": counter.OverQuota,
 		"total.num.queries_wait_limit": counter.OverQuota, "total.num.queries_replyaddr_limit": counter.OverQuota,
+		"mem.cache.rrset": counter.CacheBytes, "mem.cache.message": counter.CacheBytes, "mem.mod.validator": counter.CacheBytes,
 		// Answers that it dropped for taking over 1.9 s.
 		"total.num.queries_discard_timeout": "discarded",
 		// Queries on resumed sessions, not handshakes.

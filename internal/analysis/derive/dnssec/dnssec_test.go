@@ -86,6 +86,7 @@ func TestFit(t *testing.T) {
 	r := derived(t, Fit, `{"estimator": "theil-sen"}`, in)
 	same(t, r.Rounds, rounds{1: {
 		"responses_per_query": 1, "signed_share": 0.2, "signatures_per_response": 2, "verified_share": 0.75, "model_a": 0.3, "model_b": 0, "held_out_r2": 1,
+		"held_out_error_percent": 0,
 	}})
 	same(t, strings.HasPrefix(r.Notes[0], "Round 2 has no fit"), true)
 }
@@ -103,7 +104,9 @@ func TestPopularity(t *testing.T) {
 func TestProjection(t *testing.T) {
 	r := derived(t, Projection, `{"outgoing": 2000, "deployment": 0.25, "algorithm": "p384"}`, traffic(), benchmark("p384", 1200), benchmark("p256", 9000))
 	same(t, r.Label, "projected")
-	same(t, r.Rounds, rounds{1: {"needed_verifications_per_second": 1800, "verification_cores": 1.5}})
+	// The first of four domains signs from 13% on, and fills the core.
+	each := map[string]float64{"needed_verifications_per_second": 1800, "verification_cores": 1.5, "fitting_percent": 12}
+	same(t, r.Rounds, rounds{1: each, 2: each})
 	same(t, r.Tables[0].Rows[1][3:], []string{"1.5", "2.12", "2.5", "800"})
 }
 

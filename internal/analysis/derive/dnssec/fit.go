@@ -3,7 +3,10 @@ package dnssec
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/model"
@@ -47,7 +50,9 @@ func fitRounds(s *FitSettings, of []derive.Input) (r derive.Result, err error) {
 			values[fitMetrics[i].Name] = stage.Slope
 		}
 		if r2, ok := model.HeldOutR2(own, s.Estimator); ok {
-			values["held_out_r2"] = r2
+			// R² is one less the mean squared error over the variance.
+			mean, variance := stat.PopMeanVariance(model.Column(own, model.Sv), nil)
+			values["held_out_r2"], values["held_out_error_percent"] = r2, 100*math.Sqrt((1-r2)*variance)/mean
 		}
 		r.Rounds[t.Round] = values
 	}

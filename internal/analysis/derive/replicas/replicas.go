@@ -4,20 +4,21 @@ package replicas
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 
 	"dnslab/internal/analysis/derive"
 	"dnslab/internal/analysis/plot"
 	"dnslab/internal/unit"
 )
 
-// Kind takes loads at fixed rates on CoreDNS, under one or more sizes.
+// Kind takes capacity searches, or loads at fixed rates, on CoreDNS under one or more sizes.
 var Kind = derive.New(choose, func(s *Settings) {
 	s.QPS, s.P99, s.Headroom = 10_000, unit.Duration(10*time.Millisecond), 0.3
 })
@@ -37,188 +38,114 @@ func (s *Settings) Validate() error {
 	return nil
 }
 
-func (s *Settings) limitMS() float64 { return s.P99.Std().Seconds() * 1000 }
+const (
+	resamples = 1000
+	// A range leaves out this many resamples at each end, and a size is named if it is cheapest in all but as many.
+	tail = resamples / 10
+)
 
-func choose(s *Settings, of []derive.Input) (derive.Result, error) {
-	sizes, notes, err := sizesOf(of)
-	if err != nil {
-		return derive.Result{}, err
-	}
-	table := plot.Table{Title: "Replicas of each size", Columns: []string{"Size", "Held, queries/s (measured)",
-		"p99 there, ms", "Next rate", "Replicas, with a spare", "Cores in all", "The count is"}}
-	var best *advice
-	for _, z := range sizes {
-		a := z.advise(s)
-		if a.count > a.Replicas && a.next.rate == 0 {
-			notes = append(notes, fmt.Sprintf("The size with %s held the highest rate that was offered, so its "+
-				"count is only an upper bound: measure higher rates.", a.each()))
-		}
-		table.Rows = append(table.Rows, a.row(s))
-		if a.count > 0 && (best == nil || cmp.Or(cmp.Compare(a.cores(), best.cores()), cmp.Compare(a.count, best.count)) < 0) {
-			best = &a
-		}
-	}
-	r := derive.Result{Rounds: map[int]map[string]float64{}, Tables: []plot.Table{table}}
-	demand := fmt.Sprintf("For %s queries/s with a p99 within %s", unit.Number(float64(s.QPS)), s.P99)
-	if best == nil {
-		r.Headline = demand + " there is no advice: no size held even its lowest rate. Measure lower rates, or on a quieter host."
-		r.Notes = append(notes, r.Headline)
-		return r, nil
-	}
-	if best.count != best.Replicas {
-		r.Label = "modelled"
-		notes = append(notes, "The count is modelled: it divides the demand by what was measured of a smaller set. It supposes that the load spreads evenly, "+
-			"that each replica gets its CPU, and that the cores are as fast as this host's.")
-	}
-	r.Tables = []plot.Table{{
-		Title: demand + ", run this", Columns: []string{"Replicas", "Each", "Queries/s each", "Memory each, MB", "The count is"},
-		Rows: [][]string{{fmt.Sprint(best.total()), best.each(),
-			unit.Number(float64(s.QPS) / float64(best.total())),
-			unit.Number(best.held.rssMB / float64(best.Replicas)), best.basis()}},
-	}, table}
-	r.Notes = append(notes, fmt.Sprintf("That is the size that reserves least CPU, with %s of each replica's rate "+
-		"free, even after the loss of one replica. "+
-		"A size's true limit lies between the rate that held and the next, so more rates give a closer count.", s.Headroom))
-	r.Headline = fmt.Sprintf("%s, run %d × CoreDNS with %s, of which one is spare (%s).",
-		demand, best.total(), best.each(), best.basis())
-	// The advice is one choice from all rounds, and so has no interval.
-	r.Rounds[1] = map[string]float64{"replicas": float64(best.total()), "reserved_cores": best.cores()}
-	return r, nil
-}
-
-// point is one rate. Its p99 is infinite where over 1% of the offered queries had no good answer.
-type point struct{ rate, p99MS, rssMB float64 }
-
-// size is CoreDNS under one set of settings, on some cores.
-type size struct {
-	Replicas int     `json:"replicas"`
-	Sockets  int     `json:"sockets"`
-	CPULimit float64 `json:"cpu_limit"`
-	cpus     int
-	// points rise by rate. Each is the middle round by p99, or of two the worse.
-	points []point
-}
-
-func sizesOf(of []derive.Input) (sizes []*size, notes []string, err error) {
-	bySettings := map[string]*size{}
-	for _, input := range of {
-		z := &size{}
-		if input.Target != "coredns" || json.Unmarshal(input.Servers["coredns"], z) != nil {
-			return nil, nil, fmt.Errorf("%s is not a load on CoreDNS: set its load.target to coredns", input.ID)
-		}
-		z.Replicas = max(1, z.Replicas)
-		trials := map[int]point{}
-		for _, t := range input.Trials {
-			v := t.Values
-			if v["offered_qps"] == 0 {
-				return nil, nil, fmt.Errorf("%s has no offered rate: give it a rate or a sweep", input.ID)
-			}
-			p := point{v["offered_qps"], v["p99_ms"], v["server_rss_mb"]}
-			if v["server_cpu_percent"] > 0 {
-				z.cpus = int(math.Round(100 * v["server_cpu_cores"] / v["server_cpu_percent"]))
-			}
-			if t.GeneratorShort {
-				continue
-			}
-			if p.p99MS == 0 || !t.Held || v["failed_percent"] > 1 {
-				p.p99MS = math.Inf(1)
-			}
-			trials[t.Round] = p
-		}
-		if len(trials) == 0 {
-			notes = append(notes, input.ID+" is left out: the generator could not offer its rate, which says "+
-				"nothing of CoreDNS.")
-			continue
-		}
-		if z.cpus < z.Replicas*max(1, z.Sockets) {
-			notes = append(notes, fmt.Sprintf("%s is left out: it had more replicas or sockets than cores, or its cores are not known.", input.ID))
-			continue
-		}
-		key := fmt.Sprint(string(input.Servers["coredns"]), z.cpus)
-		if bySettings[key] == nil {
-			bySettings[key], sizes = z, append(sizes, z)
-		}
-		z = bySettings[key]
-		ranked := slices.SortedFunc(maps.Values(trials), func(a, b point) int { return cmp.Compare(a.p99MS, b.p99MS) })
-		z.points = append(z.points, ranked[len(ranked)/2])
-	}
-	if sizes == nil {
-		return nil, nil, errors.New("every input had more replicas or sockets than cores, or a generator that fell " +
-			"short: lower the rates, or raise server_cores on a host that has them")
-	}
-	for _, z := range sizes {
-		slices.SortFunc(z.points, func(a, b point) int { return cmp.Compare(a.rate, b.rate) })
-	}
-	return sizes, notes, nil
-}
-
-// coresEach is what one replica may use.
-func (z *size) coresEach() float64 {
-	share := float64(z.cpus) / float64(z.Replicas)
-	return min(share, cmp.Or(z.CPULimit, share))
-}
-
-func (z *size) each() string {
-	text := fmt.Sprintf("no CPU limit, %s CPU to itself", unit.Number(z.coresEach()))
-	if z.CPULimit > 0 {
-		text = fmt.Sprintf("a CPU limit of %.0fm", 1000*z.CPULimit)
-		if z.CPULimit > z.coresEach() {
-			text += fmt.Sprintf(" (it had %s CPU)", unit.Number(z.coresEach()))
-		}
-	}
-	if z.Sockets > 1 {
-		text += fmt.Sprintf(", multisocket %d", z.Sockets)
-	}
-	return text
-}
-
-// advice is how many replicas of one size meet the demand. The count is zero if no rate held.
+// advice is how many replicas of one size meet the demand, with a spare. A count is infinite where no rate held.
 type advice struct {
 	*size
-	// held is the highest rate that held along with all below it, and next the one that then did not.
-	held, next point
-	count      int
+	fewest, most float64
+	// cores holds what it reserves in each resample.
+	cores []float64
 }
 
-func (z *size) advise(s *Settings) advice {
+// advise resamples the rounds. The range takes each capacity at an end of its bracket, and the contest between
+// sizes anywhere in it, so that the rates that happened to be tried pick no winner.
+func (z *size) advise(s *Settings, random *rand.Rand) advice {
 	a := advice{size: z}
-	for _, p := range z.points {
-		if p.p99MS > s.limitMS() {
-			a.next = p
-			break
+	var fewest, most []float64
+	for range resamples {
+		drawn := lo.Times(len(z.rounds), func(int) bracket { return z.rounds[random.IntN(len(z.rounds))] })
+		replicas := func(within float64) float64 {
+			// An offered rate is counted, and so may be off by a query. One replica is down in every update.
+			needed := 0.999 * float64(s.QPS) / (middle(drawn, within) * (1 - float64(s.Headroom)))
+			return max(float64(z.Replicas), math.Ceil(needed*float64(z.Replicas))) + 1
 		}
-		a.held = p
+		fewest, most = append(fewest, replicas(1)), append(most, replicas(0))
+		a.cores = append(a.cores, replicas(random.Float64())*z.coresEach())
 	}
-	if a.held.rate > 0 {
-		// An offered rate is counted, and so may be off by a query.
-		a.count = max(z.Replicas, int(math.Ceil(0.999*float64(s.QPS)*float64(z.Replicas)/(a.held.rate*(1-float64(s.Headroom))))))
-	}
+	slices.Sort(fewest)
+	slices.Sort(most)
+	a.fewest, a.most = fewest[tail], most[resamples-1-tail]
 	return a
 }
 
-// total has a spare replica, since one is down during every update and after a node fails.
-func (a advice) total() int { return a.count + 1 }
-
-func (a advice) cores() float64 { return float64(a.total()) * a.coresEach() }
-
-// basis says whether these very replicas carried the demand.
-func (a advice) basis() string {
-	if a.count == a.Replicas {
-		return "measured"
+func choose(s *Settings, of []derive.Input) (derive.Result, error) {
+	sizes, notes, err := sizesOf(s, of)
+	if err != nil {
+		return derive.Result{}, err
 	}
-	return "modelled"
+	random := rand.New(rand.NewPCG(1, 1))
+	all := lo.Map(sizes, func(z *size, _ int) advice { return z.advise(s, random) })
+	demand := fmt.Sprintf("For %s queries/s with a p99 within %s", unit.Number(float64(s.QPS)), s.P99)
+	table := plot.Table{Title: demand, Columns: []string{"Size", "Held in each round, queries/s (measured)",
+		"Replicas, with a spare", "Cores in all", "Memory each, MB", "Cheapest in resamples"}}
+	for _, a := range all {
+		table.Rows = append(table.Rows, a.row(all))
+		if a.most > float64(a.Replicas+1) && slices.ContainsFunc(a.rounds, bracket.open) {
+			notes = append(notes, fmt.Sprintf("The size with %s held the highest rate that was offered, so its "+
+				"count is only an upper bound: measure higher rates.", a.each()))
+		}
+	}
+	r := derive.Result{Rounds: map[int]map[string]float64{}, Tables: []plot.Table{table}}
+	best := slices.MinFunc(all, func(a, b advice) int {
+		return cmp.Or(cmp.Compare(a.most*a.coresEach(), b.most*b.coresEach()), cmp.Compare(a.most, b.most))
+	})
+	if math.IsInf(best.most, 0) {
+		r.Headline = demand + " there is no advice: no size was sure to hold any rate. Measure lower rates, or on a quieter host."
+		r.Notes = append(notes, r.Headline)
+		return r, nil
+	}
+	basis := "measured"
+	if best.most != float64(best.Replicas+1) {
+		r.Label, basis = "modelled", "modelled"
+		notes = append(notes, "The count is modelled: it divides the demand by what was measured of a smaller set. It supposes that the load spreads evenly, "+
+			"that each replica gets its CPU, and that the cores are as fast as this host's.")
+	}
+	if slices.ContainsFunc(all, func(a advice) bool { return a.CPULimit > 0 }) {
+		notes = append(notes, "A replica with a CPU limit had a whole core to burst on, which flatters it: on a busy node it would wait.")
+	}
+	r.Notes = append(notes, fmt.Sprintf("Each range covers the spread of the rounds, and the gap between the rate that held and the one that failed. "+
+		"It leaves %s of each replica's rate free, even after the loss of one replica.", s.Headroom))
+	fewest, how := best.fewest*best.coresEach(), fmt.Sprintf("Run %s × CoreDNS with %s, of which one is spare.", span(best.fewest, best.most), best.each())
+	if best.wins(all) < resamples-tail {
+		fewest = lo.Min(lo.Map(all, func(a advice, _ int) float64 { return a.fewest * a.coresEach() }))
+		how = "No size is surely the cheapest, and the table has each one's replicas."
+	}
+	cores := span(fewest, best.most*best.coresEach())
+	r.Headline = fmt.Sprintf("%s, reserve %s %s (%s). %s", demand, cores, lo.Ternary(cores == "1", "core", "cores"), basis, how)
+	// The top of the range, from all rounds together.
+	r.Rounds[1] = map[string]float64{"replicas": best.most, "reserved_cores": best.most * best.coresEach()}
+	return r, nil
 }
 
-func (a advice) row(s *Settings) []string {
-	title, next := fmt.Sprintf("%d with %s", a.Replicas, a.each()), "none was tried"
-	if math.IsInf(a.next.p99MS, 0) {
-		next = unit.Number(a.next.rate) + ": over 1% not answered in time"
-	} else if a.next.p99MS > s.limitMS() {
-		next = fmt.Sprintf("%s: p99 of %s ms", unit.Number(a.next.rate), unit.Number(a.next.p99MS))
+// wins counts the resamples in which it reserves less than every other size.
+func (a advice) wins(all []advice) int {
+	return lo.CountBy(lo.Range(resamples), func(i int) bool {
+		return lo.EveryBy(all, func(other advice) bool { return other.size == a.size || a.cores[i] < other.cores[i] })
+	})
+}
+
+func span(from, to float64) string {
+	switch {
+	case math.IsInf(from, 0):
+		return "–"
+	case math.IsInf(to, 0):
+		return unit.Number(from) + " or more"
+	case from == to:
+		return unit.Number(from)
 	}
-	if a.count == 0 {
-		return []string{title, "–", "–", next, "–", "–", "–"}
+	return unit.Number(from) + " to " + unit.Number(to)
+}
+
+func (a advice) row(all []advice) []string {
+	held := lo.Map(a.rounds, func(b bracket, _ int) float64 { return b.held })
+	return []string{
+		fmt.Sprintf("%d with %s", a.Replicas, a.each()), span(slices.Min(held), slices.Max(held)), span(a.fewest, a.most),
+		span(a.fewest*a.coresEach(), a.most*a.coresEach()), unit.Number(a.rssMB / float64(a.Replicas)),
+		fmt.Sprintf("%d%%", 100*a.wins(all)/resamples),
 	}
-	return []string{title, unit.Number(a.held.rate), unit.Number(a.held.p99MS), next, fmt.Sprint(a.total()),
-		unit.Number(a.cores()), a.basis()}
 }

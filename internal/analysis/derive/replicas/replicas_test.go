@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"dnslab/internal/analysis/derive"
+	"dnslab/internal/plan"
+	"dnslab/internal/unit"
 )
 
 // at is CoreDNS on one core at a rate, with a round for each p99. Zero stands for one among lost queries.
@@ -33,25 +36,38 @@ func TestAdvice(t *testing.T) {
 		of     []derive.Input
 		want   string
 	}{
-		"one carried it, and one is spare":          {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2)}, "[2 no CPU limit, 1 CPU to itself 3,500 50 measured]"},
-		"headroom needs a second":                   {`{"qps":7100}`, []derive.Input{at(whole, 10_000, 2)}, "[3 no CPU limit, 1 CPU to itself 2,367 50 modelled]"},
-		"least CPU wins":                            {`{"qps":4000,"headroom":0}`, []derive.Input{at(whole, 10_000, 2), at(quarter, 4000, 60), at(quarter, 2000, 1)}, "[3 a CPU limit of 250m 1,333 50 modelled]"},
-		"one slow round is outvoted":                {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2, 90, 3)}, "[2 no"},
-		"of two rounds the worse counts":            {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1, 1), at(whole, 10_000, 2, 0)}, "[3 no"},
-		"a rate above one that failed is no proof":  {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), at(whole, 5000, 50), at(whole, 10_000, 2)}, "[11 no"},
-		"a rate that was not answered did not hold": {`{"qps":14000}`, []derive.Input{at(whole, 10_000, 1), starved}, "[3 no"},
-		"a generator that fell short fails nothing": {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), unsent, at(whole, 10_000, 2)}, "[2 no"},
-		"replicas on one core are left out":         {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1), at(`{"replicas":2}`, 50_000, 1)}, "[3 no CPU limit, 1 CPU"},
+		"one carried it, and one is spare":          {`{"qps":7000}`, []derive.Input{at(whole, 10_000, 2)}, "reserve 2 cores (measured). Run 2 × CoreDNS with no CPU limit"},
+		"headroom needs a second":                   {`{"qps":7100}`, []derive.Input{at(whole, 10_000, 2)}, "reserve 3 cores (modelled). Run 3 ×"},
+		"least CPU wins":                            {`{"qps":4000,"headroom":0}`, []derive.Input{at(whole, 10_000, 2), at(quarter, 4000, 60), at(quarter, 2000, 1)}, "0.5 to 0.75 cores (modelled). Run 2 to 3 × CoreDNS with a CPU limit of 250m"},
+		"a slow round widens the range":             {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1, 1, 1), at(whole, 10_000, 2, 90, 3)}, "Run 2 to 3 ×"},
+		"a rate above one that failed is no proof":  {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), at(whole, 5000, 50), at(whole, 10_000, 2)}, "Run 3 to 11 ×"},
+		"a rate that was not answered did not hold": {`{"qps":14000}`, []derive.Input{at(whole, 10_000, 1), starved}, "Run 2 to 3 ×"},
+		"a generator that fell short fails nothing": {`{"qps":7000}`, []derive.Input{at(whole, 1000, 1), unsent, at(whole, 10_000, 2)}, "Run 2 ×"},
+		"replicas on one core are left out":         {`{"qps":7000}`, []derive.Input{at(whole, 5000, 1), at(`{"replicas":2}`, 50_000, 1)}, "Run 3 × CoreDNS with no CPU limit"},
+		// Each size holds 5,000 a second for each core, which only the rates that were tried hide.
+		"the rates that were tried pick no winner": {`{"qps":200000}`, []derive.Input{at(whole, 4000, 1), at(whole, 8000, 50), at(quarter, 750, 1), at(quarter, 1500, 50)}, "No size is surely the cheapest"},
+		"searches give a range":                    {`{"qps":70000}`, []derive.Input{searched(whole, 10_000, 8000, 12_000), searched(quarter, 1000, 1100, 900)}, "reserve 9 to 14 cores (modelled). Run 9 to 14 × CoreDNS with no CPU limit"},
+		"searches that overlap name no size":       {`{"qps":70000}`, []derive.Input{searched(whole, 10_000, 8000, 12_000), searched(quarter, 2500, 2000, 3000)}, "No size is surely the cheapest"},
+		"a round in which nothing held":            {`{"qps":70000}`, []derive.Input{searched(whole, 10_000, 0, 12_000)}, "no advice"},
 	} {
 		r, err := Kind.Derive([]byte(c.demand), c.of)
-		if err != nil {
-			t.Fatalf("%s: %v", name, err)
+		if err != nil || !strings.Contains(r.Headline, c.want) || strings.Contains(r.Headline, "(modelled)") != (r.Label == "modelled") {
+			t.Errorf("%s: got %q labelled %q, want %q: %v", name, r.Headline, r.Label, c.want, err)
 		}
-		if got := fmt.Sprint(r.Tables[0].Rows[0]); !strings.HasPrefix(got, c.want) || strings.HasSuffix(got, "modelled]") != (r.Label == "modelled") ||
-			len(r.Rounds) != 1 || fmt.Sprint(r.Rounds[1]["replicas"]) != r.Tables[0].Rows[0][0] || !strings.Contains(r.Headline, "run "+r.Tables[0].Rows[0][0]+" ") {
-			t.Errorf("%s: got %s labelled %q with %v, want %s", name, got, r.Label, r.Rounds, c.want)
+		if top := unit.Number(r.Rounds[1]["reserved_cores"]) + " cores"; c.want != "no advice" && !strings.Contains(r.Headline, top) {
+			t.Errorf("%s: it yields %s, which is not the top of the range in %q", name, top, r.Headline)
 		}
 	}
+}
+
+// searched is CoreDNS on one core, with a round for each capacity.
+func searched(settings string, capacities ...float64) derive.Input {
+	input := at(settings, 1, capacities...)
+	input.Search = &plan.Search{From: 500, To: 100_000, P99: unit.Duration(10 * time.Millisecond), Precision: 0.1}
+	for i, capacity := range capacities {
+		input.Trials[i].Values["capacity_qps"], input.Trials[i].FailedQPS = capacity, max(500, 1.1*capacity)
+	}
+	return input
 }
 
 func TestASizeThatNeverFailedIsAnUpperBound(t *testing.T) {
@@ -70,7 +86,9 @@ func TestNoAdviceWithoutEvidence(t *testing.T) {
 	}
 	bind := at(`{}`, 1000, 1)
 	bind.Target = "bind"
-	for want, input := range map[string]derive.Input{"load.target": bind, "no offered rate": at(`{}`, 0, 1), "than cores": at(`{"sockets":2}`, 1000, 1)} {
+	lax := searched(`{}`, 1000)
+	lax.Search.P99 *= 2
+	for want, input := range map[string]derive.Input{"make them the same": lax, "load.target": bind, "no offered rate": at(`{}`, 0, 1), "than cores": at(`{"sockets":2}`, 1000, 1)} {
 		if _, err := Kind.Derive(nil, []derive.Input{input}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

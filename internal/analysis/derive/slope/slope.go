@@ -66,6 +66,11 @@ func fit(s *Settings, of []derive.Input) (derive.Result, error) {
 		r.Notes = append(r.Notes, fmt.Sprintf("The slope includes the %g kB that %s takes, as it starts, for each "+
 			"connection that it allows. The points show only what it took later.", kb, of[0].Target))
 	}
+	if s.lacksSockets(slices.Concat(slices.Collect(maps.Values(byRound))...)) {
+		reservedMB[kernel] = record.TCPSocketKB / 1000
+		r.Notes = append(r.Notes, fmt.Sprintf("This host does not charge a TCP socket itself to the server, so the kernel's "+
+			"slope includes %g kB for it that was not measured.", record.TCPSocketKB))
+	}
 	drawing := plot.Plot{Title: "Each trial, and a line through all", X: plot.Axis{Label: label(s.X)}, Y: plot.Axis{Label: label(strings.Join(s.Y, ", "))}}
 	for colour, y := range s.Y {
 		var all points
@@ -93,10 +98,8 @@ func fit(s *Settings, of []derive.Input) (derive.Result, error) {
 		}
 		drawing.Series = append(drawing.Series, all.series(label(y), colour)...)
 	}
-	uncharged := false
 	for round, values := range r.Rounds {
 		s.finish(values, byRound[round])
-		uncharged = uncharged || record.LacksTCPSocket(values[perConnection[kernel]])
 		if len(values) == 0 {
 			delete(r.Rounds, round)
 		}
@@ -105,12 +108,19 @@ func fit(s *Settings, of []derive.Input) (derive.Result, error) {
 		return derive.Result{}, fmt.Errorf("no round has %s in every scenario, at two or more values of %s: check the names, and that the scenarios differ in %[2]s",
 			strings.Join(s.Y, " and "), s.X)
 	}
-	if uncharged {
-		r.Notes = append(r.Notes, fmt.Sprintf("The kernel's memory is too low: this host does not charge a TCP socket itself to the server, "+
-			"which is about %g kB more for each connection.", record.TCPSocketKB))
-	}
 	r.Plots = []plot.Plot{drawing}
 	return r, nil
+}
+
+// lacksSockets reports whether the kernel's slope, over all rounds, is one of TCP connections without their sockets.
+func (s *Settings) lacksSockets(trials []map[string]float64) bool {
+	overTCP := slices.ContainsFunc(trials, func(values map[string]float64) bool { return 2*values["tcp_sockets"] > values[s.X] })
+	if !overTCP || !metric.Named(s.X).Is(metric.Connections) || !slices.Contains(s.Y, kernel) {
+		return false
+	}
+	p, ok := pointsOf(trials, s.X, kernel)
+	_, slope := stat.LinearRegression(p.x, p.y, nil, false)
+	return ok && record.LacksTCPSocket(1000*slope)
 }
 
 var perConnection = map[string]string{process: "process_kb_per_connection", kernel: "kernel_kb_per_connection"}

@@ -88,14 +88,16 @@ func TestNoResult(t *testing.T) {
 	}
 }
 
-func TestSaysWhenSocketsAreNotCharged(t *testing.T) {
-	for kernelKB, notes := range map[float64]int{1.5: 1, 4: 0} {
+func TestAddsTheTCPSocketsThatAreNotCharged(t *testing.T) {
+	for _, c := range []struct{ kernelKB, shareOverTCP, want float64 }{{1.5, 1, 4}, {4, 1, 4}, {1.5, 0, 1.5}} {
 		of := []derive.Input{held(500, 1), held(1000, 1)}
 		for _, input := range of {
-			input.Trials[0].Values[kernel] *= kernelKB / 4
+			v := input.Trials[0].Values
+			v[kernel], v["tcp_sockets"] = v[kernel]*c.kernelKB/4, c.shareOverTCP*v["server_connections"]
 		}
-		if r, err := Kind.Derive(nil, of); err != nil || len(r.Notes) != notes {
-			t.Errorf("at %v kB: %q, %v", kernelKB, r.Notes, err)
+		r, err := Kind.Derive(nil, of)
+		if got := r.Rounds[1]["kernel_kb_per_connection"]; err != nil || math.Abs(got-c.want) > 1e-9 || (r.Notes != nil) != (c.want != c.kernelKB) {
+			t.Errorf("%+v gives %v kB: %q, %v", c, got, r.Notes, err)
 		}
 	}
 }
