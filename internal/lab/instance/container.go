@@ -12,6 +12,7 @@ import (
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
@@ -145,14 +146,16 @@ func (s *Servers) inImage(ctx context.Context, in *instance, ref string) (*agent
 
 // clearSockets gives an instance a new network namespace, if its own holds sockets in TIME_WAIT. They
 // outlive the server by a minute, and would be counted in the next trial.
-func (s *Servers) clearSockets(ctx context.Context, id server.ID) error {
+func (s *Servers) clearSockets(ctx context.Context, id server.ID, recursive bool) error {
 	// The exporters hold the first BIND's, and every instance of a kind must be treated alike.
 	in := s.up[id]
 	if in == nil || !s.alive(in.home) || in.Kind.InPod() || id.Kind == BIND.Kind {
 		return nil
 	}
+	// A new one takes half a second, and priming a proxy leaves a few in any case.
+	const few = 20
 	sample, err := in.home.Probe(ctx, agent.Probe{Sockets: true})
-	if err != nil || sample.Sockets["time_wait"] == 0 {
+	if err != nil || sample.Sockets["time_wait"] <= lo.Ternary(recursive, 0, few) {
 		return err
 	}
 	s.forget(in.home.Name())

@@ -116,7 +116,7 @@ func (s *Servers) Start(ctx context.Context, id server.ID, launch server.Launch,
 			ErrUnsealed, edit.Path, SealedInstead)
 	}
 	if fresh && !launch.MidTrial {
-		if err := s.clearSockets(ctx, id); err != nil {
+		if err := s.clearSockets(ctx, id, launch.Config.Recursive); err != nil {
 			return server.Running{}, err
 		}
 	}
