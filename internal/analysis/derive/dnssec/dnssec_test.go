@@ -108,6 +108,9 @@ func TestProjection(t *testing.T) {
 	each := map[string]float64{"needed_verifications_per_second": 1800, "verification_cores": 1.5, "fitting_percent": 12}
 	same(t, r.Rounds, rounds{1: each, 2: each})
 	same(t, r.Tables[0].Rows[1][3:], []string{"1.5", "2.12", "2.5", "800"})
+
+	r = derived(t, Projection, `{"outgoing": 2000, "deployment": 0.25}`, traffic(), benchmark("p256", 1200, 3600))
+	same(t, []float64{r.Rounds[1]["verification_cores"], r.Rounds[2]["verification_cores"]}, []float64{1.5, 0.5})
 }
 
 // Fuzzing stored runs found these: a share outside its range, and a curve that never ended.

@@ -65,10 +65,11 @@ func project(s *ProjectionSettings, of []derive.Input) (r derive.Result, err err
 	}
 	q := cmp.Or(float64(s.Outgoing), whole.peak)
 	r = derive.Result{Label: "projected", Rounds: map[int]map[string]float64{}, Plots: whole.plots(q, speeds), Tables: []plot.Table{whole.table(q, speeds)}}
-	// One speed for all rounds, since a benchmark that ran at another moment says nothing of a round's traffic.
-	speed := speeds[chosen].Median()
+	median := speeds[chosen].Median()
 	for _, t := range in.Trials {
 		if own, err := outlookOf(derive.Input{ID: in.ID, Trials: []derive.Trial{t}}); err == nil {
+			// The round's own, so that the interval covers the spread of the speed too.
+			speed := cmp.Or(speeds[chosen].Rounds[t.Round], median)
 			needed := own.needed(q, float64(s.Deployment))
 			fitting := sort.Search(100, func(percent int) bool { return own.needed(q, float64(percent+1)/100) > speed })
 			r.Rounds[t.Round] = map[string]float64{
@@ -77,7 +78,7 @@ func project(s *ProjectionSettings, of []derive.Input) (r derive.Result, err err
 		}
 	}
 	r.Notes = []string{fmt.Sprintf("Projected from %s, which reached %s outgoing queries/s, for a core at this host's median of %s verifications/s. "+
-		"Only the crypto library's CPU time is counted: \"dnslab model\" adds the rest.", titleOf(in), unit.Number(whole.peak), unit.Number(speed))}
+		"Only the crypto library's CPU time is counted: \"dnslab model\" adds the rest.", titleOf(in), unit.Number(whole.peak), unit.Number(median))}
 	return r, nil
 }
 
