@@ -23,6 +23,7 @@ setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
   - {what: CPU, paper: "All that the server has", here: "On the ladder and for the transports, ${share} of the cores that it gets (0 is no cap), so that dnsperf can saturate it"}
   - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
+  - {what: Load, paper: "As fast as BIND answers", here: "The same, so it follows the machine; where a scenario of ours has a rate, that is at most ${equal_rate} a second"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
   - {what: Each figure, paper: "One run of 120 s", here: "Repeated trials of ${duration}, each after ${warmup} of warm-up"}
   - {what: Query timeout, paper: "5 s", here: "${timeout}; ${stalled_timeout} on the 200-client rung, and 1 s under Flamethrower"}
@@ -37,22 +38,29 @@ parameters:
   # On the 200-client rung, a thread's window fills with queries on connections that BIND has not
   # accepted, and opens again only as they time out. A trial must be longer than that to see it.
   stalled_timeout: 300ms
-  repeats: 6
-  # For the scenarios whose verdict is a count.
-  count_repeats: 3
+  repeats: 4
+  # For latency at one rate, where the differences are small, and for the window, whose turns are long.
+  equal_repeats: 6
+  window_repeats: 10
+  # For the scenarios that need only show a count.
+  count_repeats: 1
   threads: 4
   server_cores: 1
-  # With 200 clients, a query costs dnsperf about as much as it costs BIND. So BIND gets this share of its cores.
-  share: 50%
-  # Far below what one core answers over DoT.
+  # With 200 clients, a query costs dnsperf about as much as it costs BIND. So BIND gets this share of its cores,
+  # with which one core of dnsperf can also saturate three BINDs at once.
+  share: 30%
+  # Far below what one core answers over DoT. Unless equal_times is 0, it is no more than so many times that of direct-dot.
   equal_rate: 4k
+  equal_times: 0
   # And far below what CoreDNS forwards over DoT, while it opens its connections.
   forward_rate: 1k
 
 profiles:
-  smoke: {repeats: 1, count_repeats: 1}
+  smoke: {repeats: 1, equal_repeats: 1, window_repeats: 1}
   quick: {}
-  paper: {count_repeats: 6, duration: 120s, warmup: 5s, timeout: 5s, stalled_timeout: 5s, server_cores: 4}
+  paper:
+    {repeats: 6, count_repeats: 6, window_repeats: 6, duration: 120s, warmup: 5s, timeout: 5s, stalled_timeout: 5s, server_cores: 4,
+     share: 50%, equal_rate: 20k, equal_times: 0.4}
 
 # The tuned server and the article's dnsperf options. Each scenario gives only what differs.
 defaults:
@@ -136,18 +144,19 @@ scenarios:
     load: {transport: dot}
 
   # No window: under a rate it would hold queries back, and hide the wait.
-  - id: equal-rate-udp
-    title: UDP at the equal rate
+  - id: equal-rate-${transport}
+    title: ${transport} at the equal rate
     group: equal-rate
-    load: {engine: native, threads: 1, transport: udp, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
-  - id: equal-rate-tcp
-    title: TCP at the equal rate
-    group: equal-rate
-    load: {engine: native, threads: 1, transport: tcp, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
-  - id: equal-rate-dot
-    title: DoT at the equal rate
-    group: equal-rate
-    load: {engine: native, threads: 1, transport: dot, rate: "${equal_rate}", in_flight: 0, warmup: 500ms}
+    matrix: {transport: [udp, tcp, dot]}
+    repeats: ${equal_repeats}
+    load:
+      engine: native
+      threads: 1
+      transport: ${transport}
+      rate: ${equal_rate}
+      fit: {to: direct-dot, times: "${equal_times}"}
+      in_flight: 0
+      warmup: 500ms
 
   # The pod always speaks UDP to CoreDNS. The ids name the leg from CoreDNS to BIND.
   - id: coredns-udp
@@ -178,14 +187,32 @@ scenarios:
       coredns: {upstream: dot, cache: "off"}
     load: {engine: native, threads: 1, target: coredns, transport: udp, rate: "${forward_rate}", in_flight: 0, warmup: 500ms}
 
-  # Each server saturated on one core, which dnsperf cannot do from one core of its own.
+  # Each server saturated on one core, which dnsperf cannot do from one core of its own. With a tenth of the
+  # article's clients and window, no buffer drops a query.
   - id: core-${server}
-    title: ${server}, one core
+    title: ${server}, udp, one core
     group: core
     matrix: {server: [bind, coredns]}
     server_cores: 1
-    load: {engine: native, threads: 1, target: "${server}", transport: udp, connections: 10, in_flight: 100, warmup: 300ms}
+    load: {engine: native, threads: 1, target: "${server}", transport: udp, connections: 20, in_flight: 100, warmup: 300ms}
     expect: {cached: true}
+  - id: core-bind-${transport}
+    title: bind, ${transport}, one core
+    group: core
+    matrix: {transport: [tcp, dot]}
+    server_cores: 1
+    load: {engine: native, threads: 1, transport: "${transport}", connections: 20, in_flight: 100, warmup: 300ms}
+
+  # The ladder's step from 100 in flight to 1,000 once more, with an engine that can take turns.
+  - id: window-${in_flight}
+    title: ${in_flight} in flight, one core
+    group: window
+    matrix: {in_flight: [100, 1000]}
+    repeats: ${window_repeats}
+    server_cores: 1
+    servers:
+      bind: {query_log: file}
+    load: {engine: native, threads: 1, connections: 20, in_flight: "${in_flight}", warmup: 300ms}
 
   # The same server under Flamethrower, where the lab has it. It keeps no percentiles, has no closed
   # loop over UDP and opens a connection for each batch, so these are not comparable with direct-*.
@@ -193,7 +220,7 @@ scenarios:
   - id: flame-udp
     title: Flamethrower over UDP
     group: flame
-    load: {engine: flame, transport: udp, rate: "${equal_rate}", connections: 10, in_flight: 0, threads: 1, timeout: 1s, warmup: 0s}
+    load: {engine: flame, transport: udp, rate: "${equal_rate}", fit: {to: direct-dot, times: "${equal_times}"}, connections: 10, in_flight: 0, threads: 1, timeout: 1s, warmup: 0s}
   - id: flame-tcp
     title: Flamethrower over TCP
     group: flame
@@ -242,7 +269,8 @@ figures:
     scenarios: [coredns-udp, coredns-dot]
   - {id: cached, title: "Through CoreDNS's cache", scenarios: [coredns-udp, coredns-dot], metrics: [qps]}
   - {id: forwarding, title: "What forwarding ${forward_rate} queries a second costs CoreDNS and BIND", scenarios: [coredns-*-nocache], metrics: [server_cpu_percent, upstream_cpu_percent]}
-  - {id: core, title: "BIND, and CoreDNS from its cache, each on one core", scenarios: [core-*], metrics: [qps]}
+  - {id: core, title: "BIND, and CoreDNS from its cache, each on one core", scenarios: [core-*], metrics: [qps, p50_ms]}
+  - {id: window, title: "What a larger window gives", scenarios: [window-*], metrics: [qps, mean_ms]}
   - id: flame
     kind: bars
     title: Under Flamethrower
@@ -260,7 +288,9 @@ claims:
     of: [ladder-200-clients, ladder-4-clients]
     given:
       - {text: "some of dnsperf's threads go on sending, as in the article", metric: loss_percent, max: 20%}
-    note: A thread of dnsperf stalls if it sends on a connection that BIND has not accepted. The article's 600 lost queries fit one stalled thread of four.
+    note: >-
+      A thread of dnsperf stalls if it sends on a connection that BIND has not accepted. The article's 600 lost queries fit one stalled thread of four.
+      Its BIND was 26% to 58% busy on these rungs, so where ours is at its cap, equal throughput has another cause.
   - id: tcp-clients-gain
     text: tcp-clients 1000 and tcp-listen-queue 4096 raise throughput
     published: 150-160k against 114k QPS
@@ -275,12 +305,12 @@ claims:
   - id: window-no-gain
     text: 1,000 queries in flight in place of 100 add little throughput, and much latency
     published: 161k against 150-160k QPS; mean latency 6.2 ms
-    of: [ladder-window, ladder-tcp-clients]
-    given: [{text: BIND is saturated, limited_by: server-cpu, of: [ladder-window]}]
+    of: [window-1000, window-100]
+    given: [{text: BIND is saturated, limited_by: server-cpu}]
     all:
       - {text: Throughput, metric: qps, relation: same}
       - {text: Mean latency, metric: mean_ms, relation: higher}
-    note: Where 100 queries already saturate BIND, a larger window can gain only by making each answer cheaper.
+    note: The load is the native engine's, over 20 connections, with which it saturates BIND. Where 100 queries already saturate BIND, a larger window can gain only by making each answer cheaper.
   - id: logging-gain
     text: Silencing the query log raises throughput
     published: 242k against 161k QPS
@@ -342,19 +372,24 @@ claims:
     all:
       - {text: Against the 40% of its text, published_ratio: 1.40}
       - {text: Against the 62% of its figures, published_ratio: 1.62}
-    note: These are the trials of the claim above, the other way round.
+    note: >-
+      These are the trials of the claim above, the other way round: losing 37% of capacity calls for about 60% more. The rule accepts
+      1.18× to 1.96× for 40%, so it cannot tell 40% from 62%. The interval can.
   - id: latency-order
     text: Latency rises from UDP to TCP to DoT
     published: p50 0.97, 3.0 and 3.7 ms; p99 2.8-7.2, 12.5-14.2 and 18-20 ms
     metric: p50_ms
     relation: higher
-    given: [{text: BIND is saturated, limited_by: server-cpu}]
+    given:
+      - {text: BIND is saturated, limited_by: server-cpu}
+      - {text: no lost query shortens the queue, metric: loss_percent, max: 0.1%}
     all:
-      - {text: TCP against UDP, of: [direct-tcp, direct-udp], published_ratio: 3.1}
-      - {text: DoT against TCP, of: [direct-dot, direct-tcp], published_ratio: 1.23}
+      - {text: TCP against UDP, of: [core-bind-tcp, core-bind]}
+      - {text: DoT against TCP, of: [core-bind-dot, core-bind-tcp], published_ratio: 1.23}
     note: >-
-      With the window full, latency is the queries in flight over the throughput. Over UDP a full socket buffer drops most of them,
-      which shortens the queue. The article's 14,163 lost queries, at 5 s each, would have held about 590 of its 1,000 places.
+      With the window full, latency is the queries in flight over the throughput. Here 20 clients of the native engine keep 100 in flight. With the
+      article's 1,000, UDP's socket buffer drops most, which shortens its queue: its 14,163 lost queries, at 5 s each, would have held about 590 places.
+      So its 3.1× for TCP is not judged: without loss its throughputs give 1.2×.
   - id: coredns-tax
     text: Through CoreDNS is slower than direct
     published: 118k against 304k QPS
@@ -375,7 +410,7 @@ claims:
     note: CoreDNS has the cache that OpenShift always gives it, so the article's own experiment may not have used that leg either.
   - id: upstream-tls-free-uncached
     ours: true
-    text: DoT from CoreDNS to BIND costs neither server any CPU with the cache off
+    text: With the cache off, DoT from CoreDNS to BIND changes each server's CPU by under 15%
     published: not tested there
     relation: same
     of: [coredns-dot-nocache, coredns-udp-nocache]

@@ -32,6 +32,8 @@ parameters:
   repeats: 1
 
   class_rate: 4k
+  # Unless this is 0, the classes and the caches get no more than so many times what one replica answers.
+  class_times: 0
   lookup_rate: 200
   # The names that the applications behind the node-local cache use. Its trials outlast a cached denial's 5 s.
   local_names: 20
@@ -66,6 +68,8 @@ profiles:
     claim_repeats: 10
     size_repeats: 5
     repeats: 6
+    class_rate: 20k
+    class_times: 0.1
     local_names: 200
     local_for: 60s
     forward_rate: 1k
@@ -93,30 +97,30 @@ scenarios:
   - id: class-service
     title: Service
     group: classes
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: service}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100, list: service}
   - id: class-headless
     title: Headless Service
     group: classes
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: headless}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100, list: headless}
   - id: class-pod
     title: Pod address
     group: classes
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: pod}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100, list: pod}
   - id: class-missing
     title: Missing name
     group: classes
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100, list: missing}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100, list: missing}
     expect: {rcodes: [NXDOMAIN]}
   - id: class-outside-cached
     title: Outside name, cached
     group: classes
     restart: true
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100}
   - id: class-outside-forwarded
     title: Outside name, forwarded
     group: classes
     servers: {coredns: {cache: "off"}}
-    load: {rate: "${class_rate}", arrivals: poisson, connections: 100}
+    load: {rate: "${class_rate}", fit: {to: scale-one, times: "${class_times}"}, arrivals: poisson, connections: 100}
     expect: {cached: false}
 
   # The search path. Each look-up is of a new outside name with three dots, so no cache has it.
@@ -241,7 +245,7 @@ scenarios:
     matrix: {size: "${cache_sizes}"}
     restart: true
     servers: {coredns: {cache_entries: "${size}"}, bind: {names: "${cache_names}"}}
-    load: {replay: {synthetic: {rate: "${class_rate}", clients: 200}}}
+    load: {replay: {synthetic: {rate: "${class_rate}", clients: 200}}, fit: {to: scale-one, times: "${class_times}"}}
 
   # Forwarding. CoreDNS starts anew with no connection, so that each one it needs is counted.
   - id: forward-udp
@@ -292,7 +296,7 @@ analyses:
 figures:
   - id: classes
     title: What each class of name costs
-    caption: At ${class_rate} queries a second. kubeadm's cache leaves the cluster's own names out, so CoreDNS works out each of their answers.
+    caption: At one rate, of at most ${class_rate} queries a second. kubeadm's cache leaves the cluster's own names out, so CoreDNS works out each of their answers.
     scenarios: [class-*]
     metrics: [cpu_us_per_answer, p50_ms]
   - id: search-path

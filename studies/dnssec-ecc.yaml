@@ -47,7 +47,8 @@ parameters:
   settle: ${ttl_max}
   period: 4s
   model_duration: 10s
-  variant_repeats: 3
+  traffic_repeats: 4
+  variant_repeats: 4
   middle_repeats: 1 # for the period that no claim rests on
   deployments: [100]
   deployment_duration: 7s
@@ -61,11 +62,11 @@ parameters:
   flood_duration: 4s
   # The start of its last part, counted back from its end.
   flood_late: -2s
-  flood_end: 19s
+  flood_end: 15s
   # For floods whose recovery no claim is about.
   short_flood_end: 7s
-  # A resolver that takes longer than this "does not recover". If less is watched, the claim stays open.
-  not_recovered: 12s
+  # A resolver that takes longer than this, twice the flood's length, "does not recover". If less is watched, the claim stays open.
+  not_recovered: 8s
   long_flood: 10s
   long_flood_end: 18s
 
@@ -78,6 +79,7 @@ profiles:
     zones: 100
     settle: 1s
     model_duration: 6s
+    traffic_repeats: 1
     variant_repeats: 0
     middle_repeats: 0
     deployment_duration: 2s
@@ -101,6 +103,7 @@ profiles:
     ttl_max: 60s
     period: 150s
     model_duration: 360s
+    traffic_repeats: 6
     variant_repeats: 6
     middle_repeats: 6
     deployments: [25, 50, 100]
@@ -159,6 +162,7 @@ scenarios:
     title: ${resolver}
     group: traffic
     matrix: {resolver: "${resolvers}"}
+    repeats: ${traffic_repeats}
     cold_start: true
     servers:
       internet:
@@ -256,6 +260,7 @@ scenarios:
     title: ${resolver}, capacity with P-384
     group: flood
     matrix: {resolver: "${resolvers}"}
+    repeats: ${traffic_repeats}
     restart: true
     servers: {internet: {algorithm: p384}}
     load: {target: "${resolver}", list: online, random_label: true, in_flight: 50, warmup: 500ms, duration: "${miss_duration}"}
@@ -589,7 +594,9 @@ claims:
       - {text: Signatures per signed response, metric: signatures_per_response}
       - {text: Verified share, metric: verified_share}
       - {text: Signed share, metric: signed_share, relation: higher}
-    note: The last period is set against the first.
+    note: >-
+      We set the signed share, ${signed} in the first period and 60% in the last, and build both Internets alike. This shows that the fit
+      recovers that change, not that real traffic is stable over months.
   - id: small-resolver-fit
     text: The fit is worse for a lightly loaded resolver
     published: Fig. 8
@@ -624,6 +631,7 @@ claims:
     relation: below
     of: [full-p384-unbound]
     limit: 1
+    note: The figure follows this host's speed with P-384. TTLs are at most ${ttl_max}, so keys are verified again far more often than on the Internet.
   - id: full-deployment-bind
     text: P-384 saturates BIND's core once a few popular domains sign; P-256 and Ed448 do not at 100%
     published: Fig. 11
@@ -635,27 +643,30 @@ claims:
       - {text: The share of domains that can sign with P-384, of: [full-p384-bind-resolver], metric: fitting_percent, limit: 10%}
       - {text: P-256 at 100%, of: [full-p256-bind-resolver]}
       - {text: Ed448 at 100%, of: [full-ed448-bind-resolver]}
-    note: At 1,738 outgoing QPS. We take the paper's small proportion of domains to be 10%.
+    note: >-
+      At 1,738 outgoing QPS. We take the paper's small proportion of domains to be 10%. The share follows from this host's speed, and
+      from the made-up popularity of ${zones} zones, not the paper's measured one.
   - id: nsec3-self-limiting
     text: Random names under a pre-signed NSEC3 zone stop costing once cached
     published: both resolvers
     metric: verifications_per_second
     relation: not-higher
-    margin: 80
+    margin: 100%
     all:
       - {text: Unbound, of: [nsec3-unbound/late, nsec3-unbound/before]}
       - {text: BIND, of: [nsec3-bind-resolver/late, nsec3-bind-resolver/before]}
-    note: The end of the flood is set against the time before it. The margin is 80 verifications a second.
+    note: The end of the flood is set against the time before it. The margin is a doubling.
   - id: white-lies-starve
     text: Under an online-signed zone they keep costing, and slow other clients' misses
     published: both resolvers
     relation: higher
     given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}]
     all:
-      - {text: Unbound's verifications, metric: verifications_per_second, margin: 80, of: [online-unbound/late, online-unbound/before]}
-      - {text: BIND's verifications, metric: verifications_per_second, margin: 80, of: [online-bind-resolver/late, online-bind-resolver/before]}
+      - {text: Unbound's verifications, metric: verifications_per_second, margin: 100%, of: [online-unbound/late, online-unbound/before]}
+      - {text: BIND's verifications, metric: verifications_per_second, margin: 100%, of: [online-bind-resolver/late, online-bind-resolver/before]}
       - {text: Unbound's misses, metric: wait_seconds, of: [online-unbound/fresh/during, online-unbound/fresh/before]}
       - {text: BIND's misses, metric: wait_seconds, of: [online-bind-resolver/fresh/during, online-bind-resolver/fresh/before]}
+    note: The end of the flood is set against the time before it, and must more than double the verifications.
   - id: unbound-recovers
     text: Unbound keeps serving its cache and recovers within seconds
     published: in words
@@ -664,7 +675,9 @@ claims:
     all:
       - {text: Cached names that fail, metric: failed_percent, limit: 1%, of: [online-unbound/during]}
       - {text: Misses back to normal, metric: recovery_seconds, limit: 5s, of: [online-unbound/fresh/after]}
-    note: During and after a flood of ${flood_duration}. Unbound has one thread, and its socket buffer drops queries while that verifies.
+    note: >-
+      During and after a flood of ${flood_duration}. Unbound has one thread, and its socket buffer drops queries while that verifies. The share lost follows from
+      our flood: P-384, at ${flood_times} times the capacity measured beforehand. The paper used P-256 and gives no rate, so this says nothing of a milder one.
   - id: bind-collapses
     text: BIND slows even for cached names, and does not recover
     published: in words

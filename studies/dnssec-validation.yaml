@@ -36,15 +36,16 @@ parameters:
   # To fit more of a small capture into a trial: play it faster, or shorten its silences to this.
   speed: 1
   max_gap: 0s
-  repeats: 4
-  duration: 9s
-  first_until: 3s
+  repeats: 6
+  cold_repeats: 3
+  duration: 5s
+  first_until: 2s
   # Counted back from the end.
-  last_from: -3s
+  last_from: -2s
   # The heavy load. The light one keeps one of its clients in this many.
   rate: 6k
   one_in: 15
-  counts: "1,200 and 18,000 queries, one in 450 of the article's, unless the load is slowed"
+  counts: "800 and 12,000 queries, one in 675 of the article's, unless the load is slowed"
   # The most that the heavy load asks for, as a share of what the resolver answers from a warm cache.
   # The rest is for cache misses, each of which costs as much as dozens of hits.
   share: 20%
@@ -56,7 +57,7 @@ parameters:
   zones: 3000
   signed: 10%
   algorithm: p256
-  # From a minute to a day, shortened as the run is: 40 times.
+  # From a minute to a day, made 40 times shorter.
   ttl_min: 2s
   ttl_max: 36m
   delay: 20ms
@@ -66,14 +67,15 @@ parameters:
   # Each sends from one core, and takes its share of the clients.
   pods: 1
   scaling: >-
-    This profile is scaled down: the rates and the length, the made-up TTLs by about as much as the
-    runs are shorter, and popularity is steeper so that the cache warms in that time.
+    This profile is scaled down: the rates and the length, the made-up TTLs to a fortieth,
+    and popularity is steeper so that the cache warms in that time.
 
 profiles:
-  smoke: {repeats: 1, duration: 3s, first_until: 1s, last_from: -1s, zones: 200, share: 10%, cold_times: 0.1, counts: too few to judge by}
+  smoke: {repeats: 1, cold_repeats: 1, duration: 3s, first_until: 1s, last_from: -1s, zones: 200, share: 10%, cold_times: 0.1, counts: too few to judge by}
   quick: {}
   paper:
     repeats: 10
+    cold_repeats: 10
     duration: 10m
     first_until: 1m
     last_from: -1m
@@ -144,6 +146,7 @@ scenarios:
   - id: cold-on
     title: Overload, validating
     group: cold
+    repeats: ${cold_repeats}
     servers: {target: {validate: true}}
     load: {duration: "${first_until}", replay: {synthetic: {rate: 1M}}, fit: {to: warm, times: "${cold_times}"}}
     phases: []
@@ -151,6 +154,7 @@ scenarios:
   - id: cold-off
     title: Overload, not validating
     group: cold
+    repeats: ${cold_repeats}
     servers: {target: {validate: false}}
     load: {duration: "${first_until}", replay: {synthetic: {rate: 1M}}, fit: {to: warm, times: "${cold_times}"}}
     phases: []
@@ -176,7 +180,7 @@ figures:
     kind: table
     title: The first and the last period
     scenarios: ["*/first", "*/last"]
-    metrics: [queries_sent, cache_hit_percent, within_1ms_percent, mean_ms, loss_percent, server_cpu_cores, server_rss_mb]
+    metrics: [queries_sent, cache_hit_percent, within_1ms_percent, mean_ms, loss_percent, server_cpu_cores, server_rss_mb, upstream_qps, upstream_megabits_per_second]
   - id: latency-${load}-${period}
     matrix: {load: [light, heavy], period: [first, last]}
     kind: percentiles
@@ -222,7 +226,9 @@ claims:
     all:
       - {text: At first, of: [light-on/first, light-off/first]}
       - {text: Once warm, of: [light-on/last, light-off/last]}
-    note: This is the article's figure. A miss takes over 1 ms on either side, so it shows whether hits are slowed or lost, and not how long misses take.
+    note: >-
+      Only the difference is judged. The level follows from the cache hits, of which a short run has fewer than the article's.
+      A miss takes over 1 ms on either side, so it shows whether hits are slowed or lost, and not how long misses take.
   - id: cold-start-heavy
     text: At heavy load both miss the 2 s timeout at first, validation somewhat more
     published: over 2% in the first minute
@@ -234,7 +240,9 @@ claims:
       # 15% of the published share.
       - {text: More with validation, relation: higher, margin: 0.3}
       - {text: But at most twice as many, relation: not-higher, margin: 100%}
-    note: That both miss the timeout is a matter of the load chosen, so only the difference is judged. The article blames the empty cache, not validation.
+    note: >-
+      That both miss the timeout is a matter of the load chosen, so only the difference is judged, and the bound of twice as many is ours.
+      A query that a full socket buffer drops counts as one that misses it. The article blames the empty cache, not validation.
   - id: latency-heavy
     text: Once warm, the difference in latency at heavy load is small
     published: if any, about 1 ms for 1-2% of queries
@@ -247,7 +255,7 @@ claims:
     all:
       - {text: Cache hits, metric: hit_p50_ms, margin: 1ms}
       - {text: Cache misses, metric: miss_p50_ms}
-    note: The medians are judged. With ${signed} of the zones signed, a delay to the validated misses alone would show only in the figures of percentiles.
+    note: The medians are judged, which cannot show the article's 1 ms for 1-2% of queries. A delay to the validated misses alone shows only in the figures of percentiles.
   - id: sockets-same
     text: TCP, TIME_WAIT and UDP sockets barely differ
     published: +14 TIME_WAIT at light load; +5 TCP, +200 TIME_WAIT at heavy
@@ -263,20 +271,22 @@ claims:
       - {text: "TCP, heavy", metric: tcp_sockets, of: [heavy-on/last, heavy-off/last]}
       - {text: "TIME_WAIT, heavy", metric: time_wait_sockets, of: [heavy-on/last, heavy-off/last]}
       - {text: "UDP, heavy", metric: udp_sockets, of: [heavy-on/last, heavy-off/last]}
-    note: Keys of elliptic curves fit in UDP, so with those validation has no cause to use TCP.
+    note: Keys of elliptic curves fit in UDP, so with those validation has no cause to use TCP. At the quick profile's rates every count is below the margin itself.
   - id: traffic-same
     text: Packets and bytes barely differ once warm
     published: +50 packets/s at heavy load
     synthetic: true
     relation: same
     of: [heavy-on/last, heavy-off/last]
+    # About what twice the traffic to the authorities would add.
+    margin: 5%
     given: [{text: the cache is warm, metric: cache_hit_percent, min: 90%}]
     all:
-      - {text: Queries upstream, metric: upstream_qps}
-      - {text: Bytes from upstream, metric: upstream_megabits_per_second}
+      - {text: Packets, metric: packets_per_second}
+      - {text: Bytes, metric: megabits_per_second}
     note: >-
-      Only the link to the authorities is judged, at heavy load, since the clients' packets are the same by construction. The article
-      counted all packets, of a cache that had seen more zones.
+      All of the resolver's traffic is judged at heavy load, as in the article. Most is the clients', which is the same by construction, so the
+      margin is 5%. The link to the authorities alone differs more while keys are still being fetched: the table of periods has it.
   - id: cpu-converges
     text: CPU differs at first, then converges
     published: "left in minute ten: +2% (light), +22% (heavy) of one core"
@@ -286,9 +296,17 @@ claims:
     all:
       - {text: "More at first, heavy", relation: higher, of: [heavy-on/first, heavy-off/first]}
       - {text: "Fewer verifications once warm, heavy", relation: lower, metric: verifications_per_answer, of: [heavy-on/last, heavy-on/first]}
-      - {text: "Within the article's 0.02 cores once warm, light", relation: same, margin: 0.02, of: [light-on/last, light-off/last]}
-      - {text: "The same once warm, heavy", relation: same, of: [heavy-on/last, heavy-off/last]}
-    note: The light load is smaller than the article's, and so meets its gap more easily. How soon it converges depends on how fast the traffic runs out of new names.
+      - text: Within the article's 0.02 cores once warm, light
+        relation: same
+        margin: 0.02
+        of: [light-on/last, light-off/last]
+        given: [{text: "the cache has had the queries of the article's first minute, by which its CPU had not yet converged", metric: queries_sent, min: 540000, of: [light-on]}]
+      - text: Within the article's 0.22 cores once warm, heavy
+        relation: same
+        margin: 0.22
+        of: [heavy-on/last, heavy-off/last]
+        given: [{text: "the cache has had the queries of the article's first minute, by which its CPU had not yet converged", metric: queries_sent, min: 8100000, of: [heavy-on]}]
+    note: The article's CPU took a minute or two to converge, so a run of fewer queries cannot say whether it does. A load that is smaller than the article's meets its gaps more easily.
   - id: memory-grows
     text: Validation takes more memory
     published: +10% at light load, +9% at heavy
@@ -297,8 +315,8 @@ claims:
     relation: higher
     given: [{text: both sides cache the same names, metric: loss_percent, max: 1%}]
     all:
-      - {text: Light, of: [light-on, light-off], published_ratio: 1.10}
-      - {text: Heavy, of: [heavy-on, heavy-off], published_ratio: 1.09}
+      - {text: Light, of: [light-on, light-off]}
+      - {text: Heavy, of: [heavy-on, heavy-off]}
     note: >-
       The cache is judged, by the resolver's own account. The article measured the whole process, which here would show the program
-      and the cold start's backlog more than so small a cache.
+      and the cold start's backlog more than so small a cache. So only the direction is judged: this ratio cannot be set against the article's.

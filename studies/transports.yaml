@@ -23,7 +23,8 @@ setup:
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
   - {what: Pipelining, paper: "Flamethrower's batches, of a size that is not stated", here: "Batches of ${batch}"}
   - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, ${share} of it, where 0 is no cap"}
-  - {what: Short lifetimes, paper: "1 s, which is 1,000 handshakes a second", here: "${short_life}, so that handshakes alone do not fill the core"}
+  - {what: Short lifetimes, paper: "1 s, which is 1,000 handshakes a second", here: "${short_life}; under quick that is longer, since one core of the generator must make the handshakes and still fill the server"}
+  - {what: Load, paper: "Enough to fill the core", here: "As fast as the server answers, so it follows the machine; a scenario with more connections than the machine can hold is skipped, and says so"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
   - {what: Memory, paper: "Resident set; the kernel's is the rest of the machine's", here: "Resident set; the kernel's is what it charges to the server's cgroup"}
   - {what: "dnsdist's idle buffers", paper: "Kept", here: "Kept for the claims, and released, as it ships, in Figure 3"}
@@ -37,7 +38,8 @@ parameters:
   watts_per_core: 10
   duration: 1s
   warmup: 300ms
-  long_warmup: 1500ms # for the first TLS handshakes of many connections
+  tcp_warmup: 800ms # for the first handshakes of many connections
+  long_warmup: 1500ms # and for those of TLS
   cost_duration: 2s
   batch: 10
   share: 30% # of a core, where a handshake or QUIC costs the generator more than the server
@@ -61,16 +63,19 @@ parameters:
   udp_rates: [5k, 20k]
   stream_rates: [3k, 10k]
   doh_rates: [1k, 3k]
+  cost_times: 0 # unless 0, those rates are lowered until the highest is so many times what the server answers in batches
   handshake_rate: 200
   # Repeats go where they decide a claim: most to neighbouring transports, fewest to what has no claim.
   few_repeats: 4
   many_repeats: 4
+  secure_repeats: 3 # for DoT and DoH that are kept open, whose warm-up is long
   steady_repeats: 3
+  fewest_repeats: 1
   unjudged_repeats: 1
   extra_repeats: 1 # for what smoke leaves out
   more_repeats: 0
   # Real clients. Their times count from when the browsers have started, which takes 5 to 10 s more.
-  client_duration: 27s
+  client_duration: 12s
   client_short: 10s
   client_quiet: 7s # longer than dnscrypt-proxy's idle timer of 5 s
   site_delay: 30s # so that the browsers' fetches pile up, as they do on slow sites
@@ -82,17 +87,17 @@ parameters:
 
 profiles:
   smoke:
-    {warmup: 0s, long_warmup: 0s, fewest: 10, few: 20, many: 50, idle_few: [20], idle_many: [100], idle_few_for: 1s, idle_many_for: 1s,
-     search: {from: 2k, to: 4k, step: 500ms}, few_repeats: 1, many_repeats: 0, steady_repeats: 1, extra_repeats: 0,
+    {warmup: 0s, tcp_warmup: 0s, long_warmup: 0s, fewest: 10, few: 20, many: 50, idle_few: [20], idle_many: [100], idle_few_for: 1s, idle_many_for: 1s,
+     search: {from: 2k, to: 4k, step: 500ms}, few_repeats: 1, many_repeats: 0, secure_repeats: 0, fewest_repeats: 0, steady_repeats: 1, extra_repeats: 0,
      client_duration: 5s, client_quiet: 1s, client_limited: []}
   quick: {}
   four-servers: {servers: [knot-resolver, dnsdist, bind-resolver, unbound]}
   paper:
-    {duration: 60s, cost_duration: 60s, warmup: 5s, long_warmup: 5s, more: [5000, 10000], most: 20000, widest: most,
+    {duration: 60s, cost_duration: 60s, warmup: 5s, tcp_warmup: 5s, long_warmup: 5s, more: [5000, 10000], most: 16000, widest: most,
      short_life: 1s, short_life_rate: 800, more_warmup: 40s, room: 110000,
      idle_few: [1000, 10000, 25000], idle_few_for: 60s, idle_many: [50000, 100000], idle_many_for: 240s,
-     search: {from: 10k, to: 1M, step: 3s, precision: 3%}, udp_rates: [5k, 20k, 60k], stream_rates: [3k, 10k, 30k], doh_rates: [1k, 3k, 9k],
-     few_repeats: 6, many_repeats: 6, unjudged_repeats: 6, extra_repeats: 6, more_repeats: 6,
+     search: {from: 10k, to: 1M, step: 3s, precision: 3%}, udp_rates: [5k, 20k, 60k], stream_rates: [3k, 10k, 30k], doh_rates: [1k, 3k, 9k], cost_times: 0.3,
+     few_repeats: 6, many_repeats: 6, secure_repeats: 6, fewest_repeats: 6, steady_repeats: 6, unjudged_repeats: 6, extra_repeats: 6, more_repeats: 6,
      client_duration: 30m, client_short: 30m, client_unlimited: [1s, 60s], client_idle: [50ms, 1s, 60s], client_limited: [50ms, 1s, 60s], client_requests: 10000}
 
 watts_per_core: ${watts_per_core}
@@ -113,14 +118,14 @@ scenarios:
     matrix: {server: "${servers}"}
     group: few-${server}
     repeats: ${unjudged_repeats}
-    load: {target: "${server}", connections: 10}
+    load: {target: "${server}", connections: 10, timeout: 500ms}
     search: ${search}
   # The same question as a closed loop, so that the two servers can be measured side by side.
   - id: baseline-${server}
     title: ${server}, UDP
     matrix: {server: "${servers}"}
     group: baseline
-    repeats: ${few_repeats}
+    repeats: ${steady_repeats}
     load: {target: "${server}", connections: 10, in_flight: 100}
 
   # 2. Memory. A process seldom gives memory back, so each trial has a new one. The small window
@@ -178,30 +183,24 @@ scenarios:
     matrix: {server: "${servers}", transport: [udp, tcp, dot, doh]}
     repeats: ${few_repeats}
     load: {target: "${server}", transport: "${transport}", connections: "${few}", in_flight: 100, batch: "${batch}"}
-  # These and the lifetimes below take turns, for which they need one warm-up.
   - id: fewest-${server}-${transport}
     title: ${server}, ${transport}, ${fewest} connections
     group: many-${server}-${transport}
-    matrix: {server: "${servers}", transport: [tcp]}
-    repeats: ${many_repeats}
+    matrix: {server: "${servers}", transport: [tcp, dot, doh]}
+    repeats: ${fewest_repeats}
     load: {target: "${server}", transport: "${transport}", connections: "${fewest}", in_flight: "${window}", batch: "${batch}"}
-  - id: fewest-${server}-${transport}
-    title: ${server}, ${transport}, ${fewest} connections
-    group: many-${server}-${transport}
-    matrix: {server: "${servers}", transport: [dot, doh]}
-    repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${fewest}", in_flight: "${window}", batch: "${batch}", warmup: "${long_warmup}"}
+  # These and the lifetimes below take turns, for which they need one warm-up.
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", warmup: "${tcp_warmup}"}
   - id: many-${server}-${transport}
     title: ${server}, ${transport}, kept open
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [dot, doh]}
-    repeats: ${many_repeats}
+    repeats: ${secure_repeats}
     load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", warmup: "${long_warmup}"}
   - id: more-${server}-${transport}-${open}
     title: ${server}, ${transport}, ${open} connections
@@ -228,7 +227,7 @@ scenarios:
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: 30s}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: 30s, warmup: "${tcp_warmup}"}
   - id: churn-30s-${server}-${transport}
     title: ${server}, ${transport}, 30 s
     group: many-${server}-${transport}
@@ -240,7 +239,7 @@ scenarios:
     group: many-${server}-${transport}
     matrix: {server: "${servers}", transport: [tcp]}
     repeats: ${many_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: "${short_life}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${many}", in_flight: "${window}", batch: "${batch}", lifetime: "${short_life}", warmup: "${tcp_warmup}"}
   - id: churn-1s-${server}-${transport}
     title: ${server}, ${transport}, ${short_life}
     group: many-${server}-${transport}
@@ -422,21 +421,24 @@ scenarios:
     group: cost-${server}
     matrix: {server: "${servers}", transport: [udp]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}",
+           fit: {to: "few-${server}-${transport}", times: "${cost_times}"}}
     sweep: {rates: "${udp_rates}"}
   - id: cost-${server}-${transport}
     title: ${server}, ${transport}
     group: cost-${server}
     matrix: {server: "${servers}", transport: [tcp, dot]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}",
+           fit: {to: "few-${server}-${transport}", times: "${cost_times}"}}
     sweep: {rates: "${stream_rates}"}
   - id: cost-${server}-${transport}
     title: ${server}, ${transport}
     group: cost-${server}
     matrix: {server: "${servers}", transport: [doh]}
     repeats: ${extra_repeats}
-    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}"}
+    load: {target: "${server}", transport: "${transport}", connections: "${few}", arrivals: poisson, duration: "${cost_duration}",
+           fit: {to: "few-${server}-${transport}", times: "${cost_times}"}}
     sweep: {rates: "${doh_rates}"}
   - id: cost-${server}-${transport}-handshake
     title: ${server}, ${transport}, handshakes
@@ -591,8 +593,8 @@ claims:
     all:
       - {text: "Knot Resolver, DoT against TCP", of: [memory-knot-resolver-dot, memory-knot-resolver-tcp]}
       - {text: "Knot Resolver, DoH against TCP", of: [memory-knot-resolver-doh, memory-knot-resolver-tcp]}
-      - {text: "dnsdist, DoT against TCP", of: [memory-dnsdist-dot, memory-dnsdist-tcp]}
-      - {text: "dnsdist, DoH against TCP", of: [memory-dnsdist-doh, memory-dnsdist-tcp]}
+      - {text: "dnsdist, DoT against TCP", of: [memory-dnsdist-dot-buffers, memory-dnsdist-tcp]}
+      - {text: "dnsdist, DoH against TCP", of: [memory-dnsdist-doh-buffers, memory-dnsdist-tcp]}
     note: Where the host does not charge a socket itself to the server, its 2.5 kB are added to each figure.
   - id: tls-memory
     text: DoT takes more memory per connection than TCP on both servers
@@ -613,7 +615,9 @@ claims:
     metric: answers_per_cpu_second
     relation: lower
     given: [{text: the server is saturated, limited_by: server-cpu}]
-    note: Queries leave in batches of ${batch}. Over a connection a batch is one write, which makes each query cheaper.
+    note: >-
+      Queries leave in batches of ${batch}: one write over a connection, and one buffer over UDP. Single queries would give other sizes,
+      and so would a real network, since most of the server's CPU is kernel time.
     all:
       - {text: "Knot Resolver, TCP", of: [few-knot-resolver-tcp, few-knot-resolver-udp]}
       - {text: "Knot Resolver, DoT", of: [few-knot-resolver-dot, few-knot-resolver-udp], published_ratio: 0.5, published_bound: at-least}
@@ -628,7 +632,9 @@ claims:
     relation: same
     of: [few-knot-resolver-dot, few-knot-resolver-tcp]
     given: [{text: the server is saturated, limited_by: server-cpu}]
-    note: In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS.
+    note: >-
+      In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS. Most of the server's CPU is
+      kernel time, that of the lab's own network included, which pulls the ratio towards 1.
   - id: dot-below-tcp-dnsdist
     text: On dnsdist DoT is slower than TCP
     published: Fig. 4
@@ -636,7 +642,9 @@ claims:
     relation: lower
     of: [few-dnsdist-dot, few-dnsdist-tcp]
     given: [{text: the server is saturated, limited_by: server-cpu}]
-    note: In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS.
+    note: >-
+      In batches of ${batch}, each of which is one TLS record. Single queries would pay more for TLS. Most of the server's CPU is
+      kernel time, that of the lab's own network included, which pulls the ratio towards 1.
   - id: doh-halves
     text: DoH is slower than DoT on both servers
     published: by a factor of two
@@ -650,10 +658,14 @@ claims:
   - id: more-connections-cost
     text: Throughput falls as connections grow, except on dnsdist over TCP
     published: by up to 40% (dnsdist, DoH)
-    note: The most connections of the profile are set against ${fewest}, with the same window and the same batches.
+    note: >-
+      The most connections of the profile are set against ${fewest}, with the same window and the same batches. A young connection
+      has more of its packets acknowledged, so in a short trial many connections look dearer than they are.
     metric: answers_per_cpu_second
     relation: lower
-    given: [{text: the server is saturated, limited_by: server-cpu}]
+    given:
+      - {text: "each connection carries enough queries to be past TCP's start, which takes the paper profile", metric: queries_sent, min: 200000, of: ["${widest}-*"]}
+      - {text: the server is saturated, limited_by: server-cpu}
     all:
       - {text: "Knot Resolver, TCP", of: ["${widest}-knot-resolver-tcp", fewest-knot-resolver-tcp]}
       - {text: "Knot Resolver, DoT", of: ["${widest}-knot-resolver-dot", fewest-knot-resolver-dot]}
@@ -664,9 +676,14 @@ claims:
   - id: churn-30s
     text: Of 1,000 connections, 30 s lifetimes cost TCP and DoT, not DoH
     published: about 20%
+    note: >-
+      Lifetimes are staggered, which makes 33 handshakes a second. At the cost of one in Figure 5, those are a few percent of a core at most.
+      The paper does not say whether its connections closed together.
     metric: answers_per_cpu_second
     relation: lower
-    given: [{text: the server is saturated, limited_by: server-cpu}]
+    given:
+      - {text: the server is saturated, limited_by: server-cpu}
+      - {text: the first handshakes are over, metric: connections_per_second, max: 60}
     all:
       - {text: "Knot Resolver, TCP", of: [churn-30s-knot-resolver-tcp, many-knot-resolver-tcp], published_ratio: 0.8}
       - {text: "Knot Resolver, DoT", of: [churn-30s-knot-resolver-dot, many-knot-resolver-dot], published_ratio: 0.8}
@@ -677,7 +694,7 @@ claims:
   - id: churn-1s
     text: Short lifetimes cost DoT and DoH more than 30 s ones, and TCP no more
     published: Fig. 5, at 1 s
-    note: The lifetime here is ${short_life}.
+    note: The lifetime here is ${short_life}, and the paper's 1 s. The cost grows with the handshakes a second, and falls with the speed of the core.
     metric: answers_per_cpu_second
     relation: lower
     given:

@@ -23,12 +23,13 @@ func TestClaimsOfNoDifferenceCanFail(t *testing.T) {
 		// claims holds ids, each followed by the start of a part's text if it has parts.
 		claims []string
 	}{
-		{"UDP for TCP", "bind-coredns", "ladder-*", nil, []string{
+		{"UDP for TCP", "bind-coredns", "ladder-4-*,ladder-200-*,ladder-log-*,window-*", []string{"repeats=6"}, []string{
 			"{connections: 4, in_flight: 100}", "{connections: 4, in_flight: 100, transport: udp}",
-			"title: 1,000 in flight\n", "title: t\n    load: {transport: udp}\n",
+			"in_flight: [100, 1000]", "in_flight: [1, 1000]", "window-100]", "window-1]",
+			"[window-1000, window-1]\n    given: [{text: BIND is saturated, limited_by: server-cpu", "[window-1000, window-1]\n    given: [{text: t, metric: qps, min: 1",
 			"title: Log at notice\n", "title: t\n    load: {transport: udp}\n",
 		}, []string{"more-clients-no-gain", "window-no-gain Throughput", "severity-equals-null"}},
-		{"a handshake for each query", "bind-coredns", "coredns-*", []string{"forward_rate=200"}, []string{
+		{"a handshake for each query", "bind-coredns", "coredns-*", []string{"forward_rate=200", "count_repeats=3"}, []string{
 			`upstream: udp, cache: openshift`, `upstream: udp, cache: "off"`,
 			"dot, cache: openshift}\n    load: {", `dot, cache: "off", forward: expire 1ms}` + "\n    rtt: 200ms\n    expect: {servfail: 100%}\n    load: {",
 			`upstream: dot, cache: "off"}`, `upstream: dot, cache: "off", forward: expire 1ms}`,
@@ -37,8 +38,9 @@ func TestClaimsOfNoDifferenceCanFail(t *testing.T) {
 			"of: [few-knot-resolver-dot, few-knot-resolver-tcp]", "of: [few-knot-resolver-doh, few-knot-resolver-tcp]",
 		}, []string{"dot-equals-tcp-knot"}},
 		{"dearer connections", "transports", "fewest-dnsdist-tcp,many-dnsdist-tcp,churn-*s-dnsdist-tcp,many-dnsdist-doh,churn-30s-dnsdist-doh",
-			[]string{"short_life=10ms", "many_repeats=6"}, []string{
-				"lifetime: 30s, warmup", "lifetime: 2s, warmup",
+			[]string{"short_life=10ms", "many_repeats=6", "secure_repeats=6", "fewest_repeats=6", "warmup=800ms"}, []string{
+				`"${fewest}", in_flight: "${window}", batch: "${batch}"`, `"${fewest}", in_flight: "${window}", pipeline: 1`, "min: 200000", "min: 1", "max: 60", "max: 6000",
+				`lifetime: 30s, warmup: "${long`, `lifetime: 1s, warmup: "${long`,
 				// Handshakes cost the generator as much as the server.
 				"limited_by: server-cpu", "metric: server_cpu_percent, min: 40%", "min: 80%", "min: 40%",
 				"of: [churn-1s-knot-resolver-*, churn-1s-dnsdist-*]", "of: [churn-1s-dnsdist-tcp]",
@@ -48,12 +50,11 @@ func TestClaimsOfNoDifferenceCanFail(t *testing.T) {
       bind: {tcp_clients: 5000, tcp_listen_queue: 1000, options: "listen-on port 54 proxy plain { any; }; allow-proxy { any; };"}
       dnsdist: {cache_entries: 0, config: 'rmServer(0) newServer({address="%s:54", tcpOnly=true, useProxyProtocol=true}):setUp()'}`,
 				state.Addresses["bind"]),
-			"DoT against TCP\", of: [memory-dnsdist-dot,", "DoT against TCP\", of: [memory-dnsdist-dot-buffers,",
 		}, []string{"kernel-memory-equal dnsdist, DoT"}},
-		{"short TTLs, and distant authorities over TCP", "dnssec-validation", "light-*,heavy-*", []string{"signed=100%", "zones=1000", "duration=6s", "share=10%"}, []string{
+		{"short TTLs, and distant authorities over TCP", "dnssec-validation", "light-*,heavy-*", []string{"signed=100%", "zones=1000", "share=10%"}, []string{
 			"group: light\n    servers: {target: {validate: true", "group: light\n    servers: {target: {validate: true, options: \"max-cache-ttl 0;\"",
 			"group: heavy, servers: {target: {validate: true", `group: heavy, servers: {target: {validate: true, config: "server 0.0.0.0/0 { tcp-only yes; };"}, internet: {delay: 60ms, full_answers: true`,
-			"cache_hit_percent, min: 90%", "cache_hit_percent, min: 50%",
+			"cache_hit_percent, min: 90%", "cache_hit_percent, min: 50%", "min: 540000", "min: 1",
 		}, []string{"latency-light Once warm", "latency-heavy Cache misses", "sockets-same TCP, heavy", "traffic-same Bytes", "cpu-converges Within the article's 0.02"}},
 		{"other answers, and an outlier", "dnssec-ecc", "fit-period-60,fit-traffic-*,robust-*", nil, []string{
 			"full_answers: true, trace: true, each_round: true, seed: 60000", "trace: true, each_round: true, seed: 60000",

@@ -78,6 +78,8 @@ type Machine struct {
 	// Cores lists the CPUs that the container may use. Those of one physical core stand together,
 	// and the fastest cores come last.
 	Cores [][]int
+	// OpenFiles is how many descriptors a process in the container may have.
+	MemoryBytes, OpenFiles uint64
 }
 
 // Question is one query.

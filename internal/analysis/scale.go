@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"cmp"
+
 	"github.com/samber/lo"
 
 	"dnslab/internal/plan"
@@ -22,10 +24,14 @@ func scaleNotes(p *plan.Plan, s record.Scale) (notes []Note) {
 	}
 	fitted := map[plan.Fit][]string{}
 	var fits []plan.Fit
-	for _, scenario := range p.Scenarios {
+	for i, scenario := range p.Scenarios {
+		// A sweep's last point stands for it, since the others are in proportion.
+		if scenario.SweepOf != "" && i+1 < len(p.Scenarios) && p.Scenarios[i+1].SweepOf == scenario.SweepOf {
+			continue
+		}
 		for _, l := range scenario.AllLoads() {
 			if l.Fit != nil && s.Capacities[l.Fit.To] > 0 {
-				fits, fitted[*l.Fit] = append(fits, *l.Fit), append(fitted[*l.Fit], scenario.ID)
+				fits, fitted[*l.Fit] = append(fits, *l.Fit), append(fitted[*l.Fit], cmp.Or(scenario.SweepOf, scenario.ID))
 			}
 		}
 	}

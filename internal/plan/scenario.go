@@ -139,7 +139,7 @@ type Load struct {
 // Fit holds a load to Times the throughput of the scenario To, a closed loop that is sent once before the trials.
 type Fit struct {
 	To    string  `json:"to" jsonschema:"required" jsonschema_description:"A scenario with no rate, whose throughput is measured before the trials."`
-	Times float64 `json:"times" jsonschema:"required,minimum=0.001,maximum=100" jsonschema_description:"The load offers no more than so many times that throughput."`
+	Times float64 `json:"times" jsonschema:"required,minimum=0,maximum=100" jsonschema_description:"The load offers no more than so many times that throughput. 0 turns the fit off."`
 }
 
 // FittedTo returns the ids that the loads of some scenarios are fitted to.

@@ -22,7 +22,7 @@ func TestThePlainRunIsPlannedToBeShort(t *testing.T) {
 			}
 		}
 	}
-	if claims != 54 || all > 37*time.Minute {
+	if claims != 54 || all > 33*time.Minute {
 		t.Errorf("%d claims are planned to take %v", claims, all)
 	}
 }
@@ -34,4 +34,17 @@ scenarios: [{id: full}, {id: other}, {id: half, load: {rate: 1M, fit: {to: full,
 	if err := Check(p); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestAFitKeepsTheShapeOfASweep(t *testing.T) {
+	p := mustPlan(t, `study: s
+scenarios:
+  - {id: full}
+  - {id: curve, title: Curve, load: {fit: {to: full, times: 0.8}}, sweep: {rates: [10k, 40k]}}
+  - {id: fixed, load: {rate: 1k, fit: {to: full, times: 0}}}`, Options{})
+	low, _ := p.Scenario("curve@10000")
+	high, _ := p.Scenario("curve@40000")
+	fixed, _ := p.Scenario("fixed")
+	equal(t, "fits", fmt.Sprint(low.Load.Fit, high.Load.Fit, fixed.Load.Fit), "&{full 0.2} &{full 0.8} <nil>")
+	equal(t, "title", low.Title, "Curve at up to 10000/s")
 }

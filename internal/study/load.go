@@ -21,6 +21,9 @@ func (p *planner) settleLoad(l *plan.Load, expect *plan.Expect, n *node) {
 	if l.Replay != nil && len(l.Replay.Mix) == 0 {
 		l.Replay.Mix = nil
 	}
+	if l.Fit != nil && l.Fit.Times == 0 {
+		l.Fit = nil
+	}
 	if expect.Rcodes == nil && l.Target == plan.Own {
 		// A server that refuses the pods does so quickly, and must not pass for a fast one.
 		expect.Rcodes = []string{"NOERROR", "NXDOMAIN"}

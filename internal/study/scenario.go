@@ -248,8 +248,13 @@ func sweep(s plan.Scenario, rates []unit.Rate) []plan.Scenario {
 	for _, rate := range rates {
 		point := s
 		point.ID, point.SweepOf, point.Group = s.ID+"@"+rate.String(), s.ID, cmp.Or(s.Group, s.ID)
+		at := "at"
+		if fit := s.Load.Fit; fit != nil {
+			// Or else the higher points would all become one.
+			at, point.Load.Fit = "at up to", &plan.Fit{To: fit.To, Times: fit.Times * float64(rate/slices.Max(rates))}
+		}
 		if s.Title != "" {
-			point.Title = fmt.Sprintf("%s at %s/s", s.Title, rate)
+			point.Title = fmt.Sprintf("%s %s %s/s", s.Title, at, rate)
 		}
 		point.Load.Rate = rate
 		points = append(points, point)

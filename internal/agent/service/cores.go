@@ -116,9 +116,12 @@ func allowedCPUs() (allowed unix.CPUSet, err error) {
 func (a *Agent) Machine(_ agent.None, m *agent.Machine) error {
 	allowed, coresErr := allowedCPUs()
 	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	if err := errors.Join(coresErr, bootErr); err != nil {
-		return fmt.Errorf("reading the machine's cores: %w", err)
+	var system unix.Sysinfo_t
+	var files unix.Rlimit
+	if err := errors.Join(coresErr, bootErr, unix.Sysinfo(&system), unix.Getrlimit(unix.RLIMIT_NOFILE, &files)); err != nil {
+		return fmt.Errorf("reading what the machine has: %w", err)
 	}
+	m.MemoryBytes, m.OpenFiles = system.Totalram*uint64(system.Unit), files.Cur
 	m.ID = strings.TrimSpace(string(boot))
 	index := map[string]int{}
 	for cpu, left := 0, allowed.Count(); left > 0; cpu++ {

@@ -7,9 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/actor"
 	"dnslab/internal/catalog"
 	"dnslab/internal/lab/environment"
+	"dnslab/internal/load"
 	"dnslab/internal/plan"
 	"dnslab/internal/server"
 	"dnslab/internal/workload/zone"
@@ -29,6 +32,8 @@ func (s *Servers) Lacks(scenario plan.Scenario) string {
 		return "it needs " + what + ", and so a Kubernetes cluster that dnslab may change: use the runner kind"
 	case scenario.Metered && s.meter == nil:
 		return "it needs an energy meter, and the lab can read no RAPL on the servers' host"
+	case target != nil && !target.InPod() && s.whyNoRoom(scenario.Load.Shape) != "":
+		return s.whyNoRoom(scenario.Load.Shape)
 	case target != nil && target.OnNode && scenario.LoadPods() > 1 && s.Environment.Load.Nodes > 1:
 		return "only the first load pod's node has a node-local cache: use one pod, or one node"
 	case s.Unsealed && len(actorPods(scenario)) > 0:
@@ -39,6 +44,22 @@ func (s *Servers) Lacks(scenario plan.Scenario) string {
 		return whyTooMuchChurn(scenario)
 	}
 	return s.Missing[loadPod(scenario.Load.Engine)]
+}
+
+// whyNoRoom says why the servers' machine cannot hold a load's connections, or returns nothing.
+func (s *Servers) whyNoRoom(l load.Shape) string {
+	// An encrypted connection takes about this much at each end.
+	const bytesEach = 60e3
+	bytes := bytesEach * float64(l.Connections) * lo.Ternary(s.Environment.Apart(), 1.0, 2)
+	switch {
+	case overTCP(l.Transport) && uint64(l.Connections) >= s.machine.OpenFiles:
+		return fmt.Sprintf("it holds %d connections, and a server here may open only %d files: raise the engine's limit (nofile)",
+			l.Connections, s.machine.OpenFiles)
+	case l.Transport.Encrypted() && bytes > float64(s.machine.MemoryBytes):
+		return fmt.Sprintf("its %d connections take about %.1f GB, and the servers' machine has %.1f GB",
+			l.Connections, bytes/1e9, float64(s.machine.MemoryBytes)/1e9)
+	}
+	return ""
 }
 
 // settingsOf returns those of each server on a scenario's path. Starting one reports any mistake in them.

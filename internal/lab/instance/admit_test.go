@@ -60,3 +60,24 @@ func TestChurnWithoutPortReuse(t *testing.T) {
 		}
 	}
 }
+
+func TestConnectionsThatTheMachineCannotHoldAreSkipped(t *testing.T) {
+	servers, _ := New(&Site{})
+	servers.machine.MemoryBytes, servers.machine.OpenFiles = 4e9, 65_536
+	for _, c := range []struct {
+		transport   load.Transport
+		connections int
+		want        string
+	}{
+		{load.DoH, 25_000, ""},
+		{load.DoH, 50_000, "6.0 GB"},
+		{load.TCP, 50_000, ""},
+		{load.TCP, 100_000, "65536 files"},
+		{load.UDP, 100_000, ""},
+	} {
+		s := plan.Scenario{Load: plan.Load{Target: "dnsdist", Shape: load.Shape{Transport: c.transport, Connections: c.connections}}}
+		if got := servers.Lacks(s); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("%d over %s: %q", c.connections, c.transport, got)
+		}
+	}
+}
