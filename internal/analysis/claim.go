@@ -261,8 +261,8 @@ func (e evidence) judgeLevel(c *Claim, s Scenario) {
 		// Such a metric cannot be negative.
 		level.Low = max(0, level.Low)
 	}
-	if metric.Named(c.Metric).Is(metric.UpToOne) {
-		level.High = min(1, level.High)
+	if m := metric.Named(c.Metric); m.Is(metric.UpToAll) {
+		level.High = min(lo.Ternary(m.Is(metric.Percent), 100.0, 1), level.High)
 	}
 	c.Level = new(effectOf(level))
 	c.Here = finding.Text.Of(finding.Estimate{Interval: finding.Interval(*c.Level), Metric: c.Metric})

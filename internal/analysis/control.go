@@ -32,7 +32,7 @@ func (e evidence) twins(name string) Paired {
 // control goes by the first metric that both arms have, of those that the machine and not the load decides.
 func (e evidence) control() Control {
 	s, _ := e.plan.Scenario(e.plan.Control)
-	names := []string{"capacity_qps", "answers_per_cpu_second", "p50_ms", "server_cpu_cores"}
+	names := []string{"capacity_qps", "answers_per_cpu_second", "p50_ms", "core_verifications_per_second", "lookup_p50_ms", "server_cpu_cores"}
 	if s.ClosedLoop() {
 		names = []string{"qps"}
 	}

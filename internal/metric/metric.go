@@ -31,8 +31,8 @@ const (
 	Higher
 	// Signed may be below zero.
 	Signed
-	// UpToOne cannot be above 1.
-	UpToOne
+	// UpToAll cannot be above 1, or as a Percent above 100.
+	UpToAll
 	// Pooled is taken over all the queries of a scenario, so that the interval of its trials' median is not its own.
 	Pooled
 	// Throughput understates a server that was not the limit. PerAnswer is a cost, which holds even then.

@@ -20,6 +20,8 @@ func TestWording(t *testing.T) {
 		"{} and {%}":                          Kind("{ and }").Of([]string{"{}", "{%}"}),
 		"2 percentage points":                 Text.Of(Amount{"loss_percent", 2, true}),
 		"1.003× (1.001 to 1.005)":             Text.Of(Ratio{new(1.003), new(1.001), new(1.005)}),
+		"1.08× (1.08 to 1.08)":                Text.Of(Ratio{new(1.08), new(1.079), new(1.081)}),
+		"2.00× (in every round)":              Text.Of(Ratio{new(2.0), new(2.0), new(2.0)}),
 	} {
 		var back *Finding
 		stored, _ := json.Marshal(f)

@@ -69,7 +69,7 @@ func (i Interval) words(unit string, number func(float64) string) string {
 		return "no figure"
 	case i.Low == nil:
 		return number(*i.Value) + unit + " (no interval)"
-	case number(*i.Low) == number(*i.High):
+	case *i.Low == *i.High:
 		// Rounds that agree show no spread, which is not to say that there is none.
 		return number(*i.Value) + unit + " (in every round)"
 	}

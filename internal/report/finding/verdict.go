@@ -46,7 +46,7 @@ const (
 	OrBeyond      Kind = "{} or beyond"
 	HalfPublished Kind = "half the published one ({})"
 	TooSmall      Kind = "The effect is real, but the whole interval lies inside {}, so it is too small to count."
-	RuledOut      Kind = "The interval shows no effect, and rules out one as large as {}."
+	RuledOut      Kind = "The interval does not show an effect, and rules out one as large as {}."
 	Supported     Kind = "The interval supports the claimed direction."
 	Undecided     Kind = "The interval includes both no effect and one as large as {}."
 	TooFewRounds  Kind = "A verdict needs at least {%d} valid rounds, and this has {%d}: run more repeats, " +
