@@ -341,18 +341,23 @@ claims:
     published: "253k against 304k QPS: 17% (the text also says 25-27%)"
     metric: qps
     relation: lower
-    of: [direct-tcp, direct-udp]
-    published_ratio: 0.83
     given: [{text: BIND is saturated, limited_by: server-cpu}]
-    note: The size is judged against the article's figures. Its text's 25-27% would allow 0.86× to 0.55×.
+    all:
+      - {text: "dnsperf, 200 clients", of: [direct-tcp, direct-udp], published_ratio: 0.83}
+      - {text: "Native engine, 20 clients", of: [core-bind-tcp, core-bind], published_ratio: 0.83}
+    note: >-
+      The size depends on the set-up. dnsperf has the article's clients and window, but BIND only ${share} of its cores (0 is no cap), and over UDP it drops
+      some queries. The native engine has a tenth of them, and BIND a whole core. The text's 25-27% would allow 0.86× to 0.55×.
   - id: tcp-over-dot
     text: DoT is slower than TCP
     published: 188k against 253k QPS
     metric: qps
     relation: lower
-    of: [direct-dot, direct-tcp]
-    published_ratio: 0.74
     given: [{text: BIND is saturated, limited_by: server-cpu}]
+    all:
+      - {text: "dnsperf, 200 clients", of: [direct-dot, direct-tcp], published_ratio: 0.74}
+      - {text: "Native engine, 20 clients", of: [core-bind-dot, core-bind-tcp], published_ratio: 0.74}
+    note: The two set-ups are those of the claim above. Where they disagree, what TLS costs depends on the clients or on BIND's cap.
   - id: udp-over-dot
     text: DoT costs about 37% of UDP's capacity
     published: 188k against 304k QPS
@@ -361,6 +366,7 @@ claims:
     of: [direct-dot, direct-udp]
     published_ratio: 0.62
     given: [{text: BIND is saturated, limited_by: server-cpu}]
+    note: Under dnsperf, with BIND held to ${share} of its cores (0 is no cap). The two claims above show how much that set-up matters.
   - id: dot-provisioning
     text: DoT needs about 40% more capacity than UDP
     published: 40% more, though its own figures give 62%
@@ -388,7 +394,7 @@ claims:
       - {text: DoT against TCP, of: [core-bind-dot, core-bind-tcp], published_ratio: 1.23}
     note: >-
       With the window full, latency is the queries in flight over the throughput. Here 20 clients of the native engine keep 100 in flight. With the
-      article's 1,000, UDP's socket buffer drops most, which shortens its queue: its 14,163 lost queries, at 5 s each, would have held about 590 places.
+      article's 1,000, UDP's socket buffer drops most of the first window, which shortens its queue: its 14,163 lost queries, at 5 s each, would have held about 590 places.
       So its 3.1× for TCP is not judged: without loss its throughputs give 1.2×.
   - id: coredns-tax
     text: Through CoreDNS is slower than direct

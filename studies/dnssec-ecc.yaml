@@ -631,7 +631,9 @@ claims:
     relation: below
     of: [full-p384-unbound]
     limit: 1
-    note: The figure follows this host's speed with P-384. TTLs are at most ${ttl_max}, so keys are verified again far more often than on the Internet.
+    note: >-
+      Only the fit is judged, not the headroom, and it follows this host's speed with P-384.
+      TTLs are at most ${ttl_max}, so keys are verified again far more often than on the Internet.
   - id: full-deployment-bind
     text: P-384 saturates BIND's core once a few popular domains sign; P-256 and Ed448 do not at 100%
     published: Fig. 11
@@ -655,7 +657,7 @@ claims:
     all:
       - {text: Unbound, of: [nsec3-unbound/late, nsec3-unbound/before]}
       - {text: BIND, of: [nsec3-bind-resolver/late, nsec3-bind-resolver/before]}
-    note: The end of the flood is set against the time before it. The margin is a doubling.
+    note: The end of a flood of ${flood_duration} is set against the time before it, with P-384 where the paper had P-256. The margin is a doubling.
   - id: white-lies-starve
     text: Under an online-signed zone they keep costing, and slow other clients' misses
     published: both resolvers
@@ -683,9 +685,12 @@ claims:
     published: in words
     given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-bind-resolver/late]}]
     all:
-      - {text: Cached names, metric: p50_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
+      - {text: "Cached names, median", metric: p50_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
+      - {text: "Cached names, p95", metric: p95_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
       - {text: Misses back to normal, metric: recovery_seconds, relation: above, limit: "${not_recovered}", of: [online-bind-resolver/fresh/after]}
-    note: After a flood of ${flood_duration}, with BIND's stock limits. The table of recoveries has one of ${long_flood} too.
+    note: >-
+      After a flood of ${flood_duration}, with BIND's stock limits. The table of recoveries has one of ${long_flood} too. A busy core need not wake
+      for a query, which can lower the median while the slowest answers slow.
   - id: rate-limit-helps
     ours: true
     text: Today's rate limiters protect other clients
