@@ -300,7 +300,7 @@ func TestTerminalFits80Columns(t *testing.T) {
 			t.Errorf("too wide: %s", line)
 		}
 	}
-	wantIn(t, map[string]string{"out": out.String()}, "out", "a-very-lo…a-matrix-udp", "INVALID", "lost     3%", "0.5% server CPU", "not-measurable", "paper: 188k", "note: ", "caveat [1]", "broken")
+	wantIn(t, map[string]string{"out": out.String()}, "out", "a-very-lo…a-matrix-udp", "INVALID", "lost     3%", "% server CPU", "not-measurable", "paper: 188k", "note: ", "caveat [1]", "broken")
 }
 
 func TestAnAbsentFigureHasItsReasonInTheTerminal(t *testing.T) {

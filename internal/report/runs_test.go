@@ -21,7 +21,9 @@ func builtin(t *testing.T, profile string) *record.Run {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := s.Plan(study.Options{Profile: profile, Set: map[string]string{"count_repeats": lo.Ternary(profile == "smoke", "1", "6")}})
+	// Six give a median its interval.
+	repeats := lo.Ternary(profile == "smoke", "1", "6")
+	plan, err := s.Plan(study.Options{Profile: profile, Set: map[string]string{"repeats": repeats, "count_repeats": repeats}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,7 +33,7 @@ func builtin(t *testing.T, profile string) *record.Run {
 			"ladder-4-clients": {QPS: 21e3}, "ladder-200-clients": {QPS: 16e3, Loss: 0.02}, "ladder-tcp-clients": {QPS: 20e3}, "ladder-window": {QPS: 22e3},
 			"direct-udp": {QPS: 70e3, Loss: 0.003, LatencyMS: 3}, "direct-dot": {QPS: 27e3},
 			"coredns-udp": {QPS: 30e3, Cached: 0.995}, "coredns-dot": {QPS: 30e3, Cached: 0.995},
-			"core-coredns": {Cached: 1}, "coredns-udp-nocache": {QPS: 11e3}, "coredns-dot-nocache": {QPS: 8e3},
+			"window-1000": {Loss: 0.003}, "core-coredns": {Cached: 1}, "coredns-udp-nocache": {QPS: 11e3}, "coredns-dot-nocache": {QPS: 8e3},
 		}}.Run(plan)
 }
 
