@@ -662,7 +662,9 @@ claims:
     text: Under an online-signed zone they keep costing, and slow other clients' misses
     published: both resolvers
     relation: higher
-    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}]
+    given:
+      - {text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}
+      - {text: the flood is more than it can answer, metric: failed_percent, min: 10%, of: [online-unbound/flood/late, online-bind-resolver/flood/late]}
     all:
       - {text: Unbound's verifications, metric: verifications_per_second, margin: 100%, of: [online-unbound/late, online-unbound/before]}
       - {text: BIND's verifications, metric: verifications_per_second, margin: 100%, of: [online-bind-resolver/late, online-bind-resolver/before]}
@@ -673,7 +675,9 @@ claims:
     text: Unbound keeps serving its cache and recovers within seconds
     published: in words
     relation: below
-    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late]}]
+    given:
+      - {text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-unbound/late]}
+      - {text: the flood is more than it can answer, metric: failed_percent, min: 10%, of: [online-unbound/flood/late]}
     all:
       - {text: Cached names that fail, metric: failed_percent, limit: 1%, of: [online-unbound/during]}
       - {text: Misses back to normal, metric: recovery_seconds, limit: 5s, of: [online-unbound/fresh/after]}
@@ -683,7 +687,9 @@ claims:
   - id: bind-collapses
     text: BIND slows even for cached names, and does not recover
     published: in words
-    given: [{text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-bind-resolver/late]}]
+    given:
+      - {text: the flood overloads the resolver, metric: server_cpu_percent, min: 85%, of: [online-bind-resolver/late]}
+      - {text: the flood is more than it can answer, metric: failed_percent, min: 10%, of: [online-bind-resolver/flood/late]}
     all:
       - {text: "Cached names, median", metric: p50_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
       - {text: "Cached names, p95", metric: p95_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
@@ -697,7 +703,9 @@ claims:
     published: it proposes, untested, limiting clients that cause many validations
     metric: wait_seconds
     relation: lower
-    given: [{text: the flood overloads the resolver that has no limiter, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}]
+    given:
+      - {text: the flood overloads the resolver that has no limiter, metric: server_cpu_percent, min: 85%, of: [online-unbound/late, online-bind-resolver/late]}
+      - {text: the flood is more than it can answer, metric: failed_percent, min: 10%, of: [online-unbound/flood/late, online-bind-resolver/flood/late]}
     all:
       - {text: Unbound's misses, of: [limited-unbound/fresh/during, online-unbound/fresh/during]}
       - {text: BIND's misses, of: [limited-bind-resolver/fresh/during, online-bind-resolver/fresh/during]}
