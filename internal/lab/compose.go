@@ -99,16 +99,19 @@ func (s *setup) startServices(ctx context.Context) error {
 	return s.compose(ctx, s.state, "start")
 }
 
-// port keeps the port of a running service, and finds a free one for any other.
+// port keeps the port of a service, unless it has stopped and another program has taken that.
 func (s *setup) port(ctx context.Context, service string, usual int) (string, error) {
 	c, err := s.engine.Container(ctx, Service(service))
 	if err != nil {
 		return "", err
 	}
-	if c != nil && c.State.Running {
+	if c != nil {
 		for _, bindings := range c.HostConfig.PortBindings {
-			if len(bindings) > 0 {
+			if len(bindings) > 0 && c.State.Running {
 				return bindings[0].HostPort, nil
+			} else if len(bindings) > 0 {
+				// With another port Compose would make it anew, and lose what it has recorded.
+				usual, _ = strconv.Atoi(bindings[0].HostPort)
 			}
 		}
 	}
