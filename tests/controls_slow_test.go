@@ -23,8 +23,8 @@ func TestClaimsOfNoDifferenceCanFail(t *testing.T) {
 		// claims holds ids, each followed by the start of a part's text if it has parts.
 		claims []string
 	}{
-		{"UDP for TCP", "bind-coredns", "ladder-4-*,ladder-200-*,ladder-log-*,window-*", []string{"repeats=6"}, []string{
-			"{connections: 4, in_flight: 100}", "{connections: 4, in_flight: 100, transport: udp}",
+		{"no cap, a window of one, and UDP for TCP", "bind-coredns", "ladder-4-*,ladder-200-*,ladder-log-*,window-*", []string{"repeats=6"}, []string{
+			", cpu_share: \"${share}\"}\n    load: {connections: 4,", "}\n    load: {connections: 4,",
 			"in_flight: [100, 1000]", "in_flight: [1, 1000]", "window-100]", "window-1]",
 			"[window-1000, window-1]\n    given: [{text: BIND is saturated, limited_by: server-cpu", "[window-1000, window-1]\n    given: [{text: t, metric: qps, min: 1",
 			"title: Log at notice\n", "title: t\n    load: {transport: udp}\n",
