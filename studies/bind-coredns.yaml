@@ -14,7 +14,7 @@ about: |
   the cluster's CoreDNS stands in between? The study first tunes BIND over TCP one setting at a
   time, then compares the transports on the tuned server, then sends the load through CoreDNS.
 
-  Three sets of scenarios are ours, and use the native engine. The article compares latency with
+  Several scenarios are ours, and use the native engine. The article compares latency with
   dnsperf's window full, where latency is mostly time spent queueing, so we add the three transports
   at one modest rate. Its CoreDNS and its BIND had different machines, so we set them on one core.
   And OpenShift always caches a forwarded zone, so we run CoreDNS without the cache as well.
