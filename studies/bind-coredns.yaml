@@ -39,7 +39,8 @@ parameters:
   # accepted, and opens again only as they time out. A trial must be longer than that to see it.
   stalled_timeout: 300ms
   repeats: 4
-  # For latency at one rate, where the differences are small, and for the window, whose turns are long.
+  # For the first two rungs, which run alone; for latency at one rate, where the differences are small; and for the window, whose turns are long.
+  client_repeats: 6
   equal_repeats: 6
   window_repeats: 10
   # For the scenarios that need only show a count.
@@ -56,10 +57,10 @@ parameters:
   forward_rate: 1k
 
 profiles:
-  smoke: {repeats: 1, equal_repeats: 1, window_repeats: 1}
+  smoke: {repeats: 1, client_repeats: 1, equal_repeats: 1, window_repeats: 1}
   quick: {}
   paper:
-    {repeats: 6, count_repeats: 6, window_repeats: 6, duration: 120s, warmup: 5s, timeout: 5s, stalled_timeout: 5s, server_cores: 4,
+    {repeats: 6, client_repeats: 6, count_repeats: 6, window_repeats: 6, duration: 120s, warmup: 5s, timeout: 5s, stalled_timeout: 5s, server_cores: 4,
      share: 50%, equal_rate: 20k, equal_times: 0.4}
 
 # The tuned server and the article's dnsperf options. Each scenario gives only what differs.
@@ -85,12 +86,14 @@ scenarios:
   - id: ladder-4-clients
     title: 4 clients
     group: clients
+    repeats: ${client_repeats}
     servers:
       bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_share: "${share}"}
     load: {connections: 4, in_flight: 100}
   - id: ladder-200-clients
     title: 200 clients
     group: clients
+    repeats: ${client_repeats}
     servers:
       bind: {query_log: file, tcp_clients: 150, tcp_listen_queue: 10, cpu_share: "${share}"}
     load: {in_flight: 100, timeout: "${stalled_timeout}"}

@@ -37,7 +37,7 @@ parameters:
   speed: 1
   max_gap: 0s
   repeats: 6
-  cold_repeats: 3
+  cold_repeats: 5
   duration: 5s
   first_until: 2s
   # Counted back from the end.

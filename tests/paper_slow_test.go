@@ -12,7 +12,7 @@ import (
 func TestPaperProfilesSuitThisMachine(t *testing.T) {
 	theLab(t)
 	for _, c := range []struct{ study, set string }{
-		{"bind-coredns", "duration=1s warmup=1s timeout=2s stalled_timeout=300ms repeats=1 equal_repeats=1 window_repeats=1 count_repeats=1"},
+		{"bind-coredns", "duration=1s warmup=1s timeout=2s stalled_timeout=300ms repeats=1 client_repeats=1 equal_repeats=1 window_repeats=1 count_repeats=1"},
 		{"dnssec-validation", "repeats=1 cold_repeats=1 duration=8s first_until=3s last_from=-3s"},
 		{"dnssec-ecc", "repeats=1 traffic_repeats=1 variant_repeats=1 middle_repeats=1 check_repeats=1 name_repeats=1 p256_flood_repeats=1 " +
 			"speed_repeats=1 speed_duration=1s miss_duration=1s settle=1s period=4s model_duration=7s deployment_duration=3s " +

@@ -205,9 +205,7 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 		s.Verdict, s.why, s.needed = e.settle(values, r.decide)
 		s.unsettled = s.isUnsettled(values, r)
 	}
-	if why := e.overrules(r, a.ID, b.ID); why != nil && s.Verdict.Decided() {
-		s.Verdict, s.why, s.Size = Inconclusive, why, ""
-	}
+	e.allowForDrift(&s, values, r, a.ID, b.ID)
 	// A bare 0.05 is easily taken for 5%.
 	if c.MarginValue > 0 && !s.why.Has(finding.Margin) {
 		s.why = finding.MarginIs.Of(s.why, r.size())

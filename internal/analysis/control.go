@@ -5,6 +5,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"dnslab/internal/analysis/stats"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/report/finding"
@@ -50,20 +51,44 @@ func (e evidence) control() Control {
 	return c
 }
 
-// overrules says why a comparison cannot be decided: the twins surely differ, and by more than its margin.
-// A margin in a metric's unit bears only on the control's own scenario, since another's figure may be of any size.
-func (e evidence) overrules(r rule, of ...string) Finding {
+// drift is how far the machine may have moved an effect, with the finding that says so. It is zero unless the twins
+// surely differ, and by more than the margin. A margin in a metric's unit bears only on the control's own scenario,
+// since another's figure may be of any size.
+func (e evidence) drift(r rule, of ...string) (float64, Finding) {
 	if e.plan.Control == "" {
-		return nil
+		return 0, nil
 	}
-	if !r.absolute {
-		ratio := e.control().Ratio
-		return finding.TwinsDiffer.If(ratio.Excludes(1) && math.Abs(*ratio.Value-1) > r.margin, ratio.Times(), r.size())
+	if r.absolute {
+		d := e.twins(r.metric).Difference
+		if !lo.Contains(of, e.plan.Control) || !d.Excludes(0) || math.Abs(*d.Value) <= r.margin {
+			return 0, nil
+		}
+		gap := finding.Estimate{Interval: finding.Interval(d), Metric: r.metric, Difference: true}
+		return max(-*d.Low, *d.High), finding.TwinsDiffer.Of(gap, r.size())
 	}
-	d := e.twins(r.metric).Difference
-	gap := finding.Estimate{Interval: finding.Interval(d), Metric: r.metric, Difference: true}
-	return finding.TwinsDiffer.If(lo.Contains(of, e.plan.Control) && d.Excludes(0) && math.Abs(*d.Value) > r.margin,
-		gap, r.size())
+	ratio := e.control().Ratio
+	if !ratio.Excludes(1) || math.Abs(*ratio.Value-1) <= r.margin {
+		return 0, nil
+	}
+	return math.Log(max(1 / *ratio.Low, *ratio.High)), finding.TwinsDiffer.Of(ratio.Times(), r.size())
+}
+
+// allowForDrift keeps a verdict only if the interval still gives it when widened by the drift.
+func (e evidence) allowForDrift(s *Step, values []float64, r rule, of ...string) {
+	drift, why := e.drift(r, of...)
+	if why == nil || !s.Verdict.Decided() {
+		return
+	}
+	wide := stats.Mean(values)
+	wide.Low, wide.High = wide.Low-drift, wide.High+drift
+	verdict, reason := r.decide(wide)
+	if verdict != s.Verdict {
+		s.Verdict, s.why, s.Size = Inconclusive, why, ""
+		return
+	}
+	if s.why = reason; !r.absolute {
+		s.Size, _ = r.published.judge(wide)
+	}
 }
 
 // addFailuresOfCopies makes the invalid trials of a scenario's twin its own. Of those on shared cores it takes

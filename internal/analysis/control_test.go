@@ -30,15 +30,18 @@ claims: [{id: c, text: t, metric: qps, relation: lower, of: [b, a], margin: 5%%}
 	return run, analysis.Summarize(run)
 }
 
-func TestTwinsThatDifferLeaveAClaimUndecided(t *testing.T) {
-	for twin, want := range map[float64]analysis.Verdict{
-		40_000: analysis.Reproduced, 41_200: analysis.Reproduced, 44_000: analysis.Inconclusive,
+func TestTwinsThatDifferLeaveUndecidedWhatTheyCouldExplain(t *testing.T) {
+	for qps, want := range map[[2]float64]analysis.Verdict{
+		{40_000, 36_500}: analysis.Reproduced, {41_200, 36_500}: analysis.Reproduced,
+		{44_000, 36_500}: analysis.Inconclusive, {36_000, 36_500}: analysis.Inconclusive,
+		{44_000, 20_000}: analysis.Reproduced, {44_000, 42_000}: analysis.Inconclusive, {44_000, 80_000}: analysis.Differs,
 	} {
-		lab := recordtest.Lab{Noise: 0.005, Scenarios: behaviours{"b": {QPS: 20_000}, "a~twin": {QPS: twin}}}
+		twin := qps[0]
+		lab := recordtest.Lab{Noise: 0.005, Scenarios: behaviours{"b": {QPS: qps[1]}, "a~twin": {QPS: twin}}}
 		_, summary := sideBySide(t, "native", lab)
 		c, control := summary.Claims[0], summary.Controls[0]
 		if c.Verdict != want || c.Steps[0].Way != plan.InTurns || len(summary.Scenarios) != 2 {
-			t.Errorf("with a twin at %v: %s, %s, from %d scenarios. %v", twin, c.Verdict, c.Steps[0].Way, len(summary.Scenarios), c.Why)
+			t.Errorf("with a twin at %v: %s, %s, from %d scenarios. %v", qps, c.Verdict, c.Steps[0].Way, len(summary.Scenarios), c.Why)
 		}
 		if control.Study != "s" || control.Scenario != "a" || !covers(control.Ratio.Low, control.Ratio.High, twin/40_000) {
 			t.Errorf("with a twin at %v: %v", twin, control.Text)

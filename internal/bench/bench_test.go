@@ -296,3 +296,20 @@ func TestARestartBetweenTheStepsOfASearchIsNoFault(t *testing.T) {
 		t.Errorf("stored %q, after %d loads and %d starts", got, l.loads, starts)
 	}
 }
+
+func TestALoadIsFittedToTheMedianOfThreeTrials(t *testing.T) {
+	lab := newFakeLab(t)
+	lab.onLoad = func(n int, _ *fakeInstance, o *load.Outcome) error {
+		if n <= 3 {
+			o.Measured.Seconds = []float64{0.1, 4, 2}[n-1]
+		}
+		return nil
+	}
+	b := lab.ready(New("test", planned(t, "{id: full}", "{id: half, load: {rate: 1k, fit: {to: full, times: 0.5}}}")))
+	if err := b.Execute(t.Context(), watcher{}); err != nil {
+		t.Fatal(err)
+	}
+	if got := opened(t, b.Dir).Scales["s"].Capacities["full"]; got != queriesPerLoad/2 {
+		t.Errorf("the capacity is %v", got)
+	}
+}

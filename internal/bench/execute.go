@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -117,20 +118,32 @@ func (b *Bench) fit(ctx context.Context, p *plan.Plan) (err error) {
 		if s, runs := p.Scenario(id); !runs || s.Own() || b.Run.Skips(p.Study, id) {
 			return fmt.Errorf("a load is fitted to %.100q, which cannot run here", id)
 		}
-		block := plan.Block{Way: plan.Alone, Arms: []string{id}}
-		t := b.trials(ctx, p, block)[0]
-		for attempt := 1; t.Error != "" && attempt < attempts && b.lab.Repair(ctx) == nil; attempt++ {
-			t = b.trials(ctx, p, block)[0]
+		if scale.Capacities[id], err = b.capacity(ctx, p, id); err != nil {
+			return err
 		}
-		if m := t.Outcome.Measured; t.Error != "" || m.QPS() == 0 || 2*m.Errors() > m.Answered {
-			return fmt.Errorf("measuring %s, which a load is fitted to: %s", id, cmp.Or(t.Error, "it got no good answers"))
-		}
-		scale.Capacities[id] = t.Outcome.Measured.QPS()
 	}
 	if scale.AskedQPS > 0 || len(scale.Capacities) > 0 {
 		b.Run.Scales[p.Study] = scale
 	}
 	return nil
+}
+
+// capacity is the median throughput of a scenario that a load is fitted to.
+func (b *Bench) capacity(ctx context.Context, p *plan.Plan, id string) (float64, error) {
+	block, rates := plan.Block{Way: plan.Alone, Arms: []string{id}}, make([]float64, plan.FitTrials)
+	for i := range rates {
+		t := b.trials(ctx, p, block)[0]
+		for attempt := 1; t.Error != "" && attempt < attempts && b.lab.Repair(ctx) == nil; attempt++ {
+			t = b.trials(ctx, p, block)[0]
+		}
+		m := t.Outcome.Measured
+		if t.Error != "" || m.QPS() == 0 || 2*m.Errors() > m.Answered {
+			return 0, fmt.Errorf("measuring %s, which a load is fitted to: %s", id, cmp.Or(t.Error, "it got no good answers"))
+		}
+		rates[i] = m.QPS()
+	}
+	slices.Sort(rates)
+	return rates[len(rates)/2], nil
 }
 
 func (b *Bench) trials(ctx context.Context, p *plan.Plan, block plan.Block) []record.Trial {

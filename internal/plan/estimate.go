@@ -19,6 +19,8 @@ const (
 	actorOverhead = time.Second
 	// scaleTime is that of measuring the host's capacity.
 	scaleTime = 5 * time.Second
+	// FitTrials is how often a scenario runs that a load is fitted to. On a shared host, one trial can be off by a factor of two.
+	FitTrials = 3
 )
 
 // Estimate returns about how long one trial takes.
@@ -74,7 +76,7 @@ func (p Plan) Estimate() (total time.Duration) {
 	}
 	for _, id := range FittedTo(p.Scenarios) {
 		s, _ := p.Scenario(id)
-		total += s.Estimate()
+		total += FitTrials * s.Estimate()
 	}
 	each := map[string]time.Duration{}
 	for _, b := range p.Gather(p.Trials) {

@@ -22,7 +22,7 @@ func TestThePlainRunIsPlannedToBeShort(t *testing.T) {
 			}
 		}
 	}
-	if claims != 54 || all > 33*time.Minute {
+	if claims != 54 || all > 34*time.Minute {
 		t.Errorf("%d claims are planned to take %v", claims, all)
 	}
 }

@@ -77,8 +77,8 @@ const (
 	Control Kind = "Control: {} against its twin, {}. {}: {}. So the smallest change that this run could see " +
 		"there is about {%}."
 	NoControl   Kind = "Control: {} and its twin have {pair} of valid trials with a figure, which give no interval."
-	TwinsDiffer Kind = "The control's two copies of one scenario differ by {}, which is more than the margin of {}: " +
-		"use a quieter host."
+	TwinsDiffer Kind = "The control's two copies of one scenario differ by {}, which is more than the margin of {}, " +
+		"and could change this verdict: use a quieter host."
 	AsCopy        Kind = "As {}: {}"
 	SharingSpoilt Kind = "{} or {} had invalid trials on a shared core, so their ratio is from their trials alone."
 	UnlikeLimits  Kind = "{} and {} did not run out of the same CPU, or take equal shares of it, so sharing a core would bias their ratio: " +
