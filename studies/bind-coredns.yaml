@@ -360,7 +360,9 @@ claims:
     all:
       - {text: "dnsperf, 200 clients", of: [direct-dot, direct-tcp], published_ratio: 0.74}
       - {text: "Native engine, 20 clients", of: [core-bind-dot, core-bind-tcp], published_ratio: 0.74}
-    note: The two set-ups are those of the claim above. Where they disagree, what TLS costs depends on the clients or on BIND's cap.
+    note: >-
+      The two set-ups are those of the claim above. Both keep several queries in flight on each connection, and the native engine sends several in one write,
+      which spreads the cost of TLS. So a ratio near 1 does not show that TLS is free: equal-rate-tcp and equal-rate-dot have BIND's CPU for each answer below saturation.
   - id: udp-over-dot
     text: DoT costs about 37% of UDP's capacity
     published: 188k against 304k QPS
@@ -383,7 +385,8 @@ claims:
       - {text: Against the 62% of its figures, published_ratio: 1.62}
     note: >-
       These are the trials of the claim above, the other way round: losing 37% of capacity calls for about 60% more. The rule accepts
-      1.18× to 1.96× for 40%, so it cannot tell 40% from 62%. The interval can.
+      1.18× to 1.96× for 40%, so "reproduced" does not confirm that figure. Provision by the interval, which may exclude both, and which is
+      dnsperf's, with BIND held to ${share} of its cores (0 is no cap).
   - id: latency-order
     text: Latency rises from UDP to TCP to DoT
     published: p50 0.97, 3.0 and 3.7 ms; p99 2.8-7.2, 12.5-14.2 and 18-20 ms
@@ -408,7 +411,9 @@ claims:
     given:
       - {text: each server is saturated, limited_by: server-cpu}
       - {text: "CoreDNS answers from its cache, so that its CPU is all there is", metric: upstream_percent, max: 1%, of: [core-coredns]}
-    note: The article's figures are of two different machines, so no size is judged. Here each server has the same core.
+    note: >-
+      CoreDNS answers from its cache, as OpenShift's would, so this is not the cost of forwarding.
+      The article's figures are of two different machines, so no size is judged. Here each server has the same core.
   - id: upstream-tls-free
     text: DoT from CoreDNS to BIND costs no throughput
     published: 117-119k QPS both; p50 2.37 against 2.2 ms; p99 13.1 against 9.3 ms

@@ -584,7 +584,7 @@ claims:
     of: [baseline-dnsdist, baseline-knot-resolver]
     published_ratio: 1.96
     given: [{text: the server is saturated, limited_by: server-cpu}]
-    note: Both servers pay alike for the lab's own network, which pulls the ratio towards 1.
+    note: Most of each server's CPU is kernel time, in which both pay alike for the lab's own network. That pulls the ratio towards 1.
   - id: kernel-memory-equal
     text: Kernel memory per connection is the same for TCP, DoT and DoH
     published: Fig. 3

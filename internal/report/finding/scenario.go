@@ -36,7 +36,7 @@ const (
 	ShorterQueue   Kind = "lost queries, which held places in its window until they timed out, " +
 		"so the rest met a shorter queue"
 	HadBacklog Kind = "had a growing backlog, so its latency depends on how long it ran"
-	WasLimited Kind = "had queries that a server's own limit turned away"
+	WasLimited Kind = "ran while a server's own limit turned queries away, its own or another load's"
 	MissedRate Kind = "missed its offered rate"
 	OutOfRange Kind = "has a capacity outside the range that was searched"
 	MeanOmits  Kind = "lost queries, which a mean leaves out"
