@@ -695,7 +695,7 @@ claims:
       - {text: "Cached names, p95", metric: p95_ms, relation: higher, margin: 1ms, of: [online-bind-resolver/during, online-bind-resolver/before]}
       - {text: Misses back to normal, metric: recovery_seconds, relation: above, limit: "${not_recovered}", of: [online-bind-resolver/fresh/after]}
     note: >-
-      After a flood of ${flood_duration}, with BIND's stock limits. The table of recoveries has one of ${long_flood} too. A busy core need not wake
+      Cached names are timed during a flood of ${flood_duration}, and misses after it, with BIND's stock limits. The table of uncached look-ups after the flood has one of ${long_flood} too. A busy core need not wake
       for a query, which can lower the median while the slowest answers slow.
   - id: rate-limit-helps
     ours: true
