@@ -56,7 +56,7 @@ func points(t *testing.T, prometheus, query string, o outcome) (values []float64
 	return values
 }
 
-// ownStudies holds the scenarios that fill the dashboards which the smoke run leaves empty. A scraped
+// ownStudies holds the scenarios that fill the dashboards which the smoke run of bind-coredns leaves empty. A scraped
 // rate needs two scrapes, and so 5 s.
 var ownStudies = map[string]string{
 	"dnslab-transports": `
@@ -64,6 +64,15 @@ var ownStudies = map[string]string{
     load: {engine: native, target: knot-resolver, transport: dot, rate: 200, connections: 10, lifetime: 1s, duration: 5s}
   - id: dnsdist
     load: {engine: native, target: dnsdist, transport: doh, rate: 200, connections: 10, lifetime: 1s, duration: 5s}`,
+	"dnslab-bind": `
+  - id: authority
+    load: {engine: native, target: bind, transport: tcp, rate: 200, connections: 10, duration: 6s}
+  - id: resolver
+    servers:
+      bind-resolver: {upstream: internet, validate: true, count_verifications: true}
+      internet: {zones: 50}
+    load: {engine: native, target: bind-resolver, rate: 100, duration: 4s}
+    expect: {rcodes: [NOERROR, NXDOMAIN]}`,
 	"dnslab-resolver": `
   - id: unbound
     servers:

@@ -8,6 +8,7 @@ import (
 
 	"dnslab/internal/actor"
 	"dnslab/internal/load"
+	"dnslab/internal/record"
 )
 
 // The agent's files in every container.
@@ -80,6 +81,7 @@ type Machine struct {
 	Cores [][]int
 	// OpenFiles is how many descriptors a process in the container may have.
 	MemoryBytes, OpenFiles uint64
+	Tuning                 record.Tuning
 }
 
 // Question is one query.

@@ -34,6 +34,8 @@ func caveatsOf(s Scenario, name string, forAudience bool) (caveats []Finding) {
 	}
 	add(limit == LimitBusyHost, finding.WasCrowded)
 	add(limit != LimitBusyHost && 2*s.Noise.Trials >= s.Repeats, finding.WasNoisy, in(s.Noise.Trials))
+	add(m.Is(metric.PerAnswer) && s.Warned(WarnSoftIRQ), finding.LacksSoftIRQ)
+	add(s.Warned(WarnInternetDrops), finding.LostUpstream)
 	add(limit == LimitConnections, finding.WasRefused, loss)
 	add(limit == LimitUpstreamCPU, finding.WasBehind)
 	add(m.Is(metric.Latency) && s.Warned(WarnQueueLatency) && loss >= droppedShare, finding.ShorterQueue)

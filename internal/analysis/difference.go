@@ -60,6 +60,10 @@ func hostDifferences(a, b record.Host) []Finding {
 	if math.Abs(unit.Fraction(a.MemoryBytes, b.MemoryBytes)-1) < 0.02 {
 		a.MemoryBytes = b.MemoryBytes
 	}
+	// What a run did not record is no difference.
+	if a.Tuning == (record.Tuning{}) || b.Tuning == (record.Tuning{}) {
+		a.Tuning = b.Tuning
+	}
 	return differences(a, b)
 }
 

@@ -38,3 +38,13 @@ func TestAPathThatWasNotStoredIsNoOtherSetting(t *testing.T) {
 		t.Errorf("another target gives %s", got)
 	}
 }
+
+func TestKernelSettingsThatDifferAreNamed(t *testing.T) {
+	large, small := record.Host{Tuning: record.Tuning{ReceiveMax: 4194304, Congestion: "bbr"}}, record.Host{Tuning: record.Tuning{ReceiveMax: 212992, Congestion: "bbr"}}
+	if got := fmt.Sprint(hostDifferences(large, small)); got != "[rmem_max was 4194304, is 212992]" {
+		t.Error(got)
+	}
+	if got := hostDifferences(record.Host{}, small); got != nil {
+		t.Errorf("a run that has no settings differs in %s", got)
+	}
+}

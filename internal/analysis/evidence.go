@@ -94,7 +94,7 @@ func (e *examination) cpuEvidence() Finding {
 		}
 		used := finding.OfCores.Of(c.Percent, int(c.Cores))
 		if c.LimitCores > 0 && c.LimitCores < c.Cores {
-			used = finding.OfCap.Of(100*c.UsedCores/c.LimitCores, c.LimitCores)
+			used = finding.OfCap.Of(100*c.ChargedCores()/c.LimitCores, c.LimitCores)
 		}
 		throttled := finding.Throttled.If(c.ThrottledPercent >= 1, c.ThrottledPercent)
 		all = append(all, finding.Used.Of(who, used, c.IdlePercent, throttled))

@@ -118,7 +118,7 @@ func (e *examination) cause() Limit {
 	m, atTarget := e.Measured, busiest == e.Target
 	answered, held := unit.Fraction(m.Answered, m.Intended), e.Paced() && e.answeredWell()
 	// A cap that binds only while clients connect leaves them waiting, and the server idle.
-	serverFull := atTarget && !e.Use().CPU.CrowdedOut() && (refused == nil || e.Use().CPU.UsedCores >= e.Use().CPU.LimitCores/2)
+	serverFull := atTarget && !e.Use().CPU.CrowdedOut() && (refused == nil || e.Use().CPU.ChargedCores() >= e.Use().CPU.LimitCores/2)
 	// Other work on its cores does not hold back a server that asks for next to none of them.
 	crowded := atTarget && e.Use().CPU.CrowdedOut() && e.Use().CPU.Percent >= 100*saturatedRoom
 	switch {

@@ -52,6 +52,8 @@ func medianCPU(cpus []*metric.CPU) *metric.CPU {
 		Cores:            cpus[0].Cores,
 		LimitCores:       cpus[0].LimitCores,
 		UsedCores:        used,
+		UnchargedCores:   median(func(c *metric.CPU) float64 { return c.UnchargedCores }),
+		SoftIRQLeftOut:   lo.SomeBy(cpus, func(c *metric.CPU) bool { return c.SoftIRQLeftOut }),
 		Split:            medianSplit(cpus, used),
 		Percent:          median(func(c *metric.CPU) float64 { return c.Percent }),
 		IdlePercent:      median(func(c *metric.CPU) float64 { return c.IdlePercent }),
@@ -71,7 +73,6 @@ func medianSplit(cpus []*metric.CPU, usedCores float64) *metric.Split {
 		if s == nil {
 			continue
 		}
-		all.SoftIRQUncharged = s.SoftIRQUncharged
 		userShares = append(userShares, unit.Fraction(s.UserCores, c.UsedCores))
 		if s.SoftIRQCores != nil {
 			softIRQShares = append(softIRQShares, unit.Fraction(*s.SoftIRQCores, s.KernelCores+*s.SoftIRQCores))

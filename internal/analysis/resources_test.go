@@ -54,8 +54,8 @@ func TestThePartsOfAScenariosCPUAddUp(t *testing.T) {
 	if diff := cmp.Diff(want, mergeResources(trials).CPU.Split, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 		t.Error(diff)
 	}
-	if split := mergeResources(trials[1:2]).CPU.Split; !split.KernelHoldsSoftIRQ() {
-		t.Errorf("softirqs that no trial knew became %+v", split)
+	if c := mergeResources(trials[1:2]).CPU; !c.KernelHoldsSoftIRQ() {
+		t.Errorf("softirqs that no trial knew became %+v", c.Split)
 	}
 	if split := mergeResources(trials[3:]).CPU.Split; split != nil {
 		t.Errorf("no split became %+v", split)

@@ -100,6 +100,11 @@ func TestDiagnoses(t *testing.T) {
 	tcpClients := editBIND(func(p *record.Process) {
 		p.ConnectionLimit, p.After.ListenDrops, p.Samples[2].Sockets["established"] = 150, 78, 161
 	})
+	uncharged := editBIND(func(p *record.Process) {
+		eachSample(p, func(s *record.Sample) {
+			s.SoftIRQUncharged, s.Cores = true, record.Cores{BusySeconds: s.AtSeconds, SoftIRQSeconds: 0.4 * s.AtSeconds}
+		})
+	})
 	spin := func(t *record.Trial) {
 		eachSample(&t.Generator, func(s *record.Sample) {
 			s.CPUSeconds, s.Cores = 0.85*s.AtSeconds, record.Cores{BusySeconds: s.AtSeconds}
@@ -164,6 +169,12 @@ func TestDiagnoses(t *testing.T) {
 		"a neighbour on the server's core": {closed, behaviour{ServerCPU: 0.6, Edit: editBIND(func(p *record.Process) {
 			eachSample(p, func(s *record.Sample) { s.Cores = record.Cores{BusySeconds: s.AtSeconds} })
 		})}, analysis.LimitBusyHost, "60% of 1 core (0% idle)", kinds{queue, analysis.WarnNoisyHost}},
+		"softirqs that nobody is charged for": {closed, behaviour{ServerCPU: 0.6, Edit: uncharged}, analysis.LimitServerCPU, "bind used 100%", kinds{queue}},
+		"such softirqs, in a block": {closed, behaviour{ServerCPU: 0.6, Edit: func(t *record.Trial) { uncharged(t); t.Block = new(plan.Block) }},
+			analysis.LimitServerCPU, "bind used 60%", kinds{queue, analysis.WarnSoftIRQ}},
+		"drops at the miniature Internet": {paced, behaviour{Edit: func(t *record.Trial) {
+			t.Servers["internet"] = record.Process{After: record.Sample{UDPDrops: 7}}
+		}}, analysis.LimitNone, "held", kinds{analysis.WarnInternetDrops}},
 		"no samples":                            {closed, behaviour{Edit: editBIND(func(p *record.Process) { p.Samples = nil })}, analysis.LimitUnknown, "not sampled", nil},
 		"a search":                              {searched, behaviour{}, analysis.LimitSearch, "38,000 queries/s held, and 40,000 queries/s failed (loss", nil},
 		"a search that ends with the generator": {searched, behaviour{ServerCPU: 0.5, GeneratorCPU: 0.85}, analysis.LimitSearch, "", kinds{bound}},

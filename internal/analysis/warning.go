@@ -32,6 +32,8 @@ const (
 	WarnCountMismatch    WarningKind = "count-mismatch"
 	WarnQueueLatency     WarningKind = "queue-latency"
 	WarnConntrack        WarningKind = "conntrack-full"
+	WarnSoftIRQ          WarningKind = "softirq-left-out"
+	WarnInternetDrops    WarningKind = "internet-drops"
 	WarnStartSkew        WarningKind = "start-skew"
 	WarnSearchRange      WarningKind = "search-range"
 	WarnFewRepeats       WarningKind = "few-repeats"
@@ -63,8 +65,7 @@ const (
 	// countTolerance is how far a server's count may be from the generator's.
 	countTolerance = 0.01
 	noisySteal     = 0.05
-	// noisyOthers leaves room for network interrupts, which some kernels charge to no process.
-	noisyOthers = 0.20
+	noisyOthers    = 0.20
 	// noisySpread is the ratio of the fastest trial to the slowest that makes a scenario noisy.
 	noisySpread = 1.5
 )
@@ -236,6 +237,12 @@ func (e *examination) hostWarnings(all *doubts) {
 	all.add(WarnNoisyHost, steal, finding.Stolen.If(steal > noisySteal, steal))
 	if c := target.CPU; c != nil && c.OthersPercent > 100*noisyOthers && !overlap(e.Server(), e.Generator) {
 		all.add(WarnNoisyHost, c.OthersPercent, finding.Crowded.Of(c.OthersPercent/100))
+	}
+	if c := target.CPU; c != nil && c.SoftIRQLeftOut {
+		all.add(WarnSoftIRQ, c.UnchargedCores, finding.SoftIRQLeftOut.Of(e.Target, c.UnchargedCores/c.Cores))
+	}
+	if n := e.Used["internet"].UDPDrops; n > 0 {
+		all.add(WarnInternetDrops, float64(n), finding.InternetDrops.Of(n))
 	}
 	all.add(WarnConntrack, conntrack, finding.Conntrack.If(conntrack > 0.9, conntrack))
 }

@@ -38,6 +38,10 @@ type CPU struct {
 	Cores      float64 `json:"cores"`
 	LimitCores float64 `json:"limit_cores,omitempty"`
 	UsedCores  float64 `json:"used_cores"`
+	// UnchargedCores is the softirq time of its cores, where the kernel charges that to no process. UsedCores
+	// includes it, unless SoftIRQLeftOut: the cores were shared, so that whose it was cannot be told.
+	UnchargedCores float64 `json:"uncharged_cores,omitempty"`
+	SoftIRQLeftOut bool    `json:"softirq_left_out,omitempty"`
 	// Split is nil where the samples have none, or too little time to divide.
 	Split *Split `json:"split,omitempty"`
 	// Percent is its own share of those cores. The next three are where the rest went.
@@ -55,7 +59,7 @@ type CPU struct {
 func (c *CPU) Headroom() float64 {
 	room := c.IdlePercent / 100
 	if c.LimitCores > 0 {
-		room = min(room, 1-c.UsedCores/c.LimitCores)
+		room = min(room, 1-c.ChargedCores()/c.LimitCores)
 	}
 	if c.Throttled() {
 		room = 0
@@ -64,6 +68,14 @@ func (c *CPU) Headroom() float64 {
 		room = min(room, c.Busiest.Headroom())
 	}
 	return max(0, room)
+}
+
+// ChargedCores is what the kernel charged to the process, and counts against its cap.
+func (c *CPU) ChargedCores() float64 {
+	if c.SoftIRQLeftOut {
+		return c.UsedCores
+	}
+	return c.UsedCores - c.UnchargedCores
 }
 
 // CrowdedOut reports whether others took much of the process's cores, and it was no cap that held it back.
@@ -121,7 +133,8 @@ func (w Window) counters(p record.Process) (grown counter.Values, seconds float6
 	return last.Counters.Since(first.Counters), last.AtSeconds - first.AtSeconds
 }
 
-func cpuBetween(p record.Process, first, last record.Sample) *CPU {
+// cpuBetween takes alone to mean that nothing else of the lab's was given the process's cores.
+func cpuBetween(p record.Process, first, last record.Sample, alone bool) *CPU {
 	seconds := last.AtSeconds - first.AtSeconds
 	busy := last.Cores.BusySeconds - first.Cores.BusySeconds
 	idle := last.Cores.IdleSeconds - first.Cores.IdleSeconds
@@ -133,6 +146,16 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 		c.Cores = max(1, math.Round(all/seconds))
 	}
 	c.UsedCores = (last.CPUSeconds - first.CPUSeconds) / seconds
+	// leftOut is neither the process's nor other work.
+	var leftOut float64
+	if last.SoftIRQUncharged {
+		c.UnchargedCores, c.SoftIRQLeftOut = (last.Cores.SoftIRQSeconds-first.Cores.SoftIRQSeconds)/seconds, !alone
+		if alone {
+			c.UsedCores += c.UnchargedCores
+		} else {
+			leftOut = 100 * c.UnchargedCores / c.Cores
+		}
+	}
 	c.Percent = min(100, 100*c.UsedCores/c.Cores)
 	c.ThrottledPercent = min(100, 100*(last.ThrottledSeconds-first.ThrottledSeconds)/seconds/max(c.Cores, float64(p.Replicas)))
 	c.IdlePercent = 100 - c.Percent
@@ -140,7 +163,7 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 		// A tickless kernel times idleness exactly but only samples busy time, so trust the first.
 		c.IdlePercent = min(c.IdlePercent, 100*idle/seconds/c.Cores)
 		c.StealPercent = 100 * steal / seconds / c.Cores
-		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent)
+		c.OthersPercent = max(0, min(100*busy/seconds/c.Cores, 100-c.IdlePercent-c.StealPercent)-c.Percent-leftOut)
 	}
 	for i, pod := range p.Pods[:min(len(p.Pods), len(first.Pods), len(last.Pods))] {
 		part := func(s record.Sample) record.Sample {
@@ -148,7 +171,7 @@ func cpuBetween(p record.Process, first, last record.Sample) *CPU {
 			s.CPUSeconds, s.ThrottledSeconds, s.QuotaCores, s.Cores = of.CPUSeconds, of.ThrottledSeconds, of.QuotaCores, of.Cores
 			return s
 		}
-		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, part(first), part(last))
+		own := cpuBetween(record.Process{CPUs: pod.CPUs, CPULimit: pod.CPULimit}, part(first), part(last), false)
 		if c.Busiest == nil || own.Headroom() < c.Busiest.Headroom() {
 			c.Busiest = own
 		}
@@ -163,7 +186,7 @@ func (s *Stretch) resourcesOf(p record.Process) Resources {
 	before, after, samples := p.Before, p.After, p.Samples
 	first, last, sampled := w.Span(p)
 	if sampled {
-		r.CPU = cpuBetween(p, first, last)
+		r.CPU = cpuBetween(p, first, last, s.alone(p))
 		r.CPU.Split = splitBetween(r.CPU, first, last, s.alone(p))
 	}
 	if !s.Whole {

@@ -11,14 +11,12 @@ import (
 type Split struct {
 	UserCores   float64 `json:"user_cores"`
 	KernelCores float64 `json:"kernel_cores"`
-	// SoftIRQCores is nil where it cannot be told. KernelCores then includes it, unless SoftIRQUncharged.
+	// SoftIRQCores is nil where it cannot be told. KernelCores then includes it, unless CPU.SoftIRQLeftOut.
 	SoftIRQCores *float64 `json:"softirq_cores,omitempty"`
-	// SoftIRQUncharged means that the kernel charges softirqs to no process, so that UsedCores lacks them too.
-	SoftIRQUncharged bool `json:"softirq_uncharged,omitempty"`
 }
 
-// KernelHoldsSoftIRQ reports whether KernelCores is of both.
-func (s *Split) KernelHoldsSoftIRQ() bool { return s.SoftIRQCores == nil && !s.SoftIRQUncharged }
+// KernelHoldsSoftIRQ reports whether the split's KernelCores is of both.
+func (c *CPU) KernelHoldsSoftIRQ() bool { return c.Split.SoftIRQCores == nil && !c.SoftIRQLeftOut }
 
 // MoveToSoftIRQ takes some of the kernel's part for softirqs, or all that there is.
 func (s *Split) MoveToSoftIRQ(cores float64) {
@@ -42,14 +40,16 @@ func splitBetween(c *CPU, first, last record.Sample, alone bool) *Split {
 	if user+system < leastSplitSeconds {
 		return nil
 	}
-	s := &Split{UserCores: c.UsedCores * user / (user + system), SoftIRQUncharged: last.SoftIRQUncharged}
+	s := &Split{UserCores: c.ChargedCores() * user / (user + system)}
 	s.KernelCores = max(0, c.UsedCores-s.UserCores)
 
 	// A cgroup's system time holds the softirqs that ran on top of its tasks, but only a core counts them apart.
 	softIRQ := last.Cores.SoftIRQSeconds - first.Cores.SoftIRQSeconds
 	busy := last.Cores.BusySeconds - first.Cores.BusySeconds
 	othersCores := c.Cores * c.OthersPercent / 100
-	if alone && othersCores <= mostOthers*c.UsedCores && softIRQ > 0 && !s.SoftIRQUncharged {
+	if alone && last.SoftIRQUncharged {
+		s.MoveToSoftIRQ(c.UnchargedCores)
+	} else if alone && othersCores <= mostOthers*c.UsedCores && softIRQ > 0 {
 		s.MoveToSoftIRQ((c.UsedCores + othersCores) * unit.Fraction(softIRQ, busy))
 	}
 	return s
@@ -72,23 +72,23 @@ func (s *Stretch) alone(p record.Process) bool {
 }
 
 // partPerAnswer makes a formula of one part of the server's CPU time, in microseconds for each answer.
-func partPerAnswer(cores func(*Split) float64) formula {
+func partPerAnswer(cores func(*CPU) float64) formula {
 	return func(s *Stretch) float64 {
-		split := cpu(s.Use()).Split
-		if split == nil {
+		c := s.Use().CPU
+		if c == nil || c.Split == nil {
 			return none
 		}
-		return s.perAnswer(1e6 * cores(split))
+		return s.perAnswer(1e6 * cores(c))
 	}
 }
 
-func userCores(s *Split) float64 { return s.UserCores }
+func userCores(c *CPU) float64 { return c.Split.UserCores }
 
-func kernelCores(s *Split) float64 { return when(!s.KernelHoldsSoftIRQ(), s.KernelCores) }
+func kernelCores(c *CPU) float64 { return when(!c.KernelHoldsSoftIRQ(), c.Split.KernelCores) }
 
-func softIRQCores(s *Split) float64 {
-	if s.SoftIRQCores == nil {
+func softIRQCores(c *CPU) float64 {
+	if c.Split.SoftIRQCores == nil {
 		return none
 	}
-	return *s.SoftIRQCores
+	return *c.Split.SoftIRQCores
 }

@@ -17,6 +17,10 @@ func TestSplitOfAnAnswersCost(t *testing.T) {
 	const kernel, softIRQ = "kernel_us_per_answer", "softirq_us_per_answer"
 	type costs = map[string]float64
 	whole, userOnly := costs{user: 20, kernel: 20, softIRQ: 10}, costs{user: 20}
+	uncharged := func(_ *record.Trial, s *record.Sample) {
+		s.SoftIRQUncharged, s.CPUSeconds, s.SystemSeconds = true, 4, 1.6
+		s.Cores = record.Cores{BusySeconds: 5, IdleSeconds: 5, SoftIRQSeconds: 1}
+	}
 	for name, c := range map[string]struct {
 		edit func(*record.Trial, *record.Sample)
 		want costs
@@ -39,8 +43,10 @@ func TestSplitOfAnAnswersCost(t *testing.T) {
 		"with no count of softirqs": {func(_ *record.Trial, s *record.Sample) { s.Cores.SoftIRQSeconds = 0 }, userOnly},
 		"with more softirqs than system time": {func(_ *record.Trial, s *record.Sample) { s.Cores.SoftIRQSeconds = 3 },
 			costs{user: 20, kernel: 0, softIRQ: 30}},
-		"with softirqs uncharged": {func(_ *record.Trial, s *record.Sample) { s.SoftIRQUncharged = true },
-			costs{user: 20, kernel: 30}},
+		// The same work, on a kernel that leaves the second of softirqs out of the cgroup's time.
+		"with softirqs uncharged": {uncharged, whole},
+		"with softirqs uncharged, in turns": {func(t *record.Trial, s *record.Sample) { uncharged(t, s); t.Block = new(plan.Block) },
+			costs{total: 40, user: 20, kernel: 20}},
 		"with the agent's ticks overstated": {func(_ *record.Trial, s *record.Sample) { s.UserSeconds = -0.01 },
 			costs{user: 0, kernel: 40, softIRQ: 10}},
 		"with too few ticks": {func(_ *record.Trial, s *record.Sample) {
@@ -59,12 +65,28 @@ func TestSplitOfAnAnswersCost(t *testing.T) {
 		}
 		c.edit(&trial, &samples[1])
 		got, _ := OfTrial(plan.Scenario{Load: plan.Load{Target: "tested"}}, trial, 0).Values()
-		c.want[total] = 50
+		if c.want[total] == 0 {
+			c.want[total] = 50
+		}
 		others := cmpopts.IgnoreMapEntries(func(name string, _ float64) bool {
 			return name != total && name != user && name != kernel && name != softIRQ
 		})
 		if diff := cmp.Diff(c.want, got, others, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+}
+
+// A saturated server, of whose core softirqs take 40%.
+func TestUnchargedSoftIRQsAreNeitherOtherWorkNorUnderTheCap(t *testing.T) {
+	last := record.Sample{AtSeconds: 10, CPUSeconds: 6, SoftIRQUncharged: true, Cores: record.Cores{BusySeconds: 10, SoftIRQSeconds: 4}}
+	for _, alone := range []bool{true, false} {
+		if c := cpuBetween(record.Process{CPUs: []int{0}}, record.Sample{}, last, alone); c.OthersPercent > 0 || c.SoftIRQLeftOut == alone {
+			t.Errorf("alone, %v: %+v", alone, c)
+		}
+	}
+	last.CPUSeconds, last.Cores = 2, record.Cores{BusySeconds: 4, IdleSeconds: 6, SoftIRQSeconds: 2}
+	if room := cpuBetween(record.Process{CPUs: []int{0}, CPULimit: 0.4}, record.Sample{}, last, true).Headroom(); room != 0.5 {
+		t.Errorf("with half of its cap used, the headroom is %v", room)
 	}
 }

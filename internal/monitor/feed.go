@@ -63,22 +63,25 @@ func New(prometheusURL string) *Feed {
 	return f
 }
 
-// Counters records how many queries a server itself counted in one trial, by transport.
-// bind_exporter has no such series.
+// Counters records what a server itself counted in one trial: its queries by transport, and its responses by code.
+// Unlike bind_exporter's series, these are of every instance.
 func (f *Feed) Counters(study, scenario, serverName string, grown counter.Values) {
 	// No rate is worked out across two trials.
 	f.mu.Lock()
 	clear(f.looks)
 	f.mu.Unlock()
 	at := f.fresh()
-	var batch []sample
-	for transport, key := range map[string]string{"udp": counter.QueriesUDP, "tcp": counter.QueriesTCP} {
-		if count, ok := grown[key]; ok {
-			s := series{name: "dnslab_trial_server_queries", study: study, scenario: scenario, transport: transport, server: serverName}
-			batch = append(batch, sample{s, at, count}, sample{s, at + 1, stale})
+	of, counts := series{study: study, scenario: scenario, server: serverName}, map[series]float64{}
+	for key, count := range grown {
+		if rcode, ok := strings.CutPrefix(key, "rcode_"); ok {
+			counts[of.named("trial_server_responses").with("rcode", rcode)] = count
+		} else if key == counter.QueriesUDP || key == counter.QueriesTCP {
+			queries := of.named("trial_server_queries")
+			queries.transport = strings.TrimPrefix(key, "queries_")
+			counts[queries] = count
 		}
 	}
-	f.send(batch)
+	f.send(between(at-1, at+1, counts))
 }
 
 // Close sends what is waiting, for as long as the context allows. Its error says that the

@@ -88,7 +88,7 @@ func TestSeriesOfALoadAndItsRepeat(t *testing.T) {
 		w = f.Observe("s", "a", load.DoT)
 		w.Started()
 		w.End()
-		f.Counters("s", "a", "bind", counter.Values{counter.Queries: 130, counter.QueriesTCP: 130})
+		f.Counters("s", "a", "bind", counter.Values{counter.Queries: 130, counter.QueriesTCP: 130, "rcode_NOERROR": 120})
 	})
 	for key, want := range map[string]string{
 		"dnslab_trial_info a s dot":                         "0:1 1000:1 1500:1 1501:stale 1502:1 1503:stale",
@@ -99,6 +99,7 @@ func TestSeriesOfALoadAndItsRepeat(t *testing.T) {
 		"dnslab_load_latency_quantile_seconds 0.95 a s dot": "0:0.008 1000:stale",
 		"dnslab_load_latency_seconds_bucket 0.001 a s dot":  "1000:90 1500:90 1501:stale",
 		"dnslab_load_latency_seconds_bucket +Inf a s dot":   "1000:100 1500:100 1501:stale",
+		"dnslab_trial_server_responses NOERROR a bind s":    "1504:120 1505:stale",
 		"dnslab_trial_server_queries a bind s tcp":          "1504:130 1505:stale",
 	} {
 		if got[key] != want {
@@ -112,7 +113,7 @@ func TestServersSeriesEndWithTheirLoad(t *testing.T) {
 		look := func(ms int64, seconds, queries float64) {
 			f.now = func() time.Time { return time.UnixMilli(1e6 + ms) }
 			f.Reading("s", "a", "unbound", counter.Values{counter.Queries: queries, counter.ConnectionsOpen: 7})
-			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: seconds, CPUSeconds: float64(ms) / 4000, RSSBytes: 9, Sockets: map[string]int{"udp": 2}})
+			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: seconds, CPUSeconds: float64(ms) / 4000, RSSBytes: 9, Sockets: map[string]int{"udp": 2}, Clients: new(3)}, 150)
 		}
 		look(0, 0, 0)
 		look(1000, 1, 100)
@@ -124,6 +125,8 @@ func TestServersSeriesEndWithTheirLoad(t *testing.T) {
 	for key, values := range map[string][]any{
 		"dnslab_server_events_per_second queries a unbound s": {100, 400, 50},
 		"dnslab_server_connections a unbound s":               {7, 7, 7},
+		"dnslab_server_clients a unbound s":                   {3, 3, 3},
+		"dnslab_server_clients_limit a unbound s":             {150, 150, 150},
 		"dnslab_server_cpu_cores a unbound s":                 {0.25, 0.25, 0.25},
 		"dnslab_server_memory_bytes process a unbound s":      {9, 9, 9},
 		"dnslab_server_sockets a unbound udp s":               {2, 2, 2},
@@ -139,7 +142,7 @@ func TestListsOfSocketsDoNotOverlap(t *testing.T) {
 		// Two short steps of a search, each listing its sockets at its end.
 		for i, sockets := range []map[string]int{nil, {"udp": 1}, nil, {"udp": 2}} {
 			f.now = func() time.Time { return time.UnixMilli(1e6 + 2000 + 300*int64(i)) }
-			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: 10 + float64(i), Sockets: sockets})
+			f.Resources("s", "a", "unbound", record.Sample{AtSeconds: 10 + float64(i), Sockets: sockets}, 0)
 		}
 	})
 	if key, want := "dnslab_server_sockets a unbound udp s", "1201:1 2300:stale 2301:2 2900:stale"; got[key] != want {

@@ -36,8 +36,8 @@ func (f *Feed) Reading(study, scenario, serverName string, totals counter.Values
 	f.send(between(before.atMS, now, gauges))
 }
 
-// Resources records a sample of a server, as it is taken.
-func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
+// Resources records a sample of a server, as it is taken. clientLimit is the most connections that it accepts, or zero.
+func (f *Feed) Resources(study, scenario, serverName string, s record.Sample, clientLimit int) {
 	of := series{name: "dnslab_server_cpu_cores", study: study, scenario: scenario, server: serverName}
 	before, now, ok := f.follow(of, look{sample: s})
 	seconds := s.AtSeconds - before.sample.AtSeconds
@@ -51,6 +51,9 @@ func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
 	if s.KernelBytes > 0 {
 		gauges[of.named("server_memory_bytes").with("kind", "kernel")] = float64(s.KernelBytes)
 	}
+	if s.ConntrackMax > 0 {
+		gauges[of.named("server_conntrack_ratio")] = float64(s.Conntrack) / float64(s.ConntrackMax)
+	}
 	batch := between(before.atMS, now, gauges)
 	if s.Sockets != nil {
 		// A list that stands alone must span a whole step of a dashboard, or it may not be seen.
@@ -62,6 +65,9 @@ func (f *Feed) Resources(study, scenario, serverName string, s record.Sample) {
 		sockets := map[series]float64{}
 		for _, state := range []string{"udp", "established", "time_wait"} {
 			sockets[of.named("server_sockets").with("state", state)] = float64(s.Sockets[state])
+		}
+		if s.Clients != nil && clientLimit > 0 {
+			sockets[of.named("server_clients")], sockets[of.named("server_clients_limit")] = float64(*s.Clients), float64(clientLimit)
 		}
 		batch = append(batch, between(from, now, sockets)...)
 	}

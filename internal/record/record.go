@@ -79,6 +79,20 @@ type Host struct {
 	OS          string `json:"os"`
 	Kernel      string `json:"kernel"`
 	Cgroup      string `json:"cgroup"`
+	Tuning
+}
+
+// Tuning holds the kernel's settings that change what is measured, as a container meets them. A run may lack them all.
+type Tuning struct {
+	// ReceiveDefault is the bytes of a socket's receive buffer. ReceiveMax and SendMax are the most that a program may ask for.
+	ReceiveDefault int    `json:"rmem_default,omitempty"`
+	ReceiveMax     int    `json:"rmem_max,omitempty"`
+	SendMax        int    `json:"wmem_max,omitempty"`
+	Congestion     string `json:"tcp_congestion_control,omitempty"`
+	// Interrupts says who is charged for their time: the running "task", or "nobody".
+	Interrupts string `json:"interrupts_charged_to,omitempty"`
+	// Governor sets the cores' frequency. A virtual machine has none.
+	Governor string `json:"governor,omitempty"`
 }
 
 // Scale is the outcome of a plan's Scale, and of its loads' Fit.
@@ -127,7 +141,7 @@ type Trial struct {
 	Actors map[string]json.RawMessage `json:"actors,omitempty"`
 	// PrimedTruncated is the share of the replies over UDP that were truncated while a cache was primed.
 	PrimedTruncated float64 `json:"primed_truncated,omitempty"`
-	// IdleWatts is the processor packages' power just before the load. It is zero without RAPL.
+	// IdleWatts is the processor packages' power at rest, up to a minute before the load. It is zero without RAPL.
 	IdleWatts float64 `json:"idle_watts,omitempty"`
 	// Search is set for a capacity search. The other fields then describe the last confirming load.
 	Search *Search `json:"search,omitempty"`
@@ -299,6 +313,10 @@ func (r *Run) Changes(earlier *Run) []string {
 func (h Host) like(other Host) bool {
 	if math.Abs(float64(h.MemoryBytes-other.MemoryBytes)) < 0.01*float64(h.MemoryBytes) {
 		h.MemoryBytes = other.MemoryBytes
+	}
+	// A run may have recorded none.
+	if h.Tuning == (Tuning{}) {
+		h.Tuning = other.Tuning
 	}
 	return h == other
 }

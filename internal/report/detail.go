@@ -247,9 +247,9 @@ func splitWords(c metric.CPU) (user, kernel, softIRQ string) {
 	share := func(cores float64) string { return percent(new(c.Percent * unit.Fraction(cores, c.UsedCores))) }
 	user, kernel = share(s.UserCores), share(s.KernelCores)
 	switch {
-	case s.KernelHoldsSoftIRQ():
+	case c.KernelHoldsSoftIRQ():
 		return user, kernel + ", with softirqs", absent
-	case s.SoftIRQUncharged:
+	case s.SoftIRQCores == nil:
 		return user, kernel, "not charged to it"
 	}
 	return user, kernel, share(*s.SoftIRQCores)

@@ -249,7 +249,12 @@ func machineFacts(run *record.Run) []fact {
 }
 
 func hostFacts(h record.Host) []fact {
-	all := []fact{{"Processor", h.CPU}, {"Architecture", h.Arch}, {"System", h.OS}, {"Kernel", h.Kernel}, {"Control groups", h.Cgroup}}
+	all := []fact{{"Processor", h.CPU}, {"Architecture", h.Arch}, {"System", h.OS}, {"Kernel", h.Kernel}, {"Control groups", h.Cgroup},
+		{"Frequency governor", h.Governor}, {"Congestion control", h.Congestion}, {"Interrupts are charged to", h.Interrupts}}
+	if h.ReceiveMax > 0 {
+		all = append(all, fact{"Socket buffers", fmt.Sprintf("%s KiB to receive, and on request %s; %s to send",
+			count(h.ReceiveDefault>>10), count(h.ReceiveMax>>10), count(h.SendMax>>10))})
+	}
 	if h.Cores > 0 {
 		all = slices.Insert(all, 1, fact{"Cores", count(h.Cores)})
 	}

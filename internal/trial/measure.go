@@ -17,8 +17,12 @@ import (
 	"dnslab/internal/x/await"
 )
 
-// idleSpan is how long the host's idle power is measured before a load.
-const idleSpan = 500 * time.Millisecond
+const (
+	// idleSpan is how long the host's idle power is measured before a load.
+	idleSpan = 500 * time.Millisecond
+	// idleKept is how long that figure serves the scenarios that are not there to measure energy.
+	idleKept = time.Minute
+)
 
 // measure goes: drain, read counters, send the load, drain, read counters.
 func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *record.Trial) error {
@@ -28,11 +32,11 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 		return err
 	}
 	if up.Scenario.Arm == nil {
-		if t.IdleWatts, err = idleWatts(ctx, up.Servers); err != nil {
+		if t.IdleWatts, err = r.idleWatts(ctx, up.Servers, up.Scenario.Metered); err != nil {
 			return err
 		}
 	}
-	watchers := []*watcher{{Running: server.Running{Agents: up.Generators}, up: up}}
+	watchers := []*watcher{{Running: server.Running{Agents: up.Generators}, up: up, feed: r.Feed}}
 	watchers[0].CPUs = up.cpusOf(up.Generators[0])
 	for _, s := range up.Servers {
 		watchers = append(watchers, &watcher{Running: s, up: up, base: before[s.Kind.Name], feed: r.Feed})
@@ -117,9 +121,12 @@ func (up *Setup) encrypted() bool {
 }
 
 // idleWatts returns zero, at once, on a host that does not measure its energy.
-func idleWatts(ctx context.Context, path []server.Running) (float64, error) {
+func (r *Series) idleWatts(ctx context.Context, path []server.Running, fresh bool) (float64, error) {
 	if len(path) == 0 || path[0].Agents[0].Meter == nil {
 		return 0, nil
+	}
+	if !fresh && time.Since(r.idleAt) < idleKept {
+		return r.idle, nil
 	}
 	p := path[0].Agents[0]
 	first, firstErr := p.Probe(ctx, agent.Probe{})
@@ -128,7 +135,8 @@ func idleWatts(ctx context.Context, path []server.Running) (float64, error) {
 	if err := cmp.Or(firstErr, interrupted, lastErr); err != nil {
 		return 0, err
 	}
-	return (last.Joules - first.Joules) / (last.AtSeconds - first.AtSeconds), nil
+	r.idle, r.idleAt = (last.Joules-first.Joules)/(last.AtSeconds-first.AtSeconds), time.Now()
+	return r.idle, nil
 }
 
 // drain returns the servers' counters once no more queries are reaching them, and no resolver is still

@@ -74,8 +74,8 @@ type coreUse struct {
 	between float64
 }
 
-// inTurns says what the cores did in the arm's turns. Other work and steal count as spread evenly, and
-// softirqs cannot be told apart.
+// inTurns says what the cores did in the arm's turns. Other work, steal and the softirqs that the kernel
+// charges to no process count as spread evenly.
 func (u coreUse) inTurns(from, to record.Sample) record.Cores {
 	wall, steal := to.AtSeconds-from.AtSeconds, to.Cores.StealSeconds-from.Cores.StealSeconds
 	between := max(0, u.between)
@@ -87,5 +87,12 @@ func (u coreUse) inTurns(from, to record.Sample) record.Cores {
 	others := max(0, busy-u.ofAll-between) * u.seconds / (wall - between)
 	own := record.Cores{BusySeconds: u.ofArm + others, StealSeconds: steal * u.seconds / wall}
 	own.IdleSeconds = max(0, float64(u.cores)*u.seconds-own.BusySeconds-own.StealSeconds)
+	if to.SoftIRQUncharged {
+		// They are in the other work, and must not be taken for it. An arm had more than its even part if
+		// that leaves it more idle time than the cores had.
+		more := max(0, own.IdleSeconds-(to.Cores.IdleSeconds-from.Cores.IdleSeconds))
+		own.SoftIRQSeconds = more + (to.Cores.SoftIRQSeconds-from.Cores.SoftIRQSeconds)*u.seconds/(wall-between)
+		own.BusySeconds, own.IdleSeconds = own.BusySeconds+more, own.IdleSeconds-more
+	}
 	return own
 }

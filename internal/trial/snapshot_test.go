@@ -38,3 +38,12 @@ func TestAnArmSeesOnlyItsOwnTurnsOfACore(t *testing.T) {
 		}
 	}
 }
+
+// Two saturated arms have a second each. Softirqs take 0.4 s of the first one's, and 0.1 s of the other's.
+func TestAnArmIsNotIdleInItsUnchargedSoftIRQs(t *testing.T) {
+	to := record.Sample{AtSeconds: 2, SoftIRQUncharged: true, Cores: record.Cores{BusySeconds: 2, SoftIRQSeconds: 0.5}}
+	got := coreUse{cores: 1, seconds: 1, ofArm: 0.6, ofAll: 1.5}.inTurns(record.Sample{}, to)
+	if got.IdleSeconds != 0 || got.SoftIRQSeconds < 0.399 || got.SoftIRQSeconds > 0.401 {
+		t.Errorf("%+v", got)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"dnslab/internal/agent/delay"
 	"dnslab/internal/load"
@@ -38,6 +39,9 @@ type Series struct {
 	startedUnder map[server.ID]map[string]int
 	// spoiled marks the instances that must start anew, though their configuration is the same.
 	spoiled map[server.ID]bool
+	// idle is the host's power at rest, in watts, as it was at idleAt.
+	idle   float64
+	idleAt time.Time
 }
 
 // NewSeries has run no trial yet.

@@ -165,8 +165,8 @@ func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.
 
 func (w *watcher) keep(sample record.Sample) {
 	w.record.Samples = append(w.record.Samples, sample)
-	if w.ID.Kind != "" && w.up.gate == nil {
-		w.feed.Resources(w.up.Study, w.up.Scenario.ID, w.ID.Kind, sample)
+	if w.up.gate == nil {
+		w.feed.Resources(w.up.Study, w.up.Scenario.ID, cmp.Or(w.ID.Kind, "generator"), sample, w.Config.ConnectionLimit)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dnslab/internal/agent"
+	"dnslab/internal/agent/probe"
 )
 
 func cpuSet(cpus []int) *unix.CPUSet {
@@ -116,13 +117,14 @@ func allowedCPUs() (allowed unix.CPUSet, err error) {
 func (a *Agent) Machine(_ agent.None, m *agent.Machine) error {
 	allowed, coresErr := allowedCPUs()
 	boot, bootErr := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	tuning, tuningErr := probe.Reader{Root: "/"}.Tuning()
 	var system unix.Sysinfo_t
 	var files unix.Rlimit
-	if err := errors.Join(coresErr, bootErr, unix.Sysinfo(&system), unix.Getrlimit(unix.RLIMIT_NOFILE, &files)); err != nil {
+	if err := errors.Join(coresErr, bootErr, tuningErr, unix.Sysinfo(&system), unix.Getrlimit(unix.RLIMIT_NOFILE, &files)); err != nil {
 		return fmt.Errorf("reading what the machine has: %w", err)
 	}
 	m.MemoryBytes, m.OpenFiles = system.Totalram*uint64(system.Unit), files.Cur
-	m.ID = strings.TrimSpace(string(boot))
+	m.ID, m.Tuning = strings.TrimSpace(string(boot)), tuning
 	index := map[string]int{}
 	for cpu, left := 0, allowed.Count(); left > 0; cpu++ {
 		if !allowed.IsSet(cpu) {

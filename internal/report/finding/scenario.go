@@ -35,13 +35,15 @@ const (
 	WasBehind      Kind = "was limited by the CPU of a server behind the one under test"
 	ShorterQueue   Kind = "lost queries, which held places in its window until they timed out, " +
 		"so the rest met a shorter queue"
-	HadBacklog Kind = "had a growing backlog, so its latency depends on how long it ran"
-	WasLimited Kind = "ran while a server's own limit turned queries away, its own or another load's"
-	MissedRate Kind = "missed its offered rate"
-	OutOfRange Kind = "has a capacity outside the range that was searched"
-	MeanOmits  Kind = "lost queries, which a mean leaves out"
-	HadInvalid Kind = "had {invalid trial}, left out with any pair"
-	Survived   Kind = "failed under its load and was run again, " +
+	HadBacklog   Kind = "had a growing backlog, so its latency depends on how long it ran"
+	WasLimited   Kind = "ran while a server's own limit turned queries away, its own or another load's"
+	MissedRate   Kind = "missed its offered rate"
+	OutOfRange   Kind = "has a capacity outside the range that was searched"
+	LacksSoftIRQ Kind = "has a cost that leaves out the delivery of packets"
+	LostUpstream Kind = "lost queries in the buffers of the miniature Internet"
+	MeanOmits    Kind = "lost queries, which a mean leaves out"
+	HadInvalid   Kind = "had {invalid trial}, left out with any pair"
+	Survived     Kind = "failed under its load and was run again, " +
 		"so its figures are only of the trials that it survived"
 	LacksRounds Kind = "has no {} in {round}, left out with any pair"
 	Unfinished  Kind = "has run only {%d} of its {%d} repeats"

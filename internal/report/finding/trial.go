@@ -146,6 +146,10 @@ const (
 	Crowded   Kind = "other work took {%} of the server's cores."
 	Conntrack Kind = "The conntrack table was {%} full, and a full one drops packets: " +
 		"raise net.netfilter.nf_conntrack_max."
+	SoftIRQLeftOut Kind = "This kernel charges the delivery of packets to no process, and {} shared its cores, so its CPU time leaves that out. " +
+		"It took {%} of those cores. To count it, run the scenario alone, with instance: 1."
+	InternetDrops Kind = "Full receive buffers dropped {} datagrams at the miniature Internet, which adds timeouts and upstream queries: " +
+		"raise net.core.rmem_max."
 	FromWorst    Kind = "; figures from the worst"
 	FromFirst    Kind = "; figures from the first"
 	InSomeTrials Kind = "{-} (in {%d} of {%d} trials{})."
