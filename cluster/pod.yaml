@@ -48,9 +48,13 @@ spec:
         seccompProfile: {type: RuntimeDefault}
         # The profile forbids tcp_tw_reuse, so a closed connection holds its port for a minute.
         sysctls:
+{{- if .OpenShift}}
+          # It wants the NodePort range left alone, and before 4.21 refuses ip_local_reserved_ports.
+          - {name: net.ipv4.ip_local_port_range, value: "32768 65535"}
+{{- else}}
           - {name: net.ipv4.ip_local_port_range, value: "1024 65535"}
-          # OpenShift wants the NodePort range left alone.
           - {name: net.ipv4.ip_local_reserved_ports, value: "30000-32767"}
+{{- end}}
           - {name: net.ipv4.ip_unprivileged_port_start, value: "0"}
       initContainers:
         # Waits for dnslab to send the agent over the exec channel, so a new dnslab needs no new image.

@@ -55,15 +55,35 @@ services:
     network_mode: service:bind
     command:
       - prometheus-node-exporter
-      # Only what the dashboard shows: every scrape takes CPU time from a measurement.
+      # What our dashboard and the community's show. Every scrape takes CPU time from a measurement, so
+      # the collectors that ask the hardware, which are slow, stay off.
       - --collector.disable-defaults
+      - --collector.arp
+      - --collector.conntrack
       - --collector.cpu
+      - --collector.diskstats
+      - --collector.entropy
+      - --collector.filefd
+      - --collector.filesystem
       - --collector.loadavg
       - --collector.meminfo
+      - --collector.netclass
       - --collector.netdev
       - --collector.netstat
+      - --collector.pressure
+      - --collector.schedstat
       - --collector.sockstat
+      - --collector.softnet
       - --collector.stat
+      - --collector.time
+      - --collector.timex
+      - --collector.udp_queues
+      - --collector.uname
+      - --collector.vmstat
+      # The container's own root, which is on the engine's disk.
+      - --collector.filesystem.mount-points-exclude=^/.
+      - --collector.filesystem.fs-types-exclude=^$$
+      - --path.udev.data=/
       - --web.disable-exporter-metrics
 
   prometheus:
@@ -99,6 +119,9 @@ services:
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
       GF_NEWS_NEWS_FEED_ENABLED: "false"
       GF_PLUGINS_PREINSTALL_DISABLED: "true"
+      # Compose hands on any proxy in ~/.docker/config.json, which Grafana would ask for Prometheus.
+      NO_PROXY: "*"
+      no_proxy: "*"
     ports: ["127.0.0.1:${GRAFANA_PORT}:3000"]
     networks: [lab, access]
 

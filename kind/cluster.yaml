@@ -16,6 +16,9 @@ kubeadmConfigPatches:
     allowedUnsafeSysctls: [net.ipv4.tcp_tw_reuse, net.ipv4.tcp_max_tw_buckets]
   - |
     kind: ClusterConfiguration
+    # dnslab waits for as long as the machine is at work, and kubeadm must not give up first.
+    apiServer:
+      timeoutForControlPlane: 40m
     # With one node there is no leader to elect, and a busy core would lose the lease.
     controllerManager:
       extraArgs:
@@ -37,8 +40,6 @@ kubeadmConfigPatches:
   - |
     kind: ClusterConfiguration
     imageRepository: {{.Repository}}
-    dns:
-      imageTag: {{.CoreDNS}}
     etcd:
       local:
         # kubeadm chooses etcd's flags by this version.

@@ -21,6 +21,10 @@ spec:
           - {name: net.ipv4.ip_unprivileged_port_start, value: "0"}
       containers:
         - name: coredns
+{{- with .Image}}
+          # The version in images/pins.env, whichever one the node's Kubernetes comes with.
+          image: {{.}}
+{{- end}}
           # A ConfigMap takes up to a minute to reach a pod. Under the agent, dnslab can restart
           # CoreDNS with a scenario's Corefile in under a second, and read its cgroup with no shell.
           command: [/dnslab/dnslab-agent, keep, /coredns]

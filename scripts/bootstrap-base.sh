@@ -27,4 +27,5 @@ as_root mmdebstrap --variant=minbase --format=tar \
 	--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-include=/usr/share/doc/*/copyright' \
 	--customize-hook='rm -f "$1/etc/resolv.conf" "$1/etc/hostname"' \
 	trixie - >"$work/base.tar"
-docker import --change 'CMD ["bash"]' "$work/base.tar" "$1"
+# shellcheck disable=SC2002 # A snap's docker may read a pipe, and no file in /tmp.
+cat "$work/base.tar" | docker import --change 'CMD ["bash"]' - "$1"

@@ -31,7 +31,8 @@ fi
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/dnslab/go
 mkdir -p "$cache"
-options=(--volume "$PWD:/src" --volume "$cache:/go")
+# Under SELinux a container may not read a home folder, and ":z" would relabel the user's files.
+options=(--security-opt label=disable --volume "$PWD:/src" --volume "$cache:/go")
 # Files must belong to the user. Under a rootless engine, the container's root already is the user.
 docker info --format '{{.SecurityOptions}}' | grep -q rootless || options+=(--user "$(id -u):$(id -g)")
 # Behind a company's proxy, only the host's authorities make HTTPS work.

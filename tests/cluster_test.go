@@ -108,7 +108,7 @@ func newExistingCluster(t *testing.T, h *host, node image.Node) existingCluster 
 	config := fmt.Sprintf(theirCluster, h.Address, policy, node.Image)
 	if b := node.Built; b != nil {
 		config += fmt.Sprintf(`  - "{kind: KubeletConfiguration, cgroupDriver: cgroupfs}"
-  - "{kind: ClusterConfiguration, imageRepository: %s, dns: {imageTag: %s}, etcd: {local: {imageTag: %s}}}"`, b.Repository, b.CoreDNS, b.Etcd)
+  - "{kind: ClusterConfiguration, imageRepository: %s, etcd: {local: {imageTag: %s}}}"`, b.Repository, b.Etcd)
 	}
 	h.seed(t, node.Image)
 	h.docker(t, "network", "create", "theirs")
@@ -119,6 +119,14 @@ func newExistingCluster(t *testing.T, h *host, node image.Node) existingCluster 
 			t.Log(c.kubectl(t, "logs", "--namespace=kube-system", "--selector=k8s-app in (kube-dns,kube-proxy)", "--prefix", "--ignore-errors"))
 		}
 	})
+	if node.Built != nil {
+		_, state := theLab(t)
+		for _, name := range theirNodes {
+			sh(t, "bash", "-o", "pipefail", "-c", `docker save "$0" | docker --host "$1" exec --interactive "$2" ctr --namespace k8s.io images import -`,
+				state.Images["coredns"], h.Docker, name)
+		}
+		c.kubectl(t, "set", "image", "--namespace=kube-system", "deployment/coredns", "coredns="+state.Images["coredns"])
+	}
 	// The built CoreDNS lacks the official one's file capability for port 53.
 	c.kubectl(t, "patch", "--namespace=kube-system", "deployment/coredns", "--patch",
 		`{"spec": {"strategy": {"type": "Recreate", "rollingUpdate": null}, "template": {"spec": {"securityContext": {"sysctls": [{"name": "net.ipv4.ip_unprivileged_port_start", "value": "0"}]}}}}}`)

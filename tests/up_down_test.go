@@ -96,6 +96,41 @@ func TestUpRepairsAContainerThatCannotBeEntered(t *testing.T) {
 	sh(t, inPod("bash", "-c", "for i in {1..50}; do : </dev/tcp/"+state.Addresses["bind"]+"/9119 && exit; sleep 0.2; done; exit 1")...)
 }
 
+// confineDocker gives the test a docker that, like a snap, sees neither /tmp nor the state folder. Its
+// configuration names a proxy for containers, at which nothing listens.
+func confineDocker(t *testing.T, state string) {
+	t.Helper()
+	dir := t.TempDir()
+	script := write(t, filepath.Join(dir, "docker"), `#!/bin/sh
+[ -n "$CONFINED" ] || CONFINED=1 exec unshare --map-root-user --mount sh "$0" "$@"
+set -e
+mount -t tmpfs none /tmp
+mount -t tmpfs none "$STATE"
+[ "$(pwd -P)" != "$STATE" ]
+echo '{"proxies": {"default": {"httpProxy": "http://127.0.0.1:9", "httpsProxy": "http://127.0.0.1:9"}}}' >/tmp/config.json
+DOCKER_CONFIG=/tmp PATH=${PATH#*:} exec docker "$@"
+`)
+	must(t, os.Chmod(script, 0o755))
+	t.Setenv("STATE", state)
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+}
+
+func TestCoreDNSIsThePinnedOne(t *testing.T) {
+	_, state := theLab(t)
+	if got := sh(t, inNode("kubectl", "get", "deployment/coredns", "--namespace=kube-system", "--output=jsonpath={..image}")...); got != state.Images["coredns"] {
+		t.Errorf("the cluster's CoreDNS runs in %s, and the lab has %s", got, state.Images["coredns"])
+	}
+	mentions(t, sh(t, "grep", "^COREDNS", "../images/pins.env"), ":"+strings.TrimPrefix(smoke(t).run.Versions["coredns"], "CoreDNS-")+"@")
+}
+
+// From Docker 28 on, an address that the engine chose would change at each start.
+func TestAServersHardwareAddressIsTheLabsChoice(t *testing.T) {
+	bench(t, 0, studyFile(t, " [{id: a, load: {target: echo, rate: 10, duration: 1s}}]"))
+	sh(t, "docker", "start", lab.Service("echo"))
+	defer sh(t, "docker", "kill", lab.Service("echo"))
+	mentions(t, sh(t, "docker", "exec", lab.Service("echo"), "cat", "/sys/class/net/eth0/address"), "02:53:")
+}
+
 // This is the last test, since it replaces the lab and with it Prometheus's data.
 func TestDownAndUpLeaveTheUsersThingsAlone(t *testing.T) {
 	remakesLab(t)
@@ -143,6 +178,7 @@ func TestDownAndUpLeaveTheUsersThingsAlone(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer port.Close()
+	confineDocker(t, l.Dir)
 	t.Log(dnslab(t, 0, "up"))
 	if _, now := theLab(t); now.Subnet == state.Subnet || now.Prometheus == state.Prometheus {
 		t.Errorf("the lab took %s and %s again", now.Subnet, now.Prometheus)

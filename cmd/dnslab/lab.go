@@ -170,6 +170,7 @@ func statusCommand() *cobra.Command {
 
 func doctorCommand() *cobra.Command {
 	var where environmentFlags
+	var report bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check that this machine can run the lab",
@@ -177,6 +178,14 @@ func doctorCommand() *cobra.Command {
 		RunE: withLab(false, func(cmd *cobra.Command, l *lab.Lab) error {
 			if err := where.choose(l); err != nil {
 				return err
+			}
+			if report {
+				w := newTable(cmd.OutOrStdout())
+				fmt.Fprintf(w, "dnslab\t%s\n", version)
+				for _, fact := range l.Facts(cmd.Context()) {
+					fmt.Fprintf(w, "%s\t%s\n", fact.Name, fact.Value)
+				}
+				return w.Flush()
 			}
 			checks := l.Doctor(cmd.Context())
 			printEach(cmd.OutOrStdout(), "", checks)
@@ -186,6 +195,7 @@ func doctorCommand() *cobra.Command {
 			return nil
 		}),
 	}
+	cmd.Flags().BoolVar(&report, "report", false, "print the facts that a bug report needs, with no address, path or secret")
 	where.add(cmd)
 	return cmd
 }

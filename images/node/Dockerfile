@@ -5,6 +5,7 @@ RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       containerd runc containernetworking-plugins iptables conntrack iproute2 ethtool mount procps \
  && rm -rf /var/lib/apt/lists/*
+LABEL dnslab.node=built
 COPY kubeadm kubelet kubectl /usr/bin/
 COPY images.tar version /kind/
 COPY containerd.toml /etc/containerd/config.toml

@@ -45,6 +45,8 @@ make_cgroups() {
 # kubeadm writes the kubelet's configuration only after the node has booted.
 run_kubelet() {
 	local state=/var/lib/kubelet
+	# Without its images it would fail to start the pods, and try again only after 10 s. But kubeadm waits only 4 minutes for it.
+	until [ -e /run/imported ] || [ $SECONDS -gt 120 ]; do sleep 0.2; done
 	while sleep 0.2; do
 		if [ ! -f $state/config.yaml ] || [ ! -f $state/kubeadm-flags.env ]; then continue; fi
 		# shellcheck source=/dev/null
@@ -64,9 +66,10 @@ run_kubelet >/var/log/kubelet.log 2>&1 &
 
 # Kind gives a node 30 s to print this line, and the import below can take longer on a slow disk.
 # kubeadm then waits for the control plane, and the kubelet for its images.
-until ctr version >/dev/null 2>&1; do sleep 0.1; done
 echo "Reached target Multi-User System"
+until ctr version >/dev/null 2>&1; do sleep 0.1; done
 ctr --namespace k8s.io images import /kind/images.tar
+touch /run/imported
 
 trap 'exit 0' TERM
 wait

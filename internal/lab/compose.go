@@ -47,9 +47,9 @@ func (l *Lab) compose(ctx context.Context, state State, verb string) error {
 		profile = "grafana"
 	}
 	prometheus := fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, l.prometheusFiles())))
-	cmd := l.engine.Command(ctx, "compose", "--project-name", Name, "--profile", profile, "--file", "-", verb)
-	// In the state folder there is no .env of the user's for Compose to pick up.
-	cmd.Dir, cmd.Stdin = l.Dir, bytes.NewReader(definition)
+	cmd := l.engine.Command(ctx, "compose", "--project-name", Name, "--profile", profile, "--env-file", "/dev/null", "--file", "-", verb)
+	// Any docker can enter this folder, even a snap.
+	cmd.Dir, cmd.Stdin = "/", bytes.NewReader(definition)
 	cmd.Env = append(slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "COMPOSE_") }),
 		"SERVER_FILES="+digest(l.Agents, "."),
 		"PROMETHEUS_PORT="+l.hostPort(state.Prometheus), "PROMETHEUS_FILES="+prometheus,

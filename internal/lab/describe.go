@@ -51,9 +51,9 @@ func (k *Link) Describe(ctx context.Context, run *record.Run) error {
 	return err
 }
 
-// describeHost gives only the processor of a machine that has no engine to ask.
+// describeHost gives only the processor and the tuning of a machine that has no engine to ask.
 func describeHost(m agent.Machine, engine *docker.Engine) record.Host {
-	h := record.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...))}
+	h := record.Host{CPU: m.CPU, Cores: len(slices.Concat(m.Cores...)), Tuning: m.Tuning}
 	if engine != nil {
 		info := engine.System
 		h.MemoryBytes, h.Arch, h.OS, h.Kernel, h.Cgroup = info.MemTotal, engine.Arch(), info.OperatingSystem, info.KernelVersion, "v"+info.CgroupVersion

@@ -9,10 +9,13 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/system"
 	"github.com/prometheus/procfs"
+	"github.com/samber/lo"
 	"golang.org/x/sys/unix"
 
+	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/environment"
 	"dnslab/internal/lab/image"
 	"dnslab/internal/lab/runner/kind"
@@ -71,8 +74,10 @@ func (l *Lab) Doctor(ctx context.Context) []Check {
 			if engine.ImageID(ctx, image.Base) != "" {
 				need = 3
 			}
-			if found = append(found, diskCheck(engine.System.DockerRootDir, need)...); forKind {
-				found = append(found, inotifyCheck()...)
+			found = slices.Concat(found, diskCheck(engine.System.DockerRootDir, need), atLeast("net.core.rmem_max", 4<<20,
+				"dnsdist and the miniature Internet get smaller buffers than they ask for, and drop bursts sooner."))
+			if forKind {
+				found = append(found, inotifyCheck(l.kindNodes(ctx))...)
 			}
 		}
 		for _, c := range found {
@@ -168,12 +173,26 @@ func diskCheck(dir string, needGB uint64) []Check {
 		fmt.Sprintf(`The lab needs %d GB. Free some: "docker system df" shows what Docker holds.`, needGB))}
 }
 
-func inotifyCheck() []Check {
-	text, _ := os.ReadFile("/proc/sys/fs/inotify/max_user_instances")
-	limit, err := strconv.Atoi(strings.TrimSpace(string(text)))
+// kindNodes counts the nodes that the load's engine will hold, those of the user's other clusters included.
+func (l *Lab) kindNodes(ctx context.Context) int {
+	_, others, _ := l.loadEngine.Containers(ctx)
+	return max(1, l.Environment.Load.Nodes) + lo.CountBy(others, func(c container.Summary) bool {
+		return c.Labels[docker.KindLabel] != "" && c.State == container.StateRunning
+	})
+}
+
+// inotifyCheck holds that Linux's default of 128 is enough for one node, and asks for Kind's 512 for more.
+func inotifyCheck(nodes int) []Check {
+	return atLeast("fs.inotify.max_user_instances", lo.Ternary(nodes > 1, 512, 128), `A Kind node may fail with "too many open files".`)
+}
+
+// atLeast checks a setting of this machine's kernel, if it has that.
+func atLeast(name string, want int, otherwise string) []Check {
+	text, _ := os.ReadFile(sysctlPath(name))
+	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
 	if err != nil {
 		return nil
 	}
-	return []Check{check(limit >= 128, Warning, fmt.Sprintf("fs.inotify.max_user_instances is %d", limit),
-		`A Kind node may fail with "too many open files". Run "sudo sysctl fs.inotify.max_user_instances=512".`)}
+	return []Check{check(value >= want, Warning, fmt.Sprintf("%s is %d", name, value),
+		fmt.Sprintf(`%s To raise it, run "sudo sysctl %s=%d".`, otherwise, name, want))}
 }

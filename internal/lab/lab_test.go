@@ -1,12 +1,17 @@
 package lab
 
 import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/moby/moby/api/types/system"
 )
@@ -92,4 +97,42 @@ func TestLockNamesItsHolder(t *testing.T) {
 	}
 }
 
-// The official image cannot run where no registry answers, so its configuration is at least read.
+func TestStockLimitsAreTooLowForSeveralNodes(t *testing.T) {
+	former := sysctlRoot
+	sysctlRoot = t.TempDir()
+	t.Cleanup(func() { sysctlRoot = former })
+	if err := os.CopyFS(sysctlRoot, fstest.MapFS{"fs/inotify/max_user_instances": {Data: []byte("128\n")}}); err != nil {
+		t.Fatal(err)
+	}
+	if one, two := inotifyCheck(1), inotifyCheck(2); one[0].Level != OK || two[0].Level != Warning || !strings.Contains(two[0].Fix, "instances=512") {
+		t.Errorf("one node: %v\ntwo: %v", one, two)
+	}
+}
+
+func TestABugReportNamesNoSecret(t *testing.T) {
+	got := fmt.Sprint(engineFacts(system.Info{
+		ServerVersion: "28.2.2", Name: "secret", HTTPProxy: "http://user:secret@proxy.example", DockerRootDir: "/home/secret/docker",
+		SecurityOptions: []string{"name=seccomp,profile=/home/secret/profile.json"}, Labels: []string{"owner=secret"},
+	}))
+	if strings.Contains(got, "secret") || !strings.Contains(got, "28.2.2") || !strings.Contains(got, "proxy: true") || !strings.Contains(got, "seccomp") {
+		t.Error(got)
+	}
+}
+
+func TestGrafanaMustReachItsDataSource(t *testing.T) {
+	for status, want := range map[int]string{http.StatusOK: "<nil>", http.StatusBadRequest: "proxyconnect"} {
+		grafana := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			var sent struct {
+				Queries []struct{ Datasource struct{ UID string } }
+			}
+			if json.NewDecoder(r.Body).Decode(&sent) != nil || r.URL.Path != "/api/ds/query" || sent.Queries[0].Datasource.UID != "prometheus" {
+				t.Errorf("Grafana was asked %s: %+v", r.URL, sent)
+			}
+			http.Error(w, "proxyconnect", status)
+		}))
+		if got := fmt.Sprint(queryGrafana(t.Context(), grafana.URL)); !strings.Contains(got, want) {
+			t.Errorf("status %d gave %s", status, got)
+		}
+		grafana.Close()
+	}
+}

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path"
@@ -33,30 +33,38 @@ func (s *setup) awaitMonitoring(ctx context.Context) error {
 	if err := s.Forward(ctx, &s.state); err != nil {
 		return err
 	}
-	err := awaitURL(ctx, "prometheus", s.state.Prometheus+"/-/ready")
-	if s.state.Grafana != "" {
-		err = errors.Join(err, awaitURL(ctx, "grafana", s.state.Grafana+"/api/health"))
+	ready := func(service string, check func(context.Context) error) error {
+		return await.Until(ctx, fmt.Sprintf("%s (see \"docker logs %s\")", service, Service(service)), 3*time.Minute, check)
 	}
-	return err
+	err := ready("prometheus", func(ctx context.Context) error { return ask(ctx, http.MethodGet, s.state.Prometheus+"/-/ready", "") })
+	if err != nil || s.state.Grafana == "" {
+		return err
+	}
+	return ready("grafana", func(ctx context.Context) error { return queryGrafana(ctx, s.state.Grafana) })
 }
 
-func awaitURL(ctx context.Context, service, url string) error {
-	what := fmt.Sprintf("%s (see \"docker logs %s\")", service, Service(service))
-	return await.Until(ctx, what, 3*time.Minute, func(ctx context.Context) error {
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-		if err != nil {
-			return await.Final(err)
-		}
-		response, err := http.DefaultClient.Do(request)
-		if err != nil {
-			return err
-		}
-		defer response.Body.Close()
-		if response.StatusCode != http.StatusOK {
-			return errors.New(response.Status)
-		}
-		return nil
-	})
+// queryGrafana has Grafana ask its data source, as a panel does for a visitor.
+func queryGrafana(ctx context.Context, address string) error {
+	return ask(ctx, http.MethodPost, address+"/api/ds/query", `{"from": "now-1m", "to": "now", "queries": [
+		{"refId": "A", "datasource": {"type": "prometheus", "uid": "prometheus"}, "expr": "up", "instant": true}]}`)
+}
+
+func ask(ctx context.Context, method, url, body string) error {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return await.Final(err)
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		said, _ := io.ReadAll(io.LimitReader(response.Body, 400))
+		return fmt.Errorf("%s %s", response.Status, bytes.TrimSpace(said))
+	}
+	return nil
 }
 
 // prometheusFiles is what Prometheus's container needs before it starts.

@@ -100,18 +100,13 @@ func (s *setup) createNetwork(ctx context.Context, engine *docker.Engine, name s
 
 // takenSubnets lists the environment's addresses, the engine's networks, and this machine's addresses and routes, a VPN's included.
 func (s *setup) takenSubnets(ctx context.Context, engine *docker.Engine) ([]netip.Prefix, error) {
-	networks, err := engine.NetworkList(ctx, client.NetworkListOptions{})
+	taken, err := engine.Subnets(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing networks: %w", err)
 	}
-	taken := slices.Clone(s.Environment.Load.From)
+	taken = append(taken, s.Environment.Load.From...)
 	for _, address := range s.Environment.Allowed() {
 		taken = append(taken, netip.PrefixFrom(address, address.BitLen()))
-	}
-	for _, n := range networks.Items {
-		for _, config := range n.IPAM.Config {
-			taken = append(taken, config.Subnet)
-		}
 	}
 	addresses, _ := net.InterfaceAddrs()
 	for _, address := range addresses {

@@ -35,7 +35,7 @@ func (l *Lab) Ping(ctx context.Context) error {
 func (k *Link) Repair(ctx context.Context) error {
 	l := k.lab
 	k.Close()
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
 	if err := await.Until(ctx, "Docker", 30*time.Second, l.Ping); err != nil {
 		return err
@@ -60,7 +60,7 @@ func (k *Link) Repair(ctx context.Context) error {
 		return err
 	}
 	// Kubernetes calls a pod ready for a moment after its container has ended.
-	return await.Until(ctx, "the lab's pods", 5*time.Minute, func(ctx context.Context) error {
+	return await.Until(l.patiently(ctx), "the lab's pods", 5*time.Minute, func(ctx context.Context) error {
 		k.Close()
 		err := k.open(ctx)
 		if err == nil {

@@ -32,3 +32,17 @@ func TestEngineScriptLeavesTheUsersEngineAlone(t *testing.T) {
 		}
 	}
 }
+
+func TestBuildingInAContainerWorksUnderSELinux(t *testing.T) {
+	dir := t.TempDir()
+	for program, text := range map[string]string{"go": "exit 1", "docker": `[ "$1" != run ] || echo "$@"`} {
+		if err := os.WriteFile(filepath.Join(dir, program), []byte("#!/bin/sh\n"+text+"\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	cmd := exec.CommandContext(t.Context(), "bash", "../../scripts/go.sh", "build")
+	cmd.Env = []string{"PATH=" + dir + ":" + os.Getenv("PATH"), "HOME=" + dir}
+	if output, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(output), "--security-opt label=disable") {
+		t.Errorf("%v\n%s", err, output)
+	}
+}

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,6 +31,16 @@ func (s *Store) portable(ctx context.Context, name string) (string, error) {
 	return alias(name), err
 }
 
+// ForNode returns an image that is the same as a pulled one, but has a tag and only one platform. A node
+// could not import an archive that lists others, which is what the containerd image store writes before Docker 28.
+func (s *Store) ForNode(ctx context.Context, name, image string) (string, error) {
+	tag := s.tag(ctx, name, s.ID(ctx, image))
+	if s.ID(ctx, tag) != "" {
+		return tag, nil
+	}
+	return tag, s.Engine.Feed(ctx, strings.NewReader("FROM "+image+"\n"), "build", "--tag", tag, "-")
+}
+
 // export writes images as a compressed archive, which "docker load" reads as it is.
 func (s *Store) export(ctx context.Context, w io.Writer, level zstd.EncoderLevel, images ...string) error {
 	packed, err := zstd.NewWriter(w, zstd.WithEncoderLevel(level))
@@ -44,9 +55,33 @@ func (s *Store) export(ctx context.Context, w io.Writer, level zstd.EncoderLevel
 	return err
 }
 
-// Save writes images to an archive that containerd can import.
-func (s *Store) Save(ctx context.Context, path string, images ...string) error {
-	return s.save(ctx, nil, append([]string{"--output", path}, images...)...)
+// Save gives an archive of an image, which containerd can import, to read.
+func (s *Store) Save(ctx context.Context, image string, read func(io.Reader) error) error {
+	return stream(func(w io.Writer) error { return s.save(ctx, w, image) }, read)
+}
+
+// stream runs a writer and its reader side by side, and gives the error of the one that failed first.
+func stream(write func(io.Writer) error, read func(io.Reader) error) error {
+	from, to := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(to)
+		written <- err
+		to.CloseWithError(err)
+	}()
+	err := read(from)
+	if err == nil {
+		// A reader of archives may stop before the padding at the end.
+		_, err = io.Copy(io.Discard, from)
+	}
+	select {
+	case cause := <-written:
+		return cmp.Or(cause, err)
+	default:
+		from.Close()
+		<-written
+		return err
+	}
 }
 
 func (s *Store) save(ctx context.Context, w io.Writer, args ...string) (err error) {
@@ -54,9 +89,7 @@ func (s *Store) save(ctx context.Context, w io.Writer, args ...string) (err erro
 	// Engines before 28 have neither that habit by default nor this option.
 	for _, verb := range [][]string{{"save", "--platform", "linux/" + s.Arch}, {"save"}} {
 		cmd, begun := s.Engine.Command(ctx, append(verb, args...)...), make(firstWrite)
-		if w != nil {
-			cmd.Stdout = io.MultiWriter(begun, w)
-		}
+		cmd.Stdout = io.MultiWriter(begun, w)
 		if _, err = command.Output(cmd); err == nil || begun.happened() {
 			break
 		}

@@ -2,7 +2,6 @@ package image
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 
@@ -48,18 +47,7 @@ func (s *Store) obtain(ctx context.Context, get func(*Store) (string, error)) (s
 		return name, err
 	}
 	return name, s.Progress.Step("Copying "+name+" to "+s.Engine.Host, func() error {
-		from, to := io.Pipe()
-		saved := make(chan error, 1)
-		go func() {
-			err := s.source.export(ctx, to, zstd.SpeedFastest, name)
-			saved <- err
-			to.CloseWithError(err)
-		}()
-		err := s.load(ctx, from)
-		from.Close()
-		if cause := <-saved; !errors.Is(cause, io.ErrClosedPipe) {
-			err = errors.Join(cause, err)
-		}
-		return err
+		return stream(func(w io.Writer) error { return s.source.export(ctx, w, zstd.SpeedFastest, name) },
+			func(r io.Reader) error { return s.load(ctx, r) })
 	})
 }

@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
-
 	"dnslab/internal/x/command"
 )
 
@@ -22,25 +20,30 @@ type Node struct {
 
 // Contents says under which names kubeadm finds the images inside a built node.
 type Contents struct {
-	Repository, Kubernetes, CoreDNS, Etcd string
+	Repository, Kubernetes, Etcd string
 }
 
-// CoreDNS's version is the one in images/coredns/coredns.mod, and etcd's is Debian 13's.
-var built = Contents{Repository: "localhost/dnslab", Kubernetes: "v1.34.3", CoreDNS: "v1.14.7", Etcd: "3.5.16-0"}
+// etcd's version is Debian 13's.
+var built = Contents{Repository: "localhost/dnslab", Kubernetes: "v1.34.3", Etcd: "3.5.16-0"}
 
 // EnsureNode pulls Kind's official node image, or builds one.
 func (s *Store) EnsureNode(ctx context.Context) (node Node, err error) {
 	ours := func(at *Store) string { return at.nodeTag(ctx) }
 	build := func(at *Store, whyNotPulled error) (string, error) { return at.makeNode(ctx, whyNotPulled) }
 	node.Image, err = s.officialOrOurs(ctx, "NODE", ours, build)
-	if node.Image != s.Pins["NODE"] && node.Image != alias(s.Pins["NODE"]) {
+	if err != nil {
+		return node, err
+	}
+	// A pin may name a built node too.
+	found, err := s.Engine.ImageInspect(ctx, node.Image)
+	if err == nil && found.Config != nil && found.Config.Labels["dnslab.node"] == "built" {
 		node.Built = &built
 	}
 	return node, err
 }
 
 func (s *Store) nodeTag(ctx context.Context) string {
-	return s.tag(ctx, "node", fmt.Sprint(built), "node", "control-plane", "coredns")
+	return s.tag(ctx, "node", fmt.Sprint(built), "node", "control-plane")
 }
 
 func (s *Store) makeNode(ctx context.Context, whyNotPulled error) (string, error) {
@@ -63,34 +66,28 @@ func canBuildNode(whyNotPulled error) error {
 }
 
 func (s *Store) buildNode(ctx context.Context, dir, tag string) error {
-	err := s.Progress.Step("Fetching Kubernetes and compiling CoreDNS", func() error {
-		both, ctx := errgroup.WithContext(ctx)
-		both.Go(func() error { return s.fetchKubernetes(ctx, dir) })
-		both.Go(func() error { return s.compileCoreDNS(ctx, dir) })
-		return both.Wait()
-	})
-	if err != nil {
+	if err := s.Progress.Step("Fetching Kubernetes", func() error { return s.fetchKubernetes(ctx, dir) }); err != nil {
 		return err
 	}
 	return s.Progress.Step("Building the node image", func() error {
-		inner := []string{
-			built.Repository + "/coredns:" + built.CoreDNS,
-			built.Repository + "/pause:latest",
-			built.Repository + "/etcd:" + built.Etcd,
-		}
+		inner := []string{built.Repository + "/pause:latest", built.Repository + "/etcd:" + built.Etcd}
 		for _, name := range controlPlane {
 			inner = append(inner, built.Repository+"/"+name+":"+built.Kubernetes)
 		}
 		// They live on inside the node image only.
 		defer func() { _, _ = s.Engine.Run(context.WithoutCancel(ctx), append([]string{"rmi"}, inner...)...) }()
 		var aliases []string
-		for _, name := range inner[2:] {
+		for _, name := range inner[1:] {
 			aliases = append(aliases, "--tag", name)
 		}
-		if err := errors.Join(s.build(ctx, dir, "coredns", inner[0]), s.build(ctx, dir, "control-plane", inner[1], aliases...)); err != nil {
+		if err := s.build(ctx, dir, "control-plane", inner[0], aliases...); err != nil {
 			return err
 		}
-		if err := s.Save(ctx, filepath.Join(dir, "images/node/images.tar"), inner...); err != nil {
+		archive, err := os.Create(filepath.Join(dir, "images/node/images.tar"))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(s.save(ctx, archive, inner...), archive.Close()); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(dir, "images/node/version"), []byte(built.Kubernetes), 0o644); err != nil {
@@ -123,8 +120,7 @@ func (s *Store) fetchKubernetes(ctx context.Context, dir string) error {
 	return nil
 }
 
-// EnsureCoreDNS returns an image that holds /coredns, for a runner whose CoreDNS does not come with
-// a Kind node: its makers' image, or one that is built.
+// EnsureCoreDNS returns an image that holds /coredns: its makers' image, or one that is built.
 func (s *Store) EnsureCoreDNS(ctx context.Context) (string, error) {
 	ours := func(at *Store) string { return at.tag(ctx, "coredns", "", "coredns") }
 	return s.officialOrOurs(ctx, "COREDNS", ours, func(at *Store, _ error) (string, error) {

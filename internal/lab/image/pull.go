@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -12,6 +13,9 @@ import (
 
 // Messages that mean that the registry was not reached, as opposed to refusing one image.
 var unreachable = regexp.MustCompile(`dial tcp|proxyconnect|timeout|no such host|x509:`)
+
+// errBrokeOff means that a registry has the image, so that none of ours should take its place.
+var errBrokeOff = errors.New("the download broke off")
 
 // Pull returns the name of a pinned image that the lab can do without, after getting it if the engine lacks it.
 func (s *Store) Pull(ctx context.Context, pin string) (string, error) {
@@ -33,8 +37,8 @@ func (s *Store) officialOrOurs(ctx context.Context, pin string, ours func(*Store
 			return name, nil
 		}
 		official, why := at.pull(ctx, at.Pins[pin])
-		if why == nil || ctx.Err() != nil {
-			return official, ctx.Err()
+		if why == nil || ctx.Err() != nil || errors.Is(why, errBrokeOff) {
+			return official, cmp.Or(ctx.Err(), why)
 		}
 		return build(at, why)
 	})
@@ -80,10 +84,20 @@ func (s *Store) pull(ctx context.Context, ref string) (string, error) {
 }
 
 // fetch leaves the pulling to the docker command, which knows the user's credentials.
-func (s *Store) fetch(ctx context.Context, ref string) error {
+func (s *Store) fetch(ctx context.Context, ref string) (err error) {
 	if s.silent != nil {
 		return s.silent
 	}
+	// The engine keeps the layers that it has finished.
+	for range 3 {
+		if err = s.fetchOnce(ctx, ref); !errors.Is(err, errBrokeOff) || ctx.Err() != nil {
+			break
+		}
+	}
+	return err
+}
+
+func (s *Store) fetchOnce(ctx context.Context, ref string) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
 
@@ -94,6 +108,9 @@ func (s *Store) fetch(ctx context.Context, ref string) error {
 	cmd.Stdout, cmd.Stderr = answered, &stderr
 	go func() { ended <- cmd.Run() }()
 
+	name, _, _ := strings.Cut(ref, "@")
+	remark := time.AfterFunc(5*time.Second, func() { s.Progress.Say("       Waiting for the registry of %s to answer.", name) })
+	defer remark.Stop()
 	var err error
 	select {
 	case <-time.After(s.Patience):
@@ -102,26 +119,29 @@ func (s *Store) fetch(ctx context.Context, ref string) error {
 		s.silent = fmt.Errorf("no registry answered within %v", s.Patience)
 		return s.silent
 	case <-answered:
-		name, _, _ := strings.Cut(ref, "@")
+		remark.Stop()
 		err = s.Progress.Step("Pulling "+name, func() error { return <-ended })
 	case err = <-ended:
 	}
-	if err == nil {
+	switch said := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "Error response from daemon: "); {
+	case err == nil:
 		return nil
-	}
-	said := strings.TrimPrefix(strings.TrimSpace(stderr.String()), "Error response from daemon: ")
-	if unreachable.MatchString(said) {
+	case answered.happened() && !strings.Contains(said, "no matching manifest"):
+		return explainFull(fmt.Errorf("pulling %s: %w: %s", name, errBrokeOff, said))
+	case unreachable.MatchString(said):
 		s.silent = fmt.Errorf("no registry answers (%s)", strings.TrimSpace(said[strings.LastIndex(said, ": ")+1:]))
 		return s.silent
+	default:
+		return fmt.Errorf("docker pull: %w: %s", err, said)
 	}
-	return fmt.Errorf("docker pull: %w: %s", err, said)
 }
 
-// firstWrite is closed by the first write to it.
+// firstWrite is closed by the first write to it that shows progress.
 type firstWrite chan struct{}
 
 func (w firstWrite) Write(p []byte) (int, error) {
-	if !w.happened() {
+	// docker says this before it has asked any registry.
+	if !w.happened() && !bytes.HasPrefix(p, []byte("Using default tag")) {
 		close(w)
 	}
 	return len(p), nil

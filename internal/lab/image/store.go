@@ -3,13 +3,18 @@
 package image
 
 import (
+	"archive/tar"
+	"cmp"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,7 +35,7 @@ type Store struct {
 	Progress *progress.Printer
 	// Pins holds the reference of each image that is pulled.
 	Pins map[string]string
-	// Patience is how long a registry may take to answer at all.
+	// Patience is how long a pull may take to begin. An engine that reaches no registry says so sooner.
 	Patience time.Duration
 	// ForKind means that a node image will be asked for.
 	ForKind bool
@@ -44,7 +49,7 @@ type Store struct {
 
 // NewStore returns a store for an engine, with the pins of images/pins.env.
 func NewStore(engine *docker.Engine, p *progress.Printer) *Store {
-	return &Store{Engine: engine, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 12 * time.Second}
+	return &Store{Engine: engine, Arch: engine.Arch(), Progress: p, Pins: readPins(), Patience: 2 * time.Minute}
 }
 
 // ID identifies an image that the engine holds by its layers, or returns nothing. The engine's own id
@@ -86,8 +91,8 @@ func (s *Store) makeBase(ctx context.Context, forKind bool) error {
 		_, err := s.Engine.Run(ctx, "tag", pulled, Base)
 		return err
 	}
-	if ctx.Err() != nil {
-		return ctx.Err()
+	if ctx.Err() != nil || errors.Is(why, errBrokeOff) {
+		return cmp.Or(ctx.Err(), why)
 	}
 	s.Progress.Say("       The base image cannot be pulled, so it is made from Debian's packages: %v", why)
 	if forKind && s.held(ctx, s.Pins["NODE"]) == "" {
@@ -164,10 +169,16 @@ func hashFiles(sum io.Writer, pattern string) {
 	}
 }
 
+// build sends the folder as a stream, since a snap's docker sees neither /tmp nor hidden folders.
 func (s *Store) build(ctx context.Context, dir, folder, tag string, options ...string) error {
-	args := append([]string{"build", "--tag", tag}, options...)
-	_, err := s.Engine.Run(ctx, append(args, filepath.Join(dir, "images", folder))...)
-	return err
+	return stream(func(w io.Writer) error {
+		// Without gzip's mark, docker would take an archive with a long user id for a Dockerfile.
+		marked, _ := gzip.NewWriterLevel(w, gzip.NoCompression)
+		archive := tar.NewWriter(marked)
+		return cmp.Or(archive.AddFS(os.DirFS(filepath.Join(dir, "images", folder))), archive.Close(), marked.Close())
+	}, func(r io.Reader) error {
+		return s.Engine.Feed(ctx, r, slices.Concat([]string{"build", "--tag", tag}, options, []string{"-"})...)
+	})
 }
 
 // inCopy calls work with a temporary copy of the embedded files.

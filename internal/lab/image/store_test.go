@@ -1,6 +1,7 @@
 package image
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -134,6 +135,31 @@ func TestOneRefusalDoesNotStopOtherPulls(t *testing.T) {
 	}
 }
 
+func TestADownloadThatBreaksOffIsNotTakenForNoRegistry(t *testing.T) {
+	const breaks = "echo Pulling; [ $(grep -c pull calls) -gt 4 ] || { echo 'read tcp: i/o timeout' >&2; exit 1; }"
+	s, calls := standIn(t, breaks)
+	if _, err := s.EnsureNode(t.Context()); !errors.Is(err, errBrokeOff) || strings.Contains(err.Error(), "micromamba") || len(calls()) != 3 {
+		t.Errorf("%v; docker ran %v", err, calls())
+	}
+	if _, err := s.Pull(t.Context(), "GRAFANA"); err != nil {
+		t.Error(err)
+	}
+}
+
+// A snap's docker sees neither /tmp nor the state folder.
+func TestBuildsAndArchivesAreStreams(t *testing.T) {
+	s, _ := standIn(t, "", "build", `[ "$4" = - ] && tar -tz | grep -qx Dockerfile || exit 1`, "save", `[ $# = 2 ] || exit 1`)
+	name, err := s.Build(t.Context(), "bind")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var archive []byte
+	err = s.Save(t.Context(), name, func(r io.Reader) (err error) { archive, err = io.ReadAll(r); return err })
+	if err != nil || string(archive) != name+"\n" {
+		t.Errorf("%q, %v", archive, err)
+	}
+}
+
 func TestVersionsArePinned(t *testing.T) {
 	pins := readPins()
 	for _, name := range []string{"BASE", "NODE", "COREDNS", "GRAFANA", "FEDORA"} {
@@ -141,7 +167,8 @@ func TestVersionsArePinned(t *testing.T) {
 			t.Errorf("%s is %q", name, pins[name])
 		}
 	}
-	if module, _ := dnslab.Files.ReadFile("images/coredns/coredns.mod"); !strings.Contains(string(module), "coredns/coredns "+built.CoreDNS+"\n") {
-		t.Errorf("coredns.mod does not ask for %s", built.CoreDNS)
+	version := regexp.MustCompile(`:(.*)@`).FindStringSubmatch(pins["COREDNS"])[1]
+	if module, _ := dnslab.Files.ReadFile("images/coredns/coredns.mod"); !strings.Contains(string(module), "coredns/coredns v"+version+"\n") {
+		t.Errorf("coredns.mod does not ask for %s", version)
 	}
 }

@@ -40,8 +40,8 @@ func (s *Servers) Lacks(scenario plan.Scenario) string {
 		return fmt.Sprintf("%v, and a real client may ask servers of its own choosing", ErrUnsealed)
 	case usersCluster && scenario.RTT+scenario.UpstreamRTT > 0:
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
-	case usersCluster && whyTooMuchChurn(scenario) != "":
-		return whyTooMuchChurn(scenario)
+	case usersCluster && whyTooMuchChurn(scenario, s.churnPerPod()) != "":
+		return whyTooMuchChurn(scenario, s.churnPerPod())
 	}
 	return s.Missing[loadPod(scenario.Load.Engine)]
 }

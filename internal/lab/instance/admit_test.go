@@ -45,7 +45,7 @@ func TestChurnWithoutPortReuse(t *testing.T) {
 	} {
 		s := plan.Scenario{Pods: c.pods}
 		s.Load.Shape = c.shape
-		if got := whyTooMuchChurn(s); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
+		if got := whyTooMuchChurn(s, new(Site).churnPerPod()); !strings.HasSuffix(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%+v on %d pods: %q", c.shape, c.pods, got)
 		}
 	}

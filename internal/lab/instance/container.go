@@ -82,7 +82,11 @@ func (s *Servers) create(ctx context.Context, name string, in server.Instance) e
 	}
 	// Without the CPU limit that a scenario may have set.
 	model.HostConfig.Resources = container.Resources{Ulimits: model.HostConfig.Ulimits}
-	endpoint := &network.EndpointSettings{IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: in.Direct.Host}}
+	endpoint := &network.EndpointSettings{
+		IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: in.Direct.Host},
+		// Docker 28 would give it another at each start, and tell its neighbours of that only for its first address.
+		MacAddress: append([]byte{0x02, 0x53}, in.Direct.Host.AsSlice()...),
+	}
 	if in.ID.Further == 0 {
 		// The name that Prometheus scrapes.
 		endpoint.Aliases = []string{in.Kind.Name}

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/term"
@@ -16,11 +18,12 @@ import (
 
 // Printer writes progress. It may be used from several goroutines.
 type Printer struct {
-	mu     sync.Mutex
-	out    io.Writer
-	fd     int
-	redraw bool
-	shown  bool
+	mu      sync.Mutex
+	out     io.Writer
+	fd      int
+	redraw  bool
+	shown   bool
+	waiting atomic.Value
 }
 
 // New returns a printer that redraws its status line if out is a terminal.
@@ -64,6 +67,12 @@ func (p *Printer) clear() {
 	}
 }
 
+// Waiting says what the step under way is waiting for, or with an empty text that it is not.
+func (p *Printer) Waiting(text string) {
+	text, _, _ = strings.Cut(text, "\n")
+	p.waiting.Store(text)
+}
+
 // Step runs one named piece of work, showing that it goes on and then how long it took.
 func (p *Printer) Step(name string, work func() error) error {
 	start := time.Now()
@@ -76,6 +85,9 @@ func (p *Printer) Step(name string, work func() error) error {
 		select {
 		case <-tick.C:
 			line := fmt.Sprintf("  ...  %s (%d s)", name, seconds)
+			if what, _ := p.waiting.Load().(string); what != "" {
+				line += ", waiting for " + what
+			}
 			p.Status(line)
 			if !p.redraw && seconds%30 == 10 {
 				p.Say("%s", line)

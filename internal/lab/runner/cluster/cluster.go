@@ -88,3 +88,6 @@ func (r *Runner) Versions(ctx context.Context) (map[string]string, error) {
 	version, err := r.api.Version(ctx)
 	return map[string]string{"kubernetes": version}, r.explain(err)
 }
+
+// OpenShift reports whether the cluster is one. It is known once the lab is sealed.
+func (r *Runner) OpenShift() bool { return r.openShift }

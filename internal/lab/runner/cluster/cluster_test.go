@@ -39,6 +39,11 @@ func TestNamespaceComesAndGoes(t *testing.T) {
 			if user := at(spec, "securityContext", "runAsUser"); (user == nil) != openShift || at(spec, "securityContext", "runAsNonRoot") != true {
 				t.Errorf("the pod runs with %v", at(spec, "securityContext"))
 			}
+			// Up to 4.20, OpenShift admits no pod that has this one.
+			if sysctls := fmt.Sprint(at(spec, "securityContext", "sysctls")); strings.Contains(sysctls, "ip_local_reserved_ports") == openShift ||
+				strings.Contains(sysctls, "32768 65535") != openShift {
+				t.Errorf("the pod asks for %s", sysctls)
+			}
 			if got := at(spec, "nodeSelector", "kubernetes.io/arch"); got != "arm64" {
 				t.Errorf("arm64 images go to nodes of %v", got)
 			}

@@ -5,10 +5,9 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
+	"io"
 	"net/netip"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -18,14 +17,13 @@ import (
 	"github.com/moby/moby/client"
 	"sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
-	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lab/image"
 	"dnslab/internal/lab/runner"
 	"dnslab/internal/server"
-	"dnslab/internal/x/command"
+	"dnslab/internal/x/await"
 )
 
 // completed is written into each node last, with a hash of its configuration. A node without it was
@@ -33,7 +31,9 @@ import (
 const completed = "/dnslab/cluster"
 
 // provider is Kind's library, which runs the docker command: see docker.Engine.AsDefault.
-func provider() *cluster.Provider { return cluster.NewProvider(cluster.ProviderWithDocker()) }
+func provider(options ...cluster.ProviderOption) *cluster.Provider {
+	return cluster.NewProvider(append(options, cluster.ProviderWithDocker())...)
+}
 
 // clusterValues fills in kind/cluster.yaml.
 type clusterValues struct {
@@ -82,31 +82,40 @@ func (r *Runner) create(ctx context.Context, config string, w runner.Wiring) err
 	if err := os.Setenv("KIND_EXPERIMENTAL_DOCKER_NETWORK", docker.AccessNetwork); err != nil {
 		return err
 	}
+	// A proxy in the user's Docker configuration reaches every container, and kubeadm would ask it for the API.
+	defer os.Setenv("NO_PROXY", os.Getenv("NO_PROXY"))
+	if err := os.Setenv("NO_PROXY", "*"); err != nil {
+		return err
+	}
 	defer r.shieldKernel(ctx)(context.WithoutCancel(ctx))
-	created := make(chan error, 1)
+	var stage stage
+	created, linked := make(chan error, 1), false
 	go func() {
-		created <- provider().Create(docker.Project, cluster.CreateWithRawConfig([]byte(config)), cluster.CreateWithKubeconfigPath(Kubeconfig(r.Dir)),
-			cluster.CreateWithRetain(true))
+		created <- provider(cluster.ProviderWithLogger(&stage)).Create(docker.Project, cluster.CreateWithRawConfig([]byte(config)),
+			cluster.CreateWithKubeconfigPath(Kubeconfig(r.Dir)), cluster.CreateWithRetain(true))
 	}()
-	select {
-	case <-ctx.Done():
-		return fmt.Errorf("creating the Kind cluster: %w", ctx.Err())
-	case err := <-created:
-		if err != nil {
-			var said []string
-			if run := kindexec.RunErrorForError(err); run != nil {
-				said = command.Tail(string(run.Output), 12)
-			}
-			return fmt.Errorf("creating the Kind cluster: %w\n    %s\nThe node is kept: see \"docker logs %s\". %s",
-				err, strings.Join(said, "\n    "), Node, Instead)
+	err := await.Until(ctx, "Kind", 10*time.Minute, func(ctx context.Context) error {
+		// The workers need this to join. A command in a node that is still booting would break its cgroups.
+		linked = linked || stage.booted.Load() && r.link(ctx) == nil
+		select {
+		case err := <-created:
+			return await.Final(err)
+		case <-time.After(time.Second):
+			return stage.current()
 		}
+	})
+	if err == nil && !linked {
+		err = r.link(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("creating the Kind cluster: %w", r.explain(ctx, err))
 	}
 	for i, name := range r.names() {
 		if err := r.adopt(ctx, name, runner.Host(w.Subnet, byte(nodeHost+i))); err != nil {
 			return err
 		}
 	}
-	return r.link(ctx)
+	return nil
 }
 
 // adopt puts a new node on the sealed network.
@@ -131,68 +140,21 @@ func (r *Runner) adopt(ctx context.Context, name string, address netip.Addr) err
 // Instead says what to do on a host where Kind cannot run.
 const Instead = `Where Kind cannot run, "up" with RUNNER=docker or --runner docker uses plain containers`
 
-// loadImage copies an image from the engine into a node, unless it is there.
+// loadImage copies an image from the engine into a node, unless it is there or has no name.
 func (r *Runner) loadImage(ctx context.Context, into, name string) error {
 	held, err := r.Engine.Run(ctx, "exec", into, "ctr", "--namespace=k8s.io", "images", "list", "--quiet")
 	if err != nil || strings.Contains(held, name) {
 		return err
 	}
-	path := filepath.Join(r.Dir, "image.tar")
-	defer os.Remove(path)
-	if err := r.Store.Save(ctx, path, name); err != nil {
-		return err
-	}
-	archive, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
 	defer r.Engine.AsDefault()()
 	nodes, err := provider().ListNodes(docker.Project)
 	for _, node := range nodes {
 		if node.String() == into {
-			err = nodeutils.LoadImageArchive(node, archive)
+			err = r.Store.Save(ctx, name, func(archive io.Reader) error { return nodeutils.LoadImageArchive(node, archive) })
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("loading %s into %s: %w", name, into, err)
 	}
 	return nil
-}
-
-// The kubelet sets these for the whole machine as it starts. The first two make it reboot on any kernel oops.
-var kubeletSettings = []string{"kernel/panic", "kernel/panic_on_oops", "kernel/keys/root_maxkeys", "kernel/keys/root_maxbytes",
-	"vm/overcommit_memory", "vm/panic_on_oom"}
-
-// shieldKernel notes those settings, and returns a function that undoes what a new node did to them.
-// The node does the writing, since it has the privilege. The built node never lets its kubelet at them.
-func (r *Runner) shieldKernel(ctx context.Context) (undo func(context.Context)) {
-	if r.node.Built != nil {
-		return func(context.Context) {}
-	}
-	// The engine's machine may not be this one.
-	read := func(ctx context.Context) map[string]string {
-		listed, _ := r.Engine.Run(ctx, append([]string{"run", "--rm", "--network=none", "--cap-drop=ALL", "--workdir=/proc/sys",
-			"--entrypoint=grep", r.node.Image, "-H", ""}, kubeletSettings...)...)
-		values := map[string]string{}
-		for line := range strings.Lines(listed) {
-			key, value, _ := strings.Cut(strings.TrimSpace(line), ":")
-			values[key] = value
-		}
-		return values
-	}
-	former := read(ctx)
-	return func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
-		defer cancel()
-		now := read(ctx)
-		for _, key := range slices.Sorted(maps.Keys(former)) {
-			if now[key] == former[key] {
-				continue
-			}
-			if _, err := r.Engine.Run(ctx, "exec", Node, "sh", "-c", `echo "$1" >"/proc/sys/$0"`, key, former[key]); err != nil {
-				r.Progress.Say("       The kubelet changed %s on the engine's machine. To put it back: sudo sysctl %[1]s=%s", strings.ReplaceAll(key, "/", "."), former[key])
-			}
-		}
-	}
 }

@@ -27,8 +27,10 @@ const nodeHost = 2
 // Runner implements runner.Runner.
 type Runner struct {
 	runner.Site
-	node    image.Node
-	cluster *kube.Cluster
+	// These three are known only to "up", which asks for the images.
+	node          image.Node
+	coreDNS, load string
+	cluster       *kube.Cluster
 }
 
 // New returns the runner of a site.
@@ -39,8 +41,16 @@ func Kubeconfig(dir string) string { return filepath.Join(dir, "kubeconfig") }
 
 // Images implements runner.Runner.
 func (r *Runner) Images(ctx context.Context) (_ map[string]string, err error) {
-	r.node, err = r.Store.EnsureNode(ctx)
-	return map[string]string{"node": r.node.Image}, err
+	if r.node, err = r.Store.EnsureNode(ctx); err != nil {
+		return nil, err
+	}
+	if r.load, err = r.Store.Build(ctx, runner.Load); err != nil {
+		return nil, err
+	}
+	if r.coreDNS, err = r.Store.EnsureCoreDNS(ctx); err == nil {
+		r.coreDNS, err = r.Store.ForNode(ctx, runner.CoreDNS, r.coreDNS)
+	}
+	return map[string]string{"node": r.node.Image, runner.CoreDNS: r.coreDNS}, err
 }
 
 // Seal implements runner.Runner. The node needs an ordinary network, so it is sealed by the rules in kind/seal.sh.

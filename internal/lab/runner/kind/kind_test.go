@@ -19,7 +19,7 @@ func TestOfficialNodeDiffersOnlyByPatches(t *testing.T) {
 	var official, built config
 	for into, node := range map[*config]image.Node{
 		&official: {Image: "kindest/node:v1@sha256:00"},
-		&built:    {Image: "dnslab/node:1", Built: &image.Contents{Repository: "localhost/dnslab", CoreDNS: "v1", Etcd: "3"}},
+		&built:    {Image: "dnslab/node:1", Built: &image.Contents{Repository: "localhost/dnslab", Etcd: "3"}},
 	} {
 		files, err := server.Fill(clusterValues{node, []string{"worker"}}, "kind/cluster.yaml")
 		text := files["cluster.yaml"]

@@ -27,7 +27,7 @@ func (r *Runner) peers(ctx context.Context) (addresses []netip.Addr, _ error) {
 		c, err := r.Engine.Container(ctx, name)
 		if err != nil {
 			return nil, err
-		} else if c == nil || c.NetworkSettings.Networks[docker.AccessNetwork] == nil {
+		} else if c == nil || !c.State.Running || c.NetworkSettings.Networks[docker.AccessNetwork] == nil {
 			return nil, fmt.Errorf("the node %s is gone from the network %s: run \"down\", then \"up\"", name, docker.AccessNetwork)
 		}
 		addresses = append(addresses, c.NetworkSettings.Networks[docker.AccessNetwork].IPAddress)
@@ -48,7 +48,7 @@ func (r *Runner) link(ctx context.Context) error {
 	for i, name := range names {
 		var script string
 		if name != Node {
-			// The seal shuts Docker's resolver, which has supplied it so far.
+			// The seal shuts Docker's resolver, and under Docker's nftables back end a node never reaches it.
 			script = fmt.Sprintf("echo %s %s >>/etc/hosts\n", peers[0], Node)
 		}
 		for j, peer := range peers {
@@ -60,8 +60,5 @@ func (r *Runner) link(ctx context.Context) error {
 			return fmt.Errorf("linking %s to the other nodes: %w", name, err)
 		}
 	}
-	// A kube-proxy that has started has a copy of the former /etc/hosts.
-	_, err = r.Engine.Run(ctx, "exec", Node, "kubectl", "delete", "pods", "--namespace=kube-system", "--wait=false",
-		"--selector=k8s-app=kube-proxy", "--field-selector=spec.nodeName!="+Node)
-	return err
+	return nil
 }

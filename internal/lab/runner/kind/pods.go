@@ -39,20 +39,23 @@ func (r *Runner) Provide(ctx context.Context, w runner.Wiring, pod runner.Pod) (
 	values := podValues{Pod: pod, Node: nodes[pod.Number%len(nodes)], Revision: r.Revision, Corefile: w.Corefile}
 	namespace, app, start := "default", pod.Name, r.startPod
 	if pod.Name == runner.CoreDNS {
-		namespace, app, start = "kube-system", "kube-dns", r.startCoreDNS
+		namespace, app, start, values.Image = "kube-system", "kube-dns", r.startCoreDNS, r.coreDNS
 	}
 	found, err := r.cluster.ReadyPod(ctx, namespace, app, values.matches)
 	// A pod that starts on demand may be one whose Deployment was just pruned.
 	if err != nil || pod.OnDemand {
+		if err := r.loadImage(ctx, values.Node, values.Image); err != nil {
+			return runner.Container{}, err
+		}
 		if err := start(ctx, values); err != nil {
 			return runner.Container{}, err
 		}
-		err := await.Until(ctx, "a pod", 4*time.Minute, func(ctx context.Context) (err error) {
+		err := await.Until(ctx, "the "+pod.Name+" pod", 4*time.Minute, func(ctx context.Context) (err error) {
 			found, err = r.cluster.ReadyPod(ctx, namespace, app, values.matches)
 			return err
 		})
 		if err != nil {
-			return runner.Container{}, fmt.Errorf("%w\nTo look: docker exec %s kubectl get pods --all-namespaces", err, Node)
+			return runner.Container{}, r.explain(ctx, err)
 		}
 	}
 	c, err := r.container(pod.Name, found)
@@ -87,9 +90,6 @@ func (r *Runner) container(name string, found core.Pod) (runner.Container, error
 }
 
 func (r *Runner) startPod(ctx context.Context, values podValues) error {
-	if err := r.loadImage(ctx, values.Node, values.Image); err != nil {
-		return err
-	}
 	return runner.Send(ctx, r.cluster.Apply, "kind/load.yaml", values)
 }
 
@@ -116,7 +116,8 @@ func (r *Runner) startCoreDNS(ctx context.Context, values podValues) error {
 			return err
 		}
 	}
-	return nil
+	// The load pod is next, and a new cluster takes some seconds to start CoreDNS.
+	return r.loadImage(ctx, Node, r.load)
 }
 
 // giveAddress has the node send a pod's traffic from another of its addresses.
