@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, slow, benchmark]
+  build-tags: [e2e, slow, benchmark, guest]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, misspell, nilerr, revive, unconvert, usestdlibvars]

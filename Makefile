@@ -1,6 +1,6 @@
 # Each target is a thin call of dnslab, Go or a linter. "make help" lists them.
 .DEFAULT_GOAL := help
-.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-race test-full lint bench-lab bench-engines bench-sizing bench-input fuzz soak
+.PHONY: help up bench demo report status down doctor agents build install uninstall dist test test-unit test-race test-full test-guest lint bench-lab bench-engines bench-sizing bench-input fuzz soak
 
 # Builds with the machine's Go, or in a container where there is none.
 GO := scripts/go.sh
@@ -95,6 +95,10 @@ test-full: test-race build ## Run every test, the slow ones too
 	@$(engine)
 	go test -tags slow -p 1 ./...
 	go test -tags e2e,slow -count 1 -timeout 3h -v ./tests/
+
+test-guest: agents ## Follow the README in an emulated Debian 13, as an ordinary user with no Docker
+	@$(engine)
+	go test -tags guest -count 1 -timeout 3h -v ./tests/guest/
 
 lint: ## Run go vet, golangci-lint and shellcheck
 	scripts/lint.sh

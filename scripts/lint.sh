@@ -18,8 +18,8 @@ if ! command -v shellcheck >/dev/null; then
 	exit 1
 fi
 
-go vet -tags e2e,slow,benchmark ./...
+go vet -tags e2e,slow,benchmark,guest ./...
 golangci-lint run
 # CoreDNS's main is outside the module, so it is only checked for its format.
 gofmt -d images | diff /dev/null -
-shellcheck --external-sources .ci/run scripts/*.sh images/*/*.sh kind/*.sh
+shellcheck --external-sources .ci/run scripts/*.sh images/*/*.sh kind/*.sh tests/*/*.sh
