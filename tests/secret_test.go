@@ -97,7 +97,8 @@ func TestImagesHoldNoKeys(t *testing.T) {
 	images = slices.AppendSeq(images, maps.Values(state.Images))
 	slices.Sort(images)
 	for _, image := range slices.Compact(images) {
-		if !strings.HasPrefix(image, "dnslab/") {
+		// That of CoreDNS has no packages, and so no shell.
+		if !strings.HasPrefix(image, "dnslab/") || image == state.Images["coredns"] {
 			continue
 		}
 		// What a package makes as it is installed goes into these.
