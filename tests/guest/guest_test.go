@@ -51,7 +51,7 @@ func TestGuest(t *testing.T) {
 
 	sh(t, "docker", "build", "--tag", "dnslab/guest", "--build-arg", "PACKAGES="+packages(t), ".")
 	var output bytes.Buffer
-	boot := command.New(t.Context(), "docker", "run", "--rm", "--init", "--network", "none", "--volume", given+":/given:ro",
+	boot := command.New(t.Context(), "docker", "run", "--rm", "--network", "none", "--volume", given+":/given:ro",
 		"dnslab/guest")
 	boot.Stdout = io.MultiWriter(&output, t.Output())
 	_, err = command.Output(boot)
