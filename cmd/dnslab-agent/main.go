@@ -6,6 +6,7 @@
 //	dnslab-agent serve               take calls from dnslab on standard input
 //	dnslab-agent internet            sign and serve the miniature Internet
 //	dnslab-agent echo IDLE           send each query back, and close connections that are idle for so long
+//	dnslab-agent stand-in FILE       answer in place of the servers that a user's configuration names
 package main
 
 import (
@@ -17,12 +18,13 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/service"
+	"dnslab/internal/server/custom/standin"
 	"dnslab/internal/server/echo/reflector"
 	"dnslab/internal/server/internet/hierarchy"
 )
 
 func main() {
-	err := errors.New("usage: dnslab-agent keep [COMMAND...] | serve | internet | echo IDLE")
+	err := errors.New("usage: dnslab-agent keep [COMMAND...] | serve | internet | echo IDLE | stand-in FILE")
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case "keep":
@@ -31,6 +33,8 @@ func main() {
 			err = serve()
 		case "internet":
 			err = hierarchy.Serve(context.Background(), agent.Dir, hierarchy.Store)
+		case "stand-in":
+			err = standin.Serve(os.Args[len(os.Args)-1])
 		case "echo":
 			err = reflector.Run(os.Args[2:])
 		}

@@ -22,6 +22,7 @@ type benchFlags struct {
 	out, from, resume    string
 	set                  []string
 	dryRun, hostSettings bool
+	cpuProfile           bool
 	within               time.Duration
 }
 
@@ -50,7 +51,7 @@ func benchCommand() *cobra.Command {
 			if cmd.Flags().Changed("within") && f.within <= 0 {
 				return badInput(fmt.Errorf("--within %v: give a time above zero, as in 5m", f.within))
 			}
-			b.HostSettings, b.Within, b.Unsettled = f.hostSettings, f.within, analysis.Unsettled
+			b.HostSettings, b.CPUProfile, b.Within, b.Unsettled = f.hostSettings, f.cpuProfile, f.within, analysis.Unsettled
 			view := &benchView{bench: b, root: record.Root, repeats: f.from+f.resume != "", becomesLatest: true}
 			if f.dryRun {
 				view.dryRun(cmd.OutOrStdout(), f.resume == "")
@@ -75,6 +76,7 @@ func benchCommand() *cobra.Command {
 	flags.StringVar(&f.from, "from", "", "repeat the plan stored in this run's `folder`, with its seeds")
 	flags.StringVar(&f.resume, "resume", "", "continue the run in this `folder` with the trials that it lacks")
 	flags.DurationVar(&f.within, "within", 0, "the run's budget, as in 5m (default about a minute for each comparison)")
+	flags.BoolVar(&f.cpuProfile, "cpu-profile", false, "draw a flame graph of each scenario's server, from one more trial")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and its duration, and run nothing")
 	flags.BoolVar(&f.hostSettings, "host-settings", false, "let scenarios change machine-wide kernel settings while they run")
 	for _, name := range []string{"profile", "only", "engine", "set", "seed"} {

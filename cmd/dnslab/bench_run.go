@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -82,6 +83,11 @@ func (v *benchView) run(cmd *cobra.Command, l *lab.Lab) error {
 				return err
 			}
 		}
+		if v.study != nil {
+			if err := record.WriteFile(filepath.Join(b.Dir, studyFile), v.study); err != nil {
+				return err
+			}
+		}
 		v.open(changes)
 		b.Series.OnInterval = v.interval
 		err = b.Execute(cmd.Context(), v)
@@ -96,7 +102,11 @@ func (v *benchView) conclude(cmd *cobra.Command, cut error) error {
 	if err != nil {
 		return diskFull(cmp.Or(cut, err))
 	}
-	err = writeReport(cmd.OutOrStdout(), v.bench.Dir, stored)
+	show := v.show
+	if show == nil {
+		show = showResults
+	}
+	err = writeReport(cmd.OutOrStdout(), show, v.bench.Dir, stored)
 	switch {
 	case trial.DiskFull(err) && (cut == nil || trial.DiskFull(cut)):
 		cut, err = cmp.Or(cut, err), nil

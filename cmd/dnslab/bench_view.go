@@ -30,11 +30,18 @@ type benchView struct {
 	repeats bool
 	// becomesLatest has results/latest point at the run, once that has measured something.
 	becomesLatest bool
+	// quiet leaves out the rows, and show, if set, takes the place of the final tables.
+	quiet bool
+	show  shower
+	// study is the text of one that the user has no file of, to be kept in the run's folder as studyFile.
+	study []byte
 	// begun and total count this command's trials.
 	begun, total int
 	// round and status describe the trial under way.
 	round, status string
 }
+
+const studyFile = "study.yaml"
 
 // dryRun shows the trials that are left to run.
 func (v *benchView) dryRun(out io.Writer, withForecast bool) {
@@ -88,7 +95,7 @@ func (v *benchView) Starting(p *plan.Plan, block plan.Block, left time.Duration)
 		round = fmt.Sprintf("%s, round %d, for what is not yet settled", p.Study, block.Round)
 	}
 	// Arms at once have no rows.
-	if round != v.round && block.Way != plan.AtOnce {
+	if round != v.round && block.Way != plan.AtOnce && !v.quiet {
 		v.round = round
 		v.progress.Say("\n%s (%s left)\n%s", round, plan.Roughly(left), report.Header())
 	}
@@ -123,7 +130,9 @@ func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
 		v.progress.Say("%s: %v", t.Scenario, err)
 	}
 	for _, s := range analysis.Summarize(own).Scenarios {
-		v.progress.Say("%s", report.Row(s))
+		if !v.quiet {
+			v.progress.Say("%s", report.Row(s))
+		}
 		if s.Repeats > 0 && v.becomesLatest {
 			v.becomesLatest = false
 			// The run does not depend on that link.
@@ -137,6 +146,11 @@ func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
 			}
 		}
 	}
+}
+
+func (v *benchView) Apart(what string) {
+	v.status = what
+	v.progress.Status(what)
 }
 
 func (v *benchView) Retrying(attempt, of int) {

@@ -147,7 +147,7 @@ func printSharedScenario(table io.Writer, s analysis.SharedScenario) {
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", c.Metric, figure(c.Baseline), figure(c.Run), c.Ratio.Times(), outcome)
 	}
-	if !slices.ContainsFunc(s.Changes, func(c analysis.Change) bool { return c.Metric == "loss_percent" }) {
+	if !slices.ContainsFunc(s.Changes, func(c analysis.Shift) bool { return c.Metric == "loss_percent" }) {
 		fmt.Fprintf(table, "  loss_percent\t%s\t%s\n", figure(s.Baseline.LossPercent), figure(s.Run.LossPercent))
 	}
 	fmt.Fprintf(table, "  valid repeats\t%d\t%d\n", s.Baseline.Repeats, s.Run.Repeats)

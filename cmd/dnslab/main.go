@@ -34,7 +34,7 @@ func badInput(err error) error {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		upCommand(), downCommand(), statusCommand(), doctorCommand(), // the lab
-		benchCommand(), listCommand(), validateCommand(), schemaCommand(), // studies
+		abCommand(), benchCommand(), listCommand(), validateCommand(), schemaCommand(), // studies
 		demoCommand(), shellCommand(), // teaching
 		reportCommand(), compareCommand(), modelCommand(), sizeCommand(), // results
 		loadCommand(), workloadCommand(), // load with no lab

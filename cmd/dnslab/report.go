@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -37,7 +38,7 @@ threshold could not be checked. The files are written all the same.`,
 					return badInput(err)
 				}
 			}
-			return writeReport(cmd.OutOrStdout(), dir, run, others...)
+			return writeReport(cmd.OutOrStdout(), showResults, dir, run, others...)
 		},
 	}
 	cmd.Flags().StringArrayVar(&beside, "beside", nil, "mark the verdicts that the run in this `folder` does not share")
@@ -47,17 +48,26 @@ threshold could not be checked. The files are written all the same.`,
 // runFolder is the run that a command's one optional argument names.
 func runFolder(args []string) string { return append(args, filepath.Join(record.Root, "latest"))[0] }
 
+// shower prints what a run found.
+type shower func(out io.Writer, dir string, run *record.Run, summary analysis.Summary) error
+
+func showResults(out io.Writer, dir string, run *record.Run, summary analysis.Summary) error {
+	err := report.Results(out, run, summary, terminalWidth())
+	fmt.Fprintf(out, "\nReport: %s\n", filepath.Join(dir, "report.html"))
+	return err
+}
+
+// terminalWidth is zero when the output is no terminal.
+func terminalWidth() int {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return width
+}
+
 // writeReport writes a run's report, prints its results, and fails if the run does.
-func writeReport(out io.Writer, dir string, run *record.Run, others ...*record.Run) error {
+func writeReport(out io.Writer, show shower, dir string, run *record.Run, others ...*record.Run) error {
 	if err := report.Write(dir, run, others...); err != nil {
 		return err
 	}
 	summary := analysis.Summarize(run)
-	// The width is zero when the output is no terminal.
-	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
-	if err := report.Results(out, run, summary, width); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "\nReport: %s\n", filepath.Join(dir, "report.html"))
-	return summary.Failure()
+	return cmp.Or(show(out, dir, run, summary), summary.Failure())
 }

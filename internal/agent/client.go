@@ -119,6 +119,13 @@ func (c *Client) Ask(ctx context.Context, q Question) (Reply, error) {
 	return call[Reply](ctx, c, "Ask", q, callLimit)
 }
 
+// AskAll sends queries to a server, and returns the reply to each.
+func (c *Client) AskAll(ctx context.Context, server string, queries []RawQuery) ([]RawReply, error) {
+	// Enough for a server that answers none of them.
+	limit := callLimit + time.Duration(len(queries))*time.Second/2
+	return call[[]RawReply](ctx, c, "AskAll", RawQueries{server, queries}, limit)
+}
+
 // Tap sends one query over UDP, TCP or DoT, and returns its bytes.
 func (c *Client) Tap(ctx context.Context, q Question) (Wire, error) {
 	return call[Wire](ctx, c, "Tap", q, callLimit)

@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"net/netip"
 	"time"
 
 	"dnslab/internal/actor"
@@ -24,7 +25,7 @@ const (
 // None is the argument or reply of a call that has none.
 type None struct{}
 
-// Chunk is part of a file in Dir. Offset zero starts the file anew.
+// Chunk is part of a file in or below Dir. Offset zero starts the file anew. A name that ends in a slash makes a folder.
 type Chunk struct {
 	Name   string
 	Offset int64
@@ -35,7 +36,9 @@ type Chunk struct {
 type Process struct {
 	Command []string
 	Env     []string
-	CPUs    []int
+	// Folder is its working directory.
+	Folder string
+	CPUs   []int
 }
 
 // Frozen is the Exit of a server that a signal has stopped, even if it has since gone on.
@@ -101,6 +104,25 @@ type Reply struct {
 	Records int
 	// Authentic is the AD bit.
 	Authentic bool
+}
+
+// RawQueries are sent as they are.
+type RawQueries struct {
+	Server  string
+	Queries []RawQuery
+}
+
+// RawQuery is a message, with the address to send it from if that matters.
+type RawQuery struct {
+	Wire []byte
+	From netip.Addr
+	TCP  bool
+}
+
+// RawReply has no message if none came. Truncated means that it had to be fetched over TCP.
+type RawReply struct {
+	Wire      []byte
+	Truncated bool
 }
 
 // Act is an actor to run.

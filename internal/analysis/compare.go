@@ -43,7 +43,7 @@ type SharedScenario struct {
 	ID       string    `json:"id"`
 	Baseline Side      `json:"baseline"`
 	Run      Side      `json:"run"`
-	Changes  []Change  `json:"changes"`
+	Changes  []Shift   `json:"changes"`
 	Warnings []Finding `json:"warnings"`
 
 	fates []fate
@@ -57,8 +57,8 @@ type Side struct {
 	Limit       LimitKind `json:"limit"`
 }
 
-// Change is one metric in both runs.
-type Change struct {
+// Shift is one metric in both runs.
+type Shift struct {
 	Metric string `json:"metric"`
 	// Baseline and Run are the geometric means of the trials, or where there is no ratio, each run's own figure.
 	Baseline *float64 `json:"baseline"`
@@ -128,7 +128,7 @@ func planOf(run *record.Run, name string) (plan.Plan, bool) {
 
 func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	side := func(s Scenario) Side { return Side{s.Valid, s.Repeats, s.LossPercent, s.Limit.Kind} }
-	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Change{},
+	shared := SharedScenario{Study: a.Study, ID: a.ID, Baseline: side(a), Run: side(b), Changes: []Shift{},
 		Warnings: []Finding{}, fates: fatesOf(a, b)}
 	if len(metrics) == 0 {
 		ranked := len(a.Histogram) > 0 && len(b.Histogram) > 0
@@ -158,8 +158,8 @@ func compareScenario(a, b Scenario, metrics []string) SharedScenario {
 	return shared
 }
 
-func changeOf(a, b Scenario, name string) Change {
-	c := Change{Metric: name, Baseline: a.Value(name), Run: b.Value(name), Direction: NotCompared}
+func changeOf(a, b Scenario, name string) Shift {
+	c := Shift{Metric: name, Baseline: a.Value(name), Run: b.Value(name), Direction: NotCompared}
 	labelBefore, labelAfter := a.Metrics[name].Label, b.Metrics[name].Label
 	c.Label = cmp.Or(labelAfter, labelBefore)
 	// Values off the scale have no logarithm: a percentile among lost queries, or a zero.

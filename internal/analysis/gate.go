@@ -65,7 +65,7 @@ func (c Comparison) Regressions(tolerance float64) (problems, doubts []Finding) 
 	return problems, doubts
 }
 
-func (c Change) judge(tolerance float64) (problem, doubt Finding) {
+func (c Shift) judge(tolerance float64) (problem, doubt Finding) {
 	beyond := func(ratio float64) bool {
 		if metric.Named(c.Metric).Is(metric.Higher) {
 			return ratio < 1-tolerance

@@ -195,7 +195,10 @@ func summarizeScenario(thePlan *plan.Plan, planned plan.Scenario, trials []*reco
 		s.warn(Warning{Kind: WarnProvisional, Text: finding.Provisional.Of()})
 	}
 	for name := range planned.Servers {
-		s.Received[name] += 0
+		// With no trial nothing was received. A server that keeps no count has none.
+		if s.Repeats == 0 || s.Servers[name].Counters == nil {
+			s.Received[name] += 0
+		}
 	}
 	for i, part := range planned.Parts() {
 		own := slices.Clone(examined)

@@ -40,8 +40,12 @@ func Unsettled(run *record.Run) (pairs [][2]string) {
 	}
 	summary := Summarize(run)
 	add(summary.Claims)
+	for _, c := range summary.Changes {
+		add([]Claim{{Steps: c.unsettled}})
+	}
 	for _, c := range summary.Controls {
-		if c.Way != plan.Alone && !c.pairs.precise() {
+		// The verdict on a change needs no sharper control.
+		if c.Way != plan.Alone && !c.pairs.precise() && len(summary.Claims) >= len(summary.Changes) {
 			pairs = append(pairs, [2]string{c.pairs.A, c.pairs.B})
 		}
 	}

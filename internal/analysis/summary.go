@@ -28,6 +28,8 @@ type Summary struct {
 	Controls   []Control   `json:"controls"`
 	Thresholds []Threshold `json:"thresholds"`
 	Notes      []Note      `json:"notes"`
+	Changes    []Change    `json:"changes,omitempty"`
+	Profiles   []Profile   `json:"profiles,omitempty"`
 }
 
 // Note is about a whole study.
@@ -90,6 +92,16 @@ func Summarize(run *record.Run) Summary {
 		for _, threshold := range e.plan.Thresholds {
 			s.Thresholds = append(s.Thresholds, e.check(threshold))
 		}
+		for _, planned := range e.plan.Scenarios {
+			if p := profileOf(run, e.plan.Study, planned.ID); p.Scenario != "" {
+				s.Profiles = append(s.Profiles, p)
+			}
+		}
+		if e.plan.Change != nil {
+			c := e.change(run)
+			c.Grew = s.Grew(c.Study, c.From, c.To)
+			s.Changes = append(s.Changes, c)
+		}
 	}
 	return s
 }
@@ -130,7 +142,7 @@ func (s Summary) Analysis(studyName, id string) (Analysis, bool) {
 	return lo.Find(s.Analyses, func(a Analysis) bool { return a.Study == studyName && a.ID == id })
 }
 
-// Failure says why the command must not exit 0: a trial was invalid, or a threshold did not hold.
+// Failure says why the command must not exit 0: a trial was invalid, or a threshold or a gate did not hold.
 // A claim that differs is a result, and no failure.
 func (s Summary) Failure() error {
 	var problems, doubts []Finding
@@ -145,6 +157,13 @@ func (s Summary) Failure() error {
 			problems = append(problems, finding.Broke.Of(t.Study, t.Scenario, t.Text))
 		} else if t.Status == NotChecked && !t.excused {
 			doubts = append(doubts, finding.Unchecked.Of(t.Study, t.Scenario, t.Metric, t.Text))
+		}
+	}
+	for _, c := range s.Changes {
+		if c.Gate == Broken {
+			problems = append(problems, finding.ChangeFails.Of(c.Verdict, c.Why))
+		} else if c.Gate == NotChecked {
+			doubts = append(doubts, finding.ChangeFails.Of(c.Verdict, c.Why))
 		}
 	}
 	return Gate(problems, doubts)

@@ -18,6 +18,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/trial"
 	"dnslab/internal/trial/own"
+	"dnslab/internal/workload"
 )
 
 // Lab is what a run needs of the lab, beside what each trial does.
@@ -45,6 +46,8 @@ type Bench struct {
 	FirstPass bool
 	// HostSettings lets scenarios change machine-wide kernel settings while they run.
 	HostSettings bool
+	// CPUProfile samples each scenario's server, in one more trial.
+	CPUProfile bool
 	// Within is the time that the command may take, or zero. Explicit repeats and first rounds come before it.
 	Within time.Duration
 	// Unsettled returns the pairs of arms whose comparison more rounds would help, from one study's trials.
@@ -57,6 +60,8 @@ type Bench struct {
 	own     *own.Server
 	earlier *earlier
 	inputs  stamps
+	// compared holds, for each study whose answers this command has compared, what each scenario's loads leave out.
+	compared map[string]map[string]func(workload.Query) bool
 	// failures counts the latest trials in a row that the lab failed in every attempt.
 	failures int
 	time     budget
@@ -64,7 +69,7 @@ type Bench struct {
 
 // New begins a run of some plans, by this version of dnslab.
 func New(version string, plans []plan.Plan) *Bench {
-	return &Bench{inputs: stamps{}, time: newBudget(), Run: &record.Run{
+	return &Bench{inputs: stamps{}, compared: map[string]map[string]func(workload.Query) bool{}, time: newBudget(), Run: &record.Run{
 		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: plans,
 		Versions: map[string]string{"dnslab": version}, Scales: map[string]record.Scale{},
 	}}
@@ -92,6 +97,11 @@ func (b *Bench) Admit(ctx context.Context, lab Lab, series *trial.Series, theirs
 	}
 	for i := range b.Run.Plans {
 		p := &b.Run.Plans[i]
+		for _, s := range b.sides(p) {
+			if err := lab.Admit(ctx, s); err != nil {
+				return fmt.Errorf("comparing the answers of %s: %w", p.Study, err)
+			}
+		}
 		for _, block := range p.Blocks {
 			// All that an arm can lack beyond its scenario is room.
 			for _, s := range b.arms(p, block) {
@@ -140,7 +150,7 @@ func (b *Bench) arms(p *plan.Plan, block plan.Block) []plan.Scenario {
 
 // keep leaves running only what a plan needs.
 func (b *Bench) keep(ctx context.Context, p *plan.Plan) error {
-	all := b.scenarios(p)
+	all := append(b.scenarios(p), b.sides(p)...)
 	for _, block := range p.Blocks {
 		all = append(all, b.arms(p, block)...)
 	}
@@ -164,7 +174,7 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 	err := b.eachScenario(func(study string, s plan.Scenario) error {
 		l := s.Load
 		key, err := json.Marshal([]any{
-			s.Servers, s.Instance, l.Engine, l.Queries, l.List, l.Replay != nil, s.Loads, len(s.Actors), s.LoadPods(),
+			s.Servers, s.Instance, l.Engine, l.Queries, l.List, l.Replay != nil, s.Loads, len(s.Actors), s.LoadPods(), l.FromClients,
 		})
 		if err != nil || tried[string(key)] {
 			return err
@@ -185,7 +195,7 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 func (b *Bench) Job(study string, s plan.Scenario) trial.Job {
 	scale := b.Run.Scales[study]
 	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path(), Factor: scale.Factor, Capacities: scale.Capacities}
-	if s.Own() {
+	if job.LeaveOut = b.compared[study][plan.Original(s.ID)]; s.Own() {
 		job.Target = b.own.Target(study, plan.Original(s.ID))
 	}
 	return job

@@ -39,6 +39,7 @@ func planned(t *testing.T, scenarios ...string) []plan.Plan {
 type watcher struct{ stored func() }
 
 func (watcher) Starting(*plan.Plan, plan.Block, time.Duration) {}
+func (watcher) Apart(string)                                   {}
 func (watcher) Retrying(int, int)                              {}
 func (watcher) Paused(bool) error                              { return nil }
 

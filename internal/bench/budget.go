@@ -14,6 +14,8 @@ const (
 	// comparisonTime is what a comparison's trials get in a run with no budget, so that with the start
 	// and the report it takes a minute.
 	comparisonTime = 55 * time.Second
+	// changeTime is the same for a change, whose verdict is all that its user waits for.
+	changeTime = 85 * time.Second
 	// endingTime is kept for the report, and for tidying the lab.
 	endingTime = 3 * time.Second
 	mostRounds = 200
@@ -64,6 +66,9 @@ func mustRun(p *plan.Plan, block plan.Block) bool {
 // use goes to the later ones.
 func (b *Bench) allot(passes []pass) {
 	spare, weights := b.Within-endingTime-time.Since(b.time.began), make([]float64, len(passes))
+	for i := range b.Run.Plans {
+		spare -= profileTime * time.Duration(len(b.profiled(&b.Run.Plans[i])))
+	}
 	for i, p := range slices.Backward(passes) {
 		fixed, open := p.takes()
 		spare, b.time.owed, weights[i] = spare-fixed, fixed, open.Seconds()
@@ -130,5 +135,5 @@ func (b *Bench) mayGoOn(p *plan.Plan, arms []string) bool {
 		}
 		spent[own] = b.time.blocks[own].all + b.time.takes(p, block)
 	}
-	return b.Within > 0 || lo.Sum(lo.Values(spent)) <= comparisonTime
+	return b.Within > 0 || lo.Sum(lo.Values(spent)) <= lo.Ternary(p.Change != nil, changeTime, comparisonTime)
 }

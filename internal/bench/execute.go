@@ -20,6 +20,8 @@ type Watcher interface {
 	Starting(p *plan.Plan, block plan.Block, left time.Duration)
 	// Stored comes after each trial or failed attempt. soFar reads a run of only its scenario's trials.
 	Stored(t record.Trial, soFar func() (*record.Run, error))
+	// Apart says what is being done beside the trials that are measured.
+	Apart(what string)
 	// Retrying comes before each attempt but the first.
 	Retrying(attempt, of int)
 	// Paused comes after each stretch of one study's trials but the last. With provisional set, every
@@ -37,6 +39,9 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 	for i, p := range passes {
 		if err := b.open(ctx, p.plan); err != nil {
 			return fmt.Errorf("starting %s: %w", p.plan.Study, err)
+		}
+		if err := b.compare(ctx, p.plan, w); err != nil {
+			return err
 		}
 		b.allot(passes[i:])
 		for _, block := range p.plan.Gather(p.slots) {
@@ -57,6 +62,11 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 			if err := w.Paused(p.provisional); err != nil {
 				return err
 			}
+		}
+	}
+	for i := range b.Run.Plans {
+		if err := b.profile(ctx, &b.Run.Plans[i], w); err != nil {
+			return err
 		}
 	}
 	return b.finish()

@@ -290,3 +290,8 @@ func (a *fakeAgent) NextEvent(_ agent.None, event *agent.Event) error {
 func (*fakeLab) Sources(context.Context, *agent.Agent, server.Running, int, int) (netip.Prefix, error) {
 	return netip.Prefix{}, nil
 }
+
+// Profiler is that of a host which forbids it.
+func (*fakeLab) Profiler(context.Context, server.Running) (func(context.Context, time.Duration) (record.Profile, error), error) {
+	return nil, errors.New("the host forbids it")
+}

@@ -22,7 +22,7 @@ type pass struct {
 
 // read returns a run of only the stored trials of some of the plan's arms.
 func (b *Bench) read(p *plan.Plan, ids ...string) (*record.Run, error) {
-	run := &record.Run{Plans: []plan.Plan{*p}}
+	run := &record.Run{Plans: []plan.Plan{*p}, Answers: b.Run.Answers}
 	for _, id := range ids {
 		trials, err := b.Run.TrialsOf(b.Dir, p.Study, id)
 		if err != nil {

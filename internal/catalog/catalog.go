@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/server/bind"
 	"dnslab/internal/server/bindresolver"
 	"dnslab/internal/server/coredns"
+	"dnslab/internal/server/custom"
 	"dnslab/internal/server/dnsdist"
 	"dnslab/internal/server/echo"
 	"dnslab/internal/server/haproxy"
@@ -38,6 +39,7 @@ var Kinds = []*server.Kind{
 	internet.Kind,
 	nsd.Kind,
 	echo.Kind,
+	custom.Kind,
 }
 
 // Servers holds the kinds by name.

@@ -23,6 +23,8 @@ type Capabilities struct {
 	WholeQueries bool
 	// SecureOptions means that it verifies certificates, and takes a key exchange and a DoH template.
 	SecureOptions bool
+	// FromClients means that it can send each query from an address of its own.
+	FromClients bool
 	// CommonTypesOnly means that rare record types must be left out of its queries.
 	CommonTypesOnly bool
 	// Pod names its folder in images/, if the usual load pods lack its program. It then has that one pod.

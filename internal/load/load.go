@@ -75,6 +75,9 @@ type Shape struct {
 	RandomLabel bool `json:"random_label,omitempty"`
 	// ReconnectAt closes every connection at this time after the start, and opens them again at once.
 	ReconnectAt unit.Duration `json:"reconnect_at,omitempty"`
+	// FromClients sends each query from the address that it was recorded from. The sender must be where the server
+	// is, and have every address.
+	FromClients bool `json:"from_clients,omitempty"`
 	// Replay takes timing and clients from a capture.
 	Replay *Replay `json:"replay,omitempty"`
 }
@@ -180,6 +183,8 @@ type Spec struct {
 	Sources netip.Prefix `json:"sources,omitzero"`
 	// Queries is a cleaned file: a list, sent in a loop, or for a replay a capture.
 	Queries string `json:"queries"`
+	// Clients goes with FromClients. It is a file of 16 bytes for each of Queries: the address of its client.
+	Clients string `json:"clients,omitempty"`
 	// ServerName is what the certificate must name. Empty is Server's address.
 	ServerName string `json:"server_name,omitempty"`
 	// CAFile holds the authorities to trust. Empty is the system's.
@@ -210,4 +215,15 @@ type Columns struct {
 	NameColumn  string `json:"name_column,omitempty"`
 	TypeColumn  string `json:"type_column,omitempty"`
 	CountColumn string `json:"count_column,omitempty"`
+}
+
+// Route says how a recorded client reaches a server on loopback: by its own family of addresses.
+func Route(client netip.Addr, server netip.AddrPort) (netip.Addr, netip.AddrPort) {
+	if !client.Is6() {
+		return client, server
+	}
+	if client.IsLinkLocalUnicast() {
+		client = client.WithZone("lo")
+	}
+	return client, netip.AddrPortFrom(netip.IPv6Loopback(), server.Port())
 }

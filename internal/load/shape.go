@@ -124,7 +124,11 @@ func (s Shape) Validate() error {
 	require(s.Subnet == "" || s.Subnet == NoSubnet || notSubnet == nil, "subnet is %q: write it as in 192.0.2.0/24, or none", s.Subnet)
 	require(!s.HTTP1 || s.Batch == 0 && s.Pipeline <= 1, "http1 has one request on a connection at a time: leave out batch and pipeline")
 
+	require(!s.FromClients || s.Batch+s.Pipeline == 0 && !s.HoldIdle && s.Threads <= 1 && (s.Replay != nil || s.Connections <= 1),
+		"from_clients gives each client a socket of its own: leave out connections, threads, batch, pipeline and hold_idle")
 	if r := s.Replay; r != nil {
+		require(!s.FromClients || r.Synthetic == nil && !r.OwnAddresses,
+			"from_clients takes the addresses from a capture or a log: leave out synthetic and own_addresses")
 		require(!r.RecordedTransports || s.Transport == UDP && len(r.Mix) == 0 && r.Synthetic == nil,
 			"recorded_transports takes them from a capture or a log: leave out transport, mix and synthetic")
 		require(s.Rate == 0, "a replay takes its timing from the capture: leave out the rate, and change its speed")

@@ -147,6 +147,11 @@ func sampled(of func(p record.Process, first, last record.Sample) float64) formu
 	}
 }
 
+// onLinks is sampled, for the traffic of the server's links. A load from within its network crosses none.
+func onLinks(of func(p record.Process, first, last record.Sample) float64) formula {
+	return func(s *Stretch) float64 { return when(!s.Shape.FromClients, sampled(of)(s)) }
+}
+
 func throttledPeriods(p record.Process, first, last record.Sample) float64 {
 	throttled, all := last.ThrottledPeriods-first.ThrottledPeriods, last.Periods-first.Periods
 	return when(p.CPULimit > 0, 100*float64(throttled)/float64(all))
@@ -179,7 +184,7 @@ func sockets(state string) formula {
 				}
 			}
 		}
-		return when(s.Use().CPU != nil, float64(sum)/float64(len(listed)))
+		return when(s.Use().CPU != nil && !s.Shape.FromClients, float64(sum)/float64(len(listed)))
 	}
 }
 
@@ -195,7 +200,7 @@ func (s *Stretch) socketLists() (listed []record.Sample) {
 
 // ServerConnections is how many the server had at the window's end. The kernel knows nothing of QUIC's.
 func (s *Stretch) ServerConnections() (open float64, known bool) {
-	if listed := s.socketLists(); listed != nil &&
+	if listed := s.socketLists(); listed != nil && !s.Shape.FromClients &&
 		slices.Contains([]load.Transport{load.TCP, load.DoT, load.DoH}, s.Shape.Transport) {
 		last := listed[len(listed)-1]
 		return float64(*cmp.Or(last.Clients, new(last.Sockets["established"]))), true

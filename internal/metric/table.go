@@ -36,6 +36,10 @@ var All = slices.Concat([]Metric{
 	row("upstream_percent", "Reached the last server", "% of answers", Percent|OfAnswers|ShowsCache,
 		func(s *Stretch) float64 {
 			c := s.counted(s.LastServer())
+			// Behind a user's own configuration is the lab's stand-in.
+			if s.Servers[s.LastServer()].Adapted != nil {
+				return c.of(counter.Forwarded) / (c.answers / 100)
+			}
 			return c.of(counter.Queries) / (c.answers / 100)
 		}),
 
@@ -76,8 +80,8 @@ var All = slices.Concat([]Metric{
 	row("tcp_sockets", "TCP sockets", "sockets", 0, sockets("")),
 	row("time_wait_sockets", "Sockets in TIME_WAIT", "sockets", 0, sockets("time_wait")),
 	row("udp_sockets", "UDP sockets", "sockets", 0, sockets("udp")),
-	row("packets_per_second", "Packets in and out", "packets/s", Rate, sampled(packets)),
-	row("megabits_per_second", "Traffic in and out", "Mbit/s", Rate, sampled(megabits)),
+	row("packets_per_second", "Packets in and out", "packets/s", Rate, onLinks(packets)),
+	row("megabits_per_second", "Traffic in and out", "Mbit/s", Rate, onLinks(megabits)),
 
 	row("cache_hit_percent", "Cache hits", "% of queries", Percent|Higher, cacheHits),
 	row("cache_growth_mb", "Growth of the cache", "MB", Signed,

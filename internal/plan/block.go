@@ -39,7 +39,10 @@ func Twin(id string) string { return id + "~twin" }
 // Shared is the id of a scenario's trials on cores that it shared. Their figures are never its own.
 func Shared(id string) string { return id + "~shared" }
 
-// Original returns the id of the scenario that a Twin or a Shared is of, and any other id as it is.
+// Profiled is the id of the trial in which a scenario's server is sampled.
+func Profiled(id string) string { return id + "~profile" }
+
+// Original returns the id of the scenario that a Twin, a Shared or a Profiled is of, and any other id as it is.
 func Original(id string) string {
 	original, _, _ := strings.Cut(id, "~")
 	return original

@@ -24,6 +24,7 @@ type Plan struct {
 	Figures    []Figure    `json:"figures,omitempty"`
 	Claims     []Claim     `json:"claims,omitempty"`
 	Thresholds []Threshold `json:"thresholds,omitempty"`
+	Change     *Change     `json:"change,omitempty"`
 	// Scale has the host's capacity measured first.
 	Scale *Scale `json:"scale,omitempty"`
 	// WattsPerCore turns CPU time into energy, where the host cannot measure that.

@@ -14,8 +14,8 @@ import (
 const Root = "results"
 
 // CheckFree refuses a folder in which a new run would overwrite something.
-func CheckFree(dir string) error {
-	for _, name := range []string{"run.json", "trials", FirstPass, "figures", "scoreboard.md", "summary.json", "summary.csv", "report.html", "report.md"} {
+func CheckFree(dir string, further ...string) error {
+	for _, name := range append([]string{"run.json", "trials", FirstPass, "figures", "scoreboard.md", "change.md", "summary.json", "summary.csv", "report.html", "report.md"}, further...) {
 		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
 			return fmt.Errorf("%s already holds %s, which a run would overwrite: name another folder", dir, name)
 		} else if !errors.Is(err, fs.ErrNotExist) {

@@ -47,6 +47,8 @@ type Run struct {
 	// Scales holds, by study, how far rates were lowered to suit the host.
 	Scales map[string]Scale `json:"scales,omitempty"`
 
+	// Answers holds, by study, how the two sides of its change answered.
+	Answers map[string]Answers `json:"answers,omitempty"`
 	// Trials are stored one to a file, in the order of running. Open reads them. A run under way
 	// holds none, so that its memory does not grow with its length.
 	Trials []Trial `json:"-"`
@@ -145,6 +147,8 @@ type Trial struct {
 	IdleWatts float64 `json:"idle_watts,omitempty"`
 	// Search is set for a capacity search. The other fields then describe the last confirming load.
 	Search *Search `json:"search,omitempty"`
+	// Profile is set in a trial that was run for it, which gives no figures.
+	Profile *Profile `json:"profile,omitempty"`
 	// Warnings are about the set-up, such as cores that had to be shared.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -213,6 +217,8 @@ type Process struct {
 	Counters counter.Values    `json:"counters,omitempty"`
 	Files    map[string]string `json:"files,omitempty"`
 	Command  []string          `json:"command,omitempty"`
+	// Adapted takes the place of Files for a user's own configuration.
+	Adapted *Adapted `json:"adapted,omitempty"`
 	// Readings go with Samples, for a server whose counters are followed.
 	Readings []Reading `json:"readings,omitempty"`
 	// Trace is what its kind's Trace returned.

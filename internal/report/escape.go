@@ -16,10 +16,13 @@ import (
 func oneLine(s string) string { return strings.Join(strings.Fields(printable.String(s)), " ") }
 
 var htmlFuncs = html.FuncMap{
-	// As an image a drawing is sealed off from the page, and can run nothing.
-	"image": func(p panel) html.URL {
-		return html.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(p.svg()))
-	},
+	"image": func(p panel) html.URL { return imageURL(p.svg()) },
+	"svg":   imageURL,
+}
+
+// imageURL seals a drawing off from the page, so that it can run nothing.
+func imageURL(svg []byte) html.URL {
+	return html.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
 }
 
 var (

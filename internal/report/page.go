@@ -25,6 +25,7 @@ type page struct {
 	Title, Byline, Command string
 	// Notices say what kind of run this is, before any figure is read.
 	Notices  []notice
+	Changes  []change
 	Verdicts []verdict
 	// Origins counts the verdicts, and Tally does so in words.
 	Origins []origin
@@ -67,6 +68,9 @@ type section struct {
 	Checks, Beside  table
 	// Further holds the analyses whose drawings no figure shows.
 	Figures, Further []figure
+	// Flames are the profiles, and Grew sets those of two scenarios against each other.
+	Flames []flame
+	Grew   []table
 	// Long folds away the lists that have a row for each scenario.
 	Long            bool
 	Results, Counts table
@@ -84,6 +88,9 @@ func newPage(run *record.Run, summary analysis.Summary) page {
 		Notices: notices(run, summary), Verdicts: verdicts,
 		Origins: origins(summary.Claims), Tally: talliedByOrigin(summary.Claims),
 		Host: machineFacts(run), Versions: facts(run.Versions), Images: facts(run.Images), Edited: facts(run.EditedFiles),
+	}
+	for _, c := range summary.Changes {
+		p.Changes = append(p.Changes, newChange(c, summary))
 	}
 	anchors, files := names{}, names{}
 	for i := range run.Plans {
@@ -108,6 +115,7 @@ func newPage(run *record.Run, summary analysis.Summary) page {
 		}
 		s.Paragraphs = append(s.Paragraphs, pairing(plan, summary)...)
 		s.Figures, s.Further = figuresOf(plan, nameable(plan, summary, subjects), files)
+		s.Flames, s.Grew = flamesOf(plan.Study, summary, files), growthOf(plan, summary)
 		s.Checks, s.Beside = thresholdTable(plan.Study, summary), setupTable(plan)
 		s.Unmeasured = unmeasuredTable(plan.Study, summary)
 		subjects = slices.DeleteFunc(subjects, func(s subject) bool { return len(s.trials) == 0 })

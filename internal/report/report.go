@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	text "text/template"
 
 	"dnslab/internal/analysis"
@@ -64,7 +65,7 @@ func render(run *record.Run, others ...*record.Run) (map[string][]byte, error) {
 		"report.html":  []byte(printable.String(htmlPage.String())),
 	}
 	markdown := text.Must(text.New("").Funcs(markdownFuncs).ParseFS(templates, "templates/*.md"))
-	for name, wanted := range map[string]bool{"report.md": true, "scoreboard.md": len(summary.Claims) > 0} {
+	for name, wanted := range map[string]bool{"report.md": true, "scoreboard.md": len(summary.Claims) > 0, "change.md": len(p.Changes) > 0} {
 		var page bytes.Buffer
 		if err := markdown.ExecuteTemplate(&page, name, p); err != nil {
 			return nil, err
@@ -76,6 +77,11 @@ func render(run *record.Run, others ...*record.Run) (map[string][]byte, error) {
 		for _, f := range slices.Concat(s.Figures, s.Further) {
 			if len(f.Panels) > 0 {
 				files[f.Path] = f.svg()
+			}
+		}
+		for _, f := range s.Flames {
+			if f.Path != "" {
+				files[f.Path], files[strings.TrimSuffix(f.Path, ".svg")+".folded"] = f.SVG, f.folded
 			}
 		}
 	}

@@ -62,6 +62,8 @@ type terminal struct {
 	width int
 }
 
+func newTerminal(width int) *terminal { return &terminal{width: cmp.Or(max(0, width), 80)} }
+
 func (t *terminal) say(text string) {
 	for _, line := range wrap(text, narrowerThan(t.width)) {
 		fmt.Fprintln(t, line)
@@ -80,7 +82,7 @@ func (t *terminal) beside(margin, text string) {
 // Results writes each study's table of scenarios, what kind of run it was, the claims, the thresholds and any
 // analysis's answer. A width of zero is 80.
 func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
-	t := &terminal{width: cmp.Or(max(0, width), 80)}
+	t := newTerminal(width)
 	t.scenarios(run, summary)
 	if len(run.Plans) > 1 && len(summary.Claims) > manyScenarios {
 		t.briefScoreboard(summary.Claims)
@@ -103,6 +105,12 @@ func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) 
 			t.say(a.Headline + " The report shows how that was found.")
 		}
 	}
+	for _, p := range summary.Profiles {
+		if p.Problem != "" && len(summary.Changes) == 0 {
+			t.say(noProfile(p))
+		}
+	}
+	t.changes(summary)
 	_, err := io.WriteString(w, strings.TrimPrefix(t.String(), "\n"))
 	return err
 }

@@ -1,15 +1,21 @@
 package server
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
 	"path"
+	"slices"
 	"strings"
 	"text/template"
 	"time"
 
 	"dnslab"
+	"dnslab/internal/agent"
+	"dnslab/internal/record"
+	"dnslab/internal/record/counter"
 	"dnslab/internal/workload/zone"
 	"dnslab/internal/x/secret"
 )
@@ -26,6 +32,8 @@ type Env struct {
 	Zone zone.Zone
 	// Standalone means that CoreDNS has no Kubernetes API to watch.
 	Standalone bool
+	// Profiled asks a program in Go to offer its own profiler.
+	Profiled bool
 }
 
 // Config is a rendered configuration.
@@ -36,6 +44,10 @@ type Config struct {
 	Data    map[string][]byte
 	Command []string
 	Env     []string
+	// Folder is the command's working directory, if it needs one.
+	Folder string
+	// Program names the server, where the kind's name does not.
+	Program string
 	// VersionCommand prints the server's version on its first line.
 	VersionCommand []string
 	// ReadyZone is a zone whose SOA the server answers with no upstream once it is ready.
@@ -44,6 +56,17 @@ type Config struct {
 	Zones Zones `json:"-"`
 	// Image, if set, is run in place of the lab's own.
 	Image string
+	// LabImage is the folder in images/ that has the program, where the kind's own image does not.
+	LabImage string
+	// Enclosure is set for an Enclosed kind, and Adapted says what was done to its user's configuration.
+	Enclosure *Enclosure
+	Adapted   *record.Adapted
+	// Sources holds the user's name for each path that the server has, for its messages.
+	Sources map[string]string
+	// Counters reads those that the server has beside its kind's.
+	Counters func(ctx context.Context, get Get) (counter.Values, error) `json:"-"`
+	// ProfilePort is where Go's profiler listens, if it does.
+	ProfilePort int
 	// CPULimit caps the server's CPU time, in cores. Zero is no cap.
 	CPULimit float64
 	// Replicas is how many pods run it behind its Service, each with that cap, and Sockets how many
@@ -70,6 +93,17 @@ type Config struct {
 	Recursive, Validates bool
 }
 
+// Enclosure is a network in which the lab answers for every address but the server's own.
+type Enclosure struct {
+	// Port is where the server takes queries, and OwnPorts where else loopback leads to it.
+	Port     int
+	OwnPorts []int
+	// StandIn configures what answers.
+	StandIn []byte
+	// Kubernetes lets the server watch the lab's cluster.
+	Kubernetes bool
+}
+
 // Fill fills in embedded configuration files, and returns them by their base names.
 func Fill(values any, names ...string) (map[string]string, error) {
 	files := make(map[string]string, len(names))
@@ -87,11 +121,19 @@ func Fill(values any, names ...string) (map[string]string, error) {
 	return files, nil
 }
 
-// Redact hides the configuration's keys and passwords in a server's message, which may quote a line that it refuses.
+// Redact hides the configuration's keys and passwords in a server's message, which may quote a line that it
+// refuses. It gives the user's files their own names.
 func (c Config) Redact(message string) string {
 	texts := []string{message}
 	for _, text := range c.Files {
 		texts = append(texts, text)
+	}
+	// The longest first, since one path may begin with another.
+	for _, name := range slices.Backward(slices.Sorted(maps.Keys(c.Sources))) {
+		texts[0] = strings.ReplaceAll(texts[0], name, c.Sources[name])
+		if data := c.Data[strings.TrimPrefix(name, agent.Dir+"/")]; len(data) < 1<<20 {
+			texts = append(texts, string(data))
+		}
 	}
 	// Strings always make JSON, and Hide changes only what is in them.
 	document, _ := json.Marshal(texts)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
@@ -43,6 +45,8 @@ type Instance struct {
 	// Loopback is set for one that shares its network, and so cannot have 127.0.0.1.
 	Loopback netip.Addr
 	Machine  agent.Machine
+	// Home is the agent in it. The server may run elsewhere: in another image, or in replicas as well.
+	Home *agent.Agent
 	// Standalone means that it has no Kubernetes API to watch.
 	Standalone bool
 }
@@ -51,7 +55,7 @@ type Instance struct {
 func (i Instance) Env(behind Instance, z zone.Zone, cores int) Env {
 	env := Env{
 		Cores: cores, Zone: z, Standalone: i.Standalone, Upstream: behind.Direct,
-		Address: i.Direct.Host, Loopback: i.Inside().Host,
+		Address: i.Direct.Host, Loopback: i.loopback(),
 	}
 	if i.Kind.InPod() {
 		env.Upstream = behind.FromPods
@@ -59,9 +63,14 @@ func (i Instance) Env(behind Instance, z zone.Zone, cores int) Env {
 	return env
 }
 
+func (i Instance) loopback() netip.Addr { return cmp.Or(i.Loopback, netip.MustParseAddr("127.0.0.1")) }
+
 // Inside is where the instance's own agent asks it.
-func (i Instance) Inside() Endpoint {
-	return Endpoint{Host: cmp.Or(i.Loopback, netip.MustParseAddr("127.0.0.1")), Ports: i.Kind.Ports}
+func (r Running) Inside() Endpoint {
+	if e := r.Config.Enclosure; e != nil {
+		return Endpoint{Host: r.loopback(), Ports: map[load.Transport]int{load.UDP: e.Port, load.TCP: e.Port}}
+	}
+	return Endpoint{Host: r.loopback(), Ports: r.Kind.Ports}
 }
 
 // Launch is how an instance is to run.
@@ -71,6 +80,8 @@ type Launch struct {
 	// Behind is the Serial of the server that it asks. When that changes it starts anew too, since its
 	// cache and its connections are of the old one.
 	Behind int
+	// FromClients has it asked from within its Enclosure, and not from pods.
+	FromClients bool
 	// MidTrial keeps its container, and so the agents that the trial is watching.
 	MidTrial bool `json:"-"`
 }
@@ -87,13 +98,22 @@ type Running struct {
 	KeyType string
 }
 
+// Name is the server's, for messages.
+func (r Running) Name() string { return cmp.Or(r.Config.Program, r.Kind.Name) }
+
 // Counters adds up those of some of the instance's replicas.
-func (i Instance) Counters(ctx context.Context, replicas ...*agent.Agent) (counter.Values, error) {
+func (r Running) Counters(ctx context.Context, replicas ...*agent.Agent) (counter.Values, error) {
 	all := counter.Values{}
 	for _, replica := range replicas {
-		own, err := i.Kind.Counters(ctx, func(ctx context.Context, url string) ([]byte, error) {
-			return replica.Get(ctx, strings.Replace(url, "127.0.0.1", i.Inside().Host.String(), 1))
-		})
+		get := func(ctx context.Context, url string) ([]byte, error) {
+			return replica.Get(ctx, strings.Replace(url, "127.0.0.1", r.loopback().String(), 1))
+		}
+		own, err := r.Kind.Counters(ctx, get)
+		if err == nil && r.Config.Counters != nil {
+			var further counter.Values
+			further, err = r.Config.Counters(ctx, get)
+			own = lo.Assign(further, own)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"dnslab/internal/load"
 	"dnslab/internal/record/counter"
+	"dnslab/internal/unit"
 	"dnslab/internal/workload/zone"
 )
 
@@ -24,6 +25,8 @@ type Kind struct {
 	Addresses int
 	// AnyAddress keeps no address for its first instance, which takes a free one as further instances do.
 	AnyAddress bool
+	// Enclosed has it run a user's own configuration, in an Enclosure. It has no zone to make queries from.
+	Enclosed bool
 	// Ports says which transports it listens on, and where.
 	Ports map[load.Transport]int
 	// Idle says how it closes quiet connections, and IdleOver where a transport has a rule of its own.
@@ -57,6 +60,12 @@ type Forwarder interface {
 // Authority is the settings of a server at the end of a path, which decide the zone under test.
 type Authority interface {
 	Load() (zone.Zone, error)
+}
+
+// Reader is the settings of a server whose files name further files.
+type Reader interface {
+	// Inputs returns them all.
+	Inputs() ([]unit.File, error)
 }
 
 // Varied is the settings of a server that may make up what it serves anew in each round.

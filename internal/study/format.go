@@ -26,6 +26,7 @@ type fileStudy struct {
 	Figures      []fileFigure              `json:"figures" jsonschema_description:"The drawings in the report."`
 	Claims       []fileClaim               `json:"claims" jsonschema_description:"Statements for the report to judge."`
 	Thresholds   []fileThreshold           `json:"thresholds" jsonschema_description:"Limits that fail the command when a scenario's figure is outside them, or was not measured."`
+	Change       *fileChange               `json:"change" jsonschema_description:"Whether one scenario may replace another: their answers are compared, and then their cost."`
 	Lesson       map[string]any            `json:"lesson" jsonschema_description:"The steps by which dnslab demo walks through the study."`
 }
 
@@ -193,6 +194,7 @@ var descriptions = map[string]string{
 	"load.replay.speed":               "2 plays twice as fast.",
 	"load.replay.max_gap":             "Longer silences are shortened to this.",
 	"load.replay.mix":                 "Gives each client a transport, by weight.",
+	"load.from_clients":               "Send each query from the address that it was recorded from, within the server's own network. It needs the target custom.",
 	"load.list":                       "One of the zone's further query lists, in place of its records.",
 	"load.fit":                        "Lower the rate, or slow the replay, to suit what the host answers.",
 	"load.random_label":               "Put a new random label in front of each name, so that no cache has it.",

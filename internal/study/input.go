@@ -44,6 +44,12 @@ func (p *planner) settings(name string, given json.RawMessage, at *node) json.Ra
 		}
 	}
 	settings, _ := catalog.Servers[name].Decode(full) // complete has reported any mistake.
+	if reader, ok := settings.(server.Reader); ok && full != nil && !p.namesOnly {
+		p.checkOnce(name+string(full), near, func() error {
+			_, err := reader.Inputs()
+			return err
+		})
+	}
 	if authority, ok := settings.(server.Authority); ok && len(files) > 0 {
 		p.checkOnce(name+string(full), near, func() error {
 			_, err := authority.Load()
@@ -76,6 +82,9 @@ func (p *planner) checkQueries(l *plan.Load, n *node) {
 		return
 	}
 	options := workload.Options{Columns: l.Columns}
+	if l.FromClients {
+		options.Clients = io.Discard
+	}
 	if l.Replay != nil && l.Replay.Synthetic != nil {
 		l.List = ""
 		// A file that cannot be opened is reported below.
@@ -148,6 +157,14 @@ func inputsOf(scenarios ...plan.Scenario) map[unit.File]string {
 		for name, settings := range s.Servers {
 			for _, file := range settingsFiles(name, settings) {
 				inputs[file] = ""
+			}
+			decoded, _ := catalog.Servers[name].Decode(settings)
+			if reader, ok := decoded.(server.Reader); ok {
+				// Starting the server reports a file that has gone since it was checked.
+				files, _ := reader.Inputs()
+				for _, file := range files {
+					inputs[file] = ""
+				}
 			}
 		}
 	}

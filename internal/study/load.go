@@ -35,7 +35,7 @@ func (p *planner) settleLoad(l *plan.Load, expect *plan.Expect, n *node) {
 		// Only the environment knows what a server of the user's can be asked from, and over.
 		ours := l.Target != plan.Own
 		if !n.Has("replay", "own_addresses") {
-			r.OwnAddresses = ours
+			r.OwnAddresses = ours && !l.FromClients
 		}
 		if !n.Has("replay", "recorded_transports") {
 			r.RecordedTransports = ours && !n.Has("transport") && r.Mix == nil && r.Synthetic == nil && p.study.streams[l.Queries]
@@ -59,10 +59,33 @@ func checkEngine(s plan.Scenario, engine string) error {
 		return own.CheckEngine(engine)
 	case !can.Phases && len(s.Phases)+len(s.Loads) > 0:
 		return fmt.Errorf("the engine %s cannot send a scenario with phases or loads: use the native engine", engine)
+	case s.Load.FromClients && !can.FromClients:
+		return fmt.Errorf("the engine %s cannot send from_clients: use the native engine", engine)
 	case engine != plan.NoEngine:
 		return catalog.Engines[engine].Check(shapeOf(s))
 	case s.Search != nil || s.SweepOf != "":
 		return errors.New("the engine none sends nothing, so it cannot search or sweep")
+	}
+	return nil
+}
+
+// checkClients says what is wrong with where a scenario's queries come from.
+func checkClients(s plan.Scenario) error {
+	kind := catalog.Servers[s.Load.Target]
+	enclosed := kind != nil && kind.Enclosed
+	for _, l := range s.AllLoads() {
+		switch {
+		case enclosed && l.Queries == "" && l.Engine != plan.NoEngine:
+			return fmt.Errorf("the target %s has no zone that dnslab knows, so each load needs queries", kind.Name)
+		case l.FromClients != s.Load.FromClients:
+			return errors.New("from_clients must be the same for all the loads of a scenario")
+		}
+	}
+	switch {
+	case s.Load.FromClients && !enclosed:
+		return errors.New("from_clients needs the target custom, whose network alone has every address")
+	case s.Load.FromClients && (s.Pods > 1 || s.RTT > 0 || len(s.Actors) > 0):
+		return errors.New("from_clients sends from beside the server, so it cannot have pods, rtt or actors")
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ import (
 func (p *planner) pair() {
 	var comparisons []plan.Comparison
 	var compared []string
-	for _, claim := range p.plan.Claims {
+	for _, claim := range append(p.plan.Change.Claims(), p.plan.Claims...) {
 		for _, c := range claim.Comparisons() {
 			a, _ := p.plan.Scenario(plan.Whole(c.A))
 			b, _ := p.plan.Scenario(plan.Whole(c.B))

@@ -43,7 +43,7 @@ func (p *planner) addLoads(s *plan.Scenario, scenario *node) {
 			p.Add(key, "%q cannot name a load: use up to %d letters, digits, dots, dashes and underscores", name, document.MaxIDLength)
 		}
 		l := plan.Further{
-			Load:   plan.Load{Engine: load.DefaultEngine, Target: s.Load.Target, Shape: load.Shape{Transport: load.UDP, Timeout: s.Load.Timeout}},
+			Load:   plan.Load{Engine: load.DefaultEngine, Target: s.Load.Target, Shape: load.Shape{Transport: load.UDP, Timeout: s.Load.Timeout, FromClients: s.Load.FromClients}},
 			Expect: plan.Expect{Loss: 0.01},
 		}
 		if p.Decode(n, property(fileSchema(), "defaults.loads").AdditionalProperties, name, &l) {

@@ -80,6 +80,7 @@ func (s *Study) PlanContext(ctx context.Context, options Options) (plan.Plan, er
 	p.addFigures(p.eachCell(s.root.Get("figures"), parameters))
 	p.addClaims(p.fill(s.root.Get("claims"), parameters).Elements())
 	p.addThresholds(p.fill(s.root.Get("thresholds"), parameters).Elements())
+	p.addChange(p.fill(s.root.Get("change"), parameters))
 	if err := cmp.Or(ctx.Err(), p.Problems.Err()); err != nil {
 		return plan.Plan{}, err
 	}
@@ -113,7 +114,7 @@ func (p *planner) resolve() scope {
 	root, parameters := p.study.root, p.parameters()
 	p.loads = map[string]*node{}
 	// The sections are decoded one item at a time, below.
-	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds", "lesson")
+	head := root.Without("parameters", "profiles", "defaults", "scenarios", "scale", "analyses", "figures", "claims", "thresholds", "change", "lesson")
 	schema := *fileSchema()
 	schema.Required = []string{"study"}
 	var file fileStudy

@@ -135,6 +135,7 @@ func (p *planner) addScenario(n, own *node) []string {
 			p.checkOwn(s, n, own)
 		}
 		p.checkClusterDNS(s, n)
+		p.addLoadProblems(n.Near("load"), checkClients(s))
 		if s.RTT.Std() > delay.MaxRTT {
 			p.Add(n.Near("rtt"), "an rtt of %s is above the limit of %s", s.RTT, delay.MaxRTT)
 		} else if s.RTT > 0 && s.Load.Timeout > 0 && s.RTT >= s.Load.Timeout {

@@ -84,7 +84,7 @@ func Check(p plan.Plan) error {
 	if p.Scale != nil && (repeats[p.Scale.Scenario] == 0 || p.Scale.Share < 0 || p.Scale.Share > 1) {
 		return fmt.Errorf("the scale of %s needs one of its scenarios, and a share up to 100%%", p.Study)
 	}
-	return nil
+	return checkChange(p)
 }
 
 // Adopt readies a plan that was made from another run's settings: it notes the files that they name, and checks it.
@@ -123,7 +123,7 @@ func checkScenario(s plan.Scenario) error {
 	if r := s.Search; r != nil && (r.From <= 0 || r.To <= r.From || r.Step <= 0 || r.Precision <= 0) {
 		return errors.New("a search goes from a rate above 0 to a higher one, with a step and a precision")
 	}
-	problems := []error{shapeOf(s).Validate(), checkEngine(s, s.Load.Engine)}
+	problems := []error{shapeOf(s).Validate(), checkEngine(s, s.Load.Engine), checkClients(s)}
 	for name, l := range s.Loads {
 		withMain := l.Target == s.Load.Target && l.Start+l.Duration <= s.End()
 		if !document.IsID(name) || !catalog.Can(l.Engine).Phases || !withMain {

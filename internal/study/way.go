@@ -25,6 +25,9 @@ func wayFor(a, b plan.Scenario, m metric.Metric) (plan.Way, string) {
 	if a.Load.Warmup != b.Load.Warmup || a.Load.Duration != b.Load.Duration || a.ServerCores != b.ServerCores {
 		return plan.Alone, "the sides differ in warmup, duration or server_cores"
 	}
+	if a.Load.FromClients != b.Load.FromClients {
+		return plan.Alone, "only one side is asked from within its own network"
+	}
 	const noTurns = "an engine, a CPU limit, a cache or quiet connections rule out turns, and "
 	limitsA, limitsB := cpuLimits(a), cpuLimits(b)
 	switch {
@@ -82,6 +85,10 @@ func whyAlone(s plan.Scenario) string {
 		return "a load needs several pods, or one of its own"
 	}
 	for _, name := range s.Path() {
+		// A user's own configuration only watches the cluster, and has its rate limits lifted.
+		if catalog.Servers[name].Enclosed {
+			continue
+		}
 		settings, _ := catalog.Servers[name].Decode(s.Servers[name])
 		if c, ok := settings.(server.Clustered); ok && c.NeedsCluster() != "" {
 			return "Services, replicas and node-local caches are the whole cluster's"

@@ -78,8 +78,8 @@ func (r *Series) guard(ctx context.Context, up *Setup, t *record.Trial, work fun
 		if fault == record.FaultServer {
 			stored.Exit = v.exit()
 		}
-		// BIND logs the names whose look-ups loop, hang or take too many queries.
-		if !up.Zone.Private {
+		// BIND logs the names whose look-ups loop, hang or take too many queries. A user's own configuration may log anything.
+		if !up.Zone.Private && !up.Servers[0].Kind.Enclosed {
 			stored.Log = v.after.Log
 		}
 		t.Servers[v.server] = stored

@@ -4,6 +4,7 @@ package trial
 import (
 	"context"
 	"net/netip"
+	"time"
 
 	"dnslab/internal/agent"
 	"dnslab/internal/agent/delay"
@@ -23,6 +24,8 @@ type Servers interface {
 	Confine(ctx context.Context, spare map[string][]int) error
 	// Start has an instance running as launched, and ready. Unless fresh is set, it leaves alone one that already is.
 	Start(ctx context.Context, id server.ID, launch server.Launch, fresh bool) (server.Running, error)
+	// Profiler gets ready to sample a server's stacks, and returns what does so for a time.
+	Profiler(ctx context.Context, r server.Running) (func(context.Context, time.Duration) (record.Profile, error), error)
 	// Reset ends every agent, and with them any load or actor.
 	Reset()
 }

@@ -62,6 +62,9 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 			if up.gate == nil {
 				live.Started()
 			}
+			if up.alongside != nil {
+				samplers.Go(func() { up.alongside(loading) })
+			}
 			if up.turns != nil {
 				samplers.Go(func() { up.turns.join(&arm{Setup: up, watchers: watchers, moments: at, abort: abort}) })
 				return

@@ -25,7 +25,7 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 	up.Servers, up.Endpoint = make([]server.Running, len(up.path)), up.path[0].FromPods
 	var behind server.Running
 	for i, in := range slices.Backward(up.path) {
-		launch := server.Launch{CPUs: up.cores[in.Machine.ID].upstream, Behind: behind.Serial}
+		launch := server.Launch{CPUs: up.cores[in.Machine.ID].upstream, Behind: behind.Serial, FromClients: up.Scenario.Load.FromClients}
 		if i == 0 {
 			launch.CPUs = up.cores[in.Machine.ID].server
 		}
@@ -38,7 +38,9 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 			up.Zone, err = authority.Load()
 		}
 		if err == nil {
-			launch.Config, err = server.Render(settings, in.Env(behind.Instance, up.Zone, len(launch.CPUs)))
+			env := in.Env(behind.Instance, up.Zone, len(launch.CPUs))
+			env.Profiled = up.Profiled && i == 0
+			launch.Config, err = server.Render(settings, env)
 		}
 		if err != nil {
 			return err
@@ -52,6 +54,9 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 		}
 		up.Servers[i] = behind
 		up.adopt(behind)
+	}
+	if up.Scenario.Load.FromClients {
+		up.Endpoint = behind.Inside()
 	}
 	return nil
 }

@@ -23,6 +23,8 @@ var ErrNoList = errors.New("load.list is wrong")
 // queries is a cleaned file in a load pod.
 type queries struct {
 	path string
+	// clients is the path of its clients' addresses, if the load needs them.
+	clients string
 	// warnings say what was left out of the user's file.
 	warnings []string
 	// subnets is set if they carry client subnets from the file.
@@ -35,7 +37,8 @@ type queriesKey struct {
 }
 
 // putQueries gives a load pod the cleaned form of a load's queries, once.
-func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.Load, z zone.Zone) (queries, error) {
+func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.Load, up *Setup) (queries, error) {
+	z := up.Zone
 	form, source := workload.FormFor(l.Shape, catalog.Can(l.Engine)), z.Queries
 	if l.List != "" {
 		if source = z.Lists[l.List]; source == nil {
@@ -43,7 +46,7 @@ func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.
 		}
 	}
 	if l.Queries != "" {
-		source = fmt.Appendf(nil, "%q %q", l.Queries, l.Columns)
+		source = fmt.Appendf(nil, "%q %q %v %v", l.Queries, l.Columns, l.FromClients, up.LeaveOut != nil)
 	}
 	key := queriesKey{generator, fmt.Sprintf("queries-%.4x.%s", sha256.Sum256(source), form)}
 	if q, done := r.queries[key]; done {
@@ -57,14 +60,21 @@ func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.
 	} else {
 		cleaned, sink := io.Pipe()
 		reported := make(chan workload.Report, 1)
+		options, clients := workload.Options{Columns: l.Columns, LeaveOut: up.LeaveOut}, new(bytes.Buffer)
+		if l.FromClients {
+			options.Clients, q.clients = clients, q.path+".clients"
+		}
 		go func() {
-			report, err := workload.Options{Columns: l.Columns}.Prepare(ctx, sink, string(l.Queries), form)
+			report, err := options.Prepare(ctx, sink, string(l.Queries), form)
 			sink.CloseWithError(err)
 			reported <- report
 		}()
 		err = generator.Put(ctx, key.name, cleaned)
 		cleaned.CloseWithError(errors.New("the load pod took no more"))
 		report := <-reported
+		if err == nil && l.FromClients {
+			err = generator.Put(ctx, key.name+".clients", clients)
+		}
 		q.subnets = report.Subnets > 0
 		if q.warnings = storedWarnings(report, z); report.Duration > 0 {
 			r.captureRates[l.Queries] = float64(report.Queries) / report.Duration.Seconds()

@@ -40,6 +40,8 @@ type Setup struct {
 	further  []further
 	actors   []acting
 	warnings []string
+	// alongside, if set, runs from the start of the load.
+	alongside func(context.Context)
 	// An arm of a block has one of these, which it shares with the others.
 	gate  *agent.Gate
 	turns *turns
@@ -123,9 +125,6 @@ func (r *Series) setUpAll(ctx context.Context, jobs []Job) (arms []*Setup, _ err
 }
 
 func (r *Series) locate(ctx context.Context, up *Setup) (err error) {
-	if up.Generators, err = r.Pods.Generators(ctx, up.Scenario); err != nil {
-		return err
-	}
 	for _, id := range server.Path(up.Scenario) {
 		in, err := r.Servers.Locate(ctx, id)
 		if err != nil {
@@ -133,7 +132,14 @@ func (r *Series) locate(ctx context.Context, up *Setup) (err error) {
 		}
 		up.path = append(up.path, in)
 	}
-	return nil
+	if !up.Scenario.Load.FromClients {
+		up.Generators, err = r.Pods.Generators(ctx, up.Scenario)
+		return err
+	}
+	// Only the server's own network has every client's address.
+	inside, err := r.Pods.Beside(ctx, up.path[0].Home, "load")
+	up.Generators = []*agent.Agent{inside}
+	return err
 }
 
 func (r *Series) readyLoads(ctx context.Context, up *Setup) (err error) {
@@ -162,18 +168,18 @@ func (r *Series) readyLoads(ctx context.Context, up *Setup) (err error) {
 }
 
 func (r *Series) readyLoad(ctx context.Context, up *Setup, pod *agent.Agent, l plan.Load, number int) (load.Spec, error) {
-	queries, err := r.putQueries(ctx, pod, l, up.Zone)
+	queries, err := r.putQueries(ctx, pod, l, up)
 	if err != nil {
 		return load.Spec{}, err
 	}
 	up.warn(queries.warnings...)
 	// A server's log may quote them.
-	up.Zone.Private = up.Zone.Private || queries.subnets
+	up.Zone.Private = up.Zone.Private || queries.subnets || l.FromClients
 	shape, err := r.fitted(ctx, up.Job, l)
 	if err != nil {
 		return load.Spec{}, err
 	}
-	spec := up.Endpoint.Aim(load.Spec{Shape: shape, Engine: l.Engine, Queries: queries.path})
+	spec := up.Endpoint.Aim(load.Spec{Shape: shape, Engine: l.Engine, Queries: queries.path, Clients: queries.clients})
 	if err := up.Target.Admit(ctx, pod, &spec, number); err != nil {
 		return spec, err
 	}

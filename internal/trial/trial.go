@@ -17,6 +17,7 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
+	"dnslab/internal/workload"
 )
 
 // Series runs trials on a lab, one after another, and holds what each leaves to the next.
@@ -64,6 +65,10 @@ type Job struct {
 	Capacities map[string]float64
 	// Rehearsal leaves running a server that the scenario would restart for a trial.
 	Rehearsal bool
+	// LeaveOut is that of a Comparison.
+	LeaveOut func(workload.Query) bool
+	// Profiled has the server under test sampled.
+	Profiled bool
 	// seed is the round's.
 	seed uint64
 }
@@ -80,11 +85,11 @@ func (r *Series) Rehearse(ctx context.Context, job Job, versions map[string]stri
 		return err
 	}
 	for _, s := range up.Servers {
-		name := s.Kind.Name
+		name := s.Name()
 		if s.Config.Image != "" {
 			name += " in " + s.Config.Image
 		}
-		if versions[name] != "" {
+		if versions[name] != "" || s.Config.VersionCommand == nil {
 			continue
 		}
 		output, err := s.Agents[0].Output(ctx, s.Config.VersionCommand)
@@ -127,8 +132,12 @@ func (r *Series) delayed(ctx context.Context, up *Setup, t *record.Trial) error 
 func (r *Series) offer(ctx context.Context, up *Setup, t *record.Trial) (err error) {
 	s := up.Scenario
 	t.Fault = record.FaultLoad
+	send := r.measure
+	if up.Profiled {
+		send = r.profile
+	}
 	measure := func(spec load.Spec) error {
-		return up.Target.Measure(ctx, up, t, func() error { return r.measure(ctx, up, spec, t) })
+		return up.Target.Measure(ctx, up, t, func() error { return send(ctx, up, spec, t) })
 	}
 	if s.Search == nil {
 		return measure(up.Load)

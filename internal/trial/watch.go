@@ -211,7 +211,7 @@ func (w *watcher) finish(start time.Time) record.Process {
 	if w.Config.Replicas > 1 {
 		r.Replicas, r.CPULimit = w.Config.Replicas, r.CPULimit*float64(w.Config.Replicas)
 	}
-	r.Files, r.Command = w.Config.Files, w.Config.Command
+	r.Files, r.Command, r.Adapted = w.Config.Files, w.Config.Command, w.Config.Adapted
 	shift := func(s *record.Sample) { s.AtSeconds += w.epoch.Sub(start).Seconds() }
 	shift(&r.Before)
 	if n := len(r.Samples); w.up.turns != nil && n > 0 {

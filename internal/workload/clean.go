@@ -95,7 +95,21 @@ func (o Options) clean(ctx context.Context, dst io.Writer, path string, form For
 	if form == Capture && r.report.Form == List {
 		return Report{}, r.blame(errors.New(`a query list has no times or clients to replay: give a capture or a log, or make one from its names with "dnslab workload synth --names"`))
 	}
-	return r.copyTo(dst, form, keep(r), r.Next)
+	unnamed := false
+	report, err := r.copyTo(dst, form, keep(r), func() (Query, error) {
+		q, err := r.Next()
+		for err == nil && o.LeaveOut != nil && o.LeaveOut(q) {
+			q, err = r.Next()
+		}
+		if err == nil && o.Clients != nil {
+			address := q.From().As16()
+			_, err = o.Clients.Write(address[:])
+			unnamed = unnamed || !q.Address.IsValid()
+		}
+		return q, err
+	})
+	report.notes.If(unnamed, "it does not name its clients, so its queries come from 127.0.0.1")
+	return report, err
 }
 
 // copyTo writes the queries that next takes from r. The report counts those written, and all that was skipped on the way.

@@ -4,6 +4,7 @@ package workload
 import (
 	"cmp"
 	"encoding/binary"
+	"net/netip"
 	"strconv"
 	"time"
 
@@ -21,6 +22,8 @@ type Query struct {
 	At time.Duration
 	// Sender is the zero value throughout a list.
 	capture.Sender
+	// Address is the client's as it was recorded. A list has none, and neither has a cleaned capture.
+	Address netip.Addr
 	// Name is in lower case and ends in a dot. Bytes other than letters, digits, -, _ and * are written as \DDD.
 	Name string
 	Type uint16
@@ -29,6 +32,20 @@ type Query struct {
 	Wire []byte
 	// Subnet is the one that its line in a list has, if any.
 	Subnet string
+}
+
+// From is the address to send the query from: its client's, or else the server's own.
+func (q Query) From() netip.Addr {
+	if !q.Address.IsValid() || q.Address.IsUnspecified() {
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return q.Address.Unmap().WithZone("")
+}
+
+// Sendable returns the message as an engine gets it.
+func (q Query) Sendable() []byte {
+	message, _ := appendAnonymous(nil, q.Wire, partSubnet|partCookie)
+	return message
 }
 
 // Class is the class of the query's question.

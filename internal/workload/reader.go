@@ -23,6 +23,10 @@ type Options struct {
 	Columns load.Columns
 	// OnResponse is given each recorded response, in the file's order. wire is valid during the call only.
 	OnResponse func(wire []byte)
+	// LeaveOut tells the queries that Prepare passes over.
+	LeaveOut func(Query) bool
+	// Clients is given the address that each query of Prepare is to be sent from, as 16 bytes.
+	Clients io.Writer
 	// onRow is given each row of a list, which then stands for one query whatever its count.
 	onRow func(list.Question)
 }

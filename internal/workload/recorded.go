@@ -121,12 +121,13 @@ func fromFirst(next func() (Query, error)) func() (Query, error) {
 	}
 }
 
-func networkOf(address netip.Addr) netip.Addr {
+// NetworkOf returns the clients that a rate limit takes as one.
+func NetworkOf(address netip.Addr) netip.Prefix {
 	bits := 56
 	if address.Is4() {
 		bits = 24
 	}
-	return netip.PrefixFrom(address, bits).Masked().Addr()
+	return netip.PrefixFrom(address, bits).Masked()
 }
 
 // sorted reads all the queries, and returns those of clients in order of time.
@@ -160,10 +161,11 @@ func (r *Reader) sorted(next messages) (func() (Query, error), error) {
 			numbers := &known[rec.route]
 			if numbers[0] == 0 {
 				address := all[rec.route].from
-				from := clients.of(address, func() netip.Addr { return networkOf(address) }, "")
+				from := clients.of(address, func() netip.Addr { return NetworkOf(address).Addr() }, "")
 				*numbers = [2]uint32{from.Client + 1, from.Neighbour}
 			}
 			q := Query{At: time.Duration(rec.time), Sender: capture.Sender{Client: numbers[0] - 1, Neighbour: numbers[1]}, Wire: rec.wire}
+			q.Address = all[rec.route].from
 			if rec.transport >= 0 {
 				q.Transport = load.Transports[rec.transport]
 			}

@@ -68,7 +68,7 @@ func spawn(dir string, p agent.Process) (*exec.Cmd, error) {
 	}
 	defer log.Close()
 	cmd := exec.Command(p.Command[0], p.Command[1:]...)
-	cmd.Env = append(os.Environ(), p.Env...)
+	cmd.Env, cmd.Dir = append(os.Environ(), p.Env...), p.Folder
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := startOn(p.CPUs, cmd); err != nil {

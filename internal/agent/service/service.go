@@ -14,6 +14,7 @@ import (
 	"net/rpc/jsonrpc"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -82,7 +83,13 @@ func (a *Agent) Put(chunk agent.Chunk, _ *agent.None) error {
 	if chunk.Offset == 0 {
 		flags |= os.O_TRUNC
 	}
-	file, err := os.OpenFile(filepath.Join(a.dir, filepath.Base(chunk.Name)), flags, 0o600)
+	name := filepath.Join(a.dir, filepath.Clean("/"+chunk.Name))
+	if strings.HasSuffix(chunk.Name, "/") {
+		return os.MkdirAll(name, 0o700)
+	} else if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, flags, 0o600)
 	if err != nil {
 		return err
 	}

@@ -27,9 +27,11 @@ const SealedInstead = "use a cluster whose network plugin enforces it, or the ru
 // Lacks says why the lab cannot run a scenario, which is then skipped, or returns nothing.
 func (s *Servers) Lacks(scenario plan.Scenario) string {
 	usersCluster, target := s.Environment.Load.Runner == environment.Cluster, catalog.Servers[scenario.Load.Target]
-	switch what := needsCluster(scenario); {
+	switch what := NeedsCluster(scenario); {
 	case what != "" && s.cluster() == nil:
 		return "it needs " + what + ", and so a Kubernetes cluster that dnslab may change: use the runner kind"
+	case what != "" && target != nil && target.Enclosed && s.Environment.Apart():
+		return "it needs " + what + ", which the servers' host cannot reach: use one host"
 	case scenario.Metered && s.meter == nil:
 		return "it needs an energy meter, and the lab can read no RAPL on the servers' host"
 	case target != nil && !target.InPod() && s.whyNoRoom(scenario.Load.Shape) != "":
@@ -71,8 +73,8 @@ func settingsOf(s plan.Scenario) (all []server.Settings) {
 	return all
 }
 
-// needsCluster names what in a scenario needs a Kubernetes cluster of the lab's own, or returns nothing.
-func needsCluster(s plan.Scenario) string {
+// NeedsCluster names what in a scenario needs a Kubernetes cluster of the lab's own, or returns nothing.
+func NeedsCluster(s plan.Scenario) string {
 	for _, settings := range settingsOf(s) {
 		if clustered, ok := settings.(server.Clustered); ok && clustered.NeedsCluster() != "" {
 			return clustered.NeedsCluster()
@@ -154,7 +156,7 @@ func (s *Servers) PolicyHolds(ctx context.Context) (bool, error) {
 	if err := s.restart(ctx, coreDNS); err != nil {
 		return false, err
 	}
-	address := s.containers[coreDNS.home].Address
+	address := s.containers[coreDNS.Home].Address
 	output, err := pod.Output(ctx, []string{"bash", "-c", probeScript, address.String()})
 	if err != nil {
 		return false, err

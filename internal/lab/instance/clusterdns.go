@@ -45,7 +45,7 @@ func (s *Servers) providePod(ctx context.Context, id server.ID) (server.Instance
 
 // replicas returns an instance's home, and the further pods that its configuration asks for.
 func (s *Servers) replicas(ctx context.Context, in *instance) ([]*agent.Agent, error) {
-	all := []*agent.Agent{in.home}
+	all := []*agent.Agent{in.Home}
 	for i := 2; i <= in.Config.Replicas; i++ {
 		a, err := s.pods.provide(ctx, runner.Pod{Name: fmt.Sprint(podName(in.ID), "-", i), CopyOf: runner.CoreDNS})
 		if err != nil {

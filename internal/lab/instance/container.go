@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -82,6 +83,9 @@ func (s *Servers) create(ctx context.Context, name string, in server.Instance) e
 	}
 	// Without the CPU limit that a scenario may have set.
 	model.HostConfig.Resources = container.Resources{Ulimits: model.HostConfig.Ulimits}
+	if in.Kind.Enclosed {
+		maps.Copy(model.HostConfig.Sysctls, enclosedSysctls)
+	}
 	endpoint := &network.EndpointSettings{
 		IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: in.Direct.Host},
 		// Docker 28 would give it another at each start, and tell its neighbours of that only for its first address.
@@ -108,69 +112,94 @@ func (s *Servers) create(ctx context.Context, name string, in server.Instance) e
 }
 
 func (s *Servers) addAddresses(ctx context.Context, name string, address netip.Addr, count int) error {
-	var batch strings.Builder
+	var script strings.Builder
 	for range count - 1 {
 		address = address.Next()
-		fmt.Fprintf(&batch, "address replace %s/32 dev eth0\n", address)
+		fmt.Fprintf(&script, "ip address replace %s/32 dev eth0\n", address)
 	}
-	if err := s.configureNetwork(ctx, name, batch.String()); err != nil {
+	if err := s.configureNetwork(ctx, name, script.String()); err != nil {
 		return fmt.Errorf("giving %s its addresses: %w", name, err)
 	}
 	return nil
 }
 
-// configureNetwork runs commands of ip from a container of its own, so that the server's never has the privilege.
-func (s *Site) configureNetwork(ctx context.Context, name, batch string) error {
+// configureNetwork runs a script in a container's network, from a container of its own, so that the server's never has the privilege.
+func (s *Site) configureNetwork(ctx context.Context, name, script string) error {
 	image, err := s.build(ctx, s.Store, Gateway)
 	if err != nil {
 		return err
 	}
-	return s.Engine.Feed(ctx, strings.NewReader(batch), "run", "--rm", "--interactive", "--pull", "never",
+	return s.Engine.Feed(ctx, strings.NewReader(script), "run", "--rm", "--interactive", "--pull", "never",
 		"--label", docker.Label+"=true", "--network", "container:"+name, "--cap-drop", "ALL", "--cap-add", "NET_ADMIN",
-		image, "ip", "-batch", "-")
+		image, "sh", "-es")
 }
 
-// inImage runs a user's own image in an instance's network namespace. It has the same address, seal and
+// inImage runs another image than its kind's in an instance's network namespace. It has the same address, seal and
 // exporters, and only one of the two containers runs its server at a time.
-func (s *Servers) inImage(ctx context.Context, in *instance, ref string) (*agent.Agent, error) {
-	name := fmt.Sprintf("%s-image-%.4x", in.home.Name(), sha256.Sum256([]byte(ref)))
+func (s *Servers) inImage(ctx context.Context, in *instance) (*agent.Agent, error) {
+	ref, err := s.imageOf(ctx, in.Config)
+	if err != nil {
+		return nil, err
+	}
+	name := fmt.Sprintf("%s-image-%.4x", in.Home.Name(), sha256.Sum256([]byte(ref)))
 	if a := s.byRole[role{container: name}]; a != nil {
 		return a, nil
 	}
 	if err := s.Store.PullNamed(ctx, ref); err != nil {
-		return nil, fmt.Errorf("%s %w: %w", in.Kind.Name, ErrRejected, err)
+		return nil, fmt.Errorf("%s %w: %w", in.Name(), ErrRejected, err)
 	}
-	err := runner.Hold(ctx, s.Engine, s.Program, client.ContainerCreateOptions{
+	err = runner.Hold(ctx, s.Engine, s.Program, client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
-			Image: ref, User: "65534:65534", Labels: map[string]string{sharesLabel: in.home.Name()},
+			Image: ref, User: "65534:65534", Labels: map[string]string{sharesLabel: in.Home.Name()},
 			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
 		},
-		HostConfig: &container.HostConfig{NetworkMode: container.NetworkMode("container:" + in.home.Name())},
+		HostConfig: &container.HostConfig{
+			NetworkMode: container.NetworkMode("container:" + in.Home.Name()),
+			// Some programs, such as the official CoreDNS, are marked as needing this and do not start without it.
+			CapAdd: []string{"NET_BIND_SERVICE"},
+		},
 	}, LogFolder)
 	if err != nil {
 		return nil, fmt.Errorf("running %s: %w", ref, err)
 	}
-	s.Images[ref] = ref
+	if in.Config.Image != "" {
+		s.Images[ref] = ref
+	}
 	return s.working(ctx, runner.OnEngine(s.Engine, name), "")
+}
+
+func (s *Servers) imageOf(ctx context.Context, config server.Config) (_ string, err error) {
+	if config.Image != "" {
+		return config.Image, nil
+	}
+	if config.LabImage != runner.CoreDNS {
+		return s.build(ctx, s.Store, config.LabImage)
+	}
+	// The runner's may be in another engine.
+	const name = "coredns for the servers"
+	if s.Images[name] == "" {
+		s.Images[name], err = s.Store.EnsureCoreDNS(ctx)
+	}
+	return s.Images[name], err
 }
 
 // clearSockets gives an instance a new network namespace, if its own holds sockets in TIME_WAIT. They
 // outlive the server by a minute, and would be counted in the next trial.
 func (s *Servers) clearSockets(ctx context.Context, id server.ID, recursive bool) error {
-	// The exporters hold the first BIND's, and every instance of a kind must be treated alike.
+	// The exporters hold the first BIND's, and every instance of a kind must be treated alike. An enclosure may hold the load too.
 	in := s.up[id]
-	if in == nil || !s.alive(in.home) || in.Kind.InPod() || id.Kind == BIND.Kind {
+	if in == nil || !s.alive(in.Home) || in.Kind.InPod() || id.Kind == BIND.Kind || in.Kind.Enclosed {
 		return nil
 	}
 	// A new one takes half a second, and priming a proxy leaves a few in any case.
 	const few = 20
-	sample, err := in.home.Probe(ctx, agent.Probe{Sockets: true})
+	sample, err := in.Home.Probe(ctx, agent.Probe{Sockets: true})
 	if err != nil || sample.Sockets["time_wait"] <= lo.Ternary(recursive, 0, few) {
 		return err
 	}
-	s.forget(in.home.Name())
-	return runner.Stop(ctx, s.Engine, in.home.Name())
+	s.forget(in.Home.Name())
+	return runner.Stop(ctx, s.Engine, in.Home.Name())
 }
 
 // Keep stops the servers and pods that some scenarios do not use. The first CoreDNS stays, and so does
@@ -179,7 +208,7 @@ func (s *Servers) Keep(ctx context.Context, scenarios []plan.Scenario) error {
 	var used []string
 	changed := false
 	for _, scenario := range scenarios {
-		changed = changed || needsCluster(scenario) != ""
+		changed = changed || NeedsCluster(scenario) != ""
 		for _, id := range server.Path(scenario) {
 			used = append(used, Container(id.Kind, id.Further))
 		}

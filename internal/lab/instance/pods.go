@@ -132,7 +132,7 @@ func (p *Pods) keep(ctx context.Context, scenarios []plan.Scenario) error {
 	var names []string
 	copies := false
 	for _, s := range scenarios {
-		names, copies = append(names, actorPods(s)...), copies || needsCluster(s) != ""
+		names, copies = append(names, actorPods(s)...), copies || NeedsCluster(s) != ""
 		for _, pod := range p.loadPods(s) {
 			names = append(names, pod.Name)
 		}

@@ -29,8 +29,9 @@ const (
 )
 
 // awaitReady waits for a server that was just started to answer, with every zone loaded.
-func awaitReady(ctx context.Context, in server.Instance, a *agent.Agent, config server.Config) error {
-	name, question := in.Kind.Name, in.Inside().Question(load.UDP, config.ReadyZone, dns.TypeSOA)
+func awaitReady(ctx context.Context, in server.Running, a *agent.Agent) error {
+	config := in.Config
+	name, question := in.Name(), in.Inside().Question(load.UDP, config.ReadyZone, dns.TypeSOA)
 	question.Timeout = 200 * time.Millisecond
 	var status agent.Status
 	// zones is what Zones.Check last said, which is in the server's own words.
@@ -45,7 +46,8 @@ func awaitReady(ctx context.Context, in server.Instance, a *agent.Agent, config 
 			if errors.Is(checked, server.ErrZone) {
 				return await.Final(checked)
 			}
-			if checked == nil && reply.Rcode != dns.RcodeServerFailure {
+			// A user's own configuration may have no answer to the lab's question.
+			if checked == nil && (reply.Rcode != dns.RcodeServerFailure || in.Kind.Enclosed) {
 				return nil
 			}
 			err = errors.New("it answers SERVFAIL")

@@ -32,10 +32,10 @@ type Servers struct {
 // instance is one whose container or pod this command has seen running.
 type instance struct {
 	server.Running
-	// home is the agent in that. The server may run elsewhere: in a user's image, or in replicas as well.
-	home *agent.Agent
 	// launched is a hash of the launch that the server runs with, and empty if it does not run.
 	launched string
+	// network holds what an enclosure was last set up with.
+	network string
 }
 
 // New returns what runs a site's servers, and what runs its pods. Survey comes next.
@@ -54,7 +54,7 @@ func (s *Servers) Survey(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.machine = in.home.Machine
+	s.machine = in.Home.Machine
 	nodes, err := s.nodes(ctx)
 	i := slices.IndexFunc(nodes, func(node *agent.Agent) bool { return node.Machine.ID == s.machine.ID })
 	if i < 0 {
@@ -62,7 +62,7 @@ func (s *Servers) Survey(ctx context.Context) error {
 	}
 	joules, err := nodes[i].Joules(ctx)
 	if joules > 0 {
-		s.meter, in.home.Meter = new(s.containers[nodes[i]]), nodes[i]
+		s.meter, in.Home.Meter = new(s.containers[nodes[i]]), nodes[i]
 	}
 	return err
 }
@@ -89,7 +89,7 @@ func (s *Servers) Locate(ctx context.Context, id server.ID) (server.Instance, er
 }
 
 func (s *Servers) provide(ctx context.Context, id server.ID) (*instance, error) {
-	if in := s.up[id]; in != nil && s.alive(in.home) {
+	if in := s.up[id]; in != nil && s.alive(in.Home) {
 		return in, nil
 	}
 	kind := catalog.Servers[id.Kind]
@@ -104,9 +104,9 @@ func (s *Servers) provide(ctx context.Context, id server.ID) (*instance, error) 
 	if err != nil {
 		return nil, err
 	}
-	located.Machine = home.Machine
+	located.Machine, located.Home = home.Machine, home
 	// An earlier command may have left a server running in it.
-	s.up[id] = &instance{Running: server.Running{Instance: located, Agents: []*agent.Agent{home}}, home: home}
+	s.up[id] = &instance{Running: server.Running{Instance: located, Agents: []*agent.Agent{home}}}
 	return s.up[id], nil
 }
 
@@ -165,11 +165,14 @@ func (s *Servers) stillRuns(ctx context.Context, in *instance) (bool, error) {
 // restart starts the server wherever its configuration has it run, and stops it wherever else it ran.
 func (s *Servers) restart(ctx context.Context, in *instance) error {
 	all, err := s.replicas(ctx, in)
-	if err == nil && in.Config.Image != "" {
-		all[0], err = s.inImage(ctx, in, in.Config.Image)
+	if err == nil && in.Config.Image+in.Config.LabImage != "" {
+		all[0], err = s.inImage(ctx, in)
 	}
 	if err == nil {
 		err = s.stop(ctx, in, all...)
+	}
+	if err == nil && in.Config.Enclosure != nil {
+		err = s.enclose(ctx, in, all[0])
 	}
 	if err != nil {
 		return err
@@ -203,10 +206,14 @@ func (s *Servers) run(ctx context.Context, in *instance, a *agent.Agent, files m
 	if err := s.limitCPU(ctx, a, in.Config.CPULimit); err != nil {
 		return err
 	}
-	if err := a.Start(ctx, agent.Process{Command: in.Config.Command, Env: in.Config.Env, CPUs: in.CPUs}); err != nil {
-		return fmt.Errorf("%s %w: %w", in.Kind.Name, ErrRejected, err)
+	process := agent.Process{Command: in.Config.Command, Env: in.Config.Env, Folder: in.Config.Folder, CPUs: in.CPUs}
+	if e := in.Config.Enclosure; e != nil && e.Kubernetes {
+		process.Env = slices.Concat(process.Env, []string{"KUBERNETES_SERVICE_HOST=10.96.0.1", "KUBERNETES_SERVICE_PORT=443"})
 	}
-	return awaitReady(ctx, in.Instance, a, in.Config)
+	if err := a.Start(ctx, process); err != nil {
+		return fmt.Errorf("%s %w: %w", in.Name(), ErrRejected, err)
+	}
+	return awaitReady(ctx, in.Running, a)
 }
 
 // stop ends an instance's server, but for the replicas in some agents.

@@ -26,7 +26,7 @@ func (p *Pods) Sources(ctx context.Context, pod *agent.Agent, asked server.Runni
 	via, err := from.SendFrom(ctx, p.Wiring, sources)
 	// A node has the route for the servers in its pods.
 	if err == nil && (!asked.Kind.InPod() || p.cluster() == nil) {
-		err = p.configureNetwork(ctx, asked.Agents[0].Name(), fmt.Sprintf("route flush root %s\nroute add %[1]s via %s\n", sources, via))
+		err = p.configureNetwork(ctx, asked.Agents[0].Name(), fmt.Sprintf("ip route flush root %s\nip route add %[1]s via %s\n", sources, via))
 	}
 	if err != nil {
 		return sources, fmt.Errorf("giving the clients in %s addresses of their own: %w", pod.Name(), err)

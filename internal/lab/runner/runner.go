@@ -125,6 +125,8 @@ type Changeable interface {
 	SetServices(ctx context.Context, services []server.Service) error
 	// SetReplicas leaves just these behind the Service of a CoreDNS pod, beside that. Packets follow a moment later.
 	SetReplicas(ctx context.Context, pod string, addresses []netip.Addr) error
+	// API is where the sealed network reaches the cluster's API server.
+	API(w Wiring) netip.AddrPort
 	// RemoveCopies removes the pods that have a CopyOf.
 	RemoveCopies(ctx context.Context) error
 }

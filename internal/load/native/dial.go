@@ -128,7 +128,8 @@ func (r *run) dial(ctx context.Context, c *conn) (link, security, error) {
 		return r.dialQUIC(ctx, c)
 	}
 	in := &inbox{run: r, conn: c}
-	socket, err := dialSocket(ctx, c.slot.source, r.target.address(transport), in)
+	source, server := load.Route(c.slot.source, r.target.address(transport))
+	socket, err := dialSocket(ctx, source, server, in)
 	if timedOut(err) {
 		err = errNoAccept
 	}

@@ -40,7 +40,9 @@ func (Engine) Check(s load.Shape) error {
 
 // Capabilities implements load.Engine.
 func (Engine) Capabilities() load.Capabilities {
-	return load.Capabilities{Phases: true, Turns: true, MaxRate: true, ReadsReplies: true, WholeQueries: true, SecureOptions: true}
+	return load.Capabilities{
+		Phases: true, Turns: true, MaxRate: true, ReadsReplies: true, WholeQueries: true, SecureOptions: true, FromClients: true,
+	}
 }
 
 // Version implements load.Engine.
@@ -67,7 +69,9 @@ func (e Engine) Run(ctx context.Context, spec load.Spec, observer load.Observer)
 		r.source = withLabels(r.source, spec)
 	}
 	err = r.execute(ctx)
-	r.outcome.Command = commandLine(spec)
+	if !spec.FromClients {
+		r.outcome.Command = commandLine(spec)
+	}
 	return r.outcome, err
 }
 

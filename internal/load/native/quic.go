@@ -21,7 +21,7 @@ func (r *run) dialQUIC(ctx context.Context, c *conn) (link, security, error) {
 	if address.Addr().Is4() {
 		network = "udp4"
 	}
-	socket, err := net.ListenUDP(network, c.slot.localUDP())
+	socket, err := net.ListenUDP(network, localUDP(c.slot.source))
 	if err != nil {
 		return nil, security{}, err
 	}

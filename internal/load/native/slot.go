@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"math"
-	"net"
 	"net/netip"
 	"time"
 
@@ -63,19 +62,22 @@ type slots struct {
 	poolTurn int
 }
 
+// byClient reports whether a query goes on the slot of its client, and not on the next that has room.
+func (r *run) byClient() bool { return r.spec.Replay != nil || r.spec.FromClients }
+
 func (r *run) makeSlots() {
-	if r.spec.Replay != nil {
+	if r.byClient() {
 		// Linux has 28,232 ephemeral ports by default. A tenth of the descriptors is left for TCP retries.
 		r.maxClients = min(r.descriptors*9/10, 25_000)
-		if r.addresses = newAddresses(r.spec.Sources); r.addresses != nil {
+		if r.addresses = newAddresses(r.spec.Sources); r.addresses != nil || r.spec.FromClients {
 			r.maxClients = min(r.descriptors*9/10, 100_000)
 		}
-		if r.spec.Connections != 0 {
+		if r.spec.Replay != nil && r.spec.Connections != 0 {
 			r.maxClients = r.spec.Connections
 		}
 		r.clients, r.byTransport = map[uint32]*slot{}, map[load.Transport][]*slot{}
 		r.others = map[capture.Sender]*slot{}
-		if r.spec.Replay.Synthetic != nil && r.addresses == nil {
+		if r.spec.Replay != nil && r.spec.Replay.Synthetic != nil && r.addresses == nil {
 			size := min(poolSize, r.maxClients)
 			if len(r.spec.Replay.Mix) == 0 {
 				size = cmp.Or(r.spec.Connections, size)
@@ -116,20 +118,13 @@ func (s *slot) overTCP() *slot {
 // brieflyIdle is how long a client that otherwise asks over UDP keeps a TCP connection.
 const brieflyIdle = time.Second
 
-func (s *slot) localUDP() *net.UDPAddr {
-	if !s.source.IsValid() {
-		return nil
-	}
-	return net.UDPAddrFromAddrPort(netip.AddrPortFrom(s.source, 0))
-}
-
 // requeue puts a slot at the back of the queue, if it has room.
 func (r *run) requeue(s *slot) {
 	full := r.spec.Pipeline != 0 && s.outstanding >= r.spec.Pipeline
 	// A closed loop waits for a spent connection to end, which keeps their number exact.
 	// An open loop must not wait, so there the next one may overlap it.
 	spent := r.closedLoop() && s.conn != nil && r.spent(s.conn)
-	if s.queued || full || spent || r.spec.Replay != nil {
+	if s.queued || full || spent || r.byClient() {
 		return
 	}
 	s.queued, s.behind = true, nil
@@ -146,8 +141,8 @@ func (r *run) pick() *slot {
 	if r.spec.InFlight != 0 && r.outstanding >= r.spec.InFlight {
 		return nil
 	}
-	if r.spec.Replay != nil {
-		return r.slotOf(r.next.Sender)
+	if r.byClient() {
+		return r.slotOf(r.next.sender)
 	}
 	if r.first == nil && r.onDemand && len(r.all) < min(ownStreamLimit, r.descriptors) {
 		r.requeue(r.newSlot(r.spec.Transport))
@@ -173,8 +168,8 @@ func (r *run) pick() *slot {
 	return s
 }
 
-func (r *run) slotOf(from capture.Sender) *slot {
-	client := from.Client
+func (r *run) slotOf(by sender) *slot {
+	from, client := by.Sender, by.Client
 	from.Transport = r.transportOf(from)
 	first := r.clients[client]
 	if first != nil && first.transport == from.Transport {
@@ -195,8 +190,9 @@ func (r *run) slotOf(from capture.Sender) *slot {
 		return peers[int(uniform(0, uint64(client))*float64(len(peers)))]
 	}
 	s := r.newSlot(t)
+	s.source = by.address
 	s.stagger = time.Duration(spread(r.spec.Seed, client, math.Sqrt2) * float64(r.spec.Lifetime))
-	if t == load.TCP && r.spec.Replay.RecordedTransports {
+	if t == load.TCP && r.spec.AsRecorded() {
 		s.idleTimeout = cmp.Or(s.idleTimeout, brieflyIdle)
 	}
 	if first != nil {
@@ -211,6 +207,8 @@ func (r *run) slotOf(from capture.Sender) *slot {
 func (r *run) transportOf(from capture.Sender) load.Transport {
 	t := from.Transport
 	switch {
+	case r.spec.Replay == nil:
+		return r.spec.Transport
 	case !r.spec.Replay.RecordedTransports || t == "":
 		return transportOf(&r.spec.Shape, r.spec.Seed, from.Client)
 	case t.Encrypted() && r.spec.Ports[t] == 0:

@@ -9,6 +9,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"net"
+	"net/netip"
+	"os"
 	"time"
 
 	"dnslab/internal/load"
@@ -20,8 +23,14 @@ import (
 // planned is a query that has yet to leave. Its wire is valid until the source's next call.
 type planned struct {
 	at time.Duration
-	capture.Sender
+	sender
 	wire []byte
+}
+
+// sender is a client, with its recorded address if it is to ask from that.
+type sender struct {
+	capture.Sender
+	address netip.Addr
 }
 
 // source gives a load's queries in order of time, and then io.EOF.
@@ -35,8 +44,13 @@ func openSource(ctx context.Context, spec load.Spec) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &recording{spec: spec, reader: reader}
-	file.ahead, err = reader.Next()
+	file := &recording{spec: spec, reader: reader, clients: map[netip.Addr]uint32{}}
+	if spec.FromClients {
+		file.addresses, err = os.ReadFile(spec.Clients)
+	}
+	if err == nil {
+		err = file.read()
+	}
 	if err != nil {
 		file.close()
 		return nil, err
@@ -51,7 +65,7 @@ func openSource(ctx context.Context, spec load.Spec) (source, error) {
 
 	defer file.close()
 	file.spec.Replay = nil // it is read as a list, whole
-	questions, err := readQuestions(file)
+	questions, err := readQuestions(file, spec.FromClients)
 	switch {
 	case err != nil:
 		return nil, err
@@ -68,11 +82,26 @@ func openSource(ctx context.Context, spec load.Spec) (source, error) {
 type questions struct {
 	packed []byte
 	starts []int
+	// senders is empty unless each goes from its client.
+	senders []sender
 }
 
-func readQuestions(file source) (q questions, err error) {
-	err = workload.Each(file.next, func(p planned) {
+// A loop from the recorded clients takes the file's queries up to one of these. Each client needs a socket.
+const loopQueries, loopClients = 200_000, 10_000
+
+func readQuestions(file source, fromClients bool) (q questions, err error) {
+	next := func() (planned, error) {
+		p, err := file.next()
+		if fromClients && (len(q.starts) == loopQueries || p.Client == loopClients) {
+			return p, io.EOF
+		}
+		return p, err
+	}
+	err = workload.Each(next, func(p planned) {
 		q.starts, q.packed = append(q.starts, len(q.packed)), appendFrame(q.packed, p.wire)
+		if fromClients {
+			q.senders = append(q.senders, p.sender)
+		}
 	})
 	return q, err
 }
@@ -97,14 +126,18 @@ func (l *list) next() (planned, error) {
 	if l.spec.HoldIdle && l.n == int64(l.spec.Connections) {
 		return planned{}, io.EOF
 	}
-	wire := l.wire(l.index)
+	p := planned{wire: l.wire(l.index)}
+	if l.senders != nil {
+		p.sender = l.senders[l.index]
+	}
 	l.index++
 	if l.index == len(l.starts) {
 		l.index = 0
 	}
 	l.at = dueAt(&l.spec.Shape, l.spec.Seed, l.n, l.at)
 	l.n++
-	return planned{at: l.at, wire: wire}, nil
+	p.at = l.at
+	return p, nil
 }
 
 // synthetic makes its traffic as it is sent. Clients that are not kept cost nothing.
@@ -138,7 +171,8 @@ func (s *synthetic) next() (planned, error) {
 		return planned{}, io.EOF
 	}
 	ask := s.ask()
-	return planned{at: ask.At, Sender: capture.Sender{Client: ask.Client, Neighbour: ask.Client}, wire: s.wire(ask.Question)}, nil
+	from := sender{Sender: capture.Sender{Client: ask.Client, Neighbour: ask.Client}}
+	return planned{at: ask.At, sender: from, wire: s.wire(ask.Question)}, nil
 }
 
 // recording streams a file from disk, once.
@@ -149,20 +183,37 @@ type recording struct {
 	ahead    workload.Query
 	begun    bool
 	playedNS float64
+	// addresses is what is left of Spec.Clients, and clients numbers those that have been read.
+	addresses []byte
+	clients   map[netip.Addr]uint32
+}
+
+// read moves on to the next query.
+func (c *recording) read() (err error) {
+	if c.ahead, err = c.reader.Next(); err != nil || !c.spec.FromClients {
+		return err
+	} else if len(c.addresses) < net.IPv6len {
+		return fmt.Errorf("%s has fewer clients than %s has queries", c.spec.Clients, c.spec.Queries)
+	}
+	c.ahead.Address, c.addresses = netip.AddrFrom16([net.IPv6len]byte(c.addresses)).Unmap(), c.addresses[net.IPv6len:]
+	if _, known := c.clients[c.ahead.Address]; !known {
+		c.clients[c.ahead.Address] = uint32(len(c.clients))
+	}
+	c.ahead.Client = c.clients[c.ahead.Address]
+	return nil
 }
 
 func (c *recording) next() (planned, error) {
 	// Time passes for the clients that are left out too, so the others keep their times.
 	for kept := false; !kept; c.begun = true {
 		if c.begun {
-			q, err := c.reader.Next()
-			if err != nil {
+			last := c.ahead.At
+			if err := c.read(); err != nil {
 				return planned{}, err
 			}
 			if c.spec.Replay != nil {
-				c.playedNS += playGap(*c.spec.Replay, q.At-c.ahead.At)
+				c.playedNS += playGap(*c.spec.Replay, c.ahead.At-last)
 			}
-			c.ahead = q
 		}
 		kept = c.spec.Replay == nil || keeps(&c.spec, c.ahead.Sender)
 	}
@@ -170,7 +221,11 @@ func (c *recording) next() (planned, error) {
 	if err != nil {
 		return planned{}, fmt.Errorf("%s: making a query for %q: %w", c.spec.Queries, c.ahead.Name, err)
 	}
-	return planned{at: nanoseconds(c.playedNS), Sender: c.ahead.Sender, wire: message}, nil
+	p := planned{at: nanoseconds(c.playedNS), sender: sender{Sender: c.ahead.Sender}, wire: message}
+	if c.spec.FromClients {
+		p.address = c.ahead.Address
+	}
+	return p, nil
 }
 
 func (c *recording) close() { c.reader.Close() }

@@ -111,7 +111,7 @@ func dialSocket(ctx context.Context, source netip.Addr, address netip.AddrPort, 
 	dialer := net.Dialer{KeepAlive: -1}
 	// A socket that is bound first cannot take a port in TIME_WAIT, so only one with an address of its own is.
 	if source.IsValid() {
-		dialer.LocalAddr = &net.TCPAddr{IP: source.AsSlice()}
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
 	}
 	conn, err := dialer.DialContext(ctx, "tcp", address.String())
 	if err != nil {

@@ -139,7 +139,7 @@ func TestRandomLabelsNeverRepeat(t *testing.T) {
 	equal(t, "distinct labels", len(labels), 3000)
 	equal(t, "the same again", samePlans(plan(t, spec, time.Second), plan(t, spec, time.Second)), true)
 
-	long := &list{questions: questions{appendFrame(nil, message(t, strings.Repeat("abcdefghi.", 25), 1)), []int{0}}}
+	long := &list{questions: questions{packed: appendFrame(nil, message(t, strings.Repeat("abcdefghi.", 25), 1)), starts: []int{0}}}
 	p, _ := withLabels(long, spec).next()
 	equal(t, "a long name stays valid", new(dns.Msg).Unpack(p.wire), nil)
 }
@@ -178,7 +178,7 @@ func TestAShortTrialHasTheHandshakeRateOfLongLifetimes(t *testing.T) {
 		for i := range uint32(1000) {
 			var s *slot
 			if replay != nil {
-				s = r.slotOf(capture.Sender{Client: i})
+				s = r.slotOf(sender{Sender: capture.Sender{Client: i}})
 			} else {
 				s = r.all[i]
 			}

@@ -3,6 +3,7 @@ package native
 import (
 	"context"
 	"net"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -12,9 +13,18 @@ import (
 // datagramSize is as much of a reply as is read: more than servers send in one datagram.
 const datagramSize = 4096
 
+// localUDP is nil where the system chooses.
+func localUDP(source netip.Addr) *net.UDPAddr {
+	if !source.IsValid() {
+		return nil
+	}
+	return net.UDPAddrFromAddrPort(netip.AddrPortFrom(source, 0))
+}
+
 // dialUDP makes a connected socket, so the kernel lets through only the server's replies.
 func (r *run) dialUDP(c *conn) (link, error) {
-	socket, err := net.DialUDP("udp", c.slot.localUDP(), net.UDPAddrFromAddrPort(r.target.address(load.UDP)))
+	source, server := load.Route(c.slot.source, r.target.address(load.UDP))
+	socket, err := net.DialUDP("udp", localUDP(source), net.UDPAddrFromAddrPort(server))
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +44,10 @@ func (l *udpLink) bounced(err error) {
 // openFirstSockets opens the sockets of the clients in a replay's first second, before the load starts. Nearly
 // every query is then a new client's, and a socket takes as long as ten queries. It takes mu itself.
 func (r *run) openFirstSockets(ctx context.Context) {
-	const mostQueries = 100_000
+	const mostQueries = loopQueries
 	s := r.spec
 	// The timers of a socket run from when it is opened.
-	if s.Replay == nil || r.pool != nil || s.Lifetime != 0 || s.IdleTimeout != 0 ||
+	if !r.byClient() || r.pool != nil || s.Lifetime != 0 || s.IdleTimeout != 0 ||
 		!slices.Contains(s.Transports(), load.UDP) {
 		return
 	}
@@ -51,7 +61,7 @@ func (r *run) openFirstSockets(ctx context.Context) {
 		if err != nil || p.at >= min(time.Second, r.end) {
 			return
 		}
-		if slot := r.slotOf(p.Sender); slot.transport == load.UDP && slot.conn == nil {
+		if slot := r.slotOf(p.sender); slot.transport == load.UDP && slot.conn == nil {
 			r.connect(r.newConn(slot, 0, 0), 0)
 		}
 	}

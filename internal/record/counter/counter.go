@@ -9,7 +9,7 @@ import (
 // Values are a server's own totals, by name. Beside these keys a server adds its own.
 type Values map[string]float64
 
-// Keys that mean the same for every server. Queries is always present.
+// Keys that mean the same for every server. Only a user's own configuration may lack Queries.
 const (
 	Queries = "queries"
 	// QueriesUDP and QueriesTCP split Queries. TCP includes the transports that run over it.
@@ -38,6 +38,8 @@ const (
 	RateLimited = "rate_limited"
 	OverQuota   = "over_quota"
 	Truncated   = "truncated"
+	// LimitsReached counts the times that a rate limit would have begun to act, had it not been lifted.
+	LimitsReached = "limits_reached"
 	// Verifications counts a resolver's calls into its crypto library to verify a DNSSEC signature.
 	Verifications = "verifications"
 	// Responses, SignedResponses, Signatures and ResponseBytes are of what an authority has sent:

@@ -32,7 +32,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 	return server.Config{
 		Files:           files,
 		Data:            map[string][]byte{"test.zone": env.Zone.Text},
-		Command:         Command(env.Cores),
+		Command:         Command(env.Cores, agent.Dir+"/named.conf"),
 		VersionCommand:  []string{"named", "-v"},
 		ReadyZone:       env.Zone.Origin,
 		Zones:           Zones,
@@ -43,9 +43,9 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 }
 
 // Command starts named with a worker for each core.
-func Command(cores int) []string {
+func Command(cores int, file string) []string {
 	// -f, not -g: that one overrides the logging block. -L catches what is said before the block is read.
-	return []string{"named", "-f", "-4", "-n", strconv.Itoa(cores), "-L", agent.Log, "-c", agent.Dir + "/named.conf"}
+	return []string{"named", "-f", "-4", "-n", strconv.Itoa(cores), "-L", agent.Log, "-c", file}
 }
 
 func counters(ctx context.Context, get server.Get) (counter.Values, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"dnslab/internal/agent"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/bind"
@@ -55,7 +56,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 	if s.Recursive() {
 		delete(config.Files, "root.zone")
 	}
-	config.Command, config.VersionCommand = bind.Command(env.Cores), []string{"named", "-v"}
+	config.Command, config.VersionCommand = bind.Command(env.Cores, agent.Dir+"/named.conf"), []string{"named", "-v"}
 	config.ConnectionLimit, config.Zones = s.TCPClients, bind.Zones
 	return config, err
 }

@@ -24,6 +24,9 @@ var Kind = &server.Kind{
 	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "idle %ds, in the plugin timeouts"},
 }
 
+// ProfilePort is where the lab has the plugin pprof listen.
+const ProfilePort = 6053
+
 // Next implements server.Forwarder.
 func (*Settings) Next() string { return "bind" }
 
@@ -32,6 +35,10 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 	port := env.Upstream.Ports[load.UDP]
 	if s.Upstream == "dot" {
 		port = env.Upstream.Ports[load.DoT]
+	}
+	profilePort := 0
+	if env.Profiled {
+		s.Plugins, profilePort = fmt.Sprintf("%s\npprof 127.0.0.1:%d", s.Plugins, ProfilePort), ProfilePort
 	}
 	files, err := server.Fill(struct {
 		*Settings
@@ -62,11 +69,17 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Sockets:        s.Sockets,
 		Services:       services,
 		Lists:          lists,
+		ProfilePort:    profilePort,
 	}, err
 }
 
 func counters(ctx context.Context, get server.Get) (counter.Values, error) {
-	samples, err := server.Scrape(ctx, get, "http://127.0.0.1:9153/metrics")
+	return CountersAt(ctx, get, 9153)
+}
+
+// CountersAt reads the plugin prometheus.
+func CountersAt(ctx context.Context, get server.Get, port int) (counter.Values, error) {
+	samples, err := server.Scrape(ctx, get, fmt.Sprintf("http://127.0.0.1:%d/metrics", port))
 	if err != nil {
 		return nil, err
 	}

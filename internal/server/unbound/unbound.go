@@ -52,9 +52,9 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		}
 	}
 	config, err := s.Fill(env, s, "compose/unbound/unbound.conf")
-	config.Command = []string{"unbound", "-d", "-p", "-c", agent.Dir + "/unbound.conf"}
+	config.Command = Command(agent.Dir + "/unbound.conf")
 	config.VersionCommand = []string{"unbound", "-V"}
-	config.Zones = server.Zones{Failure: zoneError, Pending: pending}
+	config.Zones = Zones
 	// A later line overrides the lab's. It is for each thread.
 	handlers := server.LastNumber(s.Options+"\n"+s.Config, "incoming-num-tcp")
 	config.ConnectionLimit = cmp.Or(handlers*env.Cores, s.TCPClients)
@@ -66,7 +66,11 @@ func control(ctx context.Context, get server.Get, command string) ([]byte, error
 	return get(ctx, "unix://"+agent.Dir+"/unbound.sock?send=UBCT1%20"+command+"%0A")
 }
 
-var zoneError = regexp.MustCompile(`(error parsing|cannot open|warning: no) zonefile`)
+// Command starts Unbound in the foreground.
+func Command(file string) []string { return []string{"unbound", "-d", "-p", "-c", file} }
+
+// Zones covers auth-zones and policy zones.
+var Zones = server.Zones{Failure: regexp.MustCompile(`(error parsing|cannot open|warning: no) zonefile`), Pending: pending}
 
 // pending names the auth-zones and policy zones that have no SOA record.
 func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ error) {
@@ -81,6 +85,15 @@ func pending(ctx context.Context, get server.Get, _ string) (zones []string, _ e
 }
 
 func counters(ctx context.Context, get server.Get) (counter.Values, error) {
+	c, err := Counters(ctx, get)
+	if err != nil {
+		return nil, err
+	}
+	return c, resolver.AddVerifications(ctx, get, c)
+}
+
+// Counters reads Unbound's own statistics.
+func Counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	body, err := control(ctx, get, "stats_noreset")
 	if err != nil {
 		return nil, err
@@ -108,5 +121,5 @@ func counters(ctx context.Context, get server.Get) (counter.Values, error) {
 	c[counter.CacheHits] -= own["total.num.queries_ip_ratelimited"]
 	c[counter.QueriesUDP] = c[counter.Queries] - c[counter.QueriesTCP]
 	c[counter.QueriesDoT] -= c[counter.QueriesDoH]
-	return c, cmp.Or(err, resolver.AddVerifications(ctx, get, c))
+	return c, err
 }

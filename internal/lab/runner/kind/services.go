@@ -89,3 +89,8 @@ func (r *Runner) SetReplicas(ctx context.Context, pod string, addresses []netip.
 	}
 	return runner.Send(ctx, r.cluster.Apply, "kind/coredns-replicas.yaml", values)
 }
+
+// API implements runner.Changeable.
+func (*Runner) API(w runner.Wiring) netip.AddrPort {
+	return netip.AddrPortFrom(runner.Host(w.Subnet, nodeHost), 6443)
+}
