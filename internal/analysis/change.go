@@ -149,7 +149,7 @@ func (e evidence) addFigures(c *Change, planned plan.Change) {
 		return s.Repeats > 0 && s.Limit.Kind != LimitServerCPU
 	})
 	if main.ClosedLoop() && isShort {
-		c.Notes = append(c.Notes, finding.NotSaturated.Of(short.ID, short.Limit.Text))
+		c.Notes = append(c.Notes, finding.NotSaturated.Of(short.ID, short.Limit.Kind))
 	} else if main.ClosedLoop() {
 		add(planned.Of, "qps")
 	}

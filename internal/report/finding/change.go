@@ -13,7 +13,8 @@ const (
 	AnswersUnknown Kind = "The answers have not been compared."
 	SideInvalid    Kind = "Some trials were invalid."
 	NoPercentile   Kind = "There is no {}, since it falls among queries that got no answer."
-	NotSaturated   Kind = "Capacity is left out, since the server's CPU was not the limit of {}. {}"
+	NotSaturated   Kind = "Capacity is left out, since the limit of {} was {} and not its own CPU. " +
+		"A server with time to spare pays more for each answer, so a difference in cost may be larger than shown."
 	OnlyIn         Kind = "{} (only {})"
 	Untested       Kind = "The sides also differ in what has no effect in the lab, and so was not tested: {, }."
 	Unlike         Kind = "Queries may not reach the views that they did where they were recorded: {; }."
