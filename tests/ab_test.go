@@ -171,7 +171,7 @@ func TestABGivesTheServersOwnMessage(t *testing.T) {
 	for want, b := range map[string]files{
 		"named.conf:5: unknown option 'recursoin'": withViews.edited(t, "named.conf", "recursion", "recursoin"),
 		// The lab's image has a file of this name.
-		"/etc/bind/named.conf.local: file not found": withViews.edited(t, "named.conf", "keys.conf", "named.conf.local"),
+		"named.conf:1: parsing failed: file not found": withViews.edited(t, "named.conf", "keys.conf", "named.conf.local"),
 		"corp.zone:5: ": withViews.edited(t, "world/corp.zone", "192.0.2.80", "192.0.2.800"),
 	} {
 		dir := b.write(t)

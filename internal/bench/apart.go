@@ -10,7 +10,6 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/trial"
 	"dnslab/internal/unit"
-	"dnslab/internal/workload"
 )
 
 // sides returns the three arms whose answers are compared, or none if the plan has no change that can run.
@@ -45,9 +44,9 @@ func (b *Bench) compare(ctx context.Context, p *plan.Plan, w Watcher) error {
 	if b.Run.Answers == nil {
 		b.Run.Answers = map[string]record.Answers{}
 	}
-	b.compared[p.Study], b.Run.Answers[p.Study] = map[string]func(workload.Query) bool{}, found.Answers
+	b.compared[p.Study], b.Run.Answers[p.Study] = map[string]trial.Comparison{}, found.Answers
 	for _, id := range slices.Concat(p.Change.Of[:], p.Change.LatencyOf[:]) {
-		b.compared[p.Study][id] = found.LeaveOut
+		b.compared[p.Study][id] = found
 	}
 	return b.Run.Save(b.Dir)
 }

@@ -18,7 +18,6 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/trial"
 	"dnslab/internal/trial/own"
-	"dnslab/internal/workload"
 )
 
 // Lab is what a run needs of the lab, beside what each trial does.
@@ -60,8 +59,8 @@ type Bench struct {
 	own     *own.Server
 	earlier *earlier
 	inputs  stamps
-	// compared holds, for each study whose answers this command has compared, what each scenario's loads leave out.
-	compared map[string]map[string]func(workload.Query) bool
+	// compared holds, for each study whose answers this command has compared, what was found, by the scenarios that it concerns.
+	compared map[string]map[string]trial.Comparison
 	// failures counts the latest trials in a row that the lab failed in every attempt.
 	failures int
 	time     budget
@@ -69,7 +68,7 @@ type Bench struct {
 
 // New begins a run of some plans, by this version of dnslab.
 func New(version string, plans []plan.Plan) *Bench {
-	return &Bench{inputs: stamps{}, compared: map[string]map[string]func(workload.Query) bool{}, time: newBudget(), Run: &record.Run{
+	return &Bench{inputs: stamps{}, compared: map[string]map[string]trial.Comparison{}, time: newBudget(), Run: &record.Run{
 		Format: record.Format, Started: time.Now(), Command: os.Args, Plans: plans,
 		Versions: map[string]string{"dnslab": version}, Scales: map[string]record.Scale{},
 	}}
@@ -195,7 +194,7 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 func (b *Bench) Job(study string, s plan.Scenario) trial.Job {
 	scale := b.Run.Scales[study]
 	job := trial.Job{Study: study, Scenario: s, Target: b.Series.Path(), Factor: scale.Factor, Capacities: scale.Capacities}
-	if job.LeaveOut = b.compared[study][plan.Original(s.ID)]; s.Own() {
+	if job.Compared = b.compared[study][plan.Original(s.ID)]; s.Own() {
 		job.Target = b.own.Target(study, plan.Original(s.ID))
 	}
 	return job

@@ -38,7 +38,8 @@ func TestTheStockIdleTimeoutDecidesTheHandshakes(t *testing.T) {
 func TestEveryServerHasAStockTimeout(t *testing.T) {
 	for name, s := range catalog.Servers {
 		for transport := range s.Ports {
-			if idleRuleOf(name, transport).Stock == 0 {
+			// That of a user's own server is not known.
+			if idleRuleOf(name, transport).Stock == 0 && !s.Enclosed {
 				t.Errorf("%s has none over %s", name, transport)
 			}
 		}

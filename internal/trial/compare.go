@@ -32,6 +32,8 @@ const (
 	// enough is how long the rest is worth asking, once a difference is certain.
 	enough       = 20 * time.Second
 	mostExamples = 3
+	// mostLoaded is how many pairs a load has, so that each trial can fill a cache with all of them first.
+	mostLoaded = 4000
 )
 
 // question is a query to compare, with what to call it.
@@ -50,8 +52,8 @@ type distinct struct {
 	load                      plan.Load
 	seed                      maphash.Seed
 	questions, clients, pairs map[uint64]bool
-	// turnedAway holds the pairs that a side refused or dropped.
-	turnedAway map[uint64]bool
+	// loaded holds the first pairs that neither side refused or dropped.
+	loaded map[uint64]agent.RawQuery
 }
 
 func (d *distinct) question(q workload.Query) question {
@@ -91,9 +93,11 @@ func (d *distinct) next(n int) (batch []question, _ error) {
 // Comparison is how the two sides of a change answered.
 type Comparison struct {
 	record.Answers
-	// LeaveOut, if set, tells the queries that their loads must do without. One that is dropped holds its place in
-	// a closed loop until it times out, and Unbound drops all but a hundred of each second's refusals.
+	// LeaveOut, if set, tells the queries that their loads do without. One that is dropped would hold its place in
+	// a closed loop until it timed out, and Unbound drops all but a hundred of each second's refusals.
 	LeaveOut func(workload.Query) bool
+	// loaded are the others.
+	loaded []agent.RawQuery
 }
 
 // Compare sends each distinct question of a load to three jobs: the side before a change, its twin, and the side after.
@@ -114,7 +118,7 @@ func (r *Series) Compare(ctx context.Context, jobs []Job, progress func(asked in
 		return found, err
 	}
 	defer reader.Close()
-	all := &distinct{reader, l, maphash.MakeSeed(), map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}}
+	all := &distinct{reader, l, maphash.MakeSeed(), map[uint64]bool{}, map[uint64]bool{}, map[uint64]bool{}, map[uint64]agent.RawQuery{}}
 	// A side that answers nothing makes a batch slow, so the first is small.
 	for size, began := 250, time.Now(); ; size = min(2*size, 16_000) {
 		batch, err := all.next(size)
@@ -132,8 +136,10 @@ func (r *Series) Compare(ctx context.Context, jobs []Job, progress func(asked in
 		progress(found.Asked)
 	}
 	// With nothing left the load is sent whole, and its trials say what is wrong.
-	if n := len(all.turnedAway); n > 0 && n < found.Asked {
-		found.LeftOut, found.LeaveOut = n, func(q workload.Query) bool { return all.turnedAway[all.question(q).pair()] }
+	if found.loaded = lo.Values(all.loaded); len(all.loaded) == 0 {
+		found.LeftOut = 0
+	} else {
+		found.LeaveOut = func(q workload.Query) bool { return all.loaded[all.question(q).pair()].Wire == nil }
 	}
 	return found, nil
 }
@@ -162,7 +168,9 @@ func (d *distinct) compare(ctx context.Context, sides []*Setup, batch []question
 	found.Unsteady += lo.CountBy(samples, answers.Samples.Unsteady)
 	for i, s := range samples {
 		if s.TurnedAway() {
-			d.turnedAway[batch[i].pair()] = true
+			found.LeftOut++
+		} else if len(d.loaded) < mostLoaded {
+			d.loaded[batch[i].pair()] = batch[i].RawQuery
 		}
 	}
 	for _, i := range open {

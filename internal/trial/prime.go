@@ -29,6 +29,10 @@ func (up *Setup) prime(ctx context.Context, t *record.Trial) error {
 
 // fillCache asks each question of the loads once, and notes how many replies were truncated.
 func (up *Setup) fillCache(ctx context.Context, t *record.Trial) error {
+	if up.Compared.loaded != nil {
+		_, err := askAll(ctx, []*Setup{up}, up.Compared.loaded)
+		return err
+	}
 	if len(up.Servers) == 1 || up.Load.Engine == plan.NoEngine {
 		return nil
 	}

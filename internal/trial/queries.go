@@ -46,7 +46,7 @@ func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.
 		}
 	}
 	if l.Queries != "" {
-		source = fmt.Appendf(nil, "%q %q %v %v", l.Queries, l.Columns, l.FromClients, up.LeaveOut != nil)
+		source = fmt.Appendf(nil, "%q %q %v %v", l.Queries, l.Columns, l.FromClients, up.Compared.LeaveOut != nil)
 	}
 	key := queriesKey{generator, fmt.Sprintf("queries-%.4x.%s", sha256.Sum256(source), form)}
 	if q, done := r.queries[key]; done {
@@ -60,7 +60,7 @@ func (r *Series) putQueries(ctx context.Context, generator *agent.Agent, l plan.
 	} else {
 		cleaned, sink := io.Pipe()
 		reported := make(chan workload.Report, 1)
-		options, clients := workload.Options{Columns: l.Columns, LeaveOut: up.LeaveOut}, new(bytes.Buffer)
+		options, clients := workload.Options{Columns: l.Columns, LeaveOut: up.Compared.LeaveOut}, new(bytes.Buffer)
 		if l.FromClients {
 			options.Clients, q.clients = clients, q.path+".clients"
 		}

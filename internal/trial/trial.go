@@ -17,7 +17,6 @@ import (
 	"dnslab/internal/record"
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
-	"dnslab/internal/workload"
 )
 
 // Series runs trials on a lab, one after another, and holds what each leaves to the next.
@@ -65,8 +64,8 @@ type Job struct {
 	Capacities map[string]float64
 	// Rehearsal leaves running a server that the scenario would restart for a trial.
 	Rehearsal bool
-	// LeaveOut is that of a Comparison.
-	LeaveOut func(workload.Query) bool
+	// Compared is set for a side of a change.
+	Compared Comparison
 	// Profiled has the server under test sampled.
 	Profiled bool
 	// seed is the round's.

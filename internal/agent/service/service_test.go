@@ -67,8 +67,8 @@ func TestPutReplacesAFileWithinTheFolder(t *testing.T) {
 	dir := t.TempDir()
 	c, _ := connect(t, dir)
 	for _, want := range [][]byte{bytes.Repeat([]byte("several chunks"), 40_000), []byte("short")} {
-		must(t, c.Put(t.Context(), "elsewhere/file", bytes.NewReader(want)))
-		if got, err := c.Get(t.Context(), "file://"+dir+"/file"); err != nil || !bytes.Equal(got, want) {
+		must(t, c.Put(t.Context(), "../folder/file", bytes.NewReader(want)))
+		if got, err := c.Get(t.Context(), "file://"+dir+"/folder/file"); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("put %d bytes and got %d: %v", len(want), len(got), err)
 		}
 	}

@@ -18,7 +18,7 @@ const (
 	OnlyIn         Kind = "{} (only {})"
 	Untested       Kind = "The sides also differ in what has no effect in the lab, and so was not tested: {, }."
 	Unlike         Kind = "Queries may not reach the views that they did where they were recorded: {; }."
-	UnknownDiffers Kind = "The sides differ in what the lab had to make up: {, }. Put the zone's file into the copy."
+	UnknownDiffers Kind = "The sides differ in what the lab cannot know: {, }."
 	LimitsDiffer   Kind = "The sides differ in a rate limit, which the lab lifts for its load: {, }."
 	ChangeFails    Kind = "{}: {}"
 )

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+	"github.com/samber/lo"
 
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
@@ -77,6 +78,11 @@ type named struct {
 	set, hinted map[string]bool
 	// secondaries holds the file of each such zone, which it may not have.
 	secondaries [][2]string
+	// zone is the last that began, and policies holds the statements that use policy zones.
+	zone     string
+	policies []string
+	// anchors is set if it has any. ownAnchors means that it validates with those alone.
+	anchors, ownAnchors, noRecursion bool
 }
 
 func (n *named) read(f *file, within []string, view string) {
@@ -99,13 +105,17 @@ func (n *named) walk(all []statement, within []string, view string) {
 		default:
 			n.setting(s, within)
 		}
-		if slices.Equal(within, []string{"options"}) {
+		if slices.Equal(within, []string{"options"}) || key == "allow-query" && slices.Equal(within, []string{"view"}) {
 			n.set[key] = true
 		}
 	}
 }
 
 func (n *named) block(s statement, within []string, view string) {
+	zone := lo.Ternary(slices.Contains(within, "zone"), n.zone, ".")
+	if i := slices.IndexFunc(s.body, func(inner statement) bool { return strings.HasSuffix(words(inner.tokens), "localnets;") }); i >= 0 {
+		n.localnets(s, s.body[i])
+	}
 	switch key := s.word(0); key {
 	case "options":
 		n.options = s
@@ -116,24 +126,30 @@ func (n *named) block(s statement, within []string, view string) {
 			n.views = append(n.views, s)
 		}
 	case "zone":
-		n.zone(s, view)
+		n.readZone(s, view)
 	case "key":
 		n.standIn.Secrets[dns.CanonicalName(s.word(1))] = s.has("secret").word(1)
 	case "listen-on", "listen-on-v6":
 		note(&n.adapted.Untested, words(s.tokens))
-	case "forwarders", "primaries", "masters", "server-addresses", "server-names", "remote-servers", "also-notify":
-		n.outside(words(s.tokens))
+	case "forwarders", "server-addresses", "server-names":
+		n.forwards(zone, words(s.tokens))
+	case "primaries", "masters", "remote-servers", "also-notify":
+		n.outside(zone, words(s.tokens))
+	case "validate-except", "deny-answer-addresses", "deny-answer-aliases":
+		note(&n.adapted.Unknown, words(s.tokens))
 	case "match-destinations":
 		if s.has("any").file == nil {
 			note(&n.adapted.Unlike, "a view has match-destinations, and the lab sends every query to one address")
 		}
 	case "response-policy", "catalog-zones":
+		n.policies = append(n.policies, words(s.tokens))
 		for _, zone := range s.body {
 			n.standIn.Empty = append(n.standIn.Empty, dns.CanonicalName(zone.word(1)))
 		}
 	case "trust-anchors", "managed-keys", "trusted-keys":
 		if s.word(len(s.tokens)-2) == "}" && len(within) < 2 {
 			s.replace(s.tokens, "")
+			n.anchors = true
 			note(&n.adapted.Untested, words(s.tokens))
 		}
 	case "rate-limit":
@@ -147,11 +163,25 @@ func (n *named) block(s statement, within []string, view string) {
 	}
 }
 
-func (n *named) zone(s statement, view string) {
+// private stands for the networks that the user's server is on, which no file names.
+const private = "{ localhost; 10/8; 172.16/12; 192.168/16; fc00::/7; fe80::/10; }"
+
+func (n *named) localnets(list, entry statement) {
+	last := entry.tokens[len(entry.tokens)-2:][:1]
+	entry.replace(last, strings.Replace(last[0].text, "localnets", private, 1))
+	n.say("It takes every private address for localnets.")
+	note(&n.adapted.Unknown, "localnets in "+words(list.tokens))
+	if list.word(0) == "match-clients" {
+		note(&n.adapted.Unlike, "a view matches localnets, and the lab cannot know them: name the networks in your copies")
+	}
+}
+
+func (n *named) readZone(s statement, view string) {
+	n.zone = s.word(1)
 	switch file := s.has("file"); s.has("type").word(1) {
 	case "hint":
 		if n.hinted[view] = true; len(file.tokens) == 3 {
-			s.replace(file.tokens[1:2], fmt.Sprintf("%q", lab(hintsFile)))
+			n.supply(s.file, file.tokens[1], hintsFile)
 			// So that the user's file is left unread.
 			file.tokens[0].text = ""
 		}
@@ -169,6 +199,11 @@ func (n *named) setting(s statement, within []string) {
 	case len(s.tokens) < 3 || s.word(1) == "none":
 	case key == "dnssec-validation" && s.word(1) == "auto":
 		s.replace(s.tokens[1:2], "yes")
+		n.anchors = true
+	case key == "dnssec-validation":
+		n.ownAnchors = true
+	case key == "recursion" && slices.Equal(within, []string{"options"}):
+		n.noRecursion = slices.Contains([]string{"no", "false", "0"}, s.word(1))
 	case key == "directory":
 		n.enter(s.file, s.tokens[1])
 		n.folder = n.absolute(s.word(1))
@@ -180,7 +215,7 @@ func (n *named) setting(s statement, within []string) {
 		n.enter(s.file, s.tokens[1])
 		n.named = append(n.named, s.word(1)+"/*.mmdb")
 	case key == "ca-file":
-		s.replace(s.tokens[1:2], fmt.Sprintf("%q", lab(bundleFile)))
+		n.supply(s.file, s.tokens[1], bundleFile)
 		n.say("It trusts the lab's certificates.")
 	case key == "dnstap-output" && len(s.tokens) > 3:
 		n.move(s.file, s.tokens[2])
@@ -209,7 +244,9 @@ func adaptBIND(t *tree, main *file, env server.Env) server.Config {
 	n.read(main, nil, "")
 	for _, zone := range n.secondaries {
 		if zone[1] == "" || n.find(zone[1]) == nil {
-			n.madeUp(zone[0])
+			if n.madeUp(zone[0]); slices.Contains(n.standIn.Empty, dns.CanonicalName(zone[0])) {
+				n.adapted.Unknown = lo.Union(n.adapted.Unknown, n.policies)
+			}
 		}
 	}
 
@@ -218,6 +255,11 @@ func adaptBIND(t *tree, main *file, env server.Env) server.Config {
 		if !n.set[unset[0]] {
 			options += " " + unset[0] + " " + unset[1] + ";"
 		}
+	}
+	if !n.noRecursion && !n.set["allow-recursion"] && !n.set["allow-query-cache"] && !n.set["allow-query"] {
+		options += " allow-recursion " + private + ";"
+		n.say("It takes every private address for localnets.")
+		note(&n.adapted.Unknown, "localnets, which get recursion by default")
 	}
 	n.options.add(main, "options", options)
 	t.say("It listens on port 53 of every address.")
@@ -245,8 +287,9 @@ func adaptBIND(t *tree, main *file, env server.Env) server.Config {
 	if n.views == nil && !n.hinted[""] {
 		main.append(hints)
 	}
-	ds := t.standIn.Anchor()
-	main.append(fmt.Sprintf("trust-anchors { . static-ds %d %d %d %q; };", ds.KeyTag, ds.Algorithm, ds.DigestType, ds.Digest))
+	if ds := t.standIn.Anchor(); n.anchors || !n.ownAnchors {
+		main.append(fmt.Sprintf("trust-anchors { . static-ds %d %d %d %q; };", ds.KeyTag, ds.Algorithm, ds.DigestType, ds.Digest))
+	}
 	t.say("Its root hints and trust anchors are the lab's.")
 
 	command := bind.Command(env.Cores, t.place(main.path))

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/record/counter"
 	"dnslab/internal/server"
 	"dnslab/internal/server/coredns"
@@ -32,6 +34,9 @@ type corefile struct {
 	blocks    int
 	listening map[string][]int
 	plugins   strings.Builder
+	// keys are those of the last block, bound holds those of each block with bind, and roots the folders of root.
+	keys         string
+	bound, roots []string
 }
 
 func portOf(word string, usual int) int {
@@ -77,7 +82,7 @@ func (c *corefile) server(f *file, keys []token, brace token) {
 	if strings.HasPrefix(keys[0].text, "(") {
 		return
 	}
-	if brace.text == "{" {
+	if c.keys = words(keys); brace.text == "{" {
 		c.blocks++
 	}
 	for _, key := range keys {
@@ -106,14 +111,22 @@ func (c *corefile) plugin(f *file, line []token, parent string) {
 		f.replace(args, "127.0.0.1 ::1 eth0")
 		note(&c.adapted.Untested, words(line))
 		c.say("It listens on every address.")
+		if slices.Contains(c.bound, c.keys) {
+			c.err = fmt.Errorf("%s has two blocks for %s that differ in bind, and the lab has one address: keep one in your copies", f.source, c.keys)
+		}
+		c.bound = append(c.bound, c.keys)
 	case parent == "kubernetes" && slices.Contains([]string{"endpoint", "kubeconfig", "tls"}, name):
 		f.replace(line, "")
 		note(&c.adapted.Untested, words(line))
-	case name == "kubernetes":
+	case name == "kubernetes" || parent == "kubernetes":
 		c.kubernetes = true
+		note(&c.adapted.Unknown, "your Services, with "+words(line))
 		c.say("It watches the lab's cluster, which has none of your Services.")
-	case name == "forward" || name == "grpc" || name == "transfer":
-		c.outside(words(line))
+	case name == "transfer":
+		c.outside(".", words(line))
+	case (name == "forward" || name == "grpc") && len(args) > 0:
+		block := strings.TrimPrefix(portAtEnd.ReplaceAllString(c.keys, ""), "dns://")
+		c.forwards(lo.Ternary(args[0].text == ".", block, args[0].text), words(line))
 		for _, to := range args {
 			if strings.HasPrefix(to.text, "/") {
 				f.replace([]token{to}, lab(resolvFile))
@@ -125,7 +138,7 @@ func (c *corefile) plugin(f *file, line []token, parent string) {
 	case len(args) == 0:
 	case name == "root":
 		c.enter(f, args[0])
-		c.folder = c.absolute(args[0].text)
+		c.roots = append(c.roots, args[0].text)
 	case name == "directory":
 		c.enter(f, args[0])
 		c.named = append(c.named, args[0].text+"/?*")
@@ -151,6 +164,14 @@ const unsynced = `|starting server with unsynced Kubernetes API`
 func adaptCoreDNS(t *tree, main *file, env server.Env) server.Config {
 	c := &corefile{tree: t, listening: map[string][]int{}}
 	c.read(main, nil)
+	// A block's root may come after its files.
+	for _, name := range t.named {
+		for _, root := range c.roots {
+			if !path.IsAbs(name) {
+				t.named = append(t.named, path.Join(root, name))
+			}
+		}
+	}
 	if len(c.ports) > 0 && !slices.Contains(c.ports, 53) {
 		t.port = c.ports[0]
 	}

@@ -1,6 +1,7 @@
 package custom_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,5 +104,36 @@ func TestACorefileDecidesItsPortAndWhatItNeeds(t *testing.T) {
 	config, _ := render(t, "Corefile", map[string]string{"Corefile": "(s) {\n prometheus 10.0.0.1:9253\n}\ntls://.:853 {\n import s\n}\n.:5353 {\n kubernetes\n}"})
 	if e := config.Enclosure; e.Port != 5353 || !e.Kubernetes || !slices.Contains(e.OwnPorts, 9253) || config.Counters != nil {
 		t.Errorf("%+v", e)
+	}
+}
+
+// The stand-in answers alike whatever these say, so the sides would pass as the same.
+func TestWhatTheLabCannotShowTellsTheSidesApart(t *testing.T) {
+	const feed = `zone "feed" { type secondary; primaries { 192.0.2.1; }; };`
+	for _, c := range []struct{ main, text, from, to string }{
+		{"named.conf", `options { response-policy { zone "feed"; }; };` + feed, `"feed"; }`, `"feed" policy passthru; }`},
+		{"named.conf", `zone "corp.example" { type forward; forwarders { 192.0.2.1; }; };`, "example", "exmaple"},
+		{"named.conf", `options { validate-except { corp; }; };`, "corp;", ""},
+		{"named.conf", `options { allow-recursion { localnets; }; };`, "localnets", "10/8"},
+		{"named.conf", `options { };`, "{", "{ allow-recursion { 10/8; };"},
+		{"unbound.conf", "rpz:\n name: feed\n url: https://feed.example/key\n", "url", "rpz-action-override: disabled\n url"},
+		{"unbound.conf", "forward-zone:\n name: corp.example\n forward-addr: 192.0.2.1", "example", "exmaple"},
+		{"Corefile", "corp.example:53 {\n forward . 192.0.2.1\n}", "example", "exmaple"},
+		{"Corefile", ". {\n kubernetes {\n ttl 30\n }\n}", "ttl 30", "ttl 30\n noendpoints"},
+	} {
+		a, _ := render(t, c.main, map[string]string{c.main: c.text})
+		b, _ := render(t, c.main, map[string]string{c.main: strings.Replace(c.text, c.from, c.to, 1)})
+		if slices.Equal(a.Adapted.Unknown, b.Adapted.Unknown) || strings.Contains(fmt.Sprint(a.Adapted), "/key") {
+			t.Errorf("%s with %s: %+v", c.text, c.to, a.Adapted)
+		}
+	}
+}
+
+func TestEachRootOfACorefileHasItsFiles(t *testing.T) {
+	_, given := render(t, "Corefile", map[string]string{
+		"Corefile": "a {\n file db\n root one\n}\nb {\n root /etc/coredns/two\n file db\n}", "one/db": "a", "two/db": "b",
+	})
+	if given["one/db"] != "a" || given["two/db"] != "b" {
+		t.Error(given)
 	}
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/miekg/dns"
+
 	"dnslab/internal/agent"
 	"dnslab/internal/record"
 	"dnslab/internal/server/custom/standin"
@@ -144,6 +146,18 @@ func (t *tree) enter(f *file, name token) {
 	t.written = append(t.written, name.text+"/file")
 }
 
+// supply puts a file of the lab's in place of the user's, unless that is missing, which the server must report.
+func (t *tree) supply(f *file, name token, ours string) {
+	note(&t.adapted.Untested, name.text)
+	if rest, usual := strings.CutPrefix(name.text, t.usual+"/"); usual {
+		if _, err := os.Stat(filepath.Join(t.copy, rest)); err != nil {
+			t.move(f, name)
+			return
+		}
+	}
+	f.edits[name.span] = fmt.Sprintf("%q", lab(ours))
+}
+
 // include reads the files of a directive, but none that is already being read.
 func (t *tree) include(f *file, name token, read func(*file)) {
 	t.move(f, name)
@@ -226,18 +240,25 @@ func note(list *[]string, text string) {
 
 var address = regexp.MustCompile(`\d+(\.\d+){3}|[[:xdigit:]]*:[[:xdigit:]:]*:[[:xdigit:]]*`)
 
-// outside notes a statement that names other servers.
-func (t *tree) outside(statement string) {
+// outside notes a statement that names other servers for a zone.
+func (t *tree) outside(zone, statement string) {
 	t.say("The lab answers in place of every other server, with made-up records.")
-	if slices.Contains(t.adapted.Untested, statement) {
+	listed := fmt.Sprintf("%s (for %s)", statement, dns.CanonicalName(zone))
+	if slices.Contains(t.adapted.Untested, listed) {
 		return
 	}
-	note(&t.adapted.Untested, statement)
+	note(&t.adapted.Untested, listed)
 	for _, text := range address.FindAllString(statement, -1) {
 		if ip := net.ParseIP(text); ip != nil {
 			t.standIn.Addresses = append(t.standIn.Addresses, ip)
 		}
 	}
+}
+
+// forwards is outside, for servers that are asked. The stand-in answers alike whichever zones go to it.
+func (t *tree) forwards(zone, statement string) {
+	t.outside(zone, statement)
+	note(&t.adapted.Unknown, "the answers of your servers for "+dns.CanonicalName(zone))
 }
 
 // madeUp notes a zone that the server must transfer, since the copy lacks its file.

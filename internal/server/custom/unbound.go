@@ -2,6 +2,7 @@ package custom
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -9,10 +10,11 @@ import (
 	"github.com/miekg/dns"
 
 	"dnslab/internal/server"
+	"dnslab/internal/server/custom/standin"
 	"dnslab/internal/server/unbound"
 )
 
-var unboundSyntax = regexp.MustCompile(`#.*|("[^"\n]*"|'[^'\n]*'|[a-z]+-[a-z0-9-]+:|\S+)`)
+var unboundSyntax = regexp.MustCompile(`#.*|("[^"\n]*"|'[^'\n]*'|(?:[a-z]+-[a-z0-9-]+|include|zonefile|directory|name|primary|master|url|interface|port|ratelimit):|\S+)`)
 
 // unboundLines come last, and so override the user's.
 const unboundLines = `server:
@@ -34,10 +36,12 @@ remote-control:
 type unboundZone struct {
 	name, file string
 	policy     bool
+	// rules holds its rpz- settings.
+	rules []string
 }
 
 func readUnbound(t *tree, f *file, zones *[]unboundZone) {
-	tokens, inZone := f.tokens(unboundSyntax), false
+	tokens, inZone, zone := f.tokens(unboundSyntax), false, ""
 	for i := 0; i+1 < len(tokens); i++ {
 		key, isKey := strings.CutSuffix(tokens[i].text, ":")
 		pair, value := tokens[i:i+2], tokens[i+1]
@@ -54,8 +58,19 @@ func readUnbound(t *tree, f *file, zones *[]unboundZone) {
 			if inZone = key == "auth-zone" || key == "rpz"; inZone {
 				*zones = append(*zones, unboundZone{policy: key == "rpz"})
 			}
-		case "name":
+		case "rpz-action-override", "rpz-cname-override", "tags":
 			if inZone {
+				(*zones)[len(*zones)-1].rules = append((*zones)[len(*zones)-1].rules, words(pair))
+			}
+		case "module-config":
+			if strings.Contains(value.text, "ipsecmod") {
+				f.replace(pair[1:], fmt.Sprintf("%q", strings.TrimSpace(strings.Replace(value.text, "ipsecmod", "", 1))))
+				t.say("It runs without ipsecmod.")
+			}
+		case "domain-insecure", "private-domain", "private-address":
+			note(&t.adapted.Unknown, words(pair))
+		case "name":
+			if zone = value.text; inZone {
 				(*zones)[len(*zones)-1].name = dns.CanonicalName(value.text)
 			}
 		case "zonefile":
@@ -69,23 +84,32 @@ func readUnbound(t *tree, f *file, zones *[]unboundZone) {
 				t.move(f, value)
 			}
 		case "root-hints":
-			f.replace(pair[1:], fmt.Sprintf("%q", lab(hintsFile)))
+			t.supply(f, value, hintsFile)
 		case "auto-trust-anchor-file", "trust-anchor-file", "trust-anchor", "trusted-keys-file":
 			ds := t.standIn.Anchor()
 			f.replace(pair, fmt.Sprintf(`trust-anchor: ". DS %d %d %d %s"`, ds.KeyTag, ds.Algorithm, ds.DigestType, ds.Digest))
 			t.say("Its trust anchors are the lab's.")
 			note(&t.adapted.Untested, words(pair))
 		case "tls-cert-bundle":
-			f.replace(pair[1:], fmt.Sprintf("%q", lab(bundleFile)))
+			t.supply(f, value, bundleFile)
 			t.say("It trusts the lab's certificates.")
 		case "interface", "port":
 			note(&t.adapted.Untested, words(pair))
 		case "interface-automatic-ports":
 			f.replace(pair[1:], `"53"`)
-		case "interface-action", "interface-view", "interface-tag":
+		case "interface-action", "interface-view", "interface-tag", "interface-tag-action", "interface-tag-data":
+			// Unbound refuses it for an interface that it does not listen on by name.
+			rest, _, _ := strings.Cut(f.text[pair[0].from:], "\n")
+			f.edits[span{pair[0].from, pair[0].from + len(rest)}] = ""
 			note(&t.adapted.Unlike, "it has "+key+", and the lab sends every query to one address")
-		case "forward-addr", "forward-host", "stub-addr", "stub-host", "primary", "master", "url":
-			t.outside(words(pair))
+		case "forward-addr", "forward-host", "stub-addr", "stub-host":
+			t.forwards(zone, words(pair))
+		case "primary", "master":
+			t.outside(zone, words(pair))
+		case "url":
+			// The stand-in serves no HTTP, and a feed's address may hold its key.
+			f.replace(pair, "primary: "+standin.Address)
+			t.outside(zone, fmt.Sprintf("url: with the hash %.4x", sha256.Sum256([]byte(value.text))))
 		case "ratelimit", "ip-ratelimit", "ip-ratelimit-cookie":
 			if strings.Trim(value.text, "0123456789") == "" && value.text != "0" {
 				f.replace(pair[1:], "1000000000")
@@ -105,6 +129,7 @@ func adaptUnbound(t *tree, main *file, _ server.Env) server.Config {
 		}
 		if zone.name != "." && (zone.file == "" || t.find(zone.file) == nil) {
 			t.madeUp(zone.name)
+			t.adapted.Unknown = append(t.adapted.Unknown, zone.rules...)
 		}
 	}
 	main.append(fmt.Sprintf(unboundLines, t.place(t.folder), lab(hintsFile), lab("unbound.sock")))

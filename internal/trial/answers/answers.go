@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/miekg/dns"
 
@@ -76,7 +77,10 @@ func Read(r agent.RawReply) Reply {
 			case *dns.OPT:
 				continue
 			case *dns.SOA:
-				add(serial, name, "serial", r.Serial)
+				// CoreDNS takes the time of its start for the serial of a cluster's zone.
+				if time.Since(time.Unix(int64(r.Serial), 0)).Abs() > time.Hour {
+					add(serial, name, "serial", r.Serial)
+				}
 				text = fmt.Sprint(r.Ns, " ", r.Mbox, " … ", r.Refresh, r.Retry, r.Expire, r.Minttl)
 			case *dns.RRSIG:
 				// A server that signs makes new times and signatures at each start.
