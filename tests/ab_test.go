@@ -182,7 +182,7 @@ func TestABGivesTheServersOwnMessage(t *testing.T) {
 	}
 }
 
-// The first forwarder is a listener outside the lab. The second is the lab's own BIND, which every other server can reach.
+// The caches keep next to nothing. The first forwarder is a listener outside the lab. The second is the lab's own BIND, which every other server can reach.
 func TestABContactsNoServerThatAConfigurationNames(t *testing.T) {
 	_, state := theLab(t)
 	makeOutside(t)
@@ -194,7 +194,7 @@ func TestABContactsNoServerThatAConfigurationNames(t *testing.T) {
 	fill := strings.NewReplacer("OUTSIDE", outsideAddress, "BIND", state.Addresses["bind"])
 	log := queryLog(t, "10.1.1.1 a.probe.test A", "10.1.1.1 b.near.test AAAA", "10.1.1.1 c.tls.test MX", "10.1.1.1 d.local.test A", "10.1.1.1 e.elsewhere.example A")
 	for main, text := range map[string]string{
-		"named.conf": `options { allow-recursion { any; }; dnssec-validation auto; };
+		"named.conf": `options { allow-recursion { any; }; dnssec-validation auto; max-cache-ttl 1; max-ncache-ttl 1; };
 			zone "probe.test" { type forward; forward only; forwarders { OUTSIDE; }; };
 			zone "near.test" { type forward; forward only; forwarders { BIND; }; };
 			zone "local.test" { type forward; forward only; forwarders { 127.0.0.1 port 5353; }; };
@@ -205,6 +205,7 @@ func TestABContactsNoServerThatAConfigurationNames(t *testing.T) {
 				tls-cert-bundle: /etc/ssl/certs/ca-certificates.crt
 				local-zone: test. nodefault
 				do-not-query-localhost: no
+				cache-max-ttl: 1
 			forward-zone:
 				name: probe.test
 				forward-addr: OUTSIDE
@@ -224,7 +225,6 @@ func TestABContactsNoServerThatAConfigurationNames(t *testing.T) {
 				forward local.test 127.0.0.1:53
 				forward tls.test tls://OUTSIDE
 				forward . OUTSIDE /etc/resolv.conf
-				cache
 				loop
 			}`,
 	} {

@@ -3,7 +3,6 @@
 package tests
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -18,7 +17,6 @@ import (
 	"dnslab/internal/lesson/screen"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
-	"dnslab/internal/record/acted"
 	"dnslab/internal/unit"
 )
 
@@ -90,11 +88,9 @@ func followsTheRecords(t *testing.T, l *lesson.Lesson, run *record.Run, text str
 	}
 	for _, trial := range run.Trials {
 		ranWith += " " + strings.Join(trial.Outcome.Command, " ") + " "
-		if stored := trial.Actors[acted.PauseKind]; stored != nil {
-			var stall acted.Pause
-			err := json.Unmarshal(stored, &stall)
-			must(t, err)
-			if stall.ToSeconds-stall.FromSeconds < 2 || !slices.ContainsFunc(trial.Outcome.Intervals, func(i load.Interval) bool { return i.Seconds > 0.5 && i.Answered == 0 }) {
+		for _, stall := range trial.Faults {
+			silent := func(i load.Interval) bool { return i.Seconds > 0.5 && i.Answered == 0 }
+			if stall.Do == "freeze" && (stall.ToSeconds-stall.FromSeconds < 2 || !slices.ContainsFunc(trial.Outcome.Intervals, silent)) {
 				t.Errorf("%s has no second without answers, after the pause %+v", trial.Scenario, stall)
 			}
 		}

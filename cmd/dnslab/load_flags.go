@@ -88,6 +88,7 @@ func (l *loadFlags) register(cmd *cobra.Command) {
 	f.IntVar(&s.QueriesPerConnection, "queries-per-connection", 0, "reconnect after this many queries")
 	f.Var(&s.Lifetime, "lifetime", "reconnect after this long")
 	f.Var(&s.IdleTimeout, "idle-timeout", "close a connection that has been idle this long")
+	f.BoolVar(&s.Stub, "stub", false, "ask as glibc does: from a new port each time, and again after half of --timeout (default 10s)")
 	f.BoolVar(&s.HoldIdle, "hold-idle", false, "send one query on each connection, and keep it open")
 	f.Var(&s.ReconnectAt, "reconnect-at", "reopen every connection at once, this long after the start")
 
@@ -121,6 +122,9 @@ func (l *loadFlags) resolve(f *pflag.FlagSet) (load.Spec, error) {
 	var problems check.Problems
 	require := problems.Require
 
+	if spec.Stub && !f.Changed("timeout") {
+		spec.Timeout = load.StubTimeout
+	}
 	// With the same labels again, a second load would measure the cache.
 	if spec.RandomLabel && !f.Changed("seed") {
 		spec.Seed = uint64(rand.Uint32())

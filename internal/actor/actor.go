@@ -22,12 +22,6 @@ type Actor interface {
 	Run(ctx context.Context, spec Spec) (json.RawMessage, error)
 }
 
-// Timed is implemented by settings that hold times within the load.
-type Timed interface {
-	// Fits says why they do not suit a load of this length, warm-up included.
-	Fits(length time.Duration) error
-}
-
 // ApplicationPod is, as an actor's Pod, a load pod whose resolv.conf names the server under test.
 const ApplicationPod = "application"
 
@@ -42,6 +36,4 @@ type Spec struct {
 	// Origin is the zone under test.
 	Origin string
 	Seed   uint64
-	// ServerPIDs are the processes of the server, for an actor that runs beside it. The agent sets them.
-	ServerPIDs []int
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dnslab/internal/actor"
+	"dnslab/internal/agent/delay"
 	"dnslab/internal/load"
 	"dnslab/internal/record"
 )
@@ -123,6 +124,22 @@ type RawQuery struct {
 type RawReply struct {
 	Wire      []byte
 	Truncated bool
+}
+
+// Blow is a fault that an agent deals, and undoes after a time.
+type Blow struct {
+	For time.Duration
+	// Signal is named, since the numbers differ between systems. It goes to the agent's server, which is started
+	// again if that ends it, or from a node to a Container.
+	Signal, Container string
+	// Leg, in place of a signal, is what happens to packets.
+	Leg *delay.Config
+}
+
+// Struck counts from the call.
+type Struck struct {
+	From, To time.Duration
+	Packets  int64
 }
 
 // Act is an actor to run.

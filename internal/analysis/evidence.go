@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"github.com/samber/lo"
@@ -10,7 +9,6 @@ import (
 	"dnslab/internal/load"
 	"dnslab/internal/metric"
 	"dnslab/internal/record"
-	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
 	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
@@ -210,12 +208,8 @@ func (e *examination) errorEvidence() Finding {
 
 // frozenEvidence says for how long the server under test stood still, if it did.
 func (e *examination) frozenEvidence() Finding {
-	var stopped acted.Pause
-	if json.Unmarshal(e.Actors[acted.PauseKind], &stopped) == nil {
-		// The signal that ends a pause comes a moment into the next phase.
-		const moment = 0.05
-		seconds := min(e.To, stopped.ToSeconds) - max(e.From, stopped.FromSeconds)
-		return finding.Paused.If(seconds > moment, e.Target, seconds)
+	if len(e.Faults) > 0 {
+		return e.faultEvidence(true)
 	}
 	// A server that waits for another still reads its queries, which takes more CPU time than this.
 	const fewestQueries, stillCores = 20, 0.01

@@ -31,6 +31,8 @@ const (
 	LimitRateLimit LimitKind = "rate-limit"
 	LimitQuota     LimitKind = "query-limit"
 	LimitFrozen    LimitKind = "frozen"
+	// LimitFault is any other scheduled fault, in a load that it kept from being answered well.
+	LimitFault LimitKind = "fault"
 	// LimitErrors is a rate that was answered, but in part with errors that no counter explains.
 	LimitErrors LimitKind = "errors"
 	// LimitRateCap is the max_rate of a server outside the lab.
@@ -76,7 +78,7 @@ const (
 // limit names a growing backlog in place of what made it, unless that casts doubt on the figure.
 func (e *examination) limit() Limit {
 	limit := e.cause()
-	if e.NoLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || !e.backlogged() {
+	if e.NoLoad() || limit.Kind == LimitSearch || limit.Kind == LimitFrozen || limit.Kind == LimitFault || !e.backlogged() {
 		return limit
 	}
 	backlog := finding.Backlog.Of(float64(e.Measured.Sent)/e.Measured.Seconds, e.Measured.QPS())
@@ -132,6 +134,8 @@ func (e *examination) cause() Limit {
 		return by(LimitRateLimit, finding.ByRateLimit, rateLimited)
 	case frozen != nil:
 		return by(LimitFrozen, finding.ByFreeze, frozen)
+	case e.faultEvidence(false) != nil && !serverFull && (e.Paced() && !held || e.backlogged()):
+		return by(LimitFault, finding.ByFault, e.faultEvidence(false))
 	case overQuota != nil && !serverFull:
 		return by(LimitQuota, finding.ByQuota, overQuota)
 	case held && e.distortion().Answers != "":

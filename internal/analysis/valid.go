@@ -33,11 +33,16 @@ func (e *examination) whyInvalid() Finding {
 		return finding.ServerFailed.Of(name, p.Exit)
 	case e.Error != "":
 		return finding.Incomplete.Of(e.Error)
+	case len(e.Faults) != len(e.Planned.Faults):
+		return finding.Incomplete.Of("its faults were not recorded")
 	case e.NoLoad():
 		return nil
 	}
 	for _, l := range e.AllLoads {
 		reason := whyInvalid(l, e.Target, e.connectionEvidence() != nil)
+		if len(e.Faults) > 0 {
+			reason = e.whyInvalidUnderFaults(l)
+		}
 		if reason == nil {
 			continue
 		}

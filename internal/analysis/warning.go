@@ -105,7 +105,8 @@ func (e *examination) warnings(limit Limit) (all doubts) {
 	if !e.NoLoad() {
 		e.loadWarnings(limit, &all)
 	}
-	if !e.NoLoad() && e.Whole {
+	// A fault keeps queries from a server, and a server that it ends from counting them.
+	if !e.NoLoad() && e.Whole && len(e.Faults) == 0 {
 		e.countWarnings(&all)
 	}
 	if held := unit.Fraction(e.Outcome.Withheld, e.Outcome.Total.Intended); e.Outcome.Withheld > 0 && e.Phase == "" {
@@ -159,6 +160,9 @@ func (e *examination) loadWarnings(limit Limit, all *doubts) {
 	}
 	opened, asked := e.connectionsOpened(), int64(e.Shape.Connections)
 	all.add(WarnFewerConnections, float64(-opened), finding.FewerOpen.If(opened < asked, opened, asked))
+	if len(e.Faults) > 0 {
+		return
+	}
 	loss, tolerated := metric.LossShare(m), float64(e.Load.Expect.Loss)
 	all.add(WarnLoss, loss, finding.Loss.If(loss > tolerated, loss, tolerated))
 	if n := total.Rcodes["SERVFAIL"]; n > 0 && !expects(e.Load, "SERVFAIL") {

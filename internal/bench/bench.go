@@ -173,7 +173,7 @@ func (b *Bench) Rehearse(ctx context.Context) error {
 	err := b.eachScenario(func(study string, s plan.Scenario) error {
 		l := s.Load
 		key, err := json.Marshal([]any{
-			s.Servers, s.Instance, l.Engine, l.Queries, l.List, l.Replay != nil, s.Loads, len(s.Actors), s.LoadPods(), l.FromClients,
+			s.Servers, s.Instance, l.Engine, l.Queries, l.List, l.Replay != nil, s.Loads, len(s.Actors), s.Faults, s.LoadPods(), l.FromClients,
 		})
 		if err != nil || tried[string(key)] {
 			return err

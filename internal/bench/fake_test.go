@@ -292,6 +292,10 @@ func (*fakeLab) Sources(context.Context, *agent.Agent, server.Running, int, int)
 }
 
 // Profiler is that of a host which forbids it.
+func (*fakeLab) Fault(context.Context, server.Running, plan.Fault) (server.Inflict, error) {
+	return nil, errors.ErrUnsupported
+}
+
 func (*fakeLab) Profiler(context.Context, server.Running) (func(context.Context, time.Duration) (record.Profile, error), error) {
 	return nil, errors.New("the host forbids it")
 }

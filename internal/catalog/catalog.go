@@ -68,6 +68,9 @@ func Path(name string, settings map[string]json.RawMessage) []string {
 		if !ok {
 			break
 		}
+		if r, ok := decoded.(server.Redundant); ok && r.Second() != "" {
+			path = append(path, r.Second())
+		}
 		name = forwarder.Next()
 	}
 	return path

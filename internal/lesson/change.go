@@ -53,6 +53,9 @@ func sources(s plan.Scenario, setup Setup) map[string]source {
 	for _, name := range slices.Sorted(maps.Keys(s.Actors)) {
 		lab.Add("%s: %s", name, s.Actors[name])
 	}
+	for _, f := range s.Faults {
+		lab.Add("at %s: %s%s", f.At, f, lo.Ternary(f.For > 0, fmt.Sprint(", for ", f.For), ""))
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Loads)) {
 		lab.Add("a further load: %s, at %s queries/s", name, s.Loads[name].Rate)
 	}

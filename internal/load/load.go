@@ -73,6 +73,8 @@ type Shape struct {
 	Subnet string `json:"subnet,omitempty"`
 	// RandomLabel puts a new random label in front of each query's name, so that no cache has it.
 	RandomLabel bool `json:"random_label,omitempty"`
+	// Stub asks as glibc does. Timeout then covers both attempts.
+	Stub bool `json:"stub,omitempty"`
 	// ReconnectAt closes every connection at this time after the start, and opens them again at once.
 	ReconnectAt unit.Duration `json:"reconnect_at,omitempty"`
 	// FromClients sends each query from the address that it was recorded from. The sender must be where the server
@@ -197,6 +199,8 @@ type Spec struct {
 	Seed uint64 `json:"seed,omitempty"`
 	// Phases are tallied apart, in Outcome.Phases. They may overlap. Only the native engine takes them.
 	Phases []Phase `json:"phases,omitempty"`
+	// Course asks for Outcome.Course, which only the native engine gives.
+	Course bool `json:"course,omitempty"`
 	// MaxRate is the most queries that may leave in any one second, or zero. Those that would pass it
 	// are intended, but not sent. Only the native engine takes it.
 	MaxRate int `json:"max_rate,omitempty"`

@@ -8,6 +8,8 @@ const (
 	Truncated   = "truncated"
 	BadCookie   = "cookie refused"
 	WrongCookie = "wrong cookie"
+	// Retried is a stub's second attempt, after an error or no reply.
+	Retried = "retried"
 )
 
 // Tally counts what happened to a set of queries.
@@ -26,6 +28,8 @@ type Tally struct {
 	Lost int64 `json:"lost"`
 	// Aborted counts queries whose connection ended before the answer came.
 	Aborted int64 `json:"aborted,omitempty"`
+	// Stalled counts the answers about a name that took a second or more. Only a load with a Course gives it.
+	Stalled int64 `json:"stalled,omitempty"`
 	// Rcodes counts answers by response code, such as NOERROR.
 	Rcodes map[string]int64 `json:"rcodes,omitempty"`
 	// Replies counts those of note, by kind: those of the constants above, each extended error as in "EDE 18 Prohibited",
@@ -104,6 +108,7 @@ type Outcome struct {
 	Pipeline Depth `json:"pipeline,omitzero"`
 	// Phases holds, for each of Spec.Phases, what became of the queries that were due within it.
 	Phases map[string]Tally `json:"phases,omitempty"`
+	Course *Course          `json:"course,omitempty"`
 	// Window is the cap on outstanding queries that was in force, or zero for none.
 	Window int `json:"window,omitempty"`
 	// Truncated counts UDP answers that were asked again over TCP.

@@ -16,6 +16,8 @@ import (
 const (
 	// DefaultTimeout is that of dnsperf, dig and the C library's resolver.
 	DefaultTimeout = unit.Duration(5 * time.Second)
+	// StubTimeout is both attempts of that resolver.
+	StubTimeout = 2 * DefaultTimeout
 	// DefaultInFlight is the window of a closed loop. Under a rate there is none.
 	DefaultInFlight = 100
 	// DefaultPath is where DoH servers listen by convention (RFC 8484).
@@ -44,6 +46,9 @@ var KeyExchanges = []string{"x25519", "x25519mlkem768", "p256", "any"}
 // WithDefaults fills in the timeout, the threads, the connections and a closed loop's window.
 // A replay takes its connections and its pace from the capture.
 func (s Shape) WithDefaults() Shape {
+	if s.Stub {
+		s.Timeout, s.QueriesPerConnection = cmp.Or(s.Timeout, StubTimeout), 1
+	}
 	s.Timeout = cmp.Or(s.Timeout, DefaultTimeout)
 	s.Threads = cmp.Or(s.Threads, 1)
 	if s.Replay == nil {
@@ -124,6 +129,8 @@ func (s Shape) Validate() error {
 	require(s.Subnet == "" || s.Subnet == NoSubnet || notSubnet == nil, "subnet is %q: write it as in 192.0.2.0/24, or none", s.Subnet)
 	require(!s.HTTP1 || s.Batch == 0 && s.Pipeline <= 1, "http1 has one request on a connection at a time: leave out batch and pipeline")
 
+	require(!s.Stub || s.Transport == UDP && s.paced() && s.QueriesPerConnection <= 1 && (s.Replay == nil || len(s.Replay.Mix) == 0),
+		"stub sends each query over UDP from a port of its own: give it a rate, and leave out transport, mix and queries_per_connection")
 	require(!s.FromClients || s.Batch+s.Pipeline == 0 && !s.HoldIdle && s.Threads <= 1 && (s.Replay != nil || s.Connections <= 1),
 		"from_clients gives each client a socket of its own: leave out connections, threads, batch, pipeline and hold_idle")
 	if r := s.Replay; r != nil {

@@ -60,6 +60,7 @@ func Combine(outcomes ...Outcome) Outcome {
 			}
 			all.Phases[name] = all.Phases[name].beside(tally)
 		}
+		all.Course = all.Course.beside(o.Course)
 		all.Connections = all.Connections.plus(o.Connections)
 		if o.Burst.Mean > 0 {
 			bursts += float64(o.Total.Sent) / o.Burst.Mean

@@ -47,6 +47,7 @@ func (t Tally) combine(u Tally, sign int64) Tally {
 		Answered: count(t.Answered, u.Answered),
 		Lost:     count(t.Lost, u.Lost),
 		Aborted:  count(t.Aborted, u.Aborted),
+		Stalled:  count(t.Stalled, u.Stalled),
 		Opened:   count(t.Opened, u.Opened),
 	}
 

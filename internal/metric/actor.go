@@ -11,15 +11,7 @@ import (
 
 // Actors works out the metrics of each kind of actor from its record, or says why the trial is invalid.
 var Actors = map[string]func(acted.Record) (map[string]float64, error){
-	acted.ClientKind: ofClients, acted.LookupKind: ofLookups, acted.PauseKind: ofPause, acted.VerifyKind: ofBenchmark,
-}
-
-func ofPause(stored acted.Record) (map[string]float64, error) {
-	var r acted.Pause
-	if err := json.Unmarshal(stored.Own, &r); err != nil {
-		return nil, fmt.Errorf("reading the record of the pause: %w", err)
-	}
-	return map[string]float64{"paused_seconds": r.ToSeconds - r.FromSeconds}, nil
+	acted.ClientKind: ofClients, acted.LookupKind: ofLookups, acted.VerifyKind: ofBenchmark,
 }
 
 func ofBenchmark(stored acted.Record) (map[string]float64, error) {

@@ -71,7 +71,7 @@ func within1MS(s *Stretch) float64 {
 }
 
 func failedPercent(s *Stretch) float64 {
-	return 100 * min(1, unit.Fraction(s.Measured.Unanswered()+s.Measured.Rcodes["SERVFAIL"], s.Measured.Sent))
+	return 100 * min(1, unit.Fraction(s.failed()))
 }
 
 // meanWait counts the timeout for each query that failed, so that a server gains nothing by turning queries away.
@@ -280,9 +280,12 @@ const (
 	recoveredIntervals = 3
 )
 
-// Recovery times the return to the level of the load's first phase. A load that did not recover
+// Recovery times the return from a fault, or in a phase to the level of the load's first. A load that did not recover
 // counts with the phase's length.
 func (s *Stretch) Recovery() (seconds float64, recovered bool) {
+	if s.followsFaults() {
+		return s.recoveryFromFaults()
+	}
 	first := slices.IndexFunc(s.Planned.Phases, func(p load.Phase) bool { return s.Outcome.Phases[p.Name].Sent > 0 })
 	l := s.Load
 	intervals := l.During(s.Window)
@@ -291,7 +294,7 @@ func (s *Stretch) Recovery() (seconds float64, recovered bool) {
 	}
 	// Losses are booked a timeout late, so go by answers. Under a rate, set them against what was due.
 	level := func(t load.Tally) float64 {
-		good := float64(t.Answered - t.Rcodes["SERVFAIL"])
+		good := float64(t.Answered - t.Errors())
 		if s.Paced() {
 			return unit.Fraction(good, float64(t.Intended))
 		}

@@ -41,9 +41,12 @@ const (
 	// OfAnswers rests on the engine's count of answers, and OfWaits on the latency of every one of them.
 	OfAnswers
 	OfWaits
-	// OfSearch needs a capacity search, and OfPhase a phase.
+	// OfSearch needs a capacity search, OfPhase a phase or a fault, and OfFault a fault. OfCourse needs an engine that
+	// follows its queries through one.
 	OfSearch
 	OfPhase
+	OfFault
+	OfCourse
 	// Connections counts them. Energy is modelled where the host cannot measure it.
 	Connections
 	Energy

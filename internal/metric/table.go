@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"dnslab/internal/plan"
 	"dnslab/internal/record"
 	"dnslab/internal/record/acted"
 	"dnslab/internal/record/counter"
@@ -47,13 +48,13 @@ var All = slices.Concat([]Metric{
 		func(s *Stretch) float64 { return when(s.Paced(), s.OfferedQPS()) }),
 	percentile("p90_ms", "90th percentile latency", 0.90),
 	row("within_1ms_percent", "Answered within 1 ms", "% of sent", Percent|Higher|OfWaits|timed, within1MS),
-	row("failed_percent", "Lost or SERVFAIL", "% of sent", Percent|OfAnswers|timed, failedPercent),
+	row("failed_percent", "Lost or errors", "% of sent", Percent|OfAnswers|timed, failedPercent),
 	row("wait_seconds", "Mean wait, with failures at the timeout", "s", Seconds|OfWaits|timed, meanWait),
 	row("hit_p50_ms", "Median latency of cache hits", "ms", Latency|OfAnswers|timed, amongHits(true)),
 	row("miss_p50_ms", "Median latency of cache misses", "ms", Latency|OfAnswers|timed, amongHits(false)),
 	row("queries_sent", "Queries sent", "queries", Higher|timed,
 		func(s *Stretch) float64 { return float64(s.Measured.Sent) }),
-	row("recovery_seconds", "Time to recover", "s", Seconds|OfPhase|whole,
+	row("recovery_seconds", "Time to recover", "s", Seconds|OfPhase|OfCourse|whole,
 		func(s *Stretch) float64 { seconds, _ := s.Recovery(); return seconds }),
 
 	row("connections", "Connections", "asked for", Higher|Connections|whole,
@@ -109,6 +110,12 @@ var All = slices.Concat([]Metric{
 		func(s *Stretch) float64 { return cpu(s.behind().use).Percent }),
 	row("upstream_idle_percent", "Idle time of the last server's cores", "% of its cores", Percent|Higher,
 		func(s *Stretch) float64 { return cpu(s.behind().use).IdlePercent }),
+	row("failed_queries", "Failed queries", "queries", OfFault|OfAnswers|timed,
+		func(s *Stretch) float64 { return when(len(s.Faults) > 0, failedQueries(s)) }),
+	row("stalled_queries", "Failed, or took a second or more", "queries", OfFault|OfCourse|whole|timed, stalledQueries),
+	row("outage_seconds", "Time with failures", "s", Seconds|OfFault|OfCourse|whole, outageSeconds),
+	row("fault_seconds", "Length of the faults", "s", Seconds|OfFault|whole, struckFor("")),
+	row("paused_seconds", "Server paused", "s", Seconds|OfFault|whole, struckFor(plan.Freeze)),
 }, eachProgram(
 	given(acted.ClientKind, "lookups_asked", "look-ups asked", "", Higher),
 	given(acted.ClientKind, "lookups_arrived", "look-ups arrived", "", Higher),
@@ -128,7 +135,6 @@ var All = slices.Concat([]Metric{
 	given(acted.LookupKind, "queries_per_lookup", "Queries from the pod", "per look-up", 0),
 	given(acted.LookupKind, "coredns_queries_per_lookup", "Queries at CoreDNS", "per look-up", 0),
 	given(acted.LookupKind, "upstream_queries_per_lookup", "Queries at the upstream", "per look-up", 0),
-	given(acted.PauseKind, "paused_seconds", "Server paused", "s", Seconds),
 	given(acted.VerifyKind, "core_verifications_per_second", "Speed of one core", "verifications/s", Rate|Higher),
 
 	given("algorithms", "slowest_verifications_per_second", "Speed of the slowest algorithm", "verifications/s",

@@ -33,6 +33,10 @@ func (s Scenario) Estimate() time.Duration {
 	if len(s.Actors) > 0 {
 		once += actorOverhead
 	}
+	if len(s.Faults) > 0 {
+		// The servers start anew, and the last queries may have to time out.
+		once += 2 * restartTime
+	}
 	overhead := loadOverhead
 	if s.Own() {
 		// Such a server gets a second's rest before each load.

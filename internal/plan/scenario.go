@@ -38,6 +38,8 @@ type Scenario struct {
 	Loads map[string]Further `json:"loads,omitempty"`
 	// Actors holds the full settings of what else runs for as long as Load does, by kind.
 	Actors map[string]json.RawMessage `json:"actors,omitempty"`
+	// Faults are done to its servers in each trial.
+	Faults []Fault `json:"faults,omitempty"`
 	// Phases are parts of a trial that have figures of their own. The ids SCENARIO/PHASE and
 	// SCENARIO/LOAD/PHASE name them.
 	Phases []load.Phase `json:"phases,omitempty"`

@@ -117,6 +117,7 @@ func WholePlans(dir string) (plans []plan.Plan, err error) {
 	if len(plans) == 0 {
 		return nil, fmt.Errorf("%s holds no plan", path)
 	}
+	migrate(plans)
 	return plans, nil
 }
 
@@ -153,4 +154,7 @@ var undeclared = map[string]load.Flaws{
 }
 
 // Migrate fills in what earlier releases did not store.
-func (t *Trial) Migrate() { t.Outcome.Flaws = cmp.Or(t.Outcome.Flaws, undeclared[t.Spec.Engine]) }
+func (t *Trial) Migrate() {
+	t.Outcome.Flaws = cmp.Or(t.Outcome.Flaws, undeclared[t.Spec.Engine])
+	t.migratePause()
+}

@@ -141,6 +141,8 @@ type Trial struct {
 	Loads map[string]Load `json:"loads,omitempty"`
 	// Actors holds each actor's own record, by its kind.
 	Actors map[string]json.RawMessage `json:"actors,omitempty"`
+	// Faults holds the scheduled ones, in the scenario's order.
+	Faults []Inflicted `json:"faults,omitempty"`
 	// PrimedTruncated is the share of the replies over UDP that were truncated while a cache was primed.
 	PrimedTruncated float64 `json:"primed_truncated,omitempty"`
 	// IdleWatts is the processor packages' power at rest, up to a minute before the load. It is zero without RAPL.

@@ -98,6 +98,7 @@ func open(dir string) (*Run, error) {
 	if err := r.read(path, &r); err != nil {
 		return nil, err
 	}
+	migrate(r.Plans)
 	entries, err := os.ReadDir(filepath.Join(dir, "trials"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -61,6 +61,9 @@ func momentsOf(s subject) []moment[load.Interval] {
 }
 
 func timelineFigure(_ plan.Figure, subjects []subject) figure {
+	if slices.ContainsFunc(subjects, subject.followsFaults) && lo.EveryBy(subjects, func(s subject) bool { return s.followsFaults() || s.valid == nil }) {
+		return outageFigure(subjects)
+	}
 	const xLabel = "seconds since the warm-up ended"
 	percentiles := []int{50, 95, 99}
 	charts := []chart{{title: "Throughput", xLabel: xLabel, yLabel: "answers/s", warmup: true}}

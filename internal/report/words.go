@@ -103,6 +103,7 @@ var limitWords = map[analysis.LimitKind]string{
 	analysis.LimitSocketBuffers: "buffers",
 	analysis.LimitConnections:   "connections",
 	analysis.LimitRateCap:       "rate cap",
+	analysis.LimitFault:         "the fault",
 	analysis.LimitRateLimit:     "rate limit",
 	analysis.LimitQuota:         "query limit",
 }

@@ -28,6 +28,8 @@ type Env struct {
 	Address, Loopback netip.Addr
 	// Upstream is where it reaches the server behind it.
 	Upstream Endpoint
+	// Second is where a Redundant one reaches its other upstream.
+	Second Endpoint
 	// Zone is the zone under test.
 	Zone zone.Zone
 	// Standalone means that CoreDNS has no Kubernetes API to watch.
@@ -72,6 +74,8 @@ type Config struct {
 	// Replicas is how many pods run it behind its Service, each with that cap, and Sockets how many
 	// each listens on. Zero is one.
 	Replicas, Sockets int
+	// Stock has Kubernetes run the replicas, with no agent in them. Nothing samples their CPU time or memory.
+	Stock bool
 	// Threads is how many cores each replica can use at once. A server that has replicas sets it.
 	Threads int
 	// Services are made in the cluster before it starts.

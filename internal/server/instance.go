@@ -96,13 +96,21 @@ type Running struct {
 	Serial int
 	// KeyType names the key in its certificate.
 	KeyType string
+	// Count takes the place of Counters for a stock Deployment.
+	Count func(context.Context) (counter.Values, error)
 }
+
+// Inflict does a fault to a server, and returns once it is undone.
+type Inflict = func(context.Context) (agent.Span, error)
 
 // Name is the server's, for messages.
 func (r Running) Name() string { return cmp.Or(r.Config.Program, r.Kind.Name) }
 
 // Counters adds up those of some of the instance's replicas.
 func (r Running) Counters(ctx context.Context, replicas ...*agent.Agent) (counter.Values, error) {
+	if r.Count != nil {
+		return r.Count(ctx)
+	}
 	all := counter.Values{}
 	for _, replica := range replicas {
 		get := func(ctx context.Context, url string) ([]byte, error) {

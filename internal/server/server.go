@@ -32,6 +32,8 @@ type Kind struct {
 	// Idle says how it closes quiet connections, and IdleOver where a transport has a rule of its own.
 	Idle     IdleRule
 	IdleOver map[load.Transport]IdleRule
+	// ReloadSignal has it read its configuration again and keep its counters, if any signal does.
+	ReloadSignal string
 	// Limit names what limits its connections, for advice to an operator.
 	Limit string
 	// Defaults returns a pointer to its settings. A study's values are decoded over them, by the json
@@ -55,6 +57,18 @@ type Settings interface {
 type Forwarder interface {
 	// Next names the kind of that one.
 	Next() string
+}
+
+// Redundant is the settings of a Forwarder that may have a second server to ask.
+type Redundant interface {
+	// Second names the kind of that one, or returns nothing. On a path it stands just before Next, and serves its zone.
+	Second() string
+}
+
+// Replicated is the settings of a server that may have several pods.
+type Replicated interface {
+	// Pods counts them, and reports whether they are those of a stock Deployment.
+	Pods() (replicas int, stock bool)
 }
 
 // Authority is the settings of a server at the end of a path, which decide the zone under test.

@@ -122,7 +122,7 @@ func (m measured) role() role {
 	l := m.Load
 	switch {
 	case m.figures.Repeats == 0, m.ServerCores != 1, m.ColdStart, m.RTT+m.UpstreamRTT != 0, m.Search != nil,
-		len(m.Loads)+len(m.Actors)+len(m.Host) > 0,
+		len(m.Loads)+len(m.Actors)+len(m.Faults)+len(m.Host) > 0,
 		l.HTTP1, l.PlainHTTP, l.Replay != nil, l.List != "", l.ReconnectAt != 0, l.Lifetime != 0, l.IdleTimeout != 0:
 		return unused
 	case l.HoldIdle:

@@ -46,6 +46,7 @@ type fileDefaults struct {
 	Load        plan.Load                  `json:"load" jsonschema_description:"What is sent, and to which server."`
 	Loads       map[string]plan.Further    `json:"loads" jsonschema_description:"Further loads on the same server, by name. SCENARIO/NAME names one."`
 	Actors      map[string]json.RawMessage `json:"actors" jsonschema_description:"What else runs for as long as the load, with its settings."`
+	Faults      []plan.Fault               `json:"faults" jsonschema_description:"What is done to the servers during each trial, and then undone."`
 	Phases      []filePhase                `json:"phases" jsonschema_description:"Stretches of a trial with figures of their own. SCENARIO/NAME names one."`
 	Pods        int                        `json:"pods" jsonschema:"minimum=0,maximum=48" jsonschema_description:"How many load pods share the load. Default: as many as its connections need."`
 	RTT         unit.Duration              `json:"rtt" jsonschema_description:"Added to the round trip between the pods and the servers."`
@@ -198,6 +199,7 @@ var descriptions = map[string]string{
 	"load.list":                       "One of the zone's further query lists, in place of its records.",
 	"load.fit":                        "Lower the rate, or slow the replay, to suit what the host answers.",
 	"load.random_label":               "Put a new random label in front of each name, so that no cache has it.",
+	"load.stub":                       "Ask as glibc does: from a new port each time, and once more after half of the timeout, which is then 10s by default.",
 	"load.reconnect_at":               "Close every connection at this time after the start, and open them again at once.",
 	"load.replay.one_in":              "Keep one client in this many, with all of its queries.",
 	"load.replay.synthetic":           "Make the traffic up, unless queries names a capture.",

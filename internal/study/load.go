@@ -12,6 +12,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
+	"dnslab/internal/server"
 	"dnslab/internal/trial/own"
 	"dnslab/internal/x/document"
 )
@@ -23,6 +24,9 @@ func (p *planner) settleLoad(l *plan.Load, expect *plan.Expect, n *node) {
 	}
 	if l.Fit != nil && l.Fit.Times == 0 {
 		l.Fit = nil
+	}
+	if l.Stub && !n.Has("timeout") {
+		l.Timeout = load.StubTimeout
 	}
 	if expect.Rcodes == nil && l.Target == plan.Own {
 		// A server that refuses the pods does so quickly, and must not pass for a fast one.
@@ -186,6 +190,8 @@ func (p *planner) checkClusterDNS(s plan.Scenario, n *document.Node) {
 	case s.UpstreamRTT == 0:
 	case !throughCoreDNS:
 		p.Add(at, "upstream_rtt is between CoreDNS and BIND: set load.target to coredns, or use rtt")
+	case slices.Contains(s.Path(), "nsd") || isStock(s):
+		p.Add(at, "upstream_rtt cannot be used with fallback or stock: schedule the fault slow for bind")
 	case s.RTT > 0:
 		p.Add(at, "a node adds one round-trip time at once: remove rtt or upstream_rtt")
 	case s.UpstreamRTT >= 2*second:
@@ -198,4 +204,10 @@ func (p *planner) checkClusterDNS(s plan.Scenario, n *document.Node) {
 			p.Add(n.Near("actors", kind), "the actor %s asks the server in a pod's resolv.conf: set load.target to coredns or node-local", kind)
 		}
 	}
+}
+
+func isStock(s plan.Scenario) bool {
+	settings, _ := catalog.Servers["coredns"].Decode(s.Servers["coredns"]) // A mistake in them is reported with them.
+	_, stock := settings.(server.Replicated).Pods()
+	return stock
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"dnslab/internal/actor"
 	"dnslab/internal/catalog"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
@@ -16,11 +15,8 @@ func (p *planner) addActors(s *plan.Scenario, given map[string]json.RawMessage, 
 		if s.Actors == nil {
 			s.Actors = map[string]json.RawMessage{}
 		}
-		s.Actors[name] = p.complete(name, catalog.Actors[name].Settings(), settings, n.Near("actors", name))
-		if timed, ok := catalog.Actors[name].Settings().(actor.Timed); ok && s.End() > 0 && json.Unmarshal(s.Actors[name], timed) == nil {
-			if err := timed.Fits(s.End().Std()); err != nil {
-				p.Add(n.Near("actors", name), "%v", err)
-			}
+		if s.Actors[name] = settings; name != plan.PauseKey {
+			s.Actors[name] = p.complete(name, catalog.Actors[name].Settings(), settings, n.Near("actors", name))
 		}
 	}
 	if len(given) > 0 && s.Load.Duration == 0 {

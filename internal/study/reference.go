@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dnslab/internal/analysis/derive/kinds"
+	"dnslab/internal/catalog"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/x/document"
@@ -150,8 +151,13 @@ func (s subject) lacks(name string) string {
 		return "that comes from an actor or an analysis"
 	case m.Is(metric.OfSearch) && s.scenario.Search == nil:
 		return "give it a search, or use qps"
-	case m.Is(metric.OfPhase) && !slices.ContainsFunc(s.scenario.Parts(), isPhase):
-		return "name a phase, as in SCENARIO/after"
+	case m.Is(metric.OfPhase) && slices.ContainsFunc(s.scenario.Parts(), isPhase):
+	case m.Is(metric.OfPhase) && s.scenario.Faults == nil:
+		return "name a phase, as in SCENARIO/after, or give it faults"
+	case m.Is(metric.OfFault) && s.scenario.Faults == nil:
+		return "give it faults"
+	case m.Is(metric.OfCourse) && !catalog.Can(s.scenario.Load.Engine).Phases:
+		return "use the native engine"
 	}
 	return ""
 }

@@ -128,9 +128,12 @@ func (p *planner) addScenario(n, own *node) []string {
 		s.Servers[name] = p.settings(name, file.Servers[name], n.Near("servers", name))
 	}
 	p.addActors(&s, file.Actors, n)
-	if sound("load") {
+	if !sound("load") {
+		s.SpellOutPause()
+	} else {
 		p.addLoads(&s, n)
 		p.addPhases(&s, file.Phases, n)
+		p.addFaults(&s, file.Faults, n)
 		if s.Own() {
 			p.checkOwn(s, n, own)
 		}

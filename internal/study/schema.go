@@ -45,6 +45,10 @@ func buildSchema() *jsonschema.Schema {
 		closeKeys(property(scenario, "actors"), slices.Sorted(maps.Keys(catalog.Actors)), func(name string) *jsonschema.Schema {
 			return reflectSchema(catalog.Actors[name].Settings())
 		})
+		pause := reflectSchema(new(plan.Pause))
+		pause.Description = "Short for a fault that freezes the server under test."
+		property(scenario, "actors").Properties.Set(plan.PauseKey, pause)
+		property(property(scenario, "faults").Items, "server").Enum = enum(slices.Sorted(maps.Keys(catalog.Servers)))
 		closeKeys(property(scenario, "host"), hostSettings, func(string) *jsonschema.Schema {
 			return &jsonschema.Schema{Type: "integer", Minimum: "0", Maximum: "1000000", Description: "Microseconds."}
 		})

@@ -139,6 +139,9 @@ func checkScenario(s plan.Scenario) error {
 	for name, settings := range s.Actors {
 		problems = append(problems, checkSettings(catalog.Actors[name].Settings(), settings))
 	}
+	for i := range s.Faults {
+		problems = append(problems, checkFault(s, i))
+	}
 	return errors.Join(problems...)
 }
 

@@ -71,8 +71,8 @@ func whyAlone(s plan.Scenario) string {
 		return "a search sends loads of its own"
 	case s.ColdStart:
 		return "a cold start happens only once"
-	case len(s.Phases)+len(s.Loads)+len(s.Actors) > 0:
-		return "phases, further loads or actors follow the clock"
+	case len(s.Phases)+len(s.Loads)+len(s.Actors)+len(s.Faults) > 0:
+		return "phases, further loads, actors or faults follow the clock"
 	case s.Metered:
 		return "energy is read for a whole machine"
 	case l.Replay != nil || l.HoldIdle || l.IdleTimeout+l.ReconnectAt > 0 || l.Lifetime > 0 && (!s.ClosedLoop() || !takesTurns(s)):

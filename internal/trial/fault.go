@@ -14,7 +14,6 @@ import (
 
 	"dnslab/internal/agent"
 	"dnslab/internal/record"
-	"dnslab/internal/record/acted"
 	"dnslab/internal/x/stall"
 )
 
@@ -55,8 +54,6 @@ func (r *Series) guard(ctx context.Context, up *Setup, t *record.Trial, work fun
 		v.asked = time.Now()
 		if v.after, v.err = v.Status(ctx); v.err != nil {
 			v.after = v.before
-		} else if v.after.Exit == agent.Frozen && up.pauses(v.server) {
-			v.after.Exit = ""
 		}
 	})
 	_, paused := own.Read()
@@ -85,12 +82,6 @@ func (r *Series) guard(ctx context.Context, up *Setup, t *record.Trial, work fun
 		t.Servers[v.server] = stored
 	}
 	return err
-}
-
-// pauses reports whether an actor stops a server on purpose. One that stays stopped fails to drain.
-func (up *Setup) pauses(server string) bool {
-	pausing := func(a acting) bool { return a.act.Kind == acted.PauseKind }
-	return server != "" && server == up.Servers[0].Kind.Name && slices.ContainsFunc(up.actors, pausing)
 }
 
 // vitals leaves out an actor beside a server, which shares that server's fate.

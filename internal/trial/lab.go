@@ -26,7 +26,9 @@ type Servers interface {
 	Start(ctx context.Context, id server.ID, launch server.Launch, fresh bool) (server.Running, error)
 	// Profiler gets ready to sample a server's stacks, and returns what does so for a time.
 	Profiler(ctx context.Context, r server.Running) (func(context.Context, time.Duration) (record.Profile, error), error)
-	// Reset ends every agent, and with them any load or actor.
+	// Fault gets ready to inflict one on a server.
+	Fault(ctx context.Context, r server.Running, f plan.Fault) (server.Inflict, error)
+	// Reset ends every agent, and with them any load, actor or fault.
 	Reset()
 }
 

@@ -55,7 +55,7 @@ func (r *Series) measure(ctx context.Context, up *Setup, spec load.Spec, t *reco
 	loading, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	t.Started = time.Now()
-	err = up.send(loading, spec, t, observer{
+	err = up.send(loading, spec, t, watchers, observer{
 		started: func() {
 			t.Started = time.Now()
 			// A share of the cores is nothing to show.

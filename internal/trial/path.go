@@ -22,7 +22,7 @@ func (r *Series) Path() Target { return path{r} }
 
 // Start implements Target. It begins with the last server, whose settings decide the zone.
 func (p path) Start(ctx context.Context, up *Setup) error {
-	up.Servers, up.Endpoint = make([]server.Running, len(up.path)), up.path[0].FromPods
+	up.Servers = make([]server.Running, len(up.path))
 	var behind server.Running
 	for i, in := range slices.Backward(up.path) {
 		launch := server.Launch{CPUs: up.cores[in.Machine.ID].upstream, Behind: behind.Serial, FromClients: up.Scenario.Load.FromClients}
@@ -34,11 +34,14 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 			varied.Vary(up.seed)
 		}
 		authority, isAuthority := settings.(server.Authority)
-		if err == nil && isAuthority {
+		if err == nil && isAuthority && i == len(up.path)-1 {
 			up.Zone, err = authority.Load()
 		}
 		if err == nil {
 			env := in.Env(behind.Instance, up.Zone, len(launch.CPUs))
+			if r, ok := settings.(server.Redundant); ok && r.Second() != "" {
+				env.Upstream, env.Second = up.Servers[i+2].FromPods, env.Upstream
+			}
 			env.Profiled = up.Profiled && i == 0
 			launch.Config, err = server.Render(settings, env)
 		}
@@ -55,7 +58,7 @@ func (p path) Start(ctx context.Context, up *Setup) error {
 		up.Servers[i] = behind
 		up.adopt(behind)
 	}
-	if up.Scenario.Load.FromClients {
+	if up.Endpoint = behind.FromPods; up.Scenario.Load.FromClients {
 		up.Endpoint = behind.Inside()
 	}
 	return nil
@@ -87,6 +90,14 @@ func (path) Admit(_ context.Context, _ *agent.Agent, spec *load.Spec, _ int) err
 }
 
 func (p path) Around(ctx context.Context, up *Setup, t *record.Trial, work func() error) error {
+	if up.faults != nil {
+		// What a server has learnt of its upstream's health, or has lost from its cache, must not reach the next trial.
+		defer func() {
+			for _, s := range up.Servers {
+				p.spoiled[s.ID] = true
+			}
+		}()
+	}
 	// Priming has a time limit, which arms must not share.
 	p.priming.Lock()
 	err := up.prime(ctx, t)

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/errgroup"
 
 	"dnslab/internal/agent"
@@ -27,8 +28,8 @@ var Quietly load.Observer = observer{func() {}, func(load.Interval) {}}
 func (o observer) Started()                 { o.started() }
 func (o observer) Interval(i load.Interval) { o.interval(i) }
 
-// send runs the main load, and from its start the further loads and the actors. When one fails, all stop.
-func (up *Setup) send(ctx context.Context, spec load.Spec, t *record.Trial, main observer) error {
+// send runs the main load, and from its start the further loads, the actors and the faults. When one fails, all stop.
+func (up *Setup) send(ctx context.Context, spec load.Spec, t *record.Trial, watchers []*watcher, main observer) error {
 	all, ctx := errgroup.WithContext(ctx)
 	var recording sync.Mutex
 	t.Loads, t.Actors = map[string]record.Load{}, map[string]json.RawMessage{}
@@ -41,6 +42,14 @@ func (up *Setup) send(ctx context.Context, spec load.Spec, t *record.Trial, main
 				recording.Lock()
 				defer recording.Unlock()
 				t.Loads[f.name] = record
+				return err
+			})
+		}
+		t.Faults = make([]record.Inflicted, len(up.faults))
+		for i, f := range up.faults {
+			struck, _ := lo.Find(watchers, func(w *watcher) bool { return w.ID.Kind == f.Server })
+			all.Go(func() (err error) {
+				t.Faults[i], err = f.strike(ctx, struck, start)
 				return err
 			})
 		}

@@ -39,6 +39,7 @@ type Setup struct {
 	sources  []netip.Prefix
 	further  []further
 	actors   []acting
+	faults   []scheduled
 	warnings []string
 	// alongside, if set, runs from the start of the load.
 	alongside func(context.Context)
@@ -115,7 +116,7 @@ func (r *Series) setUpAll(ctx context.Context, jobs []Job) (arms []*Setup, _ err
 		return nil, err
 	}
 	for i, up := range arms {
-		for _, step := range []func(context.Context, *Setup) error{up.Target.Start, r.readyLoads, r.readyActors} {
+		for _, step := range []func(context.Context, *Setup) error{up.Target.Start, r.readyLoads, r.readyActors, r.readyFaults} {
 			if err := step(ctx, up); err != nil {
 				return nil, ofArm(i, err)
 			}
@@ -180,6 +181,7 @@ func (r *Series) readyLoad(ctx context.Context, up *Setup, pod *agent.Agent, l p
 		return load.Spec{}, err
 	}
 	spec := up.Endpoint.Aim(load.Spec{Shape: shape, Engine: l.Engine, Queries: queries.path, Clients: queries.clients})
+	spec.Course = len(up.Scenario.Faults) > 0
 	if err := up.Target.Admit(ctx, pod, &spec, number); err != nil {
 		return spec, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"hash/fnv"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -113,7 +114,7 @@ func (r *Series) delayed(ctx context.Context, up *Setup, t *record.Trial) error 
 	pods := up.senders()
 	outside := slices.IndexFunc(up.Servers, func(s server.Running) bool { return !s.Kind.InPod() })
 	if s.UpstreamRTT > 0 && outside > 0 {
-		pods, config.To = up.Servers[outside-1].Agents, up.Servers[outside].FromPods.Host
+		pods, config.To = up.Servers[outside-1].Agents, netip.PrefixFrom(up.Servers[outside].FromPods.Host, 32)
 	} else {
 		config.From = up.clientRanges()
 	}

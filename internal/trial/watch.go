@@ -70,7 +70,9 @@ type watcher struct {
 	openEnded bool
 	// base holds a server's counters before the load.
 	base counter.Values
-	feed *monitor.Feed
+	// counting is held while a fault restarts the server.
+	counting sync.Mutex
+	feed     *monitor.Feed
 
 	record record.Process
 	// epoch is when the agent's clock read zero, by ours. The agent stamps each sample itself, since
@@ -79,6 +81,9 @@ type watcher struct {
 }
 
 func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, error) {
+	if w.Config.Stock {
+		return record.Sample{}, nil
+	}
 	samples, errs := make([]record.Sample, len(w.Agents)), make([]error, len(w.Agents))
 	var reading sync.WaitGroup
 	counted := map[string]bool{w.Agents[0].Machine.ID: true}
@@ -91,7 +96,7 @@ func (w *watcher) sample(ctx context.Context, sockets bool) (record.Sample, erro
 			cpus, counted[p.Machine.ID] = w.up.cpusOf(p), true
 		}
 		reading.Go(func() {
-			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: cpus, Sockets: sockets, Alive: !w.up.pauses(w.ID.Kind)})
+			samples[i], errs[i] = p.Probe(ctx, agent.Probe{CPUs: cpus, Sockets: sockets, Alive: true})
 		})
 	}
 	reading.Wait()
@@ -135,7 +140,7 @@ func (w *watcher) readBefore(ctx context.Context) (err error) {
 
 // follow takes the samples. It fails as soon as an agent or the server is gone.
 func (w *watcher) follow(ctx context.Context, ended <-chan struct{}, start time.Time, at []moment) error {
-	over := false
+	over := w.Config.Stock
 	for _, m := range at {
 		if over {
 			break
@@ -172,6 +177,10 @@ func (w *watcher) keep(sample record.Sample) {
 
 // read gives up on a server that is too busy to answer, so that the samples keep their times.
 func (w *watcher) read(ctx context.Context, clock func() time.Duration) {
+	if !w.counting.TryLock() {
+		return
+	}
+	defer w.counting.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, 900*time.Millisecond)
 	defer cancel()
 	now, err := w.Counters(ctx, w.Agents...)
@@ -193,6 +202,9 @@ func (w *watcher) readAfter(ctx context.Context) (err error) {
 // finish returns the record, with its times counted from the load's start.
 func (w *watcher) finish(start time.Time) record.Process {
 	r := &w.record
+	if w.Config.Stock {
+		return record.Process{Replicas: w.Config.Replicas, Files: w.Config.Files}
+	}
 	r.CPUs, r.CPULimit, r.ConnectionLimit = w.CPUs, w.Config.CPULimit, w.Config.ConnectionLimit
 	r.Machine = w.up.cores[w.Agents[0].Machine.ID].machine
 	// A replica's threads hold it back as a cap does.

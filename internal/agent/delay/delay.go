@@ -18,8 +18,11 @@ type Config struct {
 	RTT time.Duration
 	// From holds IPv4 addresses.
 	From []netip.Prefix
-	// To, if set, is the only destination for which their packets wait.
-	To netip.Addr
+	// To and Ports, if set, are the only destinations for which their packets wait.
+	To    netip.Prefix
+	Ports []int
+	// Loss is the share of those packets that is dropped, by chance and with no word to the sender.
+	Loss float64
 	// CPUs are the cores on which to pass the packets on. With none, or none that is allowed, any will do.
 	CPUs []int
 }
@@ -28,6 +31,8 @@ type Config struct {
 type Stats struct {
 	// Delayed were held and passed on. Dropped found the queue full.
 	Delayed, Dropped int64
+	// Lost were dropped on purpose.
+	Lost int64
 	// Late were held over a tenth of the round trip, and over a millisecond, too long.
 	Late int64
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"net/netip"
 	"os/exec"
 	"runtime"
@@ -27,7 +28,7 @@ type Line struct {
 // Start delays packets until Stop. If the process dies they flow as before, and the next Start
 // replaces the rules that it left.
 func Start(ctx context.Context, c Config) (*Line, error) {
-	if c.RTT <= 0 || c.RTT > MaxRTT {
+	if c.RTT < 0 || c.RTT == 0 && c.Loss <= 0 || c.RTT > MaxRTT {
 		return nil, fmt.Errorf("the round-trip time is %s: it must be above 0 and at most %s", c.RTT, MaxRTT)
 	}
 	if len(c.From) == 0 || slices.ContainsFunc(c.From, func(p netip.Prefix) bool { return !p.Addr().Is4() }) {
@@ -45,7 +46,7 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 		defer q.close()
 		return l.hold(q, c)
 	})
-	if err := setRules(ctx, c.From, c.To); err != nil {
+	if err := setRules(ctx, c); err != nil {
 		_, _ = l.Stop() // the first error says more
 		return nil, fmt.Errorf("%w: the kernel needs iptables' raw table and its NFQUEUE target", err)
 	}
@@ -54,7 +55,7 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 
 // Stop passes on what is still held. An error means that packets may have gone without their delay.
 func (l *Line) Stop() (Stats, error) {
-	cleared := setRules(context.Background(), nil, netip.Addr{})
+	cleared := setRules(context.Background(), Config{})
 	l.stopping.Store(true)
 	err := l.holding.Wait()
 	return l.stats, errors.Join(err, cleared)
@@ -68,7 +69,7 @@ func (l *Line) hold(q *queue, c Config) error {
 		due time.Time
 	}
 	var held []packet
-	var ids []uint32
+	var ids, lost []uint32
 	for {
 		stopping := l.stopping.Load()
 		var err error
@@ -76,8 +77,13 @@ func (l *Line) hold(q *queue, c Config) error {
 			return fmt.Errorf("reading the packet queue: %w", err)
 		}
 		now := time.Now()
+		lost = lost[:0]
 		for _, id := range ids {
-			held = append(held, packet{id, now.Add(c.RTT)})
+			if c.Loss > 0 && rand.Float64() < c.Loss {
+				lost = append(lost, id)
+			} else {
+				held = append(held, packet{id, now.Add(c.RTT)})
+			}
 		}
 		for ids = ids[:0]; len(held) > 0 && len(ids) < batchSize && (stopping || !held[0].due.After(now)); held = held[1:] {
 			ids = append(ids, held[0].id)
@@ -85,10 +91,12 @@ func (l *Line) hold(q *queue, c Config) error {
 				l.stats.Late++
 			}
 		}
-		if err := q.release(ids); err != nil {
+		if err := cmp.Or(q.release(ids, verdictAccept), q.release(lost, verdictDrop)); err != nil {
 			return fmt.Errorf("passing packets on: %w", err)
 		}
-		l.stats.Delayed += int64(len(ids))
+		if l.stats.Lost += int64(len(lost)); c.RTT > 0 {
+			l.stats.Delayed += int64(len(ids))
+		}
 
 		wait := 20 * time.Millisecond // to notice Stop
 		if len(held) > 0 {
@@ -117,24 +125,32 @@ func claimThread(cpus []int) {
 
 // setRules makes these hosts the only ones whose packets are queued. The raw table comes before
 // connection tracking, which would take a new flow's waiting packets for rival flows.
-func setRules(ctx context.Context, from []netip.Prefix, to netip.Addr) error {
+func setRules(ctx context.Context, c Config) error {
 	const chain = "DNSLAB-DELAY"
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	rules := "*raw\n:" + chain + " - [0:0]\n"
-	only := ""
-	if to.IsValid() {
-		only = " -d " + to.String()
+	destinations := []string{""}
+	if c.Ports != nil {
+		destinations = nil
 	}
-	for _, address := range from {
-		rules += fmt.Sprintf("-A %s -s %s%s -j NFQUEUE --queue-num %d --queue-bypass\n", chain, address, only, queueNumber)
+	for _, port := range c.Ports {
+		destinations = append(destinations, fmt.Sprint(" -p udp --dport ", port), fmt.Sprint(" -p tcp --dport ", port))
+	}
+	for _, only := range destinations {
+		if c.To.IsValid() {
+			only = " -d " + c.To.String() + only
+		}
+		for _, address := range c.From {
+			rules += fmt.Sprintf("-A %s -s %s%s -j NFQUEUE --queue-num %d --queue-bypass\n", chain, address, only, queueNumber)
+		}
 	}
 	// OUTPUT is for a host that is its own router.
 	for _, hook := range []string{"PREROUTING", "OUTPUT"} {
 		switch linked := exec.CommandContext(ctx, "iptables", "--wait", "-t", "raw", "-C", hook, "-j", chain).Run() == nil; {
-		case len(from) > 0 && !linked:
+		case len(c.From) > 0 && !linked:
 			rules += "-I " + hook + " -j " + chain + "\n"
-		case len(from) == 0 && linked:
+		case len(c.From) == 0 && linked:
 			rules += "-D " + hook + " -j " + chain + "\n"
 		}
 	}

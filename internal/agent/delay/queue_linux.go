@@ -28,8 +28,8 @@ const (
 
 	configCommand, configParameters, configMaxLength, configMask, configFlags = 1, 2, 3, 4, 5
 
-	commandBind, copyMetadata, flagGSO = 1, 1, 4
-	verdictHeader, verdictAccept       = 2, 1
+	commandBind, copyMetadata, flagGSO        = 1, 1, 4
+	verdictHeader, verdictDrop, verdictAccept = 2, 0, 1
 )
 
 var be, host = binary.BigEndian, binary.NativeEndian
@@ -108,15 +108,15 @@ func (q *queue) arrivals(ids []uint32) ([]uint32, error) {
 	return ids, nil
 }
 
-// release sends packets on their way. The kernel forwards them within the call.
-func (q *queue) release(ids []uint32) error {
+// release sends packets on their way, or drops them. The kernel forwards them within the call.
+func (q *queue) release(ids []uint32, fate uint64) error {
 	if len(ids) == 0 {
 		return nil
 	}
 	q.out = q.out[:0]
 	for _, id := range ids {
 		var verdict [8]byte
-		be.PutUint64(verdict[:], verdictAccept<<32|uint64(id))
+		be.PutUint64(verdict[:], fate<<32|uint64(id))
 		q.out = appendMessage(q.out, messageVerdict, attribute{verdictHeader, verdict[:]})
 	}
 	_, err := unix.Write(q.fd, q.out)

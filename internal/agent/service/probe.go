@@ -28,9 +28,12 @@ func (a *Agent) Probe(p agent.Probe, sample *record.Sample) (err error) {
 	request := probe.Request{CPUs: p.CPUs, Sockets: p.Sockets}
 	var own syscall.Rusage
 	if server := a.process.Load(); server != nil {
+		if p.Alive = p.Alive && a.striking.TryRLock(); p.Alive {
+			defer a.striking.RUnlock()
+		}
 		found := a.session()
 		request.PIDs = found.pids
-		if p.Alive && (!found.runs || found.frozen || server.frozen.Load()) {
+		if p.Alive && (!found.runs || found.frozen || server.frozen()) {
 			return errors.New("the server no longer runs")
 		}
 		if err := syscall.Getrusage(syscall.RUSAGE_SELF, &own); err != nil {

@@ -30,11 +30,15 @@ var logFile = filepath.Base(agent.Log)
 
 // process is a server that this agent started.
 type process struct {
+	agent.Process
+	pid   int
 	ended chan struct{}
 	exit  string
-	// frozen stays set once a signal has stopped it, however briefly.
-	frozen atomic.Bool
+	// stops counts the signals that have stopped it, however briefly, less those that were scheduled.
+	stops atomic.Int32
 }
+
+func (p *process) frozen() bool { return p.stops.Load() > 0 }
 
 // leastRoom is the free space under which a disk counts as full. File systems refuse writes before zero.
 const leastRoom = 1 << 20
@@ -111,11 +115,13 @@ func (a *Agent) Start(p agent.Process, _ *agent.None) error {
 	if err != nil {
 		return err
 	}
-	started := &process{ended: make(chan struct{})}
+	started := &process{Process: p, pid: cmd.Process.Pid, ended: make(chan struct{})}
 	// Without WEXITED the wait fails once the server has ended.
-	go func(pid int) {
-		started.frozen.Store(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WSTOPPED, nil) == nil)
-	}(cmd.Process.Pid)
+	go func() {
+		for unix.Waitid(unix.P_PID, started.pid, new(unix.Siginfo), unix.WSTOPPED, nil) == nil {
+			started.stops.Add(1)
+		}
+	}()
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome.
 		if started.exit = cmd.ProcessState.String(); container.OOMKills() > oomKills {
@@ -129,7 +135,8 @@ func (a *Agent) Start(p agent.Process, _ *agent.None) error {
 
 // Stop kills the server. It has nothing to save, and a graceful end can take seconds.
 func (a *Agent) Stop(agent.None, *agent.None) error {
-	return await.Until(a.ctx, "the server to stop", 10*time.Second, func(context.Context) error {
+	// A server that a fault has ended is started again even after the client has gone.
+	return await.Until(context.WithoutCancel(a.ctx), "the server to stop", 10*time.Second, func(context.Context) error {
 		pids := a.session().pids
 		for _, pid := range pids {
 			if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
@@ -149,7 +156,7 @@ func (a *Agent) Status(_ agent.None, status *agent.Status) error {
 	var disk unix.Statfs_t
 	status.DiskFull = unix.Statfs(a.dir, &disk) == nil && disk.Blocks > 0 && disk.Bavail*uint64(disk.Bsize) < leastRoom
 	p := a.process.Load()
-	if found := a.session(); found.runs && (found.frozen || p != nil && p.frozen.Load()) {
+	if found := a.session(); found.runs && (found.frozen || p != nil && p.frozen()) {
 		status.Exit = agent.Frozen
 	} else if !found.runs {
 		status.Exit = "not running"

@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -36,6 +37,8 @@ type Agent struct {
 	process atomic.Pointer[process]
 	load    atomic.Pointer[running]
 	line    atomic.Pointer[delay.Line]
+	// striking is held while a scheduled fault has the server.
+	striking sync.RWMutex
 }
 
 // Serve answers calls until in ends. Files are kept in dir.
@@ -114,7 +117,6 @@ func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
 	if !ok {
 		return fmt.Errorf("this agent has no actor %q: run \"dnslab up\" to update it", act.Kind)
 	}
-	act.ServerPIDs = a.session().pids
 	*record, err = known.Run(a.ctx, act.Spec)
 	return err
 }

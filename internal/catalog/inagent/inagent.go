@@ -6,7 +6,6 @@ import (
 	"dnslab/internal/actor"
 	"dnslab/internal/actor/client"
 	"dnslab/internal/actor/lookup"
-	"dnslab/internal/actor/pause"
 	"dnslab/internal/actor/verify"
 	"dnslab/internal/load"
 	"dnslab/internal/load/dnsperf"
@@ -31,7 +30,4 @@ var Actors = map[string]actor.Actor{
 
 	// Benchmarks.
 	acted.VerifyKind: verify.Actor{},
-
-	// Faults.
-	acted.PauseKind: pause.Actor{},
 }

@@ -42,6 +42,8 @@ func (s *Servers) Lacks(scenario plan.Scenario) string {
 		return fmt.Sprintf("%v, and a real client may ask servers of its own choosing", ErrUnsealed)
 	case usersCluster && scenario.RTT+scenario.UpstreamRTT > 0:
 		return "it adds a round-trip time, which takes a privilege that dnslab does not ask of your cluster"
+	case usersCluster && slices.ContainsFunc(scenario.Faults, func(f plan.Fault) bool { return f.OnLeg() && catalog.Servers[f.Server].InPod() }):
+		return "it drops or slows packets between pods, which takes a privilege that dnslab does not ask of your cluster"
 	case usersCluster && whyTooMuchChurn(scenario, s.churnPerPod()) != "":
 		return whyTooMuchChurn(scenario, s.churnPerPod())
 	}

@@ -46,7 +46,7 @@ func (s *Servers) providePod(ctx context.Context, id server.ID) (server.Instance
 // replicas returns an instance's home, and the further pods that its configuration asks for.
 func (s *Servers) replicas(ctx context.Context, in *instance) ([]*agent.Agent, error) {
 	all := []*agent.Agent{in.Home}
-	for i := 2; i <= in.Config.Replicas; i++ {
+	for i := 2; i <= in.Config.Replicas && !in.Config.Stock; i++ {
 		a, err := s.pods.provide(ctx, runner.Pod{Name: fmt.Sprint(podName(in.ID), "-", i), CopyOf: runner.CoreDNS})
 		if err != nil {
 			return nil, err
@@ -93,7 +93,7 @@ func (s *Servers) settleClusterDNS(ctx context.Context, in *instance, fresh bool
 			return err
 		}
 	}
-	return s.proveRouting(ctx, in)
+	return s.proveRouting(ctx, in.FromPods, len(in.Agents), func(ctx context.Context) ([]int, error) { return queriesAt(ctx, in) })
 }
 
 // proveServices asks for every Service once they are made. A later CoreDNS lists them all at once, so
@@ -122,19 +122,21 @@ func (s *Servers) proveServices(ctx context.Context, in *instance, a *agent.Agen
 }
 
 // proveRouting waits until queries to the Service reach each of the replicas, and nothing else.
-func (s *Servers) proveRouting(ctx context.Context, in *instance) error {
+func (s *Servers) proveRouting(
+	ctx context.Context, service server.Endpoint, replicas int, queries func(context.Context) ([]int, error),
+) error {
 	generator, err := s.pods.First(ctx)
 	if err != nil {
 		return err
 	}
 	// Each has a socket of its own. The chance that they all miss a further pod is about one in a million, or less.
-	asked := 20 * len(in.Agents)
+	asked := 20 * replicas
 	return await.Until(ctx, "the DNS Service to reach its replicas", 2*time.Minute, func(ctx context.Context) error {
-		before, err := queriesAt(ctx, in)
+		before, err := queries(ctx)
 		for i := 0; i < asked && err == nil; i++ {
-			_, err = generator.Ask(ctx, in.FromPods.Question(load.UDP, "cluster.local", dns.TypeSOA))
+			_, err = generator.Ask(ctx, service.Question(load.UDP, "cluster.local", dns.TypeSOA))
 		}
-		grown, afterErr := queriesAt(ctx, in)
+		grown, afterErr := queries(ctx)
 		if err = errors.Join(err, afterErr); err != nil {
 			return err
 		}

@@ -71,7 +71,7 @@ func (p *Pods) First(ctx context.Context) (*agent.Agent, error) {
 func (p *Pods) ActorPod(ctx context.Context, name string, asked server.Instance) (*agent.Agent, error) {
 	if name == actor.ApplicationPod {
 		pod := runner.Pod{Name: name, CopyOf: runner.Load}
-		if asked.ID != CoreDNS {
+		if asked.ID != CoreDNS || asked.FromPods.Host != p.containers[asked.Home].Service {
 			pod.Name, pod.Resolver = podName(asked.ID)+"-client", asked.FromPods.Host
 		}
 		return p.provide(ctx, pod)

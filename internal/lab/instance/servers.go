@@ -36,6 +36,7 @@ type instance struct {
 	launched string
 	// network holds what an enclosure was last set up with.
 	network string
+	stock   *stock
 }
 
 // New returns what runs a site's servers, and what runs its pods. Survey comes next.
@@ -143,11 +144,14 @@ func (s *Servers) Start(ctx context.Context, id server.ID, launch server.Launch,
 	if err == nil {
 		err = s.settleClusterDNS(ctx, in, fresh)
 	}
+	if err == nil && fresh {
+		err = s.deploy(ctx, in)
+	}
 	if err != nil {
 		return server.Running{}, err
 	}
 	in.launched = wanted
-	return in.Running, s.pin(ctx, in, launch.CPUs)
+	return in.running(), s.pin(ctx, in, launch.CPUs)
 }
 
 func (s *Servers) stillRuns(ctx context.Context, in *instance) (bool, error) {

@@ -129,6 +129,27 @@ type Changeable interface {
 	API(w Wiring) netip.AddrPort
 	// RemoveCopies removes the pods that have a CopyOf.
 	RemoveCopies(ctx context.Context) error
+	// Deploy makes a stock Deployment of CoreDNS on the first node, with a Service of its own. It counts as a copy.
+	Deploy(ctx context.Context, owner string, replicas int, corefile, ca string) (Deployment, error)
+	// Undeploy removes those that were made for one owner.
+	Undeploy(ctx context.Context, owner string) error
+}
+
+// Deployment is a CoreDNS whose pods Kubernetes starts and ends.
+type Deployment interface {
+	Service() netip.Addr
+	// Replicas returns those that run, even if they are ending. It says what Kubernetes has yet to do, if anything.
+	Replicas(ctx context.Context) (running []Replica, unsettled string, _ error)
+	// These three only ask for the change.
+	Roll(ctx context.Context) error
+	Scale(ctx context.Context, replicas int) error
+	Delete(ctx context.Context, pod Replica) error
+}
+
+// Replica is one run of a pod's container.
+type Replica struct {
+	Name, Container string
+	Address         netip.Addr
 }
 
 // Send fills in an embedded file, and hands it to a request, such as one to Kubernetes' API.

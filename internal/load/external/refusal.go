@@ -31,6 +31,7 @@ func Check(program string, s load.Shape, refusals check.Notes) error {
 	refuse(s.Pipeline != 0, "cannot cap the queries outstanding on one connection (pipeline)")
 	refuse(s.Lifetime != 0 || s.IdleTimeout != 0, "cannot close a connection by its age (lifetime, idle_timeout)")
 	refuse(s.HoldIdle, "cannot hold connections idle (hold_idle)")
+	refuse(s.Stub, "cannot ask as a stub resolver does (stub)")
 	refuse(s.RandomLabel, "cannot put a random label in front of each name (random_label)")
 	refuse(s.ReconnectAt != 0, "cannot reopen its connections at a set time (reconnect_at)")
 	refuse(s.RD != nil && !*s.RD || s.CD != nil && *s.CD || s.Cookies != nil && *s.Cookies || s.Subnet != "" && s.Subnet != load.NoSubnet,

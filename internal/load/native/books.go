@@ -105,6 +105,9 @@ func (r *run) openBooks() {
 		r.phases = append(r.phases, newCounter())
 	}
 	r.outcome.Window = r.spec.InFlight
+	if r.spec.Course && r.spec.Duration > 0 {
+		r.outcome.Course = load.NewCourse(r.end)
+	}
 	if r.spec.Threads > 1 {
 		r.warn("The native engine sends from one thread, whatever threads is set to.")
 	}
@@ -128,6 +131,20 @@ func (r *run) countArrival(now time.Duration) {
 	if now < r.end {
 		for _, c := range r.counters(now) {
 			c.arrived++
+		}
+	}
+}
+
+// chart puts an answer in the course.
+func (r *run) chart(q *query, rcode int, latency time.Duration) {
+	if rcode != dns.RcodeSuccess && rcode != dns.RcodeNameError {
+		r.outcome.Course.Add(q.due, load.Step{Failed: 1})
+		return
+	}
+	r.outcome.Course.Add(q.due, load.Step{Good: 1, SlowestMS: float64(latency.Microseconds()) / 1000})
+	if latency >= time.Second {
+		for _, c := range r.counters(q.due) {
+			c.Stalled++
 		}
 	}
 }

@@ -48,6 +48,7 @@ func commandLine(spec load.Spec) []string {
 	}
 	add("--subnet", spec.Subnet)
 	add("--random-label", spec.RandomLabel)
+	add("--stub", spec.Stub)
 	add("--seed", spec.Seed)
 	add("--batch", spec.Batch)
 	add("--pipeline", spec.Pipeline)

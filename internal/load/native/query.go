@@ -23,7 +23,9 @@ type query struct {
 	origin time.Duration
 	prompt bool
 	sent   bool
-	id     uint16
+	// retried is set in a stub's second attempt.
+	retried bool
+	id      uint16
 	// cookieBytes is the length of the cookie that ends it, or zero. cookieRefused is set by a first BADCOOKIE.
 	cookieBytes   int
 	cookieRefused bool
@@ -41,12 +43,34 @@ type queries struct {
 	outstanding    int
 }
 
+func (l *queries) link(q *query) {
+	if q.older, q.newer = l.newest, nil; l.newest != nil {
+		l.newest.newer = q
+	} else {
+		l.oldest = q
+	}
+	l.newest = q
+}
+
+func (l *queries) unlink(q *query) {
+	if q.older != nil {
+		q.older.newer = q.newer
+	} else {
+		l.oldest = q.newer
+	}
+	if q.newer != nil {
+		q.newer.older = q.older
+	} else {
+		l.newest = q.older
+	}
+}
+
 // dispatch gives the source's current query to a slot. It leaves with the next flush.
 func (r *run) dispatch(s *slot, due, now time.Duration) {
 	q := r.takeSpare()
 	*q = query{
-		wire: append(q.wire[:0], r.next.wire...), slot: s, older: r.newest,
-		due: due, deadline: now + r.spec.Timeout.Std(), origin: due, prompt: r.behindSince == 0 && now-due <= onTime,
+		wire: append(q.wire[:0], r.next.wire...), slot: s,
+		due: due, deadline: now + r.patience(), origin: due, prompt: r.behindSince == 0 && now-due <= onTime,
 	}
 	if q.prompt {
 		q.origin = now
@@ -54,12 +78,7 @@ func (r *run) dispatch(s *slot, due, now time.Duration) {
 	if wire.WantsCookie(q.wire) {
 		q.cookieBytes = clientCookieBytes
 	}
-	if r.newest != nil {
-		r.newest.newer = q
-	} else {
-		r.oldest = q
-	}
-	r.newest = q
+	r.link(q)
 	r.outstanding++
 	s.outstanding++
 	r.noteDispatch(now - due)
@@ -85,16 +104,10 @@ func (r *run) timeDeparture(batch []*query, now time.Duration) {
 
 // release forgets a query whose fate has been counted.
 func (r *run) release(q *query, answered bool) {
-	if q.older != nil {
-		q.older.newer = q.newer
-	} else {
-		r.oldest = q.newer
+	if !answered {
+		r.outcome.Course.Add(q.due, load.Step{Failed: 1})
 	}
-	if q.newer != nil {
-		q.newer.older = q.older
-	} else {
-		r.newest = q.older
-	}
+	r.unlink(q)
 	r.outstanding--
 	q.slot.outstanding--
 	r.detach(q, answered)
@@ -117,6 +130,9 @@ func (r *run) abort(q *query) {
 
 func (r *run) expire(now time.Duration) {
 	for q := r.oldest; q != nil && q.deadline <= now; q = r.oldest {
+		if r.retryAfterSilence(q, now) {
+			continue
+		}
 		if q.transfer.records > 0 {
 			r.blame("Some zone transfers did not reach their closing SOA record within the timeout, and count as lost.")
 		} else {
@@ -185,6 +201,7 @@ func (r *run) settle(q *query, reply []byte, now time.Duration) (more bool) {
 	case overUDP && (truncated(reply) || !whole):
 		r.outcome.Truncated++
 		r.askAgain(q, q.slot.overTCP(), load.Truncated, now)
+	case givesUpOn(said.rcode) && r.retryAtOnce(q, now):
 	case whole:
 		r.countAnswer(q, reply, said, now)
 	}
@@ -219,6 +236,9 @@ func (r *run) countAnswer(q *query, reply []byte, said reading, now time.Duratio
 	for _, c := range r.counters(q.due) {
 		c.answer(latency, said.rcode)
 		c.trend.add(q.due, latency)
+	}
+	if r.outcome.Course != nil {
+		r.chart(q, said.rcode, latency)
 	}
 	r.countArrival(now)
 	r.turns.answered(now, latency)

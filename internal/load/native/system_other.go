@@ -88,6 +88,7 @@ func (l *udpLink) read() error {
 		l.run.mu.Lock()
 		if err != nil {
 			l.bounced(err)
+			l.run.undelivered(l.conn)
 		} else {
 			l.run.receive(l.conn, reply[:n], now)
 		}

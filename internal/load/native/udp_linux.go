@@ -200,6 +200,7 @@ func (l *udpLink) receive() bool {
 		return false
 	default:
 		l.bounced(errno)
+		r.undelivered(l.conn)
 		return true
 	}
 	clock := time.Now()

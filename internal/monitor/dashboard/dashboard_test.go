@@ -100,7 +100,7 @@ func TestQueriesCoverTheFiles(t *testing.T) {
 		if err := json.Unmarshal(data, &d); err != nil {
 			t.Fatal(err)
 		}
-		if d.UID+".json" != "dnslab-"+name || len(d.Annotations.List) != 1 {
+		if d.UID+".json" != "dnslab-"+name || len(d.Annotations.List) != 2 {
 			t.Errorf("%s has uid %q and %d annotations", name, d.UID, len(d.Annotations.List))
 		}
 		asked++

@@ -44,7 +44,10 @@ func (b board) build() (sdk.Dashboard, error) { //nolint:staticcheck // As below
 		Annotation(sdk.NewAnnotationQueryBuilder().Name(annotationTitle).Datasource(source).Enable(true).
 			IconColor("rgba(86, 180, 233, 0.6)").Expr(annotation).Step(Step.String()).
 			Target(query(annotation).RefId("Anno")).
-			TitleFormat("{{scenario}}").TextFormat("{{study}}").TagKeys("transport"))
+			TitleFormat("{{scenario}}").TextFormat("{{study}}").TagKeys("transport")).
+		Annotation(sdk.NewAnnotationQueryBuilder().Name("Faults").Datasource(source).Enable(true).
+			IconColor("rgba(213, 94, 0, 0.6)").Expr(Faults).Step(Step.String()).
+			Target(query(Faults).RefId("Anno")).TitleFormat("{{fault}}").TextFormat("{{scenario}}"))
 	if b.filtered {
 		builder.WithVariable(variable("study", "Study", "dnslab_trial_info")).
 			WithVariable(variable("scenario", "Scenario", `dnslab_trial_info{study=~"$study"}`))
@@ -55,7 +58,7 @@ func (b board) build() (sdk.Dashboard, error) { //nolint:staticcheck // As below
 	built, err := builder.Build()
 	if err == nil {
 		// The library would have them hidden in a menu.
-		built.Links[0].Placement, built.Annotations.List[0].Placement = nil, nil
+		built.Links[0].Placement, built.Annotations.List[0].Placement, built.Annotations.List[1].Placement = nil, nil, nil
 	}
 	return built, err
 }
@@ -102,6 +105,9 @@ const Step = time.Second
 const annotationTitle = "Scenarios"
 
 var annotation = live("dnslab_trial_info")
+
+// Faults is the query of the annotation that marks scheduled faults. Most runs have none, so Queries leaves it out.
+var Faults = live("dnslab_fault_info")
 
 // Query is one thing that a dashboard asks Prometheus.
 type Query struct {

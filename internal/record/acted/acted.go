@@ -14,7 +14,6 @@ import (
 const (
 	ClientKind = "client"
 	LookupKind = "lookup"
-	PauseKind  = "pause"
 	VerifyKind = "verify"
 )
 
@@ -27,12 +26,6 @@ type Record struct {
 	// Counters and Traces are those of each server on the path.
 	Counters map[string]map[string]float64
 	Traces   map[string]json.RawMessage
-}
-
-// Pause is when the server really stood still, counted from the actor's start.
-type Pause struct {
-	FromSeconds float64 `json:"from_seconds"`
-	ToSeconds   float64 `json:"to_seconds"`
 }
 
 // Lookups is what the actor lookup stores.

@@ -44,6 +44,7 @@ const (
 	BySearch    Kind = "Limited by the search's own bounds on loss and latency: {}."
 	ByRateLimit Kind = "Limited by rate limiting: {}."
 	ByFreeze    Kind = "Limited by a frozen server: {}."
+	ByFault     Kind = "Limited by what was scheduled: {}."
 	ByQuota     Kind = "Limited by a quota: {}."
 	Miscounted  Kind = "The limit is unknown: {}."
 	HeldLate    Kind = "Nothing limited it: the offered {} queries/s were held. The throughput is lower, " +
@@ -100,7 +101,8 @@ const (
 	OverQuota Kind = "by its own count, {} turned away {} of {} queries since too many were in progress (see " +
 		"max_concurrent in CoreDNS, or recursive-clients in BIND)"
 	Errors     Kind = "{%} of the answers were errors ({, })"
-	Paused     Kind = "the actor pause stopped {} for {} s"
+	Paused     Kind = "a scheduled fault stopped {} for {} s"
+	Inflicted  Kind = "{} from {} s to {} s"
 	StoodStill Kind = "for at least {} s {} answered nothing and used no CPU"
 )
 

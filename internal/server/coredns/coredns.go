@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/agent"
 	"dnslab/internal/load"
 	"dnslab/internal/record/counter"
@@ -20,7 +22,7 @@ import (
 // Kind is CoreDNS.
 var Kind = &server.Kind{
 	Name: "coredns", Ports: map[load.Transport]int{load.UDP: 53, load.TCP: 53},
-	Defaults: defaults, Counters: counters,
+	Defaults: defaults, Counters: counters, ReloadSignal: "SIGUSR1",
 	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "idle %ds, in the plugin timeouts"},
 }
 
@@ -30,25 +32,33 @@ const ProfilePort = 6053
 // Next implements server.Forwarder.
 func (*Settings) Next() string { return "bind" }
 
+// Second implements server.Redundant.
+func (s *Settings) Second() string { return lo.Ternary(s.Fallback, "nsd", "") }
+
+// Pods implements server.Replicated.
+func (s *Settings) Pods() (replicas int, stock bool) { return max(1, s.Replicas), s.Stock }
+
 // Render implements server.Settings.
 func (s *Settings) Render(env server.Env) (server.Config, error) {
-	port := env.Upstream.Ports[load.UDP]
-	if s.Upstream == "dot" {
-		port = env.Upstream.Ports[load.DoT]
-	}
+	transport := lo.Ternary(s.Upstream == "dot", load.DoT, load.UDP)
+	port := env.Upstream.Ports[transport]
 	profilePort := 0
 	if env.Profiled {
 		s.Plugins, profilePort = fmt.Sprintf("%s\npprof 127.0.0.1:%d", s.Plugins, ProfilePort), ProfilePort
 	}
 	files, err := server.Fill(struct {
 		*Settings
-		Dir, Zone, BIND, TLSName string
-		Port                     int
-		Standalone               bool
-	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), server.TLSName, port, env.Standalone}, "kind/Corefile")
+		Dir, Zone, BIND, NSD, TLSName string
+		Port                          int
+		Standalone                    bool
+	}{s, agent.Dir, env.Zone.Origin, env.Upstream.Host.String(), env.Second.Address(transport), server.TLSName, port, env.Standalone}, "kind/Corefile")
 	// Behind the gateway only the port tells one BIND from another.
 	if port > 1000 && err == nil && !strings.Contains(files["Corefile"], env.Upstream.Host.String()+fmt.Sprint(":", port)) {
 		err = errors.New("your kind/Corefile would forward to the first BIND: write {{.BIND}}:{{.Port}} in its forward lines")
+	}
+	if err == nil && (s.Fallback && !strings.Contains(files["Corefile"], env.Second.Address(transport)) ||
+		s.Stock && !strings.Contains(files["Corefile"], "ready")) {
+		err = errors.New("your kind/Corefile lacks the lines for fallback and stock: copy them from the built-in one")
 	}
 	// Go would otherwise size itself by all the cores that the replicas share.
 	threads := max(1, env.Cores/max(1, s.Replicas))
@@ -65,6 +75,7 @@ func (s *Settings) Render(env server.Env) (server.Config, error) {
 		Zones:          Zones(s.Plugins),
 		CPULimit:       s.CPULimit,
 		Replicas:       s.Replicas,
+		Stock:          s.Stock,
 		Threads:        threads,
 		Sockets:        s.Sockets,
 		Services:       services,

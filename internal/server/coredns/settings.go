@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dnslab/internal/server"
+	"dnslab/internal/unit"
 )
 
 // Settings are the keys under servers.coredns in a study.
@@ -19,6 +20,10 @@ type Settings struct {
 	Replicas int     `json:"replicas,omitempty" jsonschema:"minimum=1,maximum=16" jsonschema_description:"Pods behind the cluster's DNS Service. They share server_cores. Default: 1."`
 	CPULimit float64 `json:"cpu_limit,omitempty" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"Each replica's CPU limit in cores, over Kubernetes' period of 100 ms. Default: none."`
 	Sockets  int     `json:"sockets,omitempty" jsonschema:"minimum=1,maximum=1024" jsonschema_description:"Each replica's listening sockets, by the multisocket plugin. Default: 1."`
+
+	Stock    bool           `json:"stock,omitempty" jsonschema_description:"Run it as kubeadm's Deployment, with its probes, so that it can be rolled out and scaled. Its CPU time and memory are then not measured."`
+	Lameduck *unit.Duration `json:"lameduck,omitempty" jsonschema_description:"With stock, how long a pod goes on answering once it is told to end. Default: kubeadm's 5s."`
+	Fallback bool           `json:"fallback,omitempty" jsonschema_description:"Add NSD, with the same zone, as a second upstream that is asked when BIND fails."`
 
 	Services         int `json:"services,omitempty" jsonschema:"minimum=0,maximum=20000" jsonschema_description:"Services to make in the cluster. They bring the query lists service, pod, missing and mixed."`
 	HeadlessServices int `json:"headless_services,omitempty" jsonschema:"minimum=0,maximum=20000" jsonschema_description:"Headless Services to make as well, each with three endpoints. They bring the query list headless."`
@@ -41,6 +46,10 @@ func (s *Settings) Validate() error {
 		return errors.New("cache_entries is of no use with the cache off: remove one")
 	case s.CPULimit > 0 && s.CPULimit < 0.05:
 		return errors.New("cpu_limit is in cores, and under 0.05 CoreDNS could not even be read: 250m is 0.25")
+	case s.Lameduck != nil && !s.Stock:
+		return errors.New("lameduck matters only when Kubernetes ends a pod: set stock: true")
+	case s.Stock && s.CPULimit > 0:
+		return errors.New("cpu_limit cannot be used with stock, whose CPU time is not measured: remove one")
 	case s.HeadlessServices > 0 && s.Services == 0:
 		return errors.New("headless_services come on top of the others: set services too")
 	}
@@ -50,6 +59,8 @@ func (s *Settings) Validate() error {
 // NeedsCluster implements server.Clustered.
 func (s *Settings) NeedsCluster() string {
 	switch {
+	case s.Stock:
+		return "a stock Deployment"
 	case s.Services > 0:
 		return "Services"
 	case s.Replicas > 1:

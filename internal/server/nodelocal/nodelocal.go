@@ -15,8 +15,8 @@ import (
 var Kind = &server.Kind{
 	Name: "node-local", OnNode: true, Ports: coredns.Kind.Ports,
 	Defaults: func() server.Settings { return &Settings{CacheEntries: 9984} },
-	Counters: coredns.Kind.Counters,
-	Idle:     coredns.Kind.Idle,
+	Counters: coredns.Kind.Counters, ReloadSignal: coredns.Kind.ReloadSignal,
+	Idle: coredns.Kind.Idle,
 }
 
 // Settings are the keys under servers.node-local in a study.

@@ -197,6 +197,7 @@ func CheckSetup(s plan.Scenario) error {
 	refuse(s.ColdStart, "cold_start", "dnslab never restarts that")
 	refuse(s.RTT > 0, "rtt", "the path to that is a real one")
 	refuse(len(s.Actors) > 0, "actors", "their queries cannot be held to its max_rate")
+	refuse(len(s.Faults) > 0, "faults", "dnslab breaks only what it has made")
 	return errors.Join(problems...)
 }
 
