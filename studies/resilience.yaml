@@ -3,8 +3,8 @@ study: resilience
 title: What cluster DNS does in an outage
 
 about: |
-  CoreDNS is rolled out, killed and reloaded under load, and its upstream goes silent, lossy and slow. Each
-  fault is tried with and without the setting that is meant to help.
+  CoreDNS is rolled out, killed and reloaded under load, and its upstream goes silent, lossy and slow. Where
+  a setting is meant to help, the fault is tried with and without it.
 
   Unless a scenario says otherwise, the load asks as glibc does: from a new port each time, and once more after
   5 s or an error. A query has stalled if it failed, or took a second or more.
@@ -15,8 +15,9 @@ about: |
 parameters:
   repeats: 6
   rate: 500
-  # Faults begin at 1.5s, and these are the lengths of the loads after their warm-up of 500ms.
-  rollout_for: 12s
+  # Faults begin at 1.5s, and these are the lengths of the loads after their warm-up of 500ms. A new pod
+  # that misses its first readiness probe waits 10 s for the next.
+  rollout_for: 19s
   kill_for: 14s
   outage: 7s
   outage_for: 9s
@@ -136,12 +137,12 @@ figures:
 
 claims:
   - id: lameduck
+    ours: true
     text: With lameduck, a rollout stalls fewer queries.
-    published: "plugin/health: lameduck delays the shutdown"
     metric: stalled_queries
     relation: lower
     of: ["rollout-${lameduck}", rollout-0s]
-    margin: 1
+    margin: 5
   - id: lameduck-clean
     ours: true
     text: With lameduck, a rollout stalls no query that comes from a new port.
@@ -186,13 +187,16 @@ claims:
     relation: below
     of: [failover]
     limit: 3.5s
+    given:
+      - {text: the outage lasts longer than that, metric: fault_seconds, min: 5s}
+    note: The limit is our sum of the manual's figures, with half a second to spare.
   - id: read-timeout
     ours: true
     text: With a read_timeout of 500ms, fewer queries stall in a failover.
     metric: stalled_queries
     relation: lower
     of: [failover-brisk, failover]
-    margin: 1
+    margin: 5
   - id: loss
     ours: true
     text: When packets to the upstream are lost, DoT has a lower 99th percentile than UDP.
@@ -205,9 +209,9 @@ claims:
     metric: failed_queries
     relation: lower
     of: [concurrent-4000, concurrent-1000]
-    margin: 1
+    margin: 5
   - id: reload-coredns
-    text: A reload of CoreDNS fails no query.
+    text: A reload of CoreDNS stalls no query.
     published: "plugin/reload: reloads are graceful, with no loss of service"
     metric: stalled_queries
     relation: below
@@ -215,7 +219,7 @@ claims:
     limit: 1
   - id: reload-bind
     ours: true
-    text: A reload of BIND fails no query.
+    text: A reload of BIND stalls no query.
     metric: stalled_queries
     relation: below
     of: [reload-bind]

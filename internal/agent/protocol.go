@@ -138,8 +138,8 @@ type Blow struct {
 
 // Struck counts from the call.
 type Struck struct {
-	From, To time.Duration
-	Packets  int64
+	From, To, Took time.Duration
+	Packets        int64
 }
 
 // Act is an actor to run.

@@ -30,6 +30,6 @@ func (c *Client) Strike(ctx context.Context, b Blow) (Span, error) {
 	called := time.Now()
 	struck, err := call[Struck](ctx, c, "Strike", b, b.For+2*callLimit)
 	// The call and its reply are taken to be equally long on their way.
-	arrived := called.Add((time.Since(called) - struck.To) / 2)
+	arrived := called.Add((time.Since(called) - struck.Took) / 2)
 	return Span{arrived.Add(struck.From), arrived.Add(struck.To), struck.Packets}, err
 }

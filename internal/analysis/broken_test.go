@@ -77,6 +77,7 @@ func TestADiagnosisAgreesWithTheServer(t *testing.T) {
 	}
 	paused := func(t *record.Trial) {
 		t.Actors = map[string]json.RawMessage{"pause": []byte(`{"from_seconds":2,"to_seconds":3.5}`)}
+		t.Migrate()
 	}
 	for evidence, c := range map[string]struct {
 		edit  func(*record.Trial)
@@ -94,7 +95,9 @@ func TestADiagnosisAgreesWithTheServer(t *testing.T) {
 			analysis.LimitBacklog, 1500},
 	} {
 		s := atRate(4000, ownQueries)
-		f := analysis.Examine(s, recordtest.Behaviour{Edit: c.edit}.Trial(s))
+		trial := recordtest.Behaviour{Edit: c.edit}.Trial(s)
+		s.Faults = make([]plan.Fault, len(trial.Faults))
+		f := analysis.Examine(s, trial)
 		if f.Limit.Kind != c.limit || f.Values["qps"] != c.qps {
 			t.Errorf("%s: %v a second, %+v", evidence, f.Values["qps"], f.Limit)
 		}

@@ -231,7 +231,7 @@ scenarios:
 		"kwh_per_day": 0.24,
 	})
 	for _, m := range metric.From("") {
-		if a.Value(m.Name) == nil && !slices.Contains([]string{"capacity_qps", "recovery_seconds", "throttled_periods_percent", "upstream_connections", "upstream_handshakes"}, m.Name) {
+		if a.Value(m.Name) == nil && !m.Is(metric.OfFault) && !slices.Contains([]string{"capacity_qps", "recovery_seconds", "throttled_periods_percent", "upstream_connections", "upstream_handshakes"}, m.Name) {
 			t.Errorf("there is no %s", m.Name)
 		}
 	}

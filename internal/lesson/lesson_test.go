@@ -2,7 +2,6 @@ package lesson
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -56,7 +55,9 @@ func (f *fakeLab) Measure(_ context.Context, id string, each func(load.Interval)
 	s, _ := f.plan.Scenario(id)
 	t := f.behaviours[id].Trial(s)
 	t.Study, f.measured = f.plan.Study, append(f.measured, id)
-	t.Actors = map[string]json.RawMessage{"pause": []byte(`{"from_seconds": 7, "to_seconds": 9}`)}
+	for _, fault := range s.Faults {
+		t.Faults, t.Outcome.Course = append(t.Faults, record.Inflicted{Fault: fault, FromSeconds: 7, ToSeconds: 9}), load.NewCourse(s.End().Std())
+	}
 	for _, interval := range t.Outcome.Intervals {
 		each(interval)
 	}

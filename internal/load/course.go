@@ -1,6 +1,9 @@
 package load
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // Course is what became of a load's queries, by when they were due. Intervals go by when things were seen,
 // which for a loss is a timeout later.
@@ -28,7 +31,7 @@ func NewCourse(length time.Duration) *Course {
 // Add counts a query. A nil course counts nothing.
 func (c *Course) Add(due time.Duration, s Step) {
 	if c != nil {
-		c.Steps[min(len(c.Steps)-1, int(due.Seconds()/c.StepSeconds))].add(s)
+		c.Steps[min(len(c.Steps)-1, int(due/time.Duration(math.Round(c.StepSeconds*1e9))))].add(s)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
 	"dnslab/internal/server"
+	"dnslab/internal/unit"
 )
 
 // addFaults comes after addActors, since a pause is one too.
@@ -98,8 +99,8 @@ func checkFaultTimes(s plan.Scenario, i int) error {
 			f.At+f.For, s.End())
 	}
 	for _, other := range s.Faults[:i] {
-		if other.Server == f.Server && other.OnLeg() == f.OnLeg() && other.At <= f.At+f.For && f.At <= other.At+other.For {
-			return fmt.Errorf("this fault meets the one at %s on the same server: leave a gap between them", other.At)
+		if other.Server == f.Server && other.OnLeg() == f.OnLeg() && other.At < clearAt(f) && f.At < clearAt(other) {
+			return fmt.Errorf("this fault meets the one at %s on the same server: leave half a second between them, and any delay", other.At)
 		}
 	}
 	return nil
@@ -114,3 +115,6 @@ func checkLeg(s plan.Scenario, f plan.Fault, kind *server.Kind) error {
 	}
 	return nil
 }
+
+// clearAt is when a fault leaves room for the next.
+func clearAt(f plan.Fault) unit.Duration { return f.At + f.For + f.Delay + second/2 }

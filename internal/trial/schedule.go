@@ -50,7 +50,8 @@ func (f scheduled) strike(ctx context.Context, w *watcher, start time.Time) (rec
 	if err != nil {
 		return done, fmt.Errorf("the fault %q: %w", f, err)
 	}
-	done.FromSeconds, done.ToSeconds, done.Packets = span.From.Sub(start).Seconds(), span.To.Sub(start).Seconds(), span.Packets
+	since := func(t time.Time) float64 { return t.Sub(start).Round(time.Millisecond).Seconds() }
+	done.FromSeconds, done.ToSeconds, done.Packets = since(span.From), since(span.To), span.Packets
 	// Its figures would leave a part of it out. Its end is noticed a moment late.
 	if end := w.up.Scenario.End(); done.ToSeconds > end.Std().Seconds()+0.5 {
 		return done, fmt.Errorf("the fault %q lasted until %.1f s, and the load ended at %s: lengthen load.duration", f, done.ToSeconds, end)

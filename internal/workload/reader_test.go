@@ -103,7 +103,7 @@ func TestAnyCaptureGivesItsQueries(t *testing.T) {
 		must(Options{}.Clean(t.Context(), &cleaned, save(t, file), Capture))
 		for _, data := range [][]byte{file, cleaned.Bytes()} {
 			got, report, err := readAll(t, Options{}, data)
-			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(capture.Sender{}, "Neighbour", "Transport", "Address")); diff != "" || err != nil {
+			if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(capture.Sender{}, "Neighbour", "Transport"), cmpopts.IgnoreFields(Query{}, "Address")); diff != "" || err != nil {
 				rt.Fatalf("%v\n%s", err, diff)
 			}
 			if report.Queries != len(want) || report.Clients != len(numbers) || len(report.Warnings()) > 0 {

@@ -53,9 +53,12 @@ func Start(ctx context.Context, c Config) (*Line, error) {
 	return l, nil
 }
 
+// Lift lets further packets pass. Those that are held still wait for their time.
+func (*Line) Lift() error { return setRules(context.Background(), Config{}) }
+
 // Stop passes on what is still held. An error means that packets may have gone without their delay.
 func (l *Line) Stop() (Stats, error) {
-	cleared := setRules(context.Background(), Config{})
+	cleared := l.Lift()
 	l.stopping.Store(true)
 	err := l.holding.Wait()
 	return l.stats, errors.Join(err, cleared)

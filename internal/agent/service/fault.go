@@ -24,28 +24,36 @@ const exitPatience = 30 * time.Second
 // Strike deals a blow and undoes it: when its time is over, or as soon as the client has gone.
 func (a *Agent) Strike(b agent.Blow, struck *agent.Struck) error {
 	called := time.Now()
-	undo, err := a.deal(b, struck)
+	defer func() { struck.Took = time.Since(called) }()
+	last := func(undo func() error) error {
+		struck.From = time.Since(called)
+		await.Event(a.ctx, time.After(b.For))
+		err := undo()
+		struck.To = time.Since(called)
+		return err
+	}
+	if b.Leg == nil {
+		undo, err := a.signal(b)
+		if err != nil {
+			return err
+		}
+		return last(undo)
+	}
+	line, err := delay.Start(a.ctx, *b.Leg)
 	if err != nil {
 		return err
 	}
-	struck.From = time.Since(called)
-	await.Event(a.ctx, time.After(b.For))
-	err = undo()
-	struck.To = time.Since(called)
-	return err
+	liftErr := last(line.Lift)
+	// What is still held would overflow the server's socket, if it came all at once.
+	await.Event(a.ctx, time.After(b.Leg.RTT))
+	stats, err := line.Stop()
+	if struck.Packets = stats.Delayed + stats.Lost; stats.Dropped > 0 {
+		return fmt.Errorf("there was no room to hold %d packets: lower the rate or the delay", stats.Dropped)
+	}
+	return errors.Join(liftErr, err)
 }
 
-func (a *Agent) deal(b agent.Blow, struck *agent.Struck) (undo func() error, _ error) {
-	if b.Leg != nil {
-		line, err := delay.Start(a.ctx, *b.Leg)
-		return func() error {
-			stats, err := line.Stop()
-			if struck.Packets = stats.Delayed + stats.Lost; stats.Dropped > 0 {
-				return fmt.Errorf("there was no room to hold %d packets: lower the rate or the delay", stats.Dropped)
-			}
-			return err
-		}, err
-	}
+func (a *Agent) signal(b agent.Blow) (undo func() error, _ error) {
 	signal := unix.SignalNum(b.Signal)
 	if b.Container != "" {
 		return signalAll(inContainer(b.Container), signal)

@@ -176,3 +176,39 @@ func TestALoadEndsWithItsClient(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestABlowIsUndoneWhenTheClientGoes(t *testing.T) {
+	for signal, exit := range map[string]string{"SIGSTOP": agent.Frozen, "SIGKILL": "not running", "SIGTERM": "not running"} {
+		dir := t.TempDir()
+		first, end := connect(t, dir)
+		second, _ := connect(t, dir)
+		must(t, first.Start(t.Context(), agent.Process{Command: []string{"sh", "-c", "echo up; exec sleep 60"}}))
+		awaitStatus(t, second, "", "up")
+		go func() { _, _ = first.Strike(t.Context(), agent.Blow{Signal: signal, For: time.Hour}) }()
+		awaitStatus(t, second, exit, "up")
+		_, err := first.Probe(t.Context(), agent.Probe{Alive: true})
+		must(t, err)
+		end()
+		awaitStatus(t, second, "", "up")
+		must(t, second.Stop(t.Context()))
+	}
+}
+
+func TestOnlyAScheduledFreezeIsExcused(t *testing.T) {
+	c, _ := connect(t, t.TempDir())
+	must(t, c.Start(t.Context(), agent.Process{Command: []string{"sh", "-c", "trap 'kill -STOP $$' USR1; echo up; while sleep 0.01; do :; done"}}))
+	awaitStatus(t, c, "", "up")
+	freeze := agent.Blow{Signal: "SIGSTOP", For: 200 * time.Millisecond}
+	span, err := c.Strike(t.Context(), freeze)
+	if must(t, err); span.To.Sub(span.From) < freeze.For {
+		t.Errorf("%+v", span)
+	}
+	awaitStatus(t, c, "", "up")
+	_, err = c.Strike(t.Context(), agent.Blow{Signal: "SIGUSR1"})
+	must(t, err)
+	awaitStatus(t, c, agent.Frozen, "up")
+	if _, err := c.Strike(t.Context(), freeze); err == nil {
+		t.Error("a frozen server was struck, and so would have gone on unnoticed")
+	}
+	must(t, c.Stop(t.Context()))
+}
