@@ -59,7 +59,7 @@ func TestEachFaultHappensAndIsUndone(t *testing.T) {
 	- {id: stub, load: {target: coredns, stub: true, rate: 200, duration: 3s, timeout: 2400ms}, faults: [{do: drop, at: 500ms, for: 500ms}]}
 	- id: failover
 	  servers: {coredns: {cache: "off", fallback: true}}
-	  load: {target: coredns, rate: 200, duration: 3s}
+	  load: {target: coredns, rate: 200, duration: 3s, timeout: 5s}
 	  faults: [{do: kill, server: bind, at: 500ms, for: 1s}]`))
 
 	for id, share := range map[string]float64{"bind-stop": 1, "bind-kill": 1, "bind-drop": 1, "some": 0.5} {
