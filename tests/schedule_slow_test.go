@@ -14,8 +14,8 @@ func TestEachFaultOfAStockDeployment(t *testing.T) {
 			" servers: {bind: {names: 10}, coredns: {stock: true, replicas: 2, lameduck: 1s}}}"
 	}
 	o := bench(t, 0, studyFile(t, scenario("freeze", "do: freeze, replica: 1, for: 3s")+scenario("kill", "do: kill, replica: 2")+
-		scenario("restart", "do: restart, replica: 1")+scenario("rollout", "do: rollout")+scenario("scale", "do: scale, replicas: 0, for: 4s")))
-	for id, anew := range map[string]int64{"freeze": 0, "kill": 1, "restart": 1, "rollout": 2, "scale": 2} {
+		scenario("reload", "do: reload, replica: 1")+scenario("restart", "do: restart, replica: 1")+scenario("rollout", "do: rollout")+scenario("scale", "do: scale, replicas: 0, for: 4s")))
+	for id, anew := range map[string]int64{"freeze": 0, "kill": 1, "reload": 1, "restart": 1, "rollout": 2, "scale": 2} {
 		s, _ := undone(t, o, id)
 		// Priming asks each name of one replica alone.
 		if asked := s.Received["bind"] - 10; asked < 10*anew || asked >= 10*anew+10 {

@@ -56,6 +56,7 @@ func TestEachFaultHappensAndIsUndone(t *testing.T) {
 	  servers: {bind: {names: 20}}
 	  load: {target: coredns, rate: 200, duration: 3s, timeout: 300ms}
 	  faults: [{do: "${do}", at: 500ms}]
+	- {id: zone, load: {rate: 200, duration: 2s}, faults: [{do: reload, at: 500ms}]}
 	- {id: stub, load: {target: coredns, stub: true, rate: 200, duration: 3s, timeout: 2400ms}, faults: [{do: drop, at: 500ms, for: 500ms}]}
 	- id: failover
 	  servers: {coredns: {cache: "off", fallback: true}}
@@ -84,6 +85,11 @@ func TestEachFaultHappensAndIsUndone(t *testing.T) {
 		s, _ := undone(t, o, id)
 		within(t, id+": asked upstream", s.Received["bind"], 25, 5)
 		within(t, id+": counted", s.Received["coredns"], float64(s.Answered), 20)
+	}
+	// BIND keeps no count of reloads.
+	undone(t, o, "zone")
+	if log := strings.Join(o.trial(t, "zone").Servers["bind"].Log, "\n"); !strings.Contains(log, "loaded serial") || !strings.Contains(log, "reloading") {
+		t.Errorf("BIND did not read its zone again:\n%s", log)
 	}
 	if s, f := undone(t, o, "stub"); s.Lost > 0 || s.Received["coredns"] != s.Sent || f.Packets < 50 ||
 		s.Replies[load.Retried] != f.Packets || int64(*s.Value("stalled_queries")) != f.Packets {

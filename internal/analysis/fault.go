@@ -8,6 +8,7 @@ import (
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/report/finding"
+	"dnslab/internal/unit"
 )
 
 // whyInvalidUnderFaults holds a load to the usual rules until the first fault. From then on it may fail in any
@@ -28,7 +29,12 @@ func (e *examination) whyInvalidUnderFaults(l metric.Load) Finding {
 	}
 	total := l.Outcome.Total
 	if l.Name != "" {
-		l.Expect.Loss = 1
+		// It may lie wholly within an outage, and find no connection.
+		if l.Expect.Loss = 1; total.Sent == 0 {
+			return nil
+		}
+	} else if good, failed := e.calmCounts(); good == 0 && failed > 0 {
+		return finding.NoneBeforeFault.Of(failed)
 	}
 	// With no good answer at all, the fault is not what was wrong.
 	if l.Name != "" || total.Answered > total.Errors() {
@@ -56,4 +62,25 @@ func (e *examination) faultEvidence(frozen bool) Finding {
 		}
 	}
 	return finding.List.If(all != nil, all)
+}
+
+// calmCounts is what became of the queries before the first fault.
+func (e *examination) calmCounts() (good, failed int64) {
+	steps, _ := e.Calm()
+	for _, step := range steps {
+		good, failed = good+step.Good, failed+step.Failed
+	}
+	return good, failed
+}
+
+// outageWarnings take the place of those on loss and errors, in a load that has a course through its faults.
+func (e *examination) outageWarnings(all *doubts) {
+	if e.Phase != "" {
+		return
+	}
+	good, failed := e.calmCounts()
+	share := unit.Fraction(failed, good+failed)
+	_, recovered := e.Recovery()
+	all.add(WarnLoss, share, finding.FailedBeforeFault.If(share > float64(e.Load.Expect.Loss), share))
+	all.add(WarnLoss, 0, finding.StillAiling.If(!recovered))
 }

@@ -41,8 +41,9 @@ func TestAnOutageIsTimedByWhenQueriesWereSent(t *testing.T) {
 		"..........sss.................": {0, 0.3, false},
 		"..........ff.......f..ss......": {0.3, 1.4, false},
 		".........FFFFFFFFFFF..........": {1, 1, false},
-		// What there was before the fault is not its doing.
-		"..f.s.....FFFFFFFFFF..f...s..f": {1, 1, false},
+		// What was usual before the fault is not its doing, but one mishap is not usual.
+		"ffffffffffFFFFFFFFFFffffffffff": {1, 1, false},
+		"..F.s.....ffffffffffss........": {1, 1.2, false},
 		"..........FFFFFFFFFFFFFFFFFFFF": {2, 2, true},
 	} {
 		f := struck(course)
@@ -66,5 +67,18 @@ func TestAFaultExcusesOnlyWhatAnOutageExplains(t *testing.T) {
 		"were not recorded": func(t *record.Trial) { t.Faults = nil },
 	} {
 		contains(t, struck("", edit).Reason, why)
+	}
+	contains(t, struck("FFFFFFFFFFFFFFFFFFFF..........").Reason, "before the first fault")
+	for _, course := range []string{"ffffffffffFFFFFFFFFF..........", "..........FFFFFFFFFFFFFFFFFFFF"} {
+		if !struck(course).Warned(analysis.WarnLoss) {
+			t.Errorf("%s has no warning", course)
+		}
+	}
+}
+
+func TestALateHiccupIsNoPartOfTheRecovery(t *testing.T) {
+	early := func(t *record.Trial) { t.Faults[0].FromSeconds, t.Faults[0].ToSeconds = 1, 1.1 }
+	if got := struck("FF........................s...", early).Values["recovery_seconds"]; math.Abs(got-0.2) > 1e-6 {
+		t.Error(got)
 	}
 }

@@ -160,7 +160,8 @@ func (e *examination) loadWarnings(limit Limit, all *doubts) {
 	}
 	opened, asked := e.connectionsOpened(), int64(e.Shape.Connections)
 	all.add(WarnFewerConnections, float64(-opened), finding.FewerOpen.If(opened < asked, opened, asked))
-	if len(e.Faults) > 0 {
+	if len(e.Faults) > 0 && e.Outcome.Course != nil {
+		e.outageWarnings(all)
 		return
 	}
 	loss, tolerated := metric.LossShare(m), float64(e.Load.Expect.Loss)

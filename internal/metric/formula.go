@@ -250,6 +250,10 @@ func upstream(key string) formula {
 // upstreamQPS prefers what arrived, which is a better count than the sender's own.
 func upstreamQPS(s *Stretch) float64 {
 	if arrived := s.behind().perSecond(counter.Queries); arrived < math.Inf(1) {
+		// An authority before the last server is a second upstream.
+		if path := s.Planned.Path(); path[len(path)-2] == "nsd" {
+			arrived += s.counted("nsd").perSecond(counter.Queries)
+		}
 		return arrived
 	}
 	return s.counted(s.Target).perSecond(counter.Forwarded)
@@ -294,7 +298,7 @@ func (s *Stretch) Recovery() (seconds float64, recovered bool) {
 	}
 	// Losses are booked a timeout late, so go by answers. Under a rate, set them against what was due.
 	level := func(t load.Tally) float64 {
-		good := float64(t.Answered - t.Errors())
+		good := float64(t.Answered - s.errors(t))
 		if s.Paced() {
 			return unit.Fraction(good, float64(t.Intended))
 		}

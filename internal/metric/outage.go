@@ -17,7 +17,13 @@ func (s *Stretch) failed() (failed, of int64) {
 		of = max(m.Sent, m.Intended)
 		return max(0, of-m.Answered) + m.Errors(), of
 	}
-	return m.Unanswered() + m.Errors(), m.Sent
+	return m.Unanswered() + s.errors(m), m.Sent
+}
+
+// errors leaves out the codes that the load is said to expect, but never SERVFAIL.
+func (s *Stretch) errors(t load.Tally) int64 {
+	t.Rcodes = lo.OmitByKeys(t.Rcodes, lo.Without(s.Load.Expect.Rcodes, "SERVFAIL"))
+	return t.Errors()
 }
 
 func failedQueries(s *Stretch) float64 {
@@ -27,7 +33,7 @@ func failedQueries(s *Stretch) float64 {
 
 // stalledQueries adds the answers that took a second or more. A slow error is among the failures already.
 func stalledQueries(s *Stretch) float64 {
-	return when(s.Outcome.Course != nil, failedQueries(s)+float64(s.Measured.Stalled))
+	return when(s.Outcome.Course != nil && s.Paced(), failedQueries(s)+float64(s.Measured.Stalled))
 }
 
 // struckFor adds up how long the faults lasted that do one thing, or with nothing all.
@@ -43,34 +49,57 @@ func (s *Stretch) Onset() float64 {
 	return lo.Min(lo.Map(s.Faults, func(f record.Inflicted, _ int) float64 { return f.FromSeconds }))
 }
 
-// ailing returns the stretches, from the first fault on, whose queries fared worse than any before it.
+// reach is how long before a fault a query may have been due, and yet have met it.
+func (s *Stretch) reach() float64 { return (s.Planned.RTT + s.Planned.UpstreamRTT).Std().Seconds() }
+
+// stepAt is the time of one of the course's steps.
+func (s *Stretch) stepAt(i int) Window {
+	from := s.Load.StartSeconds + float64(i)*s.Outcome.Course.StepSeconds
+	return Window{from, min(from+s.Outcome.Course.StepSeconds, s.To)}
+}
+
+// Calm returns the steps of the course that had queries, and came well before the first fault.
+func (s *Stretch) Calm() (steps []load.Step, first int) {
+	const underWay = 0.2
+	for i, step := range lo.FromPtr(s.Outcome.Course).Steps {
+		if s.stepAt(i).To > s.Onset()-s.reach()-underWay {
+			return steps, i
+		} else if step.Good+step.Failed > 0 {
+			steps = append(steps, step)
+		}
+	}
+	return steps, len(lo.FromPtr(s.Outcome.Course).Steps)
+}
+
+// ailing returns the stretches, from the first fault on, whose queries fared worse than was usual before it.
 // With slowToo a long wait counts as well as a failure.
 func (s *Stretch) ailing(slowToo bool) (all []Window) {
-	// A query that was under way when the fault began is not one from before. A host's own hiccups stay under hiccupMS.
-	const underWay, hiccupMS = 0.2, 100
-	course, onset := s.Outcome.Course, s.Onset()
-	var usual load.Step
+	// Most of a host's own hiccups stay under this.
+	const hiccupMS = 100
+	calm, first := s.Calm()
+	usual := func(of func(load.Step, int) float64) float64 {
+		return lo.NthOrEmpty(slices.Sorted(slices.Values(lo.Map(calm, of))), len(calm)/2)
+	}
+	failed := usual(func(step load.Step, _ int) float64 { return float64(step.Failed) })
+	slowest := usual(func(step load.Step, _ int) float64 { return step.SlowestMS })
 	ails := false
-	for i, step := range course.Steps {
-		from := s.Load.StartSeconds + float64(i)*course.StepSeconds
-		w := Window{max(from, onset), min(from+course.StepSeconds, s.To)}
-		switch {
-		case w.To <= onset-underWay && from >= s.From:
-			usual.Failed, usual.SlowestMS = max(usual.Failed, step.Failed), max(usual.SlowestMS, step.SlowestMS)
+	for i, step := range s.Outcome.Course.Steps[first:] {
 		// A step with no query is as the one before.
-		case w.To > onset-underWay && step.Good+step.Failed > 0:
-			ails = step.Failed > usual.Failed || slowToo && step.SlowestMS > max(2*usual.SlowestMS, usual.SlowestMS+hiccupMS)
+		if step.Good+step.Failed > 0 {
+			ails = float64(step.Failed) > failed || slowToo && step.SlowestMS > max(2*slowest, slowest+hiccupMS)
 		}
-		if ails && w.seconds() > 0 {
+		w := s.stepAt(first + i)
+		if w.From = max(w.From, s.Onset()-s.reach()); ails && w.seconds() > 0 {
 			all = append(all, w)
 		}
 	}
 	return all
 }
 
-// followsFaults reports whether it is a whole load with a course through some faults.
+// followsFaults reports whether it is a whole load with a course through some faults. A closed loop stops asking
+// while it waits, and so would time its own timeout.
 func (s *Stretch) followsFaults() bool {
-	return len(s.Faults) > 0 && s.Phase == "" && s.Outcome.Course != nil && s.Outcome.Course.StepSeconds > 0
+	return len(s.Faults) > 0 && s.Paced() && s.Phase == "" && s.Outcome.Course != nil && s.Outcome.Course.StepSeconds > 0
 }
 
 func outageSeconds(s *Stretch) float64 {
@@ -80,11 +109,16 @@ func outageSeconds(s *Stretch) float64 {
 	return lo.SumBy(s.ailing(false), Window.seconds)
 }
 
-// recoveryFromFaults runs from the start of the first fault until the last query that failed or was slow.
+// recoveryFromFaults runs from the start of the first fault until queries neither fail nor are slow. Once the faults are
+// over and all has been well for a while, a hiccup is not their doing.
 func (s *Stretch) recoveryFromFaults() (seconds float64, recovered bool) {
-	const calm = 0.5
-	for _, last := range slices.Backward(s.ailing(true)) {
-		return last.To - s.Onset(), last.To <= s.To-calm
+	const aWhile, atLeast = 2, 0.5
+	over := lo.Max(lo.Map(s.Faults, func(f record.Inflicted, _ int) float64 { return f.ToSeconds }))
+	failing, last := s.ailing(false), s.Onset()
+	for _, w := range s.ailing(true) {
+		if w.From <= max(last, over)+aWhile || slices.Contains(failing, w) {
+			last = max(last, w.To)
+		}
 	}
-	return 0, true
+	return last - s.Onset(), last == s.Onset() || last <= s.To-atLeast
 }

@@ -32,8 +32,8 @@ type Kind struct {
 	// Idle says how it closes quiet connections, and IdleOver where a transport has a rule of its own.
 	Idle     IdleRule
 	IdleOver map[load.Transport]IdleRule
-	// ReloadSignal has it read its configuration again and keep its counters, if any signal does.
-	ReloadSignal string
+	// Reload is set if a signal has it read its configuration again, and keep its counters.
+	Reload Reload
 	// Limit names what limits its connections, for advice to an operator.
 	Limit string
 	// Defaults returns a pointer to its settings. A study's values are decoded over them, by the json
@@ -45,6 +45,9 @@ type Kind struct {
 	// after each load, if Config.Traced, and the second answer is stored.
 	Trace func(ctx context.Context, get Get) (json.RawMessage, error)
 }
+
+// Reload is a signal, with what a server logs when it has had that and when it is done.
+type Reload struct{ Signal, Begins, Ends string }
 
 // Settings are a kind's keys in a study. They may also be any of the interfaces below, and have a
 // method Validate that says what is wrong between keys that are each valid.

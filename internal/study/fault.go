@@ -9,6 +9,7 @@ import (
 	"dnslab/internal/agent/delay"
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
+	"dnslab/internal/record/acted"
 	"dnslab/internal/server"
 	"dnslab/internal/unit"
 )
@@ -24,6 +25,10 @@ func (p *planner) addFaults(s *plan.Scenario, faults []plan.Fault, n *node) {
 		f.Server = cmp.Or(f.Server, s.Load.Target)
 		if f.Do == plan.Drop && !entries[i].Has("share") {
 			f.Share = 1
+		}
+		if f.At < s.Load.Warmup && entries[i].Has("at") {
+			p.Add(entries[i].Near("at"), "at counts from the load's start, so %s is within the warm-up of %s, where no failure is counted",
+				f.At, s.Load.Warmup)
 		}
 		s.Faults = append(s.Faults, f)
 	}
@@ -50,7 +55,7 @@ func checkFault(s plan.Scenario, i int) error {
 		replicas, stock = r.Pods()
 	}
 	switch {
-	case f.Do == plan.Reload && kind.ReloadSignal == "":
+	case f.Do == plan.Reload && kind.Reload.Signal == "":
 		return fmt.Errorf("dnslab cannot reload %s: use restart", f.Server)
 	case (f.Do == plan.Rollout || f.Do == plan.Resize) && !stock:
 		return fmt.Errorf("a %s needs CoreDNS as a stock Deployment: strike coredns, and set stock: true among its settings", f.Do)
@@ -60,6 +65,8 @@ func checkFault(s plan.Scenario, i int) error {
 		return errors.New("a Deployment starts a pod again by itself: use restart, or scale it down")
 	case f.Replica > 0 && (f.OnLeg() || f.Do == plan.Rollout || f.Do == plan.Resize):
 		return fmt.Errorf("replica has no effect on a %s: remove it", f.Do)
+	case f.Do != plan.Freeze && (s.Load.HoldIdle || s.Actors[acted.LookupKind] != nil):
+		return errors.New("hold_idle and the actor lookup take an outage for a broken trial: send a rate, with load.stub for look-ups")
 	case f.Replica > replicas:
 		return fmt.Errorf("replica is %d, and %s has %d", f.Replica, f.Server, replicas)
 	}
@@ -99,8 +106,13 @@ func checkFaultTimes(s plan.Scenario, i int) error {
 			f.At+f.For, s.End())
 	}
 	for _, other := range s.Faults[:i] {
-		if other.Server == f.Server && other.OnLeg() == f.OnLeg() && other.At < clearAt(f) && f.At < clearAt(other) {
-			return fmt.Errorf("this fault meets the one at %s on the same server: leave half a second between them, and any delay", other.At)
+		// The legs to all pods pass through one queue.
+		onNode := func(f plan.Fault) bool {
+			return f.OnLeg() && catalog.Servers[f.Server] != nil && catalog.Servers[f.Server].InPod()
+		}
+		same := other.Server == f.Server && other.OnLeg() == f.OnLeg() || onNode(f) && onNode(other)
+		if same && other.At < clearAt(f) && f.At < clearAt(other) {
+			return fmt.Errorf("this fault meets the one at %s: leave half a second between them, and any delay", other.At)
 		}
 	}
 	return nil

@@ -52,6 +52,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{scenario("faults: [{do: restart, at: 1s}], load: {target: coredns}, servers: {coredns: {replicas: 2}}"), "stock: true"},
 		{scenario("faults: [{do: reload, at: 1s}], load: {target: own, rate: 10}"), "only what it has made"},
 		{scenario("actors: {pause: {}}, load: {target: own, rate: 10}"), "only what it has made"},
+		{scenario("faults: [{do: kill, at: 500ms, for: 1s}]"), "within the warm-up"},
 		{scenario("load: {stub: true}"), "give it a rate"},
 		{claim("metric: outage_seconds, relation: below, limit: 1s, of: [a]"), "give it faults"},
 		{scenario("phases: [{name: p, to: 5s}]"), "3:34: the phase p ends at 5s, after the load"},

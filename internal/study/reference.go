@@ -158,6 +158,8 @@ func (s subject) lacks(name string) string {
 		return "give it faults"
 	case m.Is(metric.OfCourse) && !catalog.Can(s.scenario.Load.Engine).Phases:
 		return "use the native engine"
+	case m.Is(metric.OfCourse) && s.scenario.ClosedLoop() && s.id == s.scenario.ID:
+		return "give it a rate"
 	}
 	return ""
 }

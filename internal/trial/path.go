@@ -78,7 +78,9 @@ func (up *Setup) adopt(s server.Running) {
 		maps.Copy(lists, up.Zone.Lists)
 		up.Zone.Lists = lists
 	}
-	if ways := max(1, s.Config.Replicas) * max(1, s.Config.Sockets); ways > len(s.CPUs) && !s.Config.Stock {
+	if s.Config.Stock {
+		up.warn("The pods of a stock Deployment have no cores of their own, and their CPU time and memory are not measured.")
+	} else if ways := max(1, s.Config.Replicas) * max(1, s.Config.Sockets); ways > len(s.CPUs) {
 		up.warn(fmt.Sprintf("The replicas of %s listen on more sockets (%d) than they have cores (%d), "+
 			"so they take turns and can show no gain in throughput.", s.Kind.Name, ways, len(s.CPUs)))
 	}

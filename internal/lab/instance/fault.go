@@ -1,7 +1,9 @@
 package instance
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"math/bits"
 	"net/netip"
@@ -18,12 +20,13 @@ import (
 	"dnslab/internal/lab/runner"
 	"dnslab/internal/plan"
 	"dnslab/internal/server"
+	"dnslab/internal/x/await"
 )
 
 // Fault gets ready to inflict one, and returns what does so and undoes it. That may run beside any other call.
 func (s *Servers) Fault(ctx context.Context, r server.Running, f plan.Fault) (server.Inflict, error) {
 	blow := agent.Blow{For: f.For.Std(), Signal: map[string]string{
-		plan.Freeze: "SIGSTOP", plan.Stop: "SIGTERM", plan.Restart: "SIGTERM", plan.Kill: "SIGKILL", plan.Reload: r.Kind.ReloadSignal,
+		plan.Freeze: "SIGSTOP", plan.Stop: "SIGTERM", plan.Restart: "SIGTERM", plan.Kill: "SIGKILL", plan.Reload: r.Kind.Reload.Signal,
 	}[f.Do]}
 	if f.OnLeg() {
 		routers, to, err := s.leg(ctx, r)
@@ -36,12 +39,35 @@ func (s *Servers) Fault(ctx context.Context, r server.Running, f plan.Fault) (se
 	if deployed := s.up[r.ID].stock; deployed != nil {
 		return func(ctx context.Context) (agent.Span, error) { return deployed.inflict(ctx, f, blow) }, nil
 	}
-	return func(ctx context.Context) (agent.Span, error) {
-		var back func(*agent.Agent) error
-		if f.EndsProcess() {
-			back = func(a *agent.Agent) error { return awaitReady(ctx, r, a) }
+	struck := chosen(r.Agents, f.Replica)
+	var back func(context.Context, *agent.Agent) error
+	var err error
+	if f.EndsProcess() {
+		back = func(ctx context.Context, a *agent.Agent) error { return awaitReady(ctx, r, a) }
+	} else if f.Do == plan.Reload {
+		back, err = readyReload(ctx, r, struck)
+	}
+	return func(ctx context.Context) (agent.Span, error) { return strikeEach(ctx, struck, blow, back) }, err
+}
+
+// readyReload writes the zones again, or a server would not read them. It returns what waits for the reload's end.
+func readyReload(ctx context.Context, r server.Running, agents []*agent.Agent) (func(context.Context, *agent.Agent) error, error) {
+	for _, a := range agents {
+		for name, data := range r.Config.Data {
+			if err := a.Put(ctx, name, bytes.NewReader(data)); err != nil {
+				return nil, err
+			}
 		}
-		return strikeEach(ctx, chosen(r.Agents, f.Replica), blow, back)
+	}
+	return func(ctx context.Context, a *agent.Agent) error {
+		return await.Until(ctx, r.Name()+" to reload", time.Minute, func(ctx context.Context) error {
+			log, err := a.Get(ctx, "file://"+agent.Log)
+			begun := bytes.LastIndex(log, []byte(r.Kind.Reload.Begins))
+			if err == nil && (begun < 0 || !bytes.Contains(log[begun:], []byte(r.Kind.Reload.Ends))) {
+				return errors.New("its log does not say that it has")
+			}
+			return await.Final(err)
+		})
 	}, nil
 }
 
@@ -54,13 +80,15 @@ func chosen[T any](replicas []T, number int) []T {
 }
 
 // strikeEach has some agents deal a blow at once. If there is a back, the blow lasts until that has returned.
-func strikeEach(ctx context.Context, agents []*agent.Agent, blow agent.Blow, back func(*agent.Agent) error) (agent.Span, error) {
+func strikeEach(
+	ctx context.Context, agents []*agent.Agent, blow agent.Blow, back func(context.Context, *agent.Agent) error,
+) (agent.Span, error) {
 	spans := make([]agent.Span, len(agents))
 	var striking errgroup.Group
 	for i, a := range agents {
 		striking.Go(func() (err error) {
 			if spans[i], err = a.Strike(ctx, blow); err == nil && back != nil {
-				err = back(a)
+				err = back(ctx, a)
 				spans[i].To = time.Now()
 			}
 			return err

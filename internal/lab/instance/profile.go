@@ -27,7 +27,9 @@ const perfScript = `
 
 // Profiler gets ready to sample a server's stacks, and returns what does so for a time.
 func (s *Servers) Profiler(ctx context.Context, r server.Running) (func(context.Context, time.Duration) (record.Profile, error), error) {
-	if port := r.Config.ProfilePort; port != 0 {
+	if r.Config.Stock {
+		return nil, errors.New("the pods of a stock Deployment cannot be profiled")
+	} else if port := r.Config.ProfilePort; port != 0 {
 		return func(ctx context.Context, span time.Duration) (record.Profile, error) {
 			url := fmt.Sprintf("http://%s:%d/debug/pprof/profile?seconds=%.0f", r.Inside().Host, port, span.Seconds())
 			data, err := r.Agents[0].Get(ctx, url)

@@ -148,7 +148,8 @@ func (d *stock) inflict(ctx context.Context, f plan.Fault, blow agent.Blow) (spa
 		}
 	default:
 		if span, err = d.signal(ctx, struck, blow); f.Do != plan.Kill {
-			return span, err
+			// The probes may have had a frozen container replaced.
+			return span, cmp.Or(err, d.settle(ctx, nil))
 		}
 	}
 	if err == nil {

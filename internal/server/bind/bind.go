@@ -17,9 +17,10 @@ import (
 var Kind = &server.Kind{
 	Name: "bind", Image: "bind",
 	Ports:    map[load.Transport]int{load.UDP: 53, load.TCP: 53, load.DoT: 853, load.DoH: 443},
-	Defaults: defaults, Counters: counters, ReloadSignal: "SIGHUP",
-	Idle:  server.IdleRule{Stock: 30 * time.Second, Most: 2 * time.Minute, Setting: "tcp-idle-timeout %d0;"},
-	Limit: "tcp-clients, and http-listener-clients for DoH",
+	Defaults: defaults, Counters: counters,
+	Reload: server.Reload{Signal: "SIGHUP", Begins: "received SIGHUP", Ends: "all zones loaded"},
+	Idle:   server.IdleRule{Stock: 30 * time.Second, Most: 2 * time.Minute, Setting: "tcp-idle-timeout %d0;"},
+	Limit:  "tcp-clients, and http-listener-clients for DoH",
 }
 
 // Render implements server.Settings.

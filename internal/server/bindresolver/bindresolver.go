@@ -39,7 +39,7 @@ func (s Settings) Validate() error {
 // Kind is BIND as a resolver.
 var Kind = &server.Kind{
 	Name: "bind-resolver", Image: "resolvers", Ports: resolver.Ports,
-	Defaults: defaults, Counters: counters, ReloadSignal: bind.Kind.ReloadSignal,
+	Defaults: defaults, Counters: counters, Reload: bind.Kind.Reload,
 	Idle: bind.Kind.Idle, Limit: bind.Kind.Limit,
 }
 

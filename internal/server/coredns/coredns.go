@@ -22,8 +22,9 @@ import (
 // Kind is CoreDNS.
 var Kind = &server.Kind{
 	Name: "coredns", Ports: map[load.Transport]int{load.UDP: 53, load.TCP: 53},
-	Defaults: defaults, Counters: counters, ReloadSignal: "SIGUSR1",
-	Idle: server.IdleRule{Stock: 10 * time.Second, Setting: "idle %ds, in the plugin timeouts"},
+	Defaults: defaults, Counters: counters,
+	Reload: server.Reload{Signal: "SIGUSR1", Begins: "SIGUSR1: Reloading", Ends: "Reloading complete"},
+	Idle:   server.IdleRule{Stock: 10 * time.Second, Setting: "idle %ds, in the plugin timeouts"},
 }
 
 // ProfilePort is where the lab has the plugin pprof listen.

@@ -15,7 +15,7 @@ import (
 var Kind = &server.Kind{
 	Name: "node-local", OnNode: true, Ports: coredns.Kind.Ports,
 	Defaults: func() server.Settings { return &Settings{CacheEntries: 9984} },
-	Counters: coredns.Kind.Counters, ReloadSignal: coredns.Kind.ReloadSignal,
+	Counters: coredns.Kind.Counters, Reload: coredns.Kind.Reload,
 	Idle: coredns.Kind.Idle,
 }
 
