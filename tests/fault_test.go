@@ -3,6 +3,7 @@
 package tests
 
 import (
+	"html"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,10 +60,10 @@ func (f fault) check(t *testing.T, o outcome) {
 	if second := o.run.Trials[1].Outcome.Total; s.Repeats != 1 || s.Sent != second.Sent || second.Answered == 0 {
 		t.Errorf("want the second trial alone in the figures; got %d repeats and %d sent", s.Repeats, s.Sent)
 	}
-	report, err := os.ReadFile(filepath.Join(o.dir, "report.md"))
+	report, err := os.ReadFile(filepath.Join(o.dir, "report.html"))
 	must(t, err)
 	for _, text := range append(struck.Log, f.cause) {
-		if !strings.Contains(string(report), text) {
+		if !strings.Contains(html.UnescapeString(string(report)), text) {
 			t.Errorf("the report lacks %q", text)
 		}
 	}

@@ -70,7 +70,7 @@ func TestTransportsSmoke(t *testing.T) {
 			t.Errorf("%s: the server held %.0f connections", s.ID, held)
 		}
 	}
-	report, err := os.ReadFile(filepath.Join(o.dir, "report.md"))
+	report, err := os.ReadFile(filepath.Join(o.dir, "report.html"))
 	for _, want := range []string{"Table I", "kWh", "kB/connection"} {
 		if err != nil || !strings.Contains(string(report), want) {
 			t.Errorf("the report lacks %q: %v", want, err)

@@ -73,11 +73,11 @@ func benchCommand() *cobra.Command {
 	flags.StringArrayVar(&f.set, "set", nil, "override a study's parameter, as `name=value`")
 	flags.Uint64Var(&f.Seed, "seed", 0, "the seed of the order of trials (default random)")
 	flags.StringVar(&f.out, "out", "", "the run's `folder` (default results/TIME)")
-	flags.StringVar(&f.from, "from", "", "repeat the plan stored in this run's `folder`, with its seeds")
+	flags.StringVar(&f.from, "from", "", "repeat the run in this `folder`, with its settings and seeds")
 	flags.StringVar(&f.resume, "resume", "", "continue the run in this `folder` with the trials that it lacks")
 	flags.DurationVar(&f.within, "within", 0, "the run's budget, as in 5m (default about a minute for each comparison)")
 	flags.BoolVar(&f.cpuProfile, "cpu-profile", false, "draw a flame graph of each scenario's server, from one more trial")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "show the plan and its duration, and run nothing")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would run and for how long, and run nothing")
 	flags.BoolVar(&f.hostSettings, "host-settings", false, "let scenarios change machine-wide kernel settings while they run")
 	for _, name := range []string{"profile", "only", "engine", "set", "seed"} {
 		cmd.MarkFlagsMutuallyExclusive("from", "resume", name)
@@ -89,7 +89,7 @@ func benchCommand() *cobra.Command {
 func (f *benchFlags) bench(cmd *cobra.Command, args []string) (*bench.Bench, error) {
 	if dir := f.from + f.resume; dir != "" {
 		if len(args) > 0 {
-			return nil, errors.New("--from and --resume take a stored plan, so name no study with them")
+			return nil, errors.New("--from and --resume take their studies from the stored run, so name no study with them")
 		}
 		stored, err := record.Open(dir)
 		if err == nil {

@@ -88,7 +88,7 @@ func (v *benchView) run(cmd *cobra.Command, l *lab.Lab) error {
 				return err
 			}
 		}
-		v.open(changes)
+		v.begin(changes)
 		b.Series.OnInterval = v.interval
 		err = b.Execute(cmd.Context(), v)
 		v.progress.Say("")

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
 	"dnslab/internal/analysis"
+	"dnslab/internal/analysis/stats"
 	"dnslab/internal/bench"
 	"dnslab/internal/load"
 	"dnslab/internal/plan"
@@ -20,7 +22,8 @@ import (
 	"dnslab/internal/x/progress"
 )
 
-// benchView shows a run as it goes: after each trial, its scenario's figures so far.
+// benchView shows a run as it goes: after each trial its scenario's figures so far, after each round the
+// verdicts, and on a terminal a live view below them.
 type benchView struct {
 	progress *progress.Printer
 	bench    *bench.Bench
@@ -35,10 +38,16 @@ type benchView struct {
 	show  shower
 	// study is the text of one that the user has no file of, to be kept in the run's folder as studyFile.
 	study []byte
-	// begun and total count this command's trials.
+	// begun and total count this command's trials, and open is set if there may be more or fewer.
 	begun, total int
-	// round and status describe the trial under way.
-	round, status string
+	open         bool
+	// ends is when the run should.
+	ends time.Time
+	live *report.Live
+	// current and round are those of the latest trial, heading is that of its row, and doing says what goes on.
+	current        *plan.Plan
+	round          int
+	heading, doing string
 }
 
 const studyFile = "study.yaml"
@@ -65,7 +74,7 @@ func (v *benchView) forecast() {
 	}
 }
 
-func (v *benchView) open(changes []string) {
+func (v *benchView) begin(changes []string) {
 	if v.repeats && len(changes) == 0 {
 		v.progress.Say("No version, image or input has changed since that run.")
 	}
@@ -77,93 +86,140 @@ func (v *benchView) open(changes []string) {
 		v.progress.Say("Skipping %s: %s.", strings.Join(ids, ", "), alike[0].Reason)
 	}
 	f := v.bench.Forecast()
-	v.total = f.Trials
+	v.total, v.open, v.ends = f.Trials, f.Open, time.Now().Add(f.Duration)
+	v.live = report.NewLive(lo.SumBy(v.bench.Run.Plans, func(p plan.Plan) int { return len(p.Claims) }))
 	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
 	switch within := v.bench.Within; {
 	case within > 0 && f.Fixed > within:
 		v.progress.Say("The run will take longer than %v: explicit repeats and the first round take about %s.",
 			within, plan.Roughly(f.Fixed))
-	case within > 0:
+	case within > 0 && f.Open:
 		v.progress.Say("Rounds are left out or added to end within %v.", within)
+	case f.Open:
+		v.progress.Say("A comparison that is not settled by then gets more rounds.")
+	}
+	v.Apart("Getting ready")
+}
+
+// left words the time that the run has left.
+func (v *benchView) left() string {
+	left := max(time.Second, time.Until(v.ends))
+	switch budget := v.bench.Remaining(); {
+	case v.open && budget > 0:
+		return "up to " + plan.Roughly(budget) + " left"
+	case v.open && v.bench.Within == 0:
+		return "about " + plan.Roughly(left) + " left, or more if unsettled"
+	}
+	return "about " + plan.Roughly(left) + " left"
+}
+
+func (v *benchView) draw(more string) {
+	where := fmt.Sprintf("Trial %d of %d, %s", v.begun, max(v.begun, v.total), v.left())
+	v.progress.Status(slices.Concat([]string{""}, v.live.Lines(), []string{where, v.doing + more})...)
+}
+
+// say prints a line that stays, above the live view.
+func (v *benchView) say(format string, args ...any) {
+	v.progress.Say(format, args...)
+	v.draw("")
+}
+
+// judge shows the verdicts that the latest round has changed.
+func (v *benchView) judge() {
+	if v.round < stats.MeanSamples || len(v.current.Claims) == 0 {
+		return
+	}
+	// A trial that cannot be read fails the report, which says why.
+	if run, err := v.bench.SoFar(v.current); err == nil {
+		if news := v.live.Judge(analysis.Summarize(run).Claims, v.progress.Width()); news != "" {
+			v.say("\n%s", news)
+		}
 	}
 }
 
 func (v *benchView) Starting(p *plan.Plan, block plan.Block, left time.Duration) {
+	if p != v.current || block.Round != v.round {
+		v.judge()
+	}
+	v.current, v.round, v.ends = p, block.Round, time.Now().Add(left)
+	v.begun += len(block.Arms)
+	v.doing = plan.Original(block.Arms[0])
+	if block.Way != plan.Alone {
+		v.doing = fmt.Sprintf("%s and %d more, %s", v.doing, len(block.Arms)-1, block.Way.Words())
+	}
 	planned := p.Trials[len(p.Trials)-1].Round
-	round := fmt.Sprintf("%s, round %d of %d", p.Study, block.Round, planned)
+	heading := fmt.Sprintf("%s, round %d of %d", p.Study, block.Round, planned)
 	if block.Round > planned {
-		round = fmt.Sprintf("%s, round %d, for what is not yet settled", p.Study, block.Round)
+		heading = fmt.Sprintf("%s, extra round %d", p.Study, block.Round-planned)
 	}
 	// Arms at once have no rows.
-	if round != v.round && block.Way != plan.AtOnce && !v.quiet {
-		v.round = round
-		v.progress.Say("\n%s (%s left)\n%s", round, plan.Roughly(left), report.Header())
+	if heading != v.heading && block.Way != plan.AtOnce && !v.quiet {
+		v.heading = heading
+		v.progress.Say("\n%s (%s)\n%s", heading, v.left(), report.Header())
 	}
-	v.begun += len(block.Arms)
-	what := block.Arms[0]
-	if block.Way != plan.Alone {
-		what = fmt.Sprintf("%d arms %s", len(block.Arms), block.Way.Words())
-	}
-	v.status = fmt.Sprintf("[%d/%d, %s left] %s", v.begun, max(v.begun, v.total), plan.Roughly(left), what)
-	v.progress.Status(v.status)
+	v.draw("")
 }
 
 func (v *benchView) interval(i load.Interval) {
-	phase := ""
-	if i.Warmup {
-		phase = ", warming up"
+	// Scraps, and the wait for the last answers, would read as a collapse.
+	if i.Seconds >= 0.2 && i.Sent > 0 {
+		v.live.Second(i.QPS())
+		v.draw(fmt.Sprintf(": %s answers/s%s", unit.Number(i.QPS()), lo.Ternary(i.Warmup, ", warming up", "")))
 	}
-	v.progress.Status(fmt.Sprintf("%s: %s QPS%s", v.status, unit.Number(i.QPS()), phase))
 }
 
 func (v *benchView) Stored(t record.Trial, soFar func() (*record.Run, error)) {
 	if t.Scenario != plan.Original(t.Scenario) {
 		// The figures of a twin, or of a share of the cores, are no scenario's.
 		if t.Error != "" {
-			v.progress.Say("%s failed: %q", t.Scenario, t.Error)
+			v.say("An extra trial of %s failed: %q", plan.Original(t.Scenario), t.Error)
 		}
 		return
 	}
 	// Only this scenario's trials, so that the pause between trials does not grow with the run.
 	own, err := soFar()
 	if err != nil {
-		v.progress.Say("%s: %v", t.Scenario, err)
+		v.say("%s: %v", t.Scenario, err)
 	}
 	for _, s := range analysis.Summarize(own).Scenarios {
 		if !v.quiet {
-			v.progress.Say("%s", report.Row(s))
+			v.say("%s", report.Row(s))
 		}
 		if s.Repeats > 0 && v.becomesLatest {
 			v.becomesLatest = false
 			// The run does not depend on that link.
 			if err := record.PointLatest(record.Root, v.bench.Dir); err != nil {
-				v.progress.Say("Note: %v.", err)
+				v.say("Note: %v.", err)
 			}
 		}
 		for _, invalid := range s.Invalid {
 			if invalid.Round == t.Round && !invalid.Retried {
-				v.progress.Say("  invalid: %q", invalid.Reason)
+				v.say("  invalid: %q", invalid.Reason)
 			}
 		}
 	}
 }
 
 func (v *benchView) Apart(what string) {
-	v.status = what
-	v.progress.Status(what)
+	v.doing = what
+	v.draw("")
 }
 
 func (v *benchView) Retrying(attempt, of int) {
-	v.progress.Say("  Trying it again: attempt %d of %d.", attempt, of)
+	v.say("  Trying it again: attempt %d of %d.", attempt, of)
 }
 
 func (v *benchView) Paused(provisional bool) error {
+	v.Apart("Writing the report so far")
+	defer v.Apart("Getting the next study ready")
+	v.judge()
+	v.round = 0
 	stored, err := record.Open(v.bench.Dir)
 	if err == nil {
 		err = report.Write(v.bench.Dir, stored)
 	}
 	if err == nil && provisional {
-		v.progress.Say("\nEvery study has had its first round. The provisional report: %s\nThe repeats that give verdicts follow.",
+		v.say("\nEvery study has had its first round. The provisional report: %s\nThe repeats that give verdicts follow.",
 			filepath.Join(v.bench.Dir, "report.html"))
 	}
 	return err

@@ -56,6 +56,8 @@ type Step struct {
 	Paired
 	Verdict Verdict `json:"verdict"`
 	Size    Size    `json:"size"`
+	// ByDifference is set where the verdict rests on the difference, and not on the ratio.
+	ByDifference bool `json:"-"`
 
 	// effect is here without the two figures.
 	effect, here, why Finding
@@ -184,7 +186,7 @@ func (e evidence) judgeStep(c plan.Claim, a, b Scenario) Step {
 	s.effect = s.Ratio.Times()
 	// With no margin at all, a difference says as much as a ratio would.
 	r.absolute = r.absolute || r.margin == 0 && values == nil
-	if r.absolute {
+	if s.ByDifference = r.absolute; r.absolute {
 		difference := finding.Estimate{Interval: finding.Interval(s.Difference), Metric: c.Metric, Difference: true}
 		values, s.effect = s.differences, finding.Text.Of(difference)
 		if s.Ratio.Value != nil {

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/samber/lo"
@@ -98,7 +99,7 @@ func (e evidence) addFailuresOfCopies(s *Scenario) {
 	for _, id := range []string{plan.Twin(s.ID), shared, plan.Twin(shared)} {
 		for _, f := range e.scenarios[id].Invalid {
 			if id == plan.Twin(s.ID) || f.Fault != "" {
-				f.Reason = finding.AsCopy.Of(id, f.Reason)
+				f.Reason = cmp.Or(finding.AsShared.If(id == shared, f.Reason), finding.AsCopy.Of(f.Reason))
 				s.Invalid, s.Valid = append(s.Invalid, f), s.Valid && !f.spoils()
 			}
 		}

@@ -91,7 +91,7 @@ func (r rule) decide(i stats.Interval) (Verdict, Finding) {
 	case least > 0 && most <= r.margin:
 		return Partly, finding.TooSmall.Of(margin)
 	case least > 0 && size == SizeOutside:
-		return Partly, finding.Join(finding.Supported.Of(), sized)
+		return Partly, sized
 	case least > 0:
 		return Reproduced, finding.Join(finding.Supported.Of(), sized)
 	case small:

@@ -43,18 +43,21 @@ func (p publication) judge(logRatio stats.Interval) (Size, Finding) {
 		return "", nil
 	}
 	from, to := p.logRatio/2, p.logRatio*2
-	fits := finding.FromTo.Of(times(from), times(to))
+	fits, published := finding.FromTo.Of(times(from), times(to)), times(p.logRatio)
 	switch p.bound {
 	case plan.AtLeast:
 		from, to, fits = p.logRatio, math.Copysign(math.Inf(1), p.logRatio), finding.OrBeyond.Of(times(p.logRatio))
 	case plan.AtMost:
 		from, to, fits = 0, p.logRatio, finding.FromTo.Of(times(0), times(p.logRatio))
 	}
+	if p.bound != "" {
+		published = fits
+	}
 	switch low, high := min(from, to), max(from, to); {
 	case low <= logRatio.Low && logRatio.High <= high:
 		return SizeWithin, finding.SizeFits.Of(fits)
 	case logRatio.High < low || high < logRatio.Low:
-		return SizeOutside, finding.SizeDiffers.Of(fits)
+		return SizeOutside, finding.SizeDiffers.Of(times(logRatio.Center), published, finding.WouldMatch.If(p.bound == "", fits))
 	}
 	return SizeUnsettled, finding.SizeMayFit.Of(fits)
 }

@@ -54,6 +54,13 @@ func (b *Bench) compare(ctx context.Context, p *plan.Plan, w Watcher) error {
 // profileTime is about how long a trial with a profile takes.
 const profileTime = 8 * time.Second
 
+func (b *Bench) profilingTime() (total time.Duration) {
+	for i := range b.Run.Plans {
+		total += profileTime * time.Duration(len(b.profiled(&b.Run.Plans[i])))
+	}
+	return total
+}
+
 // profiled returns the scenarios that get a profile. A change needs only those of its two sides.
 func (b *Bench) profiled(p *plan.Plan) (all []plan.Scenario) {
 	for _, s := range b.scenarios(p) {

@@ -64,6 +64,7 @@ type Bench struct {
 	// failures counts the latest trials in a row that the lab failed in every attempt.
 	failures int
 	time     budget
+	eta      *eta
 }
 
 // New begins a run of some plans, by this version of dnslab.
@@ -105,7 +106,7 @@ func (b *Bench) Admit(ctx context.Context, lab Lab, series *trial.Series, theirs
 			// All that an arm can lack beyond its scenario is room.
 			for _, s := range b.arms(p, block) {
 				if err := lab.Admit(ctx, s); err != nil {
-					p.Separate(block, "the lab has no room for a block's servers and pods")
+					p.Separate(block, "the lab has no room for all their servers and pods at once")
 					break
 				}
 			}

@@ -62,13 +62,13 @@ func mustRun(p *plan.Plan, block plan.Block) bool {
 	return block.Round == 1 || slices.ContainsFunc(p.Arms(block), func(s plan.Scenario) bool { return !s.Open })
 }
 
+// Remaining is what is left of Within.
+func (b *Bench) Remaining() time.Duration { return max(0, b.Within-time.Since(b.time.began)) }
+
 // allot gives the first of the passes that are left its share of the time that is not owed. What it does not
 // use goes to the later ones.
 func (b *Bench) allot(passes []pass) {
-	spare, weights := b.Within-endingTime-time.Since(b.time.began), make([]float64, len(passes))
-	for i := range b.Run.Plans {
-		spare -= profileTime * time.Duration(len(b.profiled(&b.Run.Plans[i])))
-	}
+	spare, weights := b.Within-endingTime-b.profilingTime()-time.Since(b.time.began), make([]float64, len(passes))
 	for i, p := range slices.Backward(passes) {
 		fixed, open := p.takes()
 		spare, b.time.owed, weights[i] = spare-fixed, fixed, open.Seconds()
@@ -89,9 +89,9 @@ func (b *Bench) affords(p *plan.Plan, block plan.Block) bool {
 }
 
 // prolong gives further rounds to the comparisons that are unsettled, while there is time.
-func (b *Bench) prolong(ctx context.Context, p pass, left time.Duration, w Watcher) error {
+func (b *Bench) prolong(ctx context.Context, p pass, w Watcher) error {
 	for more := p.open && b.Unsettled != nil; more; {
-		run, err := b.read(p.plan, lo.Uniq(lo.Map(p.plan.Trials, func(slot plan.Slot, _ int) string { return slot.Scenario }))...)
+		run, err := b.SoFar(p.plan)
 		if err != nil {
 			return err
 		}
@@ -106,13 +106,18 @@ func (b *Bench) prolong(ctx context.Context, p pass, left time.Duration, w Watch
 			round = max(round, b.time.blocks[keyOf(p.plan, arm)].round+1)
 		}
 		more = false
-		for _, block := range p.plan.Further(round, arms) {
-			block.Arms = lo.Reject(block.Arms, func(id string, _ int) bool { return b.Run.Skips(p.plan.Study, id) })
+		blocks := p.plan.Further(round, arms)
+		for i := range blocks {
+			blocks[i].Arms = lo.Reject(blocks[i].Arms, func(id string, _ int) bool { return b.Run.Skips(p.plan.Study, id) })
+		}
+		b.eta.expect(p.plan, blocks...)
+		for _, block := range blocks {
 			if round > mostRounds || !b.affords(p.plan, block) {
+				b.eta.drop(p.plan, block)
 				continue
 			}
 			more = true
-			if err := b.run(ctx, p, block, left+b.time.takes(p.plan, block), w); err != nil {
+			if err := b.run(ctx, p, block, w); err != nil {
 				return err
 			}
 		}

@@ -16,7 +16,8 @@ import (
 
 // Watcher follows a run.
 type Watcher interface {
-	// Starting comes before each block, with the time that the rest of the run should take.
+	// Starting comes before each block, with the time that the rest of the run should take if no rounds are added
+	// or left out.
 	Starting(p *plan.Plan, block plan.Block, left time.Duration)
 	// Stored comes after each trial or failed attempt. soFar reads a run of only its scenario's trials.
 	Stored(t record.Trial, soFar func() (*record.Run, error))
@@ -34,8 +35,8 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 	if err := b.Run.Save(b.Dir); err != nil {
 		return err
 	}
-	passes, total, start := b.passes(), b.Forecast().Duration, time.Now()
-	var done time.Duration
+	passes := b.passes()
+	b.eta = newETA(passes, b.profilingTime())
 	for i, p := range passes {
 		if err := b.open(ctx, p.plan); err != nil {
 			return fmt.Errorf("starting %s: %w", p.plan.Study, err)
@@ -45,17 +46,13 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 		}
 		b.allot(passes[i:])
 		for _, block := range p.plan.Gather(p.slots) {
-			// The pace so far corrects the estimate, more as there is more of it.
-			pace := float64(time.Since(start)+20*time.Second) / float64(done+20*time.Second)
-			left := time.Duration(pace * float64(total-done))
-			if done += p.plan.Takes(block); !b.affords(p.plan, block) {
-				continue
-			}
-			if err := b.run(ctx, p, block, left, w); err != nil {
+			if !b.affords(p.plan, block) {
+				b.eta.drop(p.plan, block)
+			} else if err := b.run(ctx, p, block, w); err != nil {
 				return err
 			}
 		}
-		if err := b.prolong(ctx, p, total-done, w); err != nil {
+		if err := b.prolong(ctx, p, w); err != nil {
 			return err
 		}
 		if i < len(passes)-1 {
@@ -72,12 +69,12 @@ func (b *Bench) Execute(ctx context.Context, w Watcher) error {
 	return b.finish()
 }
 
-func (b *Bench) run(ctx context.Context, p pass, block plan.Block, left time.Duration, w Watcher) error {
-	if b.Within > 0 {
-		left = max(0, b.Within-time.Since(b.time.began))
-	}
-	w.Starting(p.plan, block, left)
-	defer b.time.book(p.plan, block, time.Now())
+func (b *Bench) run(ctx context.Context, p pass, block plan.Block, w Watcher) error {
+	w.Starting(p.plan, block, b.eta.left())
+	defer func(start time.Time) {
+		b.time.book(p.plan, block, start)
+		b.eta.ran(p.plan, block, time.Since(start))
+	}(time.Now())
 	return b.fill(ctx, p, block, w)
 }
 

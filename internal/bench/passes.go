@@ -33,6 +33,11 @@ func (b *Bench) read(p *plan.Plan, ids ...string) (*record.Run, error) {
 	return run, nil
 }
 
+// SoFar returns a run of only one study's stored trials.
+func (b *Bench) SoFar(p *plan.Plan) (*record.Run, error) {
+	return b.read(p, lo.Uniq(lo.Map(p.Trials, func(slot plan.Slot, _ int) string { return slot.Scenario }))...)
+}
+
 // passes orders the trials. A first pass leaves for later the scenarios that run only once, since no verdict
 // rests on them, and arms at once, since one round of those shows nothing.
 func (b *Bench) passes() []pass {
@@ -66,18 +71,21 @@ type Forecast struct {
 	// Duration is that of all trials, and FirstPass of those up to the provisional report, if there is one.
 	// Fixed is that of those which no budget leaves out.
 	Duration, FirstPass, Fixed time.Duration
+	// Open is set where rounds may be added or left out.
+	Open bool
 }
 
 // Forecast estimates the run. Before Admit, it counts the scenarios that will be skipped as well.
 func (b *Bench) Forecast() (f Forecast) {
 	for _, p := range b.passes() {
-		f.Trials += len(p.slots)
+		f.Trials, f.Open = f.Trials+len(p.slots), f.Open || p.open
 		fixed, open := p.takes()
 		f.Duration, f.Fixed = f.Duration+fixed+open, f.Fixed+fixed
 		if p.provisional {
 			f.FirstPass = f.Duration
 		}
 	}
+	f.Duration += b.profilingTime()
 	return f
 }
 

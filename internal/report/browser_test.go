@@ -27,11 +27,11 @@ const look = `(() => {
 	document.querySelectorAll("details").forEach(d => d.open = true);
 	const all = selector => [...document.querySelectorAll(selector)];
 	return {
-		Verdicts: all(".scores > tbody > tr > .outcome .verdict").map(e => e.innerText),
+		Verdicts: all(".claim > summary .verdict").map(e => e.innerText),
 		Images: all("figure img").length,
 		Drawn: all("figure img").filter(e => e.complete && e.naturalWidth > 0 && e.width > 200 && e.alt).length,
 		Scripts: document.scripts.length,
-		DeadLinks: all("a").filter(a => !document.getElementById(a.hash.slice(1))).map(a => a.href),
+		DeadLinks: all("a:not([download])").filter(a => !document.getElementById(a.hash.slice(1))).map(a => a.href),
 		PageWidth: document.documentElement.scrollWidth,
 	};
 })()`

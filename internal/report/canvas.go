@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	xfont "golang.org/x/image/font"
 	"gonum.org/v1/plot"
@@ -42,6 +41,7 @@ type panel struct {
 	Alt    string
 	height vg.Length
 	paint  func(draw.Canvas)
+	data   []datum
 }
 
 func (p panel) svg() []byte { return drawSVG(panelWidth, p.height, p.paint) }
@@ -53,7 +53,7 @@ func (f figure) svg() []byte {
 	lines := func(style text.Style, s string) []string {
 		return wrap(s, func(line string) bool { return style.Width(line) <= width-2*inset })
 	}
-	head, foot := lines(title, f.Title), lines(key, strings.Join(append([]string{f.Caption, f.Key}, f.Notes...), " "))
+	head, foot := lines(title, f.Title), lines(key, f.footer())
 	tallest := func(row []panel) vg.Length { return max(row[0].height, row[len(row)-1].height) }
 	height := vg.Length(len(head)+len(foot)+2) * lineHeight
 	for row := range slices.Chunk(f.Panels, 2) {
@@ -87,9 +87,7 @@ func drawSVG(width, height vg.Length, paint func(draw.Canvas)) []byte {
 	paint(c)
 	var out bytes.Buffer
 	_, _ = svg.WriteTo(&out) // A buffer takes all.
-	// Text is placed by Liberation Sans's widths, which are also Arial's and Helvetica's.
-	return bytes.ReplaceAll(out.Bytes(),
-		[]byte("font-family:Liberation Sans;font-variant:normal;"), []byte("font-family:Liberation Sans,Arial,Helvetica,sans-serif;"))
+	return compact(out.Bytes())
 }
 
 func box(left, bottom, right, top vg.Length) vg.Rectangle {

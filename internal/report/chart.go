@@ -21,6 +21,8 @@ type chart struct {
 	logX, logY bool
 	// xTicks, if set, also give the axis its ends.
 	xTicks plot.ConstantTicks
+	// xValue, if set, says what a place along such an axis stands for.
+	xValue func(float64) float64
 	// warmup shades all that is left of zero.
 	warmup bool
 	rules  []drawing.Rule
@@ -177,11 +179,45 @@ func (ch chart) panels() []panel {
 	if log && p.Y.Max > 2000*p.Y.Min {
 		height += 50
 	}
-	return []panel{{Alt: alt, height: height, paint: func(c draw.Canvas) {
+	return []panel{{Alt: alt, height: height, data: ch.data(), paint: func(c draw.Canvas) {
 		c = titled(c, ch.title)
 		drawPlot(*p, draw.Crop(c, 0, 0, key.height(), -11))
 		key.paint(c)
 	}}}
+}
+
+func (ch chart) data() (rows []datum) {
+	for _, l := range ch.lines {
+		for _, p := range l.points {
+			d := datum{panel: ch.title, series: l.label, xUnit: ch.xLabel, unit: ch.yLabel, x: &p.x, value: &p.y, note: p.markNote()}
+			if ch.xValue != nil {
+				d.x = new(ch.xValue(p.x))
+			}
+			switch {
+			case p.lost:
+				d.value, d.note = nil, "among lost queries"
+			case l.form == drawing.Dashed:
+				d.note = "not measured"
+			case p.low < p.high:
+				d.low, d.high = &p.low, &p.high
+			}
+			rows = append(rows, d)
+		}
+	}
+	return rows
+}
+
+// markNote says in words what a point's own mark does.
+func (p point) markNote() string {
+	switch p.mark.(type) {
+	case draw.RingGlyph:
+		return "the server can do more"
+	case boldCross:
+		return "failed"
+	case draw.BoxGlyph:
+		return "confirmed"
+	}
+	return ""
 }
 
 func (l line) sample(c draw.Canvas, at vg.Point) {

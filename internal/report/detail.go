@@ -14,30 +14,49 @@ import (
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/record"
-	"dnslab/internal/report/finding"
 	"dnslab/internal/unit"
 	"dnslab/internal/x/check"
 )
 
 // detail is all that is needed to check one scenario, or to run it by hand.
 type detail struct {
-	Anchor, ID, Title, Limit                 string
-	Warnings                                 []string
+	Anchor, ID, Title, Limit string
+	// Warnings are given in full among the study's.
+	Warnings                                 []warningGroup
 	Load                                     []fact
 	Trials, Steps, Parts, Metrics, Resources table
-	// Listings are commands, configuration files and logs.
-	Listings []fact
+	Listings                                 []listing
 }
 
-func newDetail(s subject) detail {
-	// Each trial of a scenario has the same configuration. Prefer one that ran to its end.
-	shown := lo.FirstOr(s.valid, s.trials[0])
-	return detail{
-		Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text.String(),
-		Warnings: finding.Strings(s.Warnings...),
-		Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Parts: partsTable(s),
-		Resources: resourcesTable(s, shown), Metrics: allMetrics(s), Listings: listings(s, shown),
+// listing is a command, a configuration file or a log. One that an earlier scenario had too has no
+// Value, and the Anchor of that one.
+type listing struct {
+	fact
+	Anchor string
+}
+
+func detailsOf(subjects []subject, warnings []warningGroup, anchors names) (all []detail) {
+	listed := map[string]string{}
+	for _, s := range subjects {
+		// Each trial of a scenario has the same configuration. Prefer one that ran to its end.
+		shown := lo.FirstOr(s.valid, s.trials[0])
+		d := detail{
+			Anchor: s.anchor, ID: s.ID, Title: s.Title, Limit: s.Limit.Text.String(),
+			Warnings: lo.Filter(warnings, func(g warningGroup, _ int) bool { return s.Warned(g.kind) }),
+			Load:     loadFacts(s, shown), Trials: trialsTable(s), Steps: stepsTable(s), Parts: partsTable(s),
+			Resources: resourcesTable(s, shown), Metrics: allMetrics(s),
+		}
+		for _, f := range listings(s, shown) {
+			if anchor, has := listed[f.Value]; has && strings.Contains(f.Value, "\n") {
+				d.Listings = append(d.Listings, listing{fact{Name: f.Name}, anchor})
+				continue
+			}
+			listed[f.Value] = anchors.take(s.anchor, f.Name)
+			d.Listings = append(d.Listings, listing{f, listed[f.Value]})
+		}
+		all = append(all, d)
 	}
+	return all
 }
 
 // offered describes a load's pace.

@@ -18,11 +18,17 @@ func oneLine(s string) string { return strings.Join(strings.Fields(printable.Str
 var htmlFuncs = html.FuncMap{
 	"image": func(p panel) html.URL { return imageURL(p.svg()) },
 	"svg":   imageURL,
+	"file":  func(f figure) html.URL { return imageURL(f.svg()) },
+	"data":  func(f figure) html.URL { return dataURL("text/csv;charset=utf-8", f.csv()) },
+	// laneY is the middle of a lane of the chart of claims, in pixels.
+	"laneY": func(i int) int { return 6 + 10*i },
 }
 
 // imageURL seals a drawing off from the page, so that it can run nothing.
-func imageURL(svg []byte) html.URL {
-	return html.URL("data:image/svg+xml;base64," + base64.StdEncoding.EncodeToString(svg))
+func imageURL(svg []byte) html.URL { return dataURL("image/svg+xml", svg) }
+
+func dataURL(mediaType string, data []byte) html.URL {
+	return html.URL("data:" + mediaType + ";base64," + base64.StdEncoding.EncodeToString(data))
 }
 
 var (

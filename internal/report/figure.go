@@ -7,7 +7,6 @@ import (
 
 	"github.com/samber/lo"
 
-	"dnslab/internal/analysis"
 	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 	"dnslab/internal/report/finding"
@@ -18,8 +17,12 @@ import (
 type figure struct {
 	Title, Caption string
 	// Key says how to read the marks.
-	Key, Path string
-	Panels    []panel
+	Key string
+	// Name is that of its files, less their endings.
+	Name string
+	// origin says which run it is of, for where it stands alone.
+	origin string
+	Panels []panel
 	// Table gives the figures behind the drawing, where it has no labels for them.
 	Table table
 	// Tables take the page's whole width.
@@ -35,11 +38,14 @@ var figureKinds = map[string]func(plan.Figure, []subject) figure{
 	"bands": bandsFigure, "lines": linesFigure, "table": tableFigure, "analysis": analysisFigure,
 }
 
-// figuresOf returns the study's figures, then one for each analysis whose drawings none of them shows.
+// figuresOf returns the study's figures, and those that are folded away: one for each analysis whose drawings
+// none of them shows, and where claims give the answer, the tables.
 func figuresOf(p *plan.Plan, subjects []subject, files names) (figures, further []figure) {
 	var shown []string
 	for _, wanted := range withImpliedFigures(p) {
-		if f, ok := newFigure(p.Study, wanted, subjects, files); ok {
+		if f, ok := newFigure(p.Study, wanted, subjects, files); ok && len(f.Panels) == 0 && len(p.Claims) > 0 {
+			further = append(further, f)
+		} else if ok {
 			figures = append(figures, f)
 		}
 		if wanted.Kind == "analysis" {
@@ -72,12 +78,7 @@ func newFigure(studyName string, wanted plan.Figure, subjects []subject, files n
 	f := draw(wanted, shown)
 	f.Title, f.Caption = cmp.Or(wanted.Title, wanted.ID), cmp.Or(wanted.Caption, f.Caption)
 	f.Key, f.Notes = strings.TrimSpace(f.Key), append(f.Notes, notesOf(shown, append([]string{wanted.X}, wanted.Metrics...))...)
-	if slices.ContainsFunc(subjects, func(s subject) bool { return s.Warned(analysis.WarnProvisional) }) {
-		f.Notes = append(f.Notes, string(finding.Provisional))
-	}
-	if len(f.Panels) > 0 {
-		f.Path = "figures/" + files.take(studyName, wanted.ID) + ".svg"
-	} else if len(f.Tables) == 0 {
+	if f.Name = files.take(studyName, wanted.ID); len(f.Panels)+len(f.Tables) == 0 {
 		f.Key = f.Empty
 	}
 	return f, true

@@ -142,11 +142,16 @@ func barsPanel(m metric.Metric, bars []bar, grouped bool) panel {
 		label, words, rowHeight = lettering(11.5, muted), bold(11.5), thickness+4
 	}
 	var alt []string
+	var data []datum
+	var group string
 	// left and right are the room beside grouped bars.
 	var height, left, right vg.Length
 	for _, b := range bars {
 		values.cover(append([]float64{*cmp.Or(b.value, new(0.0))}, b.trials...)...)
 		alt = append(alt, oneLine(b.heading+" "+b.label)+": "+b.words())
+		group = cmp.Or(b.heading, group)
+		data = append(data, datum{panel: m.Label, series: oneLine(group + " " + b.label), unit: m.Unit,
+			value: b.value, low: b.low, high: b.high, note: b.words()})
 		if height += rowHeight; b.heading != "" {
 			height += headingHeight
 		}
@@ -191,6 +196,7 @@ func barsPanel(m metric.Metric, bars []bar, grouped bool) panel {
 	return panel{
 		Alt:    m.Label + " in " + m.Unit + ". " + strings.Join(alt, "; "),
 		height: height + 74,
+		data:   data,
 		paint:  func(c draw.Canvas) { p.Draw(draw.Crop(titled(c, m.Label), left, -right, 0, 0)) },
 	}
 }

@@ -148,6 +148,7 @@ var nines = plot.ConstantTicks{
 
 func percentilesFigure(_ plan.Figure, subjects []subject) figure {
 	ch := chart{title: "Latency by percentile", xLabel: "percentile of the queries sent", yLabel: "ms", logY: true, xTicks: nines}
+	ch.xValue = func(x float64) float64 { return 100 * (1 - math.Pow(10, -x)) }
 	f := figure{
 		Table: table{Head: []string{"Scenario", "p50 ms", "p90 ms", "p99 ms", "p99.9 ms", "Loss"}},
 		Empty: "There are no percentiles: the engine kept no latency histogram, or would distort it.",

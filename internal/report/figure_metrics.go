@@ -213,7 +213,7 @@ func metricCell(s subject, metric string) cell {
 
 // allMetrics lists every metric of one subject, in the usual order.
 func allMetrics(s subject) table {
-	t := table{Head: []string{"Metric", "Median", "Unit"}}
+	t := table{Head: []string{"Metric", "Median", "Unit"}, Plain: true}
 	for _, m := range metric.All {
 		if c := metricCell(s, m.Name); !c.Absent() {
 			t.Rows = append(t.Rows, []cell{{Text: m.Label, Small: m.Name}, c, {Text: m.Unit}})

@@ -74,15 +74,14 @@ func TestPartsAnalysesAndLabelsReachEveryFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 	files["terminal"] = terminal.String()
-	for _, name := range []string{"report.html", "report.md", "terminal", "claims.csv"} {
+	wantIn(t, files, "report.md", "synthetic", "It is fast", "**Scaled rates.**")
+	for _, name := range []string{"report.html", "terminal", "claims.csv"} {
 		wantIn(t, files, name, "synthetic", "It is fast", "It is frugal", "modelled")
 	}
-	for _, name := range []string{"report.html", "report.md"} {
-		wantIn(t, files, name, "2 parts: 1 reproduced, 1 not-measurable", "Scaled rates in wide.", "unshown", "The analysis failed has no result",
-			"Energy is modelled", "Phase last", "resumption off", "Cache hits: not measured")
-	}
+	wantIn(t, files, "report.html", "2 parts: 1 reproduced, 1 not-measurable", "slowed to 25%", "unshown", "The analysis failed has no result",
+		"Energy is modelled", "Phase last", "resumption off", "Cache hits: not measured")
 	wantIn(t, files, "summary.csv", "wide,phased/last,", "wide,shown,", "kwh_per_day: modelled", ",slope,")
-	wantIn(t, files, "figures/wide-bands.svg", "first", "last", "the mean of the trials")
+	wantIn(t, files, "figures/wide-bands.svg", "first", "last", "the mean of the trials", "scaled to the host")
 	wantIn(t, files, "figures/wide-curves.svg", "timeout, 2s", "phased/last")
 	wantIn(t, files, "figures/wide-lines.svg", "log scale", "Encrypted", "(modelled)", "hollow point", "the range of the trials")
 	wantIn(t, files, "figures/wide-groups.svg", "Encrypted", "Ten", "(modelled)")
@@ -98,10 +97,10 @@ func TestNoLoadHasNoLoadFigures(t *testing.T) {
 	s := recordtest.Scenario("idle")
 	s.Load.Engine = plan.NoEngine
 	files := rendered(t, recordtest.Lab{}.Run(recordtest.Plan(1, 1, s)))
-	wantIn(t, files, "report.md", "no load", "the actors ran for 3s")
-	for _, word := range []string{"No percentiles", "Answers/s", "figures/"} {
-		if strings.Contains(files["report.md"], word) {
-			t.Errorf("report.md has %q", word)
+	wantIn(t, files, "report.html", "no load", "the actors ran for 3s")
+	for _, word := range []string{"No percentiles", "Answers/s", "<img"} {
+		if strings.Contains(files["report.html"], word) {
+			t.Errorf("report.html has %q", word)
 		}
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 // flame is a scenario's profile, drawn.
 type flame struct {
-	Title, Key, Path string
+	Title, Key, Name string
 	SVG              []byte
 	// folded has a stack and its samples on each line, as other tools read them.
 	folded []byte
@@ -38,7 +38,7 @@ func flamesOf(studyName string, summary analysis.Summary, files names) (all []fl
 		default:
 			f.Key = fmt.Sprintf("%s by %s, from a trial of its own. A function stands below its caller, and is as wide as its share of the time. "+
 				"One in brackets has no name in its file, and the kernel's are blue.", plural(p.Samples, "sample"), p.Tool)
-			f.Path, f.SVG = "figures/"+files.take(studyName, "profile", p.Scenario)+".svg", flameSVG(p)
+			f.Name, f.SVG = files.take(studyName, "profile", p.Scenario), flameSVG(p)
 			for _, stack := range slices.Sorted(maps.Keys(p.Stacks)) {
 				f.folded = fmt.Appendln(f.folded, oneLine(stack), p.Stacks[stack])
 			}

@@ -32,7 +32,7 @@ func (p *page) markMoved(others []*record.Run) {
 			}
 		}
 	}
-	p.Notices = append(p.Notices, notice{Head: "Other runs.", Text: fmt.Sprintf(
+	p.Notices = append(p.Notices, notice{weight: alert, Head: "Other runs.", Text: fmt.Sprintf(
 		"Of %s, %d had the same verdict in this run and in %s. The rest are marked as moved.",
 		plural(claims, "claim"), steady, plural(len(others), "other run"))})
 }

@@ -15,7 +15,7 @@ func TestOwnServerHasNoFigureOfItsSide(t *testing.T) {
 	files := rendered(t, run)
 	wantIn(t, files, "report.md", "192.0.2.53", "1,000 queries/s", "side was not seen")
 	for _, figure := range []string{"Server CPU", "Counted by", "received_own"} {
-		if strings.Contains(files["report.md"]+files["summary.csv"], figure) {
+		if strings.Contains(files["report.html"]+files["report.md"]+files["summary.csv"], figure) {
 			t.Errorf("the report has %q", figure)
 		}
 	}

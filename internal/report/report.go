@@ -13,7 +13,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	text "text/template"
 
 	"dnslab/internal/analysis"
@@ -51,8 +50,7 @@ func render(run *record.Run, others ...*record.Run) (map[string][]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its trials hold figures that no measurement gives: %w", err)
 	}
-	p := newPage(run, summary)
-	p.markMoved(others)
+	p := newPage(run, summary, others)
 	var htmlPage bytes.Buffer
 	if err := html.Must(html.New("").Funcs(htmlFuncs).ParseFS(templates, "templates/report.html", "templates/report.css")).
 		ExecuteTemplate(&htmlPage, "report.html", p); err != nil {
@@ -73,16 +71,18 @@ func render(run *record.Run, others ...*record.Run) (map[string][]byte, error) {
 			files[name] = []byte(printable.String(page.String()))
 		}
 	}
+	figures := []figure{p.Effects}
 	for _, s := range p.Studies {
-		for _, f := range slices.Concat(s.Figures, s.Further) {
-			if len(f.Panels) > 0 {
-				files[f.Path] = f.svg()
+		figures = slices.Concat(figures, s.Figures, s.Further)
+		for _, f := range s.Flames {
+			if f.SVG != nil {
+				files["figures/"+f.Name+".svg"], files["figures/"+f.Name+".folded"] = f.SVG, f.folded
 			}
 		}
-		for _, f := range s.Flames {
-			if f.Path != "" {
-				files[f.Path], files[strings.TrimSuffix(f.Path, ".svg")+".folded"] = f.SVG, f.folded
-			}
+	}
+	for _, f := range figures {
+		if len(f.Panels) > 0 {
+			files["figures/"+f.Name+".svg"] = f.svg()
 		}
 	}
 	return files, nil

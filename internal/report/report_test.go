@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"encoding/xml"
 	"errors"
+	"html"
 	"io"
 	"os"
 	"path/filepath"
@@ -55,13 +56,20 @@ func svgTexts(t *testing.T, name string, data []byte) string {
 		} else if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if e, ok := token.(xml.StartElement); ok && !slices.Contains([]string{"svg", "g", "path", "text"}, e.Name.Local) {
+		if e, ok := token.(xml.StartElement); ok && !slices.Contains([]string{"svg", "style", "g", "path", "text"}, e.Name.Local) {
 			t.Errorf("%s has a <%s>", name, e.Name.Local)
 		} else if text, ok := token.(xml.CharData); ok {
 			texts = append(texts, string(text))
 		}
 	}
 	return oneLine(strings.Join(texts, " "))
+}
+
+// pageText is report.html as it reads, with a bar before each cell.
+func pageText(files map[string]string) map[string]string {
+	text := regexp.MustCompile(`<t[dh]\b[^>]*>`).ReplaceAllString(files["report.html"], " | ")
+	text = regexp.MustCompile(`(?s)<style>.*</style>|<[^>]*>`).ReplaceAllString(text, " ")
+	return map[string]string{"page": oneLine(html.UnescapeString(text))}
 }
 
 func wantIn(t *testing.T, files map[string]string, name string, parts ...string) {
@@ -89,9 +97,7 @@ func TestEveryFormatTellsTheSame(t *testing.T) {
 		if got := rows[i+1][slices.Index(rows[0], "qps_low")]; got != exact(s.QPS.Low) || got == "" {
 			t.Errorf("%s has qps_low %q", s.ID, got)
 		}
-		for _, name := range []string{"report.html", "report.md"} {
-			wantIn(t, files, name, s.ID, number(s.QPS.Median), interval(s.QPS), count(s.Received["bind"]), "bind -c bind.conf", "Synthetic CPU")
-		}
+		wantIn(t, files, "report.html", s.ID, number(s.QPS.Median), interval(s.QPS), count(s.Received["bind"]), "bind -c bind.conf")
 	}
 	for _, c := range summary.Claims {
 		wantIn(t, files, "report.md", "| **"+string(c.Verdict)+"** |")
@@ -99,15 +105,16 @@ func TestEveryFormatTellsTheSame(t *testing.T) {
 	}
 	for _, f := range run.Plans[0].Figures {
 		path := "figures/bind-coredns-" + f.ID + ".svg"
-		wantIn(t, files, "report.md", "]("+path+")")
+		wantIn(t, files, "report.html", `download="`+filepath.Base(path))
 		wantIn(t, files, path, f.Title)
 	}
 	wantIn(t, files, "figures/bind-coredns-ladder.svg", "Busy polling", "skipped", "answers/s", "95% intervals")
 	wantIn(t, files, "figures/bind-coredns-direct-over-time.svg", "warm-up", "p99 latency", "(loss 0.3%)")
 	wantIn(t, files, "figures/bind-coredns-cached.svg", "(cached)")
 	wantIn(t, files, "report.html", "flame-tcp, flame-dot: Flamethrower sends each batch at once")
-	if n := strings.Count(files["report.html"], `class="notice`); n != 1 {
-		t.Errorf("a whole, valid run has %d notices, where only that on Flamethrower is due", n)
+	wantIn(t, files, "report.md", "Synthetic CPU")
+	if n := strings.Count(files["report.html"], `class="notice`); n != 0 {
+		t.Errorf("a whole, valid run opens with %d warnings", n)
 	}
 }
 
@@ -119,14 +126,15 @@ func TestSweepsSearchesAndLoss(t *testing.T) {
 	wantIn(t, files, "figures/test-throughput.svg", "†")
 	wantIn(t, files, "figures/test-over-time.svg", "Mean latency")
 	wantIn(t, files, "figures/test-latency.svg", "lossy (loss 3%)", "the engine kept no histogram")
-	wantIn(t, files, "report.md", "| lost | 3% |", "the pod was evicted", "| broken |", "| held |", "failed: loss 3% is above 1%",
-		"**Invalid trials.** 1 of 48", "**No percentiles.** In 1 of 8", "**Limited by the generator.**", "**Broken thresholds.** 1 of 2")
+	wantIn(t, files, "report.md", "| lost | 3% |", "the pod was evicted", "| broken |", "| held |",
+		"> **Invalid trials.** 1 of 48", "**No percentiles.** In 1 of 8", "**Limited by the generator.**")
+	wantIn(t, pageText(files), "page", "failed: loss 3% is above 1%")
 
 	capped := recordtest.Scenario("capped")
 	capped.Search = &plan.Search{From: 1000, To: 5000}
 	files = rendered(t, recordtest.Lab{}.Run(recordtest.Plan(1, 1, capped)))
 	wantIn(t, files, "figures/test-capacity.svg", "≥ 5,000")
-	wantIn(t, files, "report.md", "| ≥ 5,000 |")
+	wantIn(t, files, "report.md", "| ≥ 5,000 |", "capped held at least 5,000 queries a second")
 }
 
 func TestBarsThatTheServerDidNotLimitArePale(t *testing.T) {
@@ -142,17 +150,17 @@ func TestBarsThatTheServerDidNotLimitArePale(t *testing.T) {
 func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 	t.Parallel()
 	for want, change := range map[string]func(*record.Run){
-		"**Smoke run.**": func(*record.Run) {},
-		"**Noisy host.** The hypervisor took CPU time": eachTrial(func(t *record.Trial) {
+		"Smoke run.": func(*record.Run) {},
+		"Noisy host. The hypervisor took CPU time": eachTrial(func(t *record.Trial) {
 			for i, s := range t.Generator.Samples {
 				t.Generator.Samples[i].Cores.StealSeconds = s.AtSeconds / 5
 			}
 		}),
-		"**No intervals.**":               func(*record.Run) {},
-		"**Partial run.** It holds 3 of":  func(r *record.Run) { r.Trials = r.Trials[:3] },
-		"**Partial run.** It holds 0 of":  func(r *record.Run) { r.Trials = nil },
-		"**Nothing was run.**":            func(r *record.Run) { *r = record.Run{} },
-		"**Nothing was measured.**":       eachTrial(func(t *record.Trial) { *t = record.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"} }),
+		"Few repeats.":                    func(*record.Run) {},
+		"Partial run. It holds 3 of":      func(r *record.Run) { r.Trials = r.Trials[:3] },
+		"Partial run. It holds 0 of":      func(r *record.Run) { r.Trials = nil },
+		"Nothing was run.":                func(r *record.Run) { *r = record.Run{} },
+		"Nothing was measured.":           eachTrial(func(t *record.Trial) { *t = record.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"} }),
 		"reported nothing by the second":  eachTrial(func(t *record.Trial) { t.Outcome.Intervals = nil }),
 		"There are no percentiles":        eachTrial(func(t *record.Trial) { t.Outcome.Measured.Latency = nil }),
 		"| lost | lost | lost | lost | 1": eachTrial(func(t *record.Trial) { t.Outcome.Measured.Lost = 1e9 }),
@@ -160,7 +168,7 @@ func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 	} {
 		run := builtin(t, "smoke")
 		change(run)
-		wantIn(t, rendered(t, run), "report.md", want)
+		wantIn(t, pageText(rendered(t, run)), "page", want)
 	}
 }
 
@@ -214,28 +222,6 @@ func TestTimelineLeavesOutInvalidTrialsAndTheDrain(t *testing.T) {
 	}
 }
 
-func TestRulerIsLogarithmic(t *testing.T) {
-	t.Parallel()
-	c := analysis.Claim{Claim: plan.Claim{Relation: "lower", PublishedRatio: 0.25},
-		Steps: []analysis.Step{{Paired: analysis.Paired{Ratio: analysis.Effect{Value: new(1.0), Low: new(0.5), High: new(2.0)}}}}}
-	if got, want := *newScore(c).Ruler, (ruler{Value: 50, Low: 26, High: 74, Paper: 2}); got != want {
-		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
-
-func TestFindingsLoseNoWord(t *testing.T) {
-	t.Parallel()
-	for here, want := range map[string][]piece{
-		"not measured":                                      {{Estimate: "not measured"}},
-		"0.8× (0.7 to 0.9): 8 against 10":                   {{"", "0.8× (0.7 to 0.9)", "8 against 10"}},
-		"a to b: +2 ms (+1 to +3), or 2× (1 to 3); no loss": {{"a to b", "+2 ms (+1 to +3)", "or 2× (1 to 3)"}, {After: "no loss"}},
-	} {
-		if got := newScore(analysis.Claim{Here: finding.Text.Of(here)}).Findings; !slices.Equal(got, want) {
-			t.Errorf("%q became %q", here, got)
-		}
-	}
-}
-
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	run := marked()
@@ -253,7 +239,7 @@ func TestTextStaysText(t *testing.T) {
 			t.Errorf("%s or the terminal has a control character", name)
 		}
 	}
-	if len(files) != 6+3 {
+	if len(files) != 6+4 {
 		t.Errorf("%d files, so figures of one id share a file", len(files))
 	}
 	if page := files["report.html"]; strings.Contains(page, "<script") || strings.Contains(page, "<img src=x") || !strings.Contains(page, "&lt;script&gt;") {

@@ -32,7 +32,7 @@ func TestARetryMakesUpOnlyForAFaultOutsideTheScenario(t *testing.T) {
 		}
 		if fault == record.FaultServer || fault == record.FaultLab {
 			for name, text := range rendered(t, run) {
-				if strings.HasPrefix(name, "report.") && slices.ContainsFunc(shown, func(want string) bool { return !strings.Contains(text, want) }) {
+				if name == "report.html" && slices.ContainsFunc(shown, func(want string) bool { return !strings.Contains(text, want) }) {
 					t.Errorf("%s: %s lacks one of %q", fault, name, shown)
 				}
 			}

@@ -32,11 +32,10 @@ type subject struct {
 func (s subject) label() string { return cmp.Or(s.Title, s.ID) }
 
 // atLeast goes before a capacity where a search ended at its highest rate.
-func (s subject) atLeast() string {
-	if slices.ContainsFunc(s.valid, func(t *record.Trial) bool { return t.Search != nil && t.Search.AtCeiling }) {
-		return "≥ "
-	}
-	return ""
+func (s subject) atLeast() string { return lo.Ternary(atCeiling(s.Scenario), "≥ ", "") }
+
+func atCeiling(s analysis.Scenario) bool {
+	return slices.ContainsFunc(s.Trials, func(t analysis.Trial) bool { return t.Valid && t.Record.Search != nil && t.Record.Search.AtCeiling })
 }
 
 // subjectsOf returns the plan's scenarios.

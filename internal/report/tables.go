@@ -35,6 +35,16 @@ func (t table) Numeric(column int) bool { return strings.HasPrefix(t.Rows[0][col
 // Long reports whether an analysis's table is a listing, which would push the other figures away.
 func (t table) Long() bool { return t.Title != "" && len(t.Rows) > 16 }
 
+// Few keeps as many rows as an issue has room for, and counts the rest.
+func (t table) Few() table {
+	if rest := len(t.Rows) - manyScenarios; rest > 0 {
+		last := make([]cell, len(t.Head))
+		last[0].Text = "and " + count(rest) + " more, in report.html"
+		t.Rows = append(slices.Clip(t.Rows[:manyScenarios]), last)
+	}
+	return t
+}
+
 // pruned drops the columns in which no row has a figure.
 func (t table) pruned() table {
 	for column := len(t.Head) - 1; column > 0; column-- {
@@ -163,8 +173,8 @@ func unmeasuredTable(studyName string, summary analysis.Summary) table {
 
 // warningGroup is the warnings of one kind, so that a doubt which touches every scenario takes one line.
 type warningGroup struct {
-	kind          analysis.WarningKind
-	Head, Touches string
+	kind                  analysis.WarningKind
+	Head, Touches, Anchor string
 	// Items name the scenarios that share a sentence.
 	Items []fact
 }
@@ -195,7 +205,7 @@ var warningHeads = []warningGroup{
 	{kind: analysis.WarnEngine, Head: "About the load engine"},
 }
 
-func groupWarnings(subjects []subject) []warningGroup {
+func groupWarnings(subjects []subject, studyName string, anchors names) []warningGroup {
 	groups := slices.Clone(warningHeads)
 	touched := map[analysis.WarningKind][]string{}
 	for _, s := range subjects {
@@ -220,6 +230,7 @@ func groupWarnings(subjects []subject) []warningGroup {
 	for i := range groups {
 		g := &groups[i]
 		g.Head, g.Touches = cmp.Or(g.Head, string(g.kind)), strings.Join(touched[g.kind], ", ")
+		g.Anchor = anchors.take("warning", studyName, string(g.kind))
 		if n := len(touched[g.kind]); n > 3 {
 			g.Touches = fmt.Sprintf("%d of %d scenarios", n, len(subjects))
 		}

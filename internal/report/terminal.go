@@ -79,19 +79,19 @@ func (t *terminal) beside(margin, text string) {
 	}
 }
 
-// Results writes each study's table of scenarios, what kind of run it was, the claims, the thresholds and any
-// analysis's answer. A width of zero is 80.
+// Results writes each study's table of scenarios, the claims and the thresholds, and ends with the findings, so
+// that those are what stays on the screen. A width of zero is 80.
 func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) error {
-	t := newTerminal(width)
-	t.scenarios(run, summary)
-	if len(run.Plans) > 1 && len(summary.Claims) > manyScenarios {
-		t.briefScoreboard(summary.Claims)
-	} else if len(summary.Claims) > 0 {
+	t, p := newTerminal(width), newOutline(run, summary, names{})
+	t.scenarios(summary)
+	t.notices(weighing(p.Notices, ofStudy, aside))
+	// The claims of several studies would take many screens.
+	if len(run.Plans) == 1 || len(summary.Claims) <= manyScenarios {
 		t.scoreboard(summary.Claims)
-	}
-	for _, c := range summary.Controls {
-		fmt.Fprintln(t)
-		t.say(c.Text.String())
+		for _, c := range summary.Controls {
+			fmt.Fprintln(t)
+			t.say(c.Text.String())
+		}
 	}
 	if len(summary.Thresholds) > 0 {
 		t.WriteString("\nThresholds\n\n")
@@ -99,23 +99,49 @@ func Results(w io.Writer, run *record.Run, summary analysis.Summary, width int) 
 	for _, threshold := range summary.Thresholds {
 		t.beside(string(threshold.Status), threshold.Scenario+": "+threshold.Text.String())
 	}
-	for _, a := range summary.Analyses {
-		if a.Headline != "" {
-			fmt.Fprintln(t)
-			t.say(a.Headline + " The report shows how that was found.")
-		}
-	}
 	for _, p := range summary.Profiles {
 		if p.Problem != "" && len(summary.Changes) == 0 {
 			t.say(noProfile(p))
 		}
 	}
+	t.findings(p)
 	t.changes(summary)
 	_, err := io.WriteString(w, strings.TrimPrefix(t.String(), "\n"))
 	return err
 }
 
-func (t *terminal) scenarios(run *record.Run, summary analysis.Summary) {
+func (t *terminal) notices(all []notice) {
+	if len(all) > 0 {
+		fmt.Fprintln(t)
+	}
+	for _, n := range all {
+		t.say(n.String())
+	}
+}
+
+func (t *terminal) findings(p page) {
+	if len(p.Findings) > 0 {
+		t.WriteString("\nFindings\n")
+	}
+	for _, s := range p.Studies {
+		if len(s.Highlights) > 0 {
+			fmt.Fprintln(t)
+			t.say(labelled(s.Heading, s.Tag))
+		}
+		for _, h := range s.Highlights {
+			t.item("- ", h.Sentence())
+		}
+	}
+	if len(p.Findings) > 0 {
+		fmt.Fprintln(t)
+	}
+	for _, sentence := range p.Findings {
+		t.say(sentence)
+	}
+	t.notices(p.Alerts())
+}
+
+func (t *terminal) scenarios(summary analysis.Summary) {
 	overAll := false
 	for _, own := range lo.PartitionBy(summary.Scenarios, func(s analysis.Scenario) string { return s.Study }) {
 		fmt.Fprintf(t, "\n%s\n", oneLine(own[0].Study))
@@ -132,40 +158,15 @@ func (t *terminal) scenarios(run *record.Run, summary analysis.Summary) {
 			overAll = overAll || lo.FromPtr(s.Value("upstream_percent")) >= 101
 		}
 	}
-	remarks := notices(run, summary)
-	if overAll || len(remarks) > 0 {
-		fmt.Fprintln(t)
-	}
 	if overAll {
+		fmt.Fprintln(t)
 		t.say(`"to auth" is queries counted at the authoritative server for each answer. ` +
 			"It passes 100% where queries timed out or were sent again, or a resolver needed several.")
-	}
-	for _, n := range remarks {
-		t.say(n.Head + " " + n.Text)
 	}
 }
 
 func byStudy(claims []analysis.Claim) [][]analysis.Claim {
 	return lo.PartitionBy(claims, func(c analysis.Claim) string { return c.Study })
-}
-
-// briefScoreboard is for a run of several studies: a line for each claim, so that all fit on a screen or two.
-func (t *terminal) briefScoreboard(claims []analysis.Claim) {
-	t.WriteString("\nScoreboard\n\n")
-	const plain = ". The report gives each figure beside the paper's."
-	key := plain
-	for _, own := range byStudy(claims) {
-		t.say(oneLine(own[0].Study) + ": " + tallied(own))
-		for _, c := range own {
-			if len(c.Caveats) > 0 || c.Synthetic {
-				c.Text += "*"
-				key = plain + " A * marks a caveat or a synthetic workload: read it there before quoting that verdict."
-			}
-			t.beside(string(c.Verdict), c.Text)
-		}
-		fmt.Fprintln(t)
-	}
-	t.say(plural(len(claims), "claim") + ": " + talliedByOrigin(claims) + key)
 }
 
 func (t *terminal) scoreboard(claims []analysis.Claim) {
@@ -180,7 +181,9 @@ func (t *terminal) scoreboard(claims []analysis.Claim) {
 			t.claim(c, caveats)
 		}
 	}
-	fmt.Fprintln(t)
+	if len(caveats) > 0 {
+		fmt.Fprintln(t)
+	}
 	if len(caveats) > manyCaveats {
 		t.beside("caveats",
 			"The report and claims.csv give all "+count(len(caveats))+". Read them before quoting a verdict.")
@@ -189,10 +192,6 @@ func (t *terminal) scoreboard(claims []analysis.Claim) {
 			t.beside(fmt.Sprintf("caveat [%d]", i+1), caveat)
 		}
 	}
-	if len(caveats) > 0 {
-		fmt.Fprintln(t)
-	}
-	t.beside(plural(len(claims), "claim"), talliedByOrigin(claims))
 }
 
 func (t *terminal) claim(c analysis.Claim, caveats []string) {

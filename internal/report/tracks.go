@@ -46,6 +46,7 @@ func (s stack) height() vg.Length {
 func tracksPanel(wanted drawing.Plot, kinds []string) panel {
 	var stacks []stack
 	var alt []string
+	var data []datum
 	var height vg.Length
 	xs, used := noExtent(), map[string]bool{}
 	for _, track := range wanted.Tracks {
@@ -53,6 +54,8 @@ func tracksPanel(wanted drawing.Plot, kinds []string) panel {
 		for _, span := range slices.Concat(s.rows...) {
 			xs.cover(span.From, span.To)
 			used[span.Kind] = true
+			data = append(data, datum{panel: wanted.Title, series: track.Name, unit: wanted.X.Label,
+				low: &span.From, high: &span.To, note: labelled(span.Kind, span.Label)})
 		}
 		stacks, height, alt = append(stacks, s), height+s.height(),
 			append(alt, track.Name+": "+plural(len(track.Spans), "span"))
@@ -82,7 +85,8 @@ func tracksPanel(wanted drawing.Plot, kinds []string) panel {
 		}
 		plotRules(c, rules, x, y)
 	}))
-	return panel{Alt: wanted.Title + ". " + strings.Join(alt, "; "), height: height + 74 + key.height(), paint: func(c draw.Canvas) {
+	height += 74 + key.height()
+	return panel{Alt: wanted.Title + ". " + strings.Join(alt, "; "), height: height, data: data, paint: func(c draw.Canvas) {
 		c = titled(c, wanted.Title)
 		p.Draw(draw.Crop(c, 0, 0, key.height(), 0))
 		key.paint(c)

@@ -34,7 +34,7 @@ func Describe(w io.Writer, p plan.Plan) {
 		fmt.Fprintf(w, "Side by side, %s: %s\n", b.Way.Words(), strings.Join(b.Arms, ", "))
 	}
 	if p.Control != "" {
-		fmt.Fprintf(w, "Control: %s against its twin\n", plan.Original(p.Control))
+		fmt.Fprintf(w, "Control: %s against a copy of itself\n", plan.Original(p.Control))
 	}
 	for _, a := range p.Analyses {
 		fmt.Fprintf(w, "Analysis: %s (%s of %s)\n", a.ID, a.Kind, count(len(a.Of), "input"))

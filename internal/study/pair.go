@@ -40,7 +40,7 @@ func (p *planner) pair() {
 			way, why = plan.Alone, "energy and softirqs are read for a whole machine or core"
 		}
 		if way != plan.Alone && !p.join(way, armOf(way, a.ID), armOf(way, b.ID)) {
-			way, why = plan.Alone, "a block has at most eight arms"
+			way, why = plan.Alone, "at most eight scenarios run side by side"
 		}
 		if way == plan.Alone {
 			unpaired = append(unpaired, plan.Refusal{ID: a.ID, Reason: why}, plan.Refusal{ID: b.ID, Reason: why})

@@ -5,8 +5,8 @@ const (
 	AnswersDiffer  Kind = "The answers to {} of {question} differ."
 	FailsUnderLoad Kind = "Under load, {%} of the queries to {} were lost or got an error, and {%} of those to {}."
 	CostsTheSame   Kind = "The answers agree, and the CPU time for each is the same to within {%}."
-	CostsMore      Kind = "The answers agree, but the change gives {%} fewer for each second of CPU."
-	CostsLess      Kind = "The answers agree, and the change gives {%} more for each second of CPU."
+	CostsMore      Kind = "The answers agree, but the change gives {%} fewer of them for each second of CPU."
+	CostsLess      Kind = "The answers agree, and the change gives {%} more of them for each second of CPU."
 	NotSlower      Kind = "The answers agree, and the change is not slower by more than {%}. It may be faster."
 	MayBeSlower    Kind = "The answers agree, but this run cannot tell whether the change is slower by more than {%}. " +
 		"Give it more time with --within."

@@ -76,6 +76,20 @@ func (i Interval) words(unit string, number func(float64) string) string {
 	return fmt.Sprintf("%s%s (%s to %s)", number(*i.Value), unit, number(*i.Low), number(*i.High))
 }
 
+// Effect is a figure that a claim is judged by.
+type Effect interface {
+	fmt.Stringer
+	// Bare leaves out the interval.
+	Bare() string
+}
+
+func (i Interval) bare(unit string, number func(float64) string) string {
+	if i.Value == nil {
+		return "no figure"
+	}
+	return number(*i.Value) + unit
+}
+
 // Estimate is an Amount with an interval.
 type Estimate struct {
 	Interval
@@ -83,28 +97,33 @@ type Estimate struct {
 	Difference bool
 }
 
-func (e Estimate) String() string {
-	return e.words(unitOf(e.Metric, e.Difference), func(v float64) string {
-		if e.Difference && v > 0 {
-			return "+" + unit.Number(v)
-		}
-		return unit.Number(v)
-	})
+func (e Estimate) String() string { return e.words(unitOf(e.Metric, e.Difference), e.number) }
+
+// Bare implements Effect.
+func (e Estimate) Bare() string { return e.bare(unitOf(e.Metric, e.Difference), e.number) }
+
+func (e Estimate) number(v float64) string {
+	if e.Difference && v > 0 {
+		return "+" + unit.Number(v)
+	}
+	return unit.Number(v)
 }
 
 // Ratio is written as in "0.83× (0.79 to 0.88)".
 type Ratio Interval
 
-func (r Ratio) String() string {
-	digits := 2
+func (r Ratio) String() string { return Interval(r).words("×", r.number) }
+
+// Bare implements Effect.
+func (r Ratio) Bare() string { return Interval(r).bare("×", r.number) }
+
+func (r Ratio) number(v float64) string {
+	switch {
+	case v < 0.1 || v >= 10:
+		return unit.Number(v)
 	// Two digits must not make an interval seem to touch 1 when it does not.
-	if r.Low != nil && (*r.Low > 1 && *r.Low-1 < 0.005 || *r.High < 1 && 1-*r.High < 0.005) {
-		digits = 3
+	case r.Low != nil && (*r.Low > 1 && *r.Low-1 < 0.005 || *r.High < 1 && 1-*r.High < 0.005):
+		return fmt.Sprintf("%.3f", v)
 	}
-	return Interval(r).words("×", func(v float64) string {
-		if v < 0.1 || v >= 10 {
-			return unit.Number(v)
-		}
-		return fmt.Sprintf("%.*f", digits, v)
-	})
+	return fmt.Sprintf("%.2f", v)
 }

@@ -42,10 +42,10 @@ const (
 	LacksSoftIRQ Kind = "has a cost that leaves out the delivery of packets"
 	LostUpstream Kind = "lost queries in the buffers of the miniature Internet"
 	MeanOmits    Kind = "lost queries, which a mean leaves out"
-	HadInvalid   Kind = "had {invalid trial}, left out with any pair"
+	HadInvalid   Kind = "had {invalid trial}, and a round with one is not compared"
 	Survived     Kind = "failed under its load and was run again, " +
 		"so its figures are only of the trials that it survived"
-	LacksRounds Kind = "has no {} in {round}, left out with any pair"
+	LacksRounds Kind = "has no {} in {round}, which the comparison leaves out"
 	Unfinished  Kind = "has run only {%d} of its {%d} repeats"
 )
 

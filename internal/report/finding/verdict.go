@@ -39,7 +39,8 @@ const (
 	MayRise       Kind = "The interval allows a rise beyond {}, but does not show one."
 	Opposite      Kind = "The whole interval shows the opposite direction."
 	SizeFits      Kind = "All of it fits the published size, which allows {}."
-	SizeDiffers   Kind = "None of it fits the published size, which allows {}."
+	SizeDiffers   Kind = "The direction matches, but we measured {} and the paper {}.{}"
+	WouldMatch    Kind = " A match would be {}."
 	SizeMayFit    Kind = "It does not settle the size, which is to be {}, so more rounds may make the verdict partly."
 	Factor        Kind = "{%.2f}×"
 	FromTo        Kind = "{} to {}"
@@ -48,7 +49,7 @@ const (
 	TooSmall      Kind = "The effect is real, but the whole interval lies inside {}, so it is too small to count."
 	RuledOut      Kind = "The interval does not show an effect, and rules out one as large as {}."
 	Supported     Kind = "The interval supports the claimed direction."
-	Undecided     Kind = "The interval includes both no effect and one as large as {}."
+	Undecided     Kind = "This run cannot tell no change from one as large as {}."
 	TooFewRounds  Kind = "A verdict needs at least {%d} valid rounds, and this has {%d}: run more repeats, " +
 		"as the quick profile does."
 	ByChance       Kind = "{} But one of {%d} tests may do so by chance, and the {%} interval that allows for this does not."
@@ -74,12 +75,13 @@ const (
 
 // Blocks and the control.
 const (
-	Control Kind = "Control: {} against its twin, {}. {}: {}. So the smallest change that this run could see " +
-		"there is about {%}."
-	NoControl   Kind = "Control: {} and its twin have {pair} of valid trials with a figure, which give no interval."
+	Control Kind = "Control: {} was measured against a copy of itself, {}. {}: {}. " +
+		"So the smallest change that this run could see there is about {%}."
+	NoControl   Kind = "Control: {} and its copy have {pair} of valid trials with a figure, which give no interval."
 	TwinsDiffer Kind = "The control's two copies of one scenario differ by {}, which is more than the margin of {}, " +
 		"and could change this verdict: use a quieter host."
-	AsCopy        Kind = "As {}: {}"
+	AsCopy        Kind = "In its copy for the control: {}"
+	AsShared      Kind = "On a shared core: {}"
 	SharingSpoilt Kind = "{} or {} had invalid trials on a shared core, so their ratio is from their trials alone."
 	UnlikeLimits  Kind = "{} and {} did not run out of the same CPU, or take equal shares of it, so sharing a core would bias their ratio: " +
 		"it is from their trials alone."

@@ -1,16 +1,19 @@
-// Package progress shows what a long command is doing: a status line that is redrawn on a terminal,
+// Package progress shows what a long command is doing: a status that is redrawn on a terminal,
 // and plain lines elsewhere.
 package progress
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"dnslab/internal/x/printable"
@@ -44,25 +47,45 @@ func (p *Printer) Say(format string, args ...any) {
 	fmt.Fprintf(printable.Writer{To: p.out}, format+"\n", args...)
 }
 
-// Status replaces the status line. An empty text removes it.
-func (p *Printer) Status(text string) {
+// Status replaces the lines below those that stay. With none, it removes them.
+func (p *Printer) Status(lines ...string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.clear()
-	if !p.redraw || text == "" {
-		return
+	if p.redraw {
+		width, height, _ := term.GetSize(p.fd)
+		fmt.Fprint(p.out, frame(lines, cmp.Or(width, 80), cmp.Or(height, 24)))
+		p.shown = true
 	}
-	// A line that wraps could not be erased.
-	if width, _, err := term.GetSize(p.fd); err == nil && width > 1 {
-		text = fmt.Sprintf("%.*s", width-1, text)
+}
+
+// erase removes all from the cursor's line down.
+const erase = "\r\x1b[J"
+
+// frame leaves the cursor where it began, so that one erase removes it, whatever the window's size has become.
+// Lines that would wrap or scroll could not be erased, so they are cut, and the last ones kept.
+func frame(lines []string, width, height int) string {
+	lines = slices.Clone(lines[max(0, len(lines)-max(1, height-1)):])
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(strings.ReplaceAll(printable.String(line), "\n", " "), width-1, "")
 	}
-	fmt.Fprint(p.out, printable.String(text))
-	p.shown = true
+	text := erase + strings.Join(lines, "\n")
+	if len(lines) > 1 {
+		text += "\r" + ansi.CursorUp(len(lines)-1)
+	}
+	return text
+}
+
+// Width is the terminal's, or zero where the output is none.
+func (p *Printer) Width() (width int) {
+	if p.redraw {
+		width, _, _ = term.GetSize(p.fd)
+	}
+	return width
 }
 
 func (p *Printer) clear() {
 	if p.shown {
-		fmt.Fprint(p.out, "\r\x1b[K")
+		fmt.Fprint(p.out, erase)
 		p.shown = false
 	}
 }
