@@ -248,7 +248,7 @@ figures:
     metrics: [qps, answers_per_cpu_second]
   - id: direct-over-time
     kind: timeline
-    title: Straight to BIND, over time
+    title: Straight to BIND, over time (Figures 2 to 4)
     caption: BIND may use ${share} of its cores, where 0 is no cap.
     scenarios: [direct-*]
   - id: direct-latency
@@ -268,7 +268,7 @@ figures:
     metrics: [upstream_percent]
   - id: coredns-over-time
     kind: timeline
-    title: Through CoreDNS's cache, over time
+    title: Through CoreDNS's cache, over time (Figures 5 and 6)
     scenarios: [coredns-udp, coredns-dot]
   - {id: cached, title: "Through CoreDNS's cache", scenarios: [coredns-udp, coredns-dot], metrics: [qps]}
   - {id: forwarding, title: "What forwarding ${forward_rate} queries a second costs CoreDNS and BIND", scenarios: [coredns-*-nocache], metrics: [server_cpu_percent, upstream_cpu_percent]}

@@ -171,14 +171,6 @@ scenarios:
     phases: []
 
 figures:
-  - id: knee
-    kind: lines
-    title: Timeouts from an empty cache, against the load
-    x: offered_qps
-    metrics: [failed_percent]
-    lines:
-      - {title: Validating, scenarios: [light-on/first, heavy-on/first, cold-on]}
-      - {title: Not validating, scenarios: [light-off/first, heavy-off/first, cold-off]}
   - id: periods
     kind: table
     title: The first and the last period
@@ -214,6 +206,14 @@ figures:
     title: Cache hits and upstream queries at ${load} load
     scenarios: ["${load}-*"]
     metrics: [cache_hit_percent, upstream_qps]
+  - id: knee
+    kind: lines
+    title: Timeouts from an empty cache, against the load
+    x: offered_qps
+    metrics: [failed_percent]
+    lines:
+      - {title: Validating, scenarios: [light-on/first, heavy-on/first, cold-on]}
+      - {title: Not validating, scenarios: [light-off/first, heavy-off/first, cold-off]}
 
 # With made-up traffic, every verdict follows from how often that misses the cache.
 claims:

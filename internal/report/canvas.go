@@ -21,6 +21,8 @@ const (
 	panelWidth vg.Length = 380
 	inset      vg.Length = 8
 	lineHeight vg.Length = 16
+	// fallbackWidth is how much wider text is in DejaVu Sans, which a machine without the named fonts may use.
+	fallbackWidth = 1.15
 )
 
 var (
@@ -51,7 +53,7 @@ func (f figure) svg() []byte {
 	width := panelWidth * vg.Length(min(2, len(f.Panels)))
 	title, key := bold(14), lettering(10.5, muted)
 	lines := func(style text.Style, s string) []string {
-		return wrap(s, func(line string) bool { return style.Width(line) <= width-2*inset })
+		return wrap(s, func(line string) bool { return fallbackWidth*style.Width(line) <= width-2*inset })
 	}
 	head, foot := lines(title, f.Title), lines(key, f.footer())
 	tallest := func(row []panel) vg.Length { return max(row[0].height, row[len(row)-1].height) }
@@ -128,7 +130,7 @@ func shortened(style text.Style, s string, width vg.Length) string {
 func titled(c draw.Canvas, title string) draw.Canvas {
 	c = draw.Crop(c, inset, -2*inset, inset, -inset-lineHeight-4)
 	style := bold(13)
-	for style.Font.Size > 10.5 && style.Width(title) > c.Size().X {
+	for style.Font.Size > 10.5 && fallbackWidth*style.Width(title) > c.Size().X {
 		style.Font.Size -= 0.5
 	}
 	c.FillText(style, vg.Point{X: c.Min.X, Y: c.Max.Y + 4}, shortened(style, title, c.Size().X))

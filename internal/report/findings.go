@@ -73,7 +73,15 @@ func claimSentences(claims []analysis.Claim, published bool) []string {
 	if len(groups) == 0 {
 		return nil
 	}
-	counts := lo.Map(tally(groups[0].claims), func(v verdict, _ int) string { return counted(v.Count, v.one, v.several) })
+	unmeasured := lo.CountBy(groups[0].claims, func(c analysis.Claim) bool {
+		return c.Verdict == analysis.Inconclusive && !measured(c) && !slices.ContainsFunc(c.Parts, measured)
+	})
+	counts := lo.Map(tally(groups[0].claims), func(v verdict, _ int) string {
+		if v.Name == analysis.Inconclusive && unmeasured > 0 {
+			return counted(v.Count, v.one, v.several) + " (" + count(unmeasured) + " not measured)"
+		}
+		return counted(v.Count, v.one, v.several)
+	})
 	sentences := []string{fmt.Sprintf("Of %s, %s.", groups[0].words(published), inSeries(counts...))}
 	if rest := lo.Map(groups[1:], func(o origin, _ int) string { return o.words(published) }); len(rest) > 0 {
 		sentences = append(sentences, "Counted apart: "+inSeries(rest...)+".")
@@ -170,7 +178,8 @@ func moreTelling(a, b score) int {
 		if len(part.Steps) > 0 && part.Steps[0].Ratio.Value != nil {
 			size = math.Abs(math.Log(*part.Steps[0].Ratio.Value))
 		}
-		has := []bool{!s.Synthetic, !s.Ours, len(s.Caveats) == 0 && s.Label == "", part.PaperRatio() != "", s.agreeing() == len(s.Each)}
+		sure := len(s.Caveats) == 0 && s.Label == "" && s.Size != analysis.SizeUnsettled
+		has := []bool{!s.Synthetic, !s.Ours, sure, part.PaperRatio() != "", s.agreeing() == len(s.Each)}
 		return append(lo.Map(has, func(yes bool, _ int) float64 { return lo.Ternary(yes, 1.0, 0) }), size)
 	}
 	return slices.Compare(merits(a), merits(b))
@@ -184,7 +193,7 @@ func newHighlight(s score) highlight {
 	if len(s.Each) > 0 {
 		h.Lead += " in " + ofParts(s.agreeing(), len(s.Each))
 		if name := strings.TrimSuffix(part.Text, "."); name != subject {
-			subject += " (" + name + ")"
+			subject += ", " + name
 		}
 	}
 	if len(part.Judged()) > 0 {

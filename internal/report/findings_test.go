@@ -56,6 +56,7 @@ func TestFindingsFollowFromTheResults(t *testing.T) {
 		{compared(24e3, func(p *plan.Plan) { p.Source = nil }), []string{"Of 1 claim, 1 is"}},
 		{compared(24e3, func(p *plan.Plan) { p.Profile = "smoke" }), []string{"Smoke run."}},
 		{compared(24e3, func(p *plan.Plan) { p.Claims[0].Synthetic = true }), []string{"Of 1 claim judged on a synthetic workload"}},
+		{compared(24e3, func(p *plan.Plan) { p.Trials = nil }), []string{"1 is inconclusive (1 not measured)."}},
 		{compared(16e3, func(p *plan.Plan) { p.Claims[0].PublishedBound = plan.AtLeast }), []string{"0.50× or beyond in the paper"}},
 		{compared(24e3, func(p *plan.Plan) { p.Claims = nil }), []string{"a answered 24,0", "Limit: server CPU."}},
 		{assorted(), []string{

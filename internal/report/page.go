@@ -68,12 +68,14 @@ type cell struct {
 type section struct {
 	*plan.Plan
 	Anchor, Heading string
-	// Scaling says how its rates were lowered to suit the host, and Tag that they were.
-	Scaling            []string
-	Tag                string
-	Paragraphs, Method []string
-	Scoreboard         []score
-	// Held counts its claims in a sentence, and Highlights stand for them.
+	// Labels must be read with its figures, and Tag is set if its rates were lowered to suit the host.
+	Labels []fact
+	Tag    string
+	// About is the first paragraph of the plan's, and Method begins with the others.
+	About      string
+	Method     []string
+	Scoreboard []score
+	// Held counts its claims by verdict, and Highlights stand for them.
 	Held           string
 	Highlights     []highlight
 	Checks, Beside table
@@ -88,6 +90,15 @@ type section struct {
 	Warnings        []warningGroup
 	Unmeasured      table
 	Details         []detail
+}
+
+// labelsInBrief is for a figure that has left the page.
+func (s section) labelsInBrief() string {
+	if len(s.Labels) == 0 {
+		return ""
+	}
+	names := lo.Uniq(lo.Map(s.Labels, func(f fact, _ int) string { return f.Name }))
+	return " See the report for this study's " + inSeries(names...) + "."
 }
 
 // Spoilt reports whether a trial of it was invalid.
@@ -123,8 +134,10 @@ func newOutline(run *record.Run, summary analysis.Summary, anchors names) page {
 func newSection(plan *plan.Plan, summary analysis.Summary, anchors names) section {
 	s := section{Plan: plan, Anchor: anchors.take("study", plan.Study), Heading: cmp.Or(plan.Title, plan.Study)}
 	for paragraph := range strings.SplitSeq(printable.String(plan.About), "\n\n") {
-		if paragraph = oneLine(paragraph); paragraph != "" {
-			s.Paragraphs = append(s.Paragraphs, paragraph)
+		if paragraph = oneLine(paragraph); s.About == "" {
+			s.About = paragraph
+		} else if paragraph != "" {
+			s.Method = append(s.Method, paragraph)
 		}
 	}
 	claims := lo.Filter(summary.Claims, func(c analysis.Claim, _ int) bool { return c.Study == plan.Study })
@@ -134,14 +147,17 @@ func newSection(plan *plan.Plan, summary analysis.Summary, anchors names) sectio
 		s.Scoreboard = append(s.Scoreboard, row)
 	}
 	if groups := origins(claims); len(groups) > 0 {
-		held := lo.CountBy(groups[0].claims, func(c analysis.Claim) bool { return c.Verdict == analysis.Reproduced })
-		s.Held = fmt.Sprintf("Reproduced: %d of %s", held, groups[0].words(hasPaper(*plan)))
+		s.Held = groups[0].words(hasPaper(*plan)) + ": " + tallied(groups[0].claims)
+	}
+	if slices.ContainsFunc(claims, func(c analysis.Claim) bool { return c.Synthetic }) {
+		s.Labels = []fact{{"synthetic workload", "What follows from how a workload was built may not hold for real traffic."}}
 	}
 	for _, note := range summary.Notes {
 		switch {
 		case note.Study != plan.Study || note.Warning:
 		case note.Scaled:
-			s.Scaling, s.Tag = append(s.Scaling, note.Text.String()), "scaled rates"
+			s.Tag = "scaled rates"
+			s.Labels = append(s.Labels, fact{s.Tag, note.Text.String()})
 		default:
 			s.Method = append(s.Method, note.Text.String())
 		}
@@ -167,7 +183,7 @@ func newPage(run *record.Run, summary analysis.Summary, others []*record.Run) pa
 		s.Figures, s.Further = figuresOf(s.Plan, nameable(s.Plan, summary, subjects), files)
 		for _, figures := range [][]figure{s.Figures, s.Further} {
 			for j := range figures {
-				figures[j].origin = origin + lo.Ternary(s.Tag != "", " Some of this study's rates were scaled to the host.", "")
+				figures[j].origin = origin + s.labelsInBrief()
 			}
 		}
 		s.Flames, s.Grew = flamesOf(s.Study, summary, files), growthOf(s.Plan, summary)

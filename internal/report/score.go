@@ -135,13 +135,18 @@ func (s score) Effect() string {
 	return strings.Join(lo.Map(s.effects(), func(e finding.Effect, _ int) string { return e.String() }), ", then ")
 }
 
-// Effects gives a claim's figures in little room: several have no intervals.
+// Effects gives a claim's figures in little room: of several it leaves out the intervals.
 func (s score) Effects() string {
 	all := lo.FlatMap(s.Judged(), func(part score, _ int) []finding.Effect { return part.effects() })
 	if len(all) == 1 {
 		return all[0].String()
 	}
-	return strings.Join(lo.Map(all, func(e finding.Effect, _ int) string { return e.Bare() }), ", ")
+	text := strings.Join(lo.Map(all, func(e finding.Effect, _ int) string { return e.Bare() }), ", ")
+	// Or else a dot with no line would look like a sharp result.
+	if len(all) > 0 && !slices.ContainsFunc(all, finding.Effect.Bounded) {
+		text += " (no intervals)"
+	}
+	return text
 }
 
 // PaperRatio is the published size of a comparison of two, or empty.

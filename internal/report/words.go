@@ -37,7 +37,7 @@ func percent(v *float64) string {
 	case *v > 99.9 && *v < 100:
 		return ">99.9%"
 	case *v > 0 && *v < 1:
-		return strings.TrimRight(fmt.Sprintf("%.2f", *v), "0") + "%"
+		return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", *v), "0"), ".") + "%"
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", *v), ".0") + "%"
 }

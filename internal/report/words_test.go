@@ -44,3 +44,9 @@ func TestConnectionWords(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAShareThatRoundsToOneHasNoPoint(t *testing.T) {
+	if got := percent(new(0.997)); got != "1%" {
+		t.Errorf("got %s", got)
+	}
+}

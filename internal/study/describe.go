@@ -10,6 +10,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/catalog"
 	"dnslab/internal/plan"
 )
@@ -31,7 +33,8 @@ func Describe(w io.Writer, p plan.Plan) {
 		fmt.Fprintf(w, "Skipped: %s: %s\n", r.ID, strings.ReplaceAll(r.Reason, "\n", "; "))
 	}
 	for _, b := range p.Blocks {
-		fmt.Fprintf(w, "Side by side, %s: %s\n", b.Way.Words(), strings.Join(b.Arms, ", "))
+		ids := lo.Uniq(lo.Map(b.Arms, func(id string, _ int) string { return plan.Original(id) }))
+		fmt.Fprintf(w, "Side by side, %s: %s\n", b.Way.Words(), strings.Join(ids, ", "))
 	}
 	if p.Control != "" {
 		fmt.Fprintf(w, "Control: %s against a copy of itself\n", plan.Original(p.Control))

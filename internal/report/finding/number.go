@@ -81,6 +81,8 @@ type Effect interface {
 	fmt.Stringer
 	// Bare leaves out the interval.
 	Bare() string
+	// Bounded reports whether it has one.
+	Bounded() bool
 }
 
 func (i Interval) bare(unit string, number func(float64) string) string {
@@ -102,6 +104,9 @@ func (e Estimate) String() string { return e.words(unitOf(e.Metric, e.Difference
 // Bare implements Effect.
 func (e Estimate) Bare() string { return e.bare(unitOf(e.Metric, e.Difference), e.number) }
 
+// Bounded implements Effect.
+func (e Estimate) Bounded() bool { return e.Low != nil }
+
 func (e Estimate) number(v float64) string {
 	if e.Difference && v > 0 {
 		return "+" + unit.Number(v)
@@ -116,6 +121,9 @@ func (r Ratio) String() string { return Interval(r).words("×", r.number) }
 
 // Bare implements Effect.
 func (r Ratio) Bare() string { return Interval(r).bare("×", r.number) }
+
+// Bounded implements Effect.
+func (r Ratio) Bounded() bool { return r.Low != nil }
 
 func (r Ratio) number(v float64) string {
 	switch {
