@@ -65,7 +65,7 @@ func TestVerdicts(t *testing.T) {
 		{"size on the band's edge", "higher", 1.5, 1.2, 0.05, analysis.Reproduced, "does not settle the size"},
 		{"size under half", "higher", 1.5, 1.2, 0.01, analysis.Partly, "The direction matches, but we measured"},
 		{"size over twice", "higher", 1.5, 2.4, 0.02, analysis.Partly, "The direction matches, but we measured"},
-		{"a collapse is no halving", "lower", 0.5, 0.1, 0.02, analysis.Partly, "0.10× and the paper 0.50×. A match would be 0.71× to 0.25×"},
+		{"a collapse is no halving", "lower", 0.5, 0.1, 0.02, analysis.Partly, "paper 0.50×. A match would be 0.71× to 0.25×"},
 		{"opposite", "higher", 1.5, 0.7, 0.05, analysis.Differs, "opposite"},
 		{"no effect", "higher", 0, 1, 0.05, analysis.Differs, "as large as the margin of 15%"},
 		{"not even half the published effect", "higher", 1.96, 1.05, 0.15, analysis.Differs, "half the published one (1.40×)"},

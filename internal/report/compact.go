@@ -15,7 +15,8 @@ var (
 	svgComment   = regexp.MustCompile(`<!--.*-->\n|\s+xmlns:xlink="[^"]*"`)
 	fineNumber   = regexp.MustCompile(`\d+\.\d\d+(e-\d+)?`)
 	// Text is placed by Liberation Sans's widths, which are also Arial's and Helvetica's.
-	fonts = strings.NewReplacer("font-family:Liberation Sans;font-variant:normal;", "font-family:Liberation Sans,Arial,Helvetica,sans-serif;",
+	fonts = strings.NewReplacer(
+		"font-variant:normal;", "", "font-family:Liberation Sans;", "font-family:Liberation Sans,Arial,Helvetica,sans-serif;",
 		"font-weight:normal;", "", "font-style:normal;", "")
 )
 

@@ -78,8 +78,8 @@ func TestPartsAnalysesAndLabelsReachEveryFormat(t *testing.T) {
 	for _, name := range []string{"report.html", "terminal", "claims.csv"} {
 		wantIn(t, files, name, "synthetic", "It is fast", "It is frugal", "modelled")
 	}
-	wantIn(t, files, "report.html", "2 parts: 1 reproduced, 1 not-measurable", "slowed to 25%", "unshown", "The analysis failed has no result",
-		"Energy is modelled", "Phase last", "resumption off", "Cache hits: not measured")
+	wantIn(t, files, "report.html", "2 parts: 1 reproduced, 1 not-measurable", "slowed to 25%", "unshown",
+		"The analysis failed has no result", "Energy is modelled", "Phase last", "resumption off", "Cache hits: not measured")
 	wantIn(t, files, "summary.csv", "wide,phased/last,", "wide,shown,", "kwh_per_day: modelled", ",slope,")
 	wantIn(t, files, "figures/wide-bands.svg", "first", "last", "the mean of the trials", "scaled rates", "synthetic workload")
 	wantIn(t, files, "figures/wide-curves.svg", "timeout, 2s", "phased/last")

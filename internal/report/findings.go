@@ -178,7 +178,7 @@ func moreTelling(a, b score) int {
 		if len(part.Steps) > 0 && part.Steps[0].Ratio.Value != nil {
 			size = math.Abs(math.Log(*part.Steps[0].Ratio.Value))
 		}
-		sure := len(s.Caveats) == 0 && s.Label == "" && s.Size != analysis.SizeUnsettled
+		sure := len(s.Caveats) == 0 && s.Label == "" && s.Size != analysis.SizeUnsettled && !s.Moved
 		has := []bool{!s.Synthetic, !s.Ours, sure, part.PaperRatio() != "", s.agreeing() == len(s.Each)}
 		return append(lo.Map(has, func(yes bool, _ int) float64 { return lo.Ternary(yes, 1.0, 0) }), size)
 	}

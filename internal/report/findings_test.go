@@ -74,7 +74,8 @@ func TestFindingsFollowFromTheResults(t *testing.T) {
 func ratioClaim(id string, verdict analysis.Verdict, ratio float64, claim plan.Claim) analysis.Claim {
 	claim.ID, claim.Of = id, []string{"a", "b"}
 	effect := analysis.Effect{Value: &ratio, Low: new(ratio / 2), High: new(ratio * 2)}
-	return analysis.Claim{Claim: claim, Verdict: verdict, Steps: []analysis.Step{{Verdict: verdict, Paired: analysis.Paired{Ratio: effect}}}}
+	step := analysis.Step{Verdict: verdict, Paired: analysis.Paired{Ratio: effect}}
+	return analysis.Claim{Claim: claim, Verdict: verdict, Steps: []analysis.Step{step}}
 }
 
 func TestHighlightsPreferAPapersClaim(t *testing.T) {

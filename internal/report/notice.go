@@ -106,7 +106,8 @@ func notices(run *record.Run, summary analysis.Summary) []notice {
 	for _, distorted := range distortions(summary) {
 		say(true, aside, "Figures left out.", "%s", distorted)
 	}
-	say(noHistogram > 0, aside, "No percentiles.", "%s the engine kept no latency histogram, so at most the mean is known.", of(noHistogram))
+	say(noHistogram > 0, aside, "No percentiles.",
+		"%s the engine kept no latency histogram, so at most the mean is known.", of(noHistogram))
 	// Where it is rare, the marks on the figures that it touches are enough.
 	say(generatorBound > 0, lo.Ternary(3*generatorBound > measured, alert, aside), "Limited by the generator.",
 		"%s the generator ran out of CPU, so the server can do more than is shown.", of(generatorBound))

@@ -110,7 +110,7 @@ func (s section) Spoilt() bool {
 const manyScenarios = 24
 
 // newOutline has all that needs no drawing, which is enough for a terminal.
-func newOutline(run *record.Run, summary analysis.Summary, anchors names) page {
+func newOutline(run *record.Run, summary analysis.Summary, anchors names, others ...*record.Run) page {
 	p := page{
 		Title: "DNS performance report", Byline: byline(run), Command: shellescape.QuoteCommand(run.Command),
 		Notices: notices(run, summary), Findings: findings(run, summary),
@@ -121,9 +121,11 @@ func newOutline(run *record.Run, summary analysis.Summary, anchors names) page {
 		p.Changes = append(p.Changes, newChange(c, summary))
 	}
 	for i := range run.Plans {
-		s := newSection(&run.Plans[i], summary, anchors)
-		s.Highlights = highlights(s.Scoreboard, lo.Ternary(len(run.Plans) > 1, 2, fewSentences))
-		p.Studies = append(p.Studies, s)
+		p.Studies = append(p.Studies, newSection(&run.Plans[i], summary, anchors))
+	}
+	p.markMoved(others)
+	for i, s := range p.Studies {
+		p.Studies[i].Highlights = highlights(s.Scoreboard, lo.Ternary(len(run.Plans) > 1, 2, fewSentences))
 	}
 	if len(p.Studies) == 1 {
 		p.Title = p.Studies[0].Heading
@@ -169,8 +171,7 @@ func newSection(plan *plan.Plan, summary analysis.Summary, anchors names) sectio
 
 func newPage(run *record.Run, summary analysis.Summary, others []*record.Run) page {
 	anchors, files := names{}, names{}
-	p := newOutline(run, summary, anchors)
-	p.markMoved(others)
+	p := newOutline(run, summary, anchors, others...)
 	origin := "Measured by dnslab: " + p.Byline + "."
 	for _, n := range p.Alerts() {
 		origin += " " + n.String()

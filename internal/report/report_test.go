@@ -156,11 +156,13 @@ func TestUnusualRunsSayWhatTheyAre(t *testing.T) {
 				t.Generator.Samples[i].Cores.StealSeconds = s.AtSeconds / 5
 			}
 		}),
-		"Few repeats.":                    func(*record.Run) {},
-		"Partial run. It holds 3 of":      func(r *record.Run) { r.Trials = r.Trials[:3] },
-		"Partial run. It holds 0 of":      func(r *record.Run) { r.Trials = nil },
-		"Nothing was run.":                func(r *record.Run) { *r = record.Run{} },
-		"Nothing was measured.":           eachTrial(func(t *record.Trial) { *t = record.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"} }),
+		"Few repeats.":               func(*record.Run) {},
+		"Partial run. It holds 3 of": func(r *record.Run) { r.Trials = r.Trials[:3] },
+		"Partial run. It holds 0 of": func(r *record.Run) { r.Trials = nil },
+		"Nothing was run.":           func(r *record.Run) { *r = record.Run{} },
+		"Nothing was measured.": eachTrial(func(t *record.Trial) {
+			*t = record.Trial{Study: t.Study, Scenario: t.Scenario, Error: "no pod"}
+		}),
 		"reported nothing by the second":  eachTrial(func(t *record.Trial) { t.Outcome.Intervals = nil }),
 		"There are no percentiles":        eachTrial(func(t *record.Trial) { t.Outcome.Measured.Latency = nil }),
 		"| lost | lost | lost | lost | 1": eachTrial(func(t *record.Trial) { t.Outcome.Measured.Lost = 1e9 }),

@@ -35,7 +35,9 @@ func (s subject) label() string { return cmp.Or(s.Title, s.ID) }
 func (s subject) atLeast() string { return lo.Ternary(atCeiling(s.Scenario), "≥ ", "") }
 
 func atCeiling(s analysis.Scenario) bool {
-	return slices.ContainsFunc(s.Trials, func(t analysis.Trial) bool { return t.Valid && t.Record.Search != nil && t.Record.Search.AtCeiling })
+	return slices.ContainsFunc(s.Trials, func(t analysis.Trial) bool {
+		return t.Valid && t.Record.Search != nil && t.Record.Search.AtCeiling
+	})
 }
 
 // subjectsOf returns the plan's scenarios.

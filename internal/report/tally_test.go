@@ -42,6 +42,9 @@ func TestVerdictsThatMovedAreMarked(t *testing.T) {
 	})
 	for others, want := range map[int]bool{1: false, 2: true} {
 		files := must(render(runs[0], runs[1:1+others]...))
+		if strings.Contains(string(files["report.md"]), "” (moved)") != want {
+			t.Errorf("beside %d runs, want a mark among the findings: %v", others, want)
+		}
 		for name, mark := range map[string]string{"scoreboard.md": "*(moved)*", "report.html": ">moved<"} {
 			text := string(files[name])
 			if strings.Contains(text, mark) != want || strings.Contains(text, "other runs: reproduced, differs") != want {
