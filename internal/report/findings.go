@@ -21,7 +21,7 @@ const fewSentences = 3
 
 // findings says what a run found, in a few sentences. A change has its own answer.
 func findings(run *record.Run, summary analysis.Summary) []string {
-	all := thresholdSentences(summary.Thresholds)
+	all := []string{thresholdSentence(summary.Thresholds)}
 	all = append(all, claimSentences(summary.Claims, hasPaper(run.Plans...))...)
 	for _, a := range summary.Analyses {
 		all = append(all, a.Headline)
@@ -53,18 +53,18 @@ func inSeries(phrases ...string) string {
 	return strings.Join(phrases, "")
 }
 
-func thresholdSentences(all []analysis.Threshold) []string {
-	by := lo.GroupBy(all, func(t analysis.Threshold) analysis.Status { return t.Status })
+func thresholdSentence(all []analysis.Threshold) string {
 	if len(all) == 0 {
-		return nil
+		return ""
 	}
-	sentences := []string{fmt.Sprintf("Of %s, %s.", plural(len(all), "threshold"), inSeries(
-		counted(len(by[analysis.Broken]), "is broken", "are broken"), counted(len(by[analysis.Held]), "holds", "hold"),
-		counted(len(by[analysis.NotChecked]), "was not checked", "were not checked")))}
-	for _, t := range lo.Subset(by[analysis.Broken], 0, fewSentences) {
-		sentences = append(sentences, "Broken in "+t.Scenario+": "+t.Text.String())
+	by := lo.GroupBy(all, func(t analysis.Threshold) analysis.Status { return t.Status })
+	ids := lo.Uniq(lo.Map(by[analysis.Broken], func(t analysis.Threshold, _ int) string { return t.Scenario }))
+	broken := counted(len(by[analysis.Broken]), "is broken", "are broken")
+	if broken != "" {
+		broken += " (in " + someOf(ids) + ")"
 	}
-	return sentences
+	return fmt.Sprintf("Of %s, %s.", plural(len(all), "threshold"), inSeries(broken,
+		counted(len(by[analysis.Held]), "holds", "hold"), counted(len(by[analysis.NotChecked]), "was not checked", "were not checked")))
 }
 
 // claimSentences counts the claims of the foremost origin by verdict, and says how many others there are.
@@ -178,8 +178,10 @@ func moreTelling(a, b score) int {
 		if len(part.Steps) > 0 && part.Steps[0].Ratio.Value != nil {
 			size = math.Abs(math.Log(*part.Steps[0].Ratio.Value))
 		}
-		sure := len(s.Caveats) == 0 && s.Label == "" && s.Size != analysis.SizeUnsettled && !s.Moved
-		has := []bool{!s.Synthetic, !s.Ours, sure, part.PaperRatio() != "", s.agreeing() == len(s.Each)}
+		has := []bool{
+			!s.Synthetic, !s.Ours, !s.Moved, len(s.Caveats) == 0, s.Label == "", s.Size != analysis.SizeUnsettled,
+			part.PaperRatio() != "", s.agreeing() == len(s.Each),
+		}
 		return append(lo.Map(has, func(yes bool, _ int) float64 { return lo.Ternary(yes, 1.0, 0) }), size)
 	}
 	return slices.Compare(merits(a), merits(b))

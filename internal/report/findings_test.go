@@ -60,7 +60,7 @@ func TestFindingsFollowFromTheResults(t *testing.T) {
 		{compared(16e3, func(p *plan.Plan) { p.Claims[0].PublishedBound = plan.AtLeast }), []string{"0.50× or beyond in the paper"}},
 		{compared(24e3, func(p *plan.Plan) { p.Claims = nil }), []string{"a answered 24,0", "Limit: server CPU."}},
 		{assorted(), []string{
-			"Of 2 thresholds, 1 is broken and 1 holds.", "Broken in lossy: ", "Invalid trials.",
+			"Of 2 thresholds, 1 is broken (in lossy) and 1 holds.", "Invalid trials.",
 			"The lowest: sweep-10000 answered", "is not its capacity",
 		}},
 	} {

@@ -131,7 +131,9 @@ func setupTable(plan *plan.Plan) table {
 
 func thresholdTable(studyName string, summary analysis.Summary) table {
 	t := table{Head: []string{"Scenario", "Threshold", "Outcome"}}
-	for _, threshold := range summary.Thresholds {
+	// Those that failed come first, where a table that is cut short keeps them.
+	held, failed := lo.FilterReject(summary.Thresholds, func(t analysis.Threshold, _ int) bool { return t.Status == analysis.Held })
+	for _, threshold := range append(failed, held...) {
 		status := cell{Text: string(threshold.Status)}
 		if threshold.Status != analysis.Held {
 			status.Class = "bad"

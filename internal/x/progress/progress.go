@@ -58,8 +58,9 @@ func (p *Printer) Status(lines ...string) {
 	}
 }
 
-// erase removes all from the cursor's line down.
-const erase = "\r\x1b[J"
+// erase removes all from the cursor's line down. The space keeps tmux, at the top of a screen, from taking that
+// for a clearing and copying the screen into its history.
+const erase = "\r \x1b[J\r"
 
 // frame leaves the cursor where it began, so that one erase removes it, whatever the window's size has become.
 // Lines that would wrap or scroll could not be erased, so they are cut, and the last ones kept.
