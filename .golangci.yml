@@ -7,7 +7,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
-    # The import rules of docs/architecture.md. A name that ends in $ is that package alone.
+    # The import rules of docs/contributing.md. A name that ends in $ is that package alone.
     depguard:
       rules:
         data:

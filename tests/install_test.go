@@ -92,7 +92,7 @@ func TestInstalled(t *testing.T) {
 		sh(t, "tar", "-C", unpacked, "-xzf", checkout+"/dist/"+name+".tar.gz")
 		must(t, os.RemoveAll(checkout))
 		folder := filepath.Join(unpacked, name)
-		sh(t, "ls", folder+"/LICENSE", folder+"/README.md", folder+"/docs/install.md", folder+"/scripts/cloud-init.yaml", folder+"/cluster/rights.yaml")
+		sh(t, "ls", folder+"/LICENSE", folder+"/README.md", folder+"/docs/guides/change.md", folder+"/scripts/cloud-init.yaml", folder+"/cluster/rights.yaml")
 		for _, arch := range []string{"amd64", "arm64"} {
 			sh(t, "grep", "--quiet", "agents/dnslab-agent-"+arch, folder+"/dnslab")
 		}

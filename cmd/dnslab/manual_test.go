@@ -54,8 +54,10 @@ func newReader(t *testing.T) reader {
 	makefile, err := os.ReadFile(root + "/Makefile")
 	r.makefile = string(makefile)
 	run := recordtest.Lab{Noise: 0.1}.Run(recordtest.Plan(1, 6, recordtest.Scenario("a")))
-	r.check(err, os.CopyFS(r.dir+"/examples", os.DirFS(root+"/examples")), os.Mkdir(r.dir+"/bin", 0o755),
-		recordtest.Store(run, r.dir+"/results/latest"), recordtest.Store(run, r.dir+"/results/before"), recordtest.Store(run, r.dir+"/path/to/run"))
+	r.check(err, os.CopyFS(r.dir+"/examples", os.DirFS(root+"/examples")), os.Mkdir(r.dir+"/bin", 0o755))
+	for _, folder := range []string{"latest", "before", "lessons/latest"} {
+		r.check(recordtest.Store(run, r.dir+"/results/"+folder))
+	}
 	r.write("Makefile", r.makefile)
 	r.write("bin/dnslab", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n")
 	r.write("names.txt", "example.com A\nexample.org AAAA\n")
@@ -198,8 +200,9 @@ func TestTheManualsCommandsAndExamples(t *testing.T) {
 			}
 			for _, block := range fenced.FindAllStringSubmatch(text, -1) {
 				for line := range strings.Lines(strings.ReplaceAll(block[2], "\\\n", "")) {
-					if block[1] == "sh" {
-						r.command(line, true)
+					typed, prompted := strings.CutPrefix(line, "$ ")
+					if block[1] == "sh" || prompted {
+						r.command(typed, true)
 					}
 				}
 			}
@@ -235,5 +238,62 @@ func TestTheManualsLinks(t *testing.T) {
 		if !linked[path] {
 			t.Errorf("no page links to %s", path)
 		}
+	}
+}
+
+// Messages, comments and examples send their readers to pages too.
+func TestPagesThatTheCodeNames(t *testing.T) {
+	pages, named := manual(t), regexp.MustCompile(`\bdocs/[\w/-]+\.md`)
+	project := os.DirFS(root)
+	for _, folder := range []string{"cmd", "internal", "examples", "studies", "lessons", "scripts", "cluster", "compose", "kind"} {
+		err := fs.WalkDir(project, folder, func(path string, _ fs.DirEntry, err error) error {
+			if err != nil || !slices.Contains([]string{".go", ".yaml", ".sh"}, filepath.Ext(path)) {
+				return err
+			}
+			text, err := fs.ReadFile(project, path)
+			for _, page := range named.FindAllString(string(text), -1) {
+				if pages[page] == "" {
+					t.Errorf("%s names %s, which does not exist", path, page)
+				}
+			}
+			return err
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// Scripts match on these names, and the manual is their only list.
+func TestTheManualListsEveryWarningAndLimit(t *testing.T) {
+	page := manual(t)["docs/method.md"]
+	declared := regexp.MustCompile(`(?:WarningKind|LimitKind) += "([^"]+)"`)
+	for _, file := range []string{"warning.go", "limit.go"} {
+		source, err := os.ReadFile(root + "/internal/analysis/" + file)
+		kinds := declared.FindAllStringSubmatch(string(source), -1)
+		if len(kinds) == 0 {
+			t.Fatalf("found no kinds in %s: %v", file, err)
+		}
+		for _, kind := range kinds {
+			if !strings.Contains(page, "`"+kind[1]+"`") {
+				t.Errorf("docs/method.md does not list %s", kind[1])
+			}
+		}
+	}
+}
+
+func TestTheManualStaysShort(t *testing.T) {
+	pages, words := manual(t), 0
+	for path, text := range pages {
+		// The scoreboard is a run's output.
+		if strings.HasPrefix(path, "docs/") && path != "docs/results.md" {
+			words += len(strings.Fields(text))
+		}
+	}
+	if words > 32_000 {
+		t.Errorf("docs/ has %d words, and may have 32,000", words)
+	}
+	if words := len(strings.Fields(pages["README.md"])); words > 800 {
+		t.Errorf("the README has %d words, and may have 800", words)
 	}
 }

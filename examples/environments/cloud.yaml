@@ -2,7 +2,7 @@
 #
 #   dnslab up --env examples/environments/cloud.yaml
 #
-# docs/cloud.md says how to prepare the VMs, and how large they must be.
+# docs/elsewhere.md says how to prepare the VMs, and how large they must be.
 servers:
   # As you would log in with ssh. A name from ~/.ssh/config works too.
   docker: ssh://admin@dns-vm

@@ -2,7 +2,7 @@
 #
 #   dnslab up --env examples/environments/cluster.yaml
 #
-# docs/existing-cluster.md has the rights that this takes.
+# docs/elsewhere.md has the rights that this takes.
 servers:
   docker: ssh://admin@dns-vm
   # The VM's private address, at which the pods ask.

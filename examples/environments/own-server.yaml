@@ -1,4 +1,4 @@
-# The usual lab, with a way out to one server of yours. See docs/own-server.md.
+# The usual lab, with a way out to one server of yours. See docs/elsewhere.md.
 #   dnslab up --env own-server.yaml
 #   dnslab bench own-server --set queries=names.txt
 own:

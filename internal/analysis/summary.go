@@ -1,5 +1,5 @@
 // Package analysis turns stored trials into figures, diagnoses and verdicts. It is pure: the same
-// records always give the same summary. docs/analysis.md states its rules.
+// records always give the same summary. docs/method.md states its rules.
 package analysis
 
 import (

@@ -25,7 +25,7 @@ import (
 )
 
 // Kinds lists the servers. Their first instances get addresses in this order, and on two hosts the
-// ports in docs/cloud.md, so a new one goes at the end.
+// ports in docs/elsewhere.md, so a new one goes at the end.
 var Kinds = []*server.Kind{
 	bind.Kind,
 	coredns.Kind,

@@ -57,7 +57,7 @@ const gigabyte = 1 << 30
 // Doctor checks the engine and the machine under it. It changes nothing.
 func (l *Lab) Doctor(ctx context.Context) []Check {
 	if err := l.connect(ctx); err != nil && !l.lacksOwnEngine() {
-		return []Check{{Problem, err.Error(), "Mend that, or servers.docker and load.docker in the environment file: see docs/cloud.md."}}
+		return []Check{{Problem, err.Error(), "Mend that, or servers.docker and load.docker in the environment file: see docs/elsewhere.md."}}
 	} else if err != nil {
 		return append(machineChecks(), Check{Problem, strings.SplitN(err.Error(), "\n", 2)[0],
 			fmt.Sprintf("If you have Docker, start it. If not, %q installs it on Debian and Ubuntu; elsewhere install Docker Engine or Docker Desktop.", command.Self("up"))})

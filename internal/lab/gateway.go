@@ -83,7 +83,7 @@ func (s *setup) startGateway(ctx context.Context) error {
 		}},
 	})
 	if err != nil {
-		return fmt.Errorf("offering DNS at %s: %w\nservers.address must be an address of the servers' host, where nothing else has the ports in docs/cloud.md", address, err)
+		return fmt.Errorf("offering DNS at %s: %w\nservers.address must be an address of the servers' host, where nothing else has the ports in docs/elsewhere.md", address, err)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func Read(path, runner string) (Environment, error) {
 	case runner != "" && !slices.Contains(runners, runner):
 		return e, fmt.Errorf("unknown runner %q: %s", runner, document.Suggest(runner, runners))
 	case path == "" && runner == Cluster:
-		return e, fmt.Errorf("the runner %s needs an environment file that names one in load.context: see docs/environment.md", runner)
+		return e, fmt.Errorf("the runner %s needs an environment file that names one in load.context: see docs/elsewhere.md", runner)
 	case path == "":
 		e.Load.Runner = cmp.Or(runner, Kind)
 		return e, nil

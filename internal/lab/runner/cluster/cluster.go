@@ -62,7 +62,7 @@ func (r *Runner) explain(err error) error {
 	case apierrors.IsUnauthorized(err):
 		advice = "The cluster did not accept the credentials of the context %s: log in again"
 	case apierrors.IsForbidden(err):
-		advice = "The cluster refused that to the context %s: ask its administrator for the rights in docs/existing-cluster.md"
+		advice = "The cluster refused that to the context %s: ask its administrator for the rights in cluster/rights.yaml"
 	case errors.As(err, new(*url.Error)):
 		advice = `The cluster's API cannot be reached: check the network or VPN, with "kubectl --context %s version"`
 	default:

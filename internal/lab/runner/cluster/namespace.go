@@ -118,7 +118,7 @@ func (r *Runner) Start(ctx context.Context, _ runner.Wiring) error {
 		return err
 	}
 	if _, address, err := r.dnsService(ctx); err == nil {
-		r.site.Progress.Say("       The cluster's own DNS is at %s: to measure it, see docs/own-server.md.", address)
+		r.site.Progress.Say("       The cluster's own DNS is at %s: to measure it, see docs/elsewhere.md.", address)
 	}
 	return r.explain(runner.Send(ctx, r.api.Apply, "cluster/coredns-service.yaml", made))
 }
