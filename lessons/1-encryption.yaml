@@ -27,20 +27,25 @@ claims:
   - {id: tls-costs, text: An answer costs more CPU over DoT than over TCP., metric: cpu_us_per_answer, relation: higher, of: [dot, tcp]}
 
 lesson:
+  goal: Tell what TCP costs a server from what TLS costs it.
   exercises: docs/lessons/1-encryption.md
   steps:
     - title: One query over UDP
       say: One datagram goes out and one comes back. These are the bytes that the pod's socket has just carried.
       wire: udp
     - title: One query over TCP
-      say: TCP opens a connection first, and acknowledges what it gets. The messages are the same, each behind two bytes that give its length.
+      say: |
+        TCP opens a connection first, and acknowledges what it gets.
+        The messages are the same, each behind two bytes that give its length.
       wire: tcp
     - title: One query over DoT
       say: After TCP's handshake comes that of TLS. Then the same messages follow, encrypted.
       wire: dot
 
     - title: The cost of a connection
-      say: dnsperf now asks as fast as BIND answers, first over UDP and then over TCP. Its connections stay open, so there are hardly any handshakes.
+      say: |
+        dnsperf now asks as fast as BIND answers, first over UDP and then over TCP.
+        Its connections stay open, so there are hardly any handshakes.
       ask: Over TCP, how much CPU time does BIND spend on each answer?
       claim: tcp-costs
       metrics: [qps]
@@ -55,15 +60,15 @@ lesson:
         - when: same
           guess: About the same
           explain: |
-            A stream has more state to keep, but on a busy connection several messages share one packet
-            and one system call. In this trial there was no clear difference.
+            A stream has more state to keep, but on a busy connection several messages share one packet.
+            In this trial there was no clear difference.
 
             BIND gave {qps of udp} over UDP, and {qps of tcp} over TCP.
         - when: lower
           guess: Less than over UDP
           explain: |
             That can happen. Over UDP each message is a packet of its own, while on a busy connection
-            several share one packet and one system call, which can save more than the stream costs.
+            several share one packet, which can save more than the stream costs.
 
             BIND gave {qps of udp} over UDP, and {qps of tcp} over TCP.
 

@@ -8,7 +8,7 @@ about: |
   We change one line at a time, keep the change, and measure again. Not every rung helps, and only a
   measurement tells which.
 
-parameters: {duration: 8s, clients: 200, tcp_clients: 300}
+parameters: {duration: 7s, clients: 200, tcp_clients: 300}
 profiles:
   smoke: {duration: 3s}
 
@@ -16,16 +16,20 @@ defaults:
   group: ladder
   servers:
     bind: {query_log: file, tcp_clients: "${tcp_clients}"}
-  load: {engine: dnsperf, transport: tcp, connections: "${clients}", in_flight: 100, duration: "${duration}"}
+  load: {engine: dnsperf, transport: tcp, connections: "${clients}", duration: "${duration}"}
 
 scenarios:
+  # These two send by the clock. In a closed loop, clients that are shut out would hold the others up, and
+  # the figure would be the generator's.
   - id: shipped
     title: As shipped
     servers:
       bind: {tcp_clients: 150}
+    load: {engine: native, rate: 2k, timeout: 1s}
     # Some clients are never served.
     expect: {loss: 100%}
-  - {id: limit, title: Room for all}
+  - {id: limit, title: Room for all, load: {engine: native, rate: 2k, timeout: 1s}}
+  - {id: busy, title: 100 in flight, load: {in_flight: 100}}
   - {id: window, title: "1,000 in flight", load: {in_flight: 1000}}
   - id: quiet
     title: No query log
@@ -35,41 +39,44 @@ scenarios:
 
 claims:
   - {id: limit-helps, text: Room for every client raises throughput., metric: qps, relation: higher, of: [limit, shipped]}
-  - {id: window-no-gain, text: More queries in flight add no throughput., metric: qps, relation: same, of: [window, limit]}
+  - {id: window-no-gain, text: More queries in flight add no throughput., metric: qps, relation: same, of: [window, busy]}
   - {id: quiet-helps, text: Silencing the query log raises throughput., metric: qps, relation: higher, of: [quiet, window]}
 
 lesson:
+  goal: Change one setting at a time, and tell a limit from a lack of CPU time.
   exercises: docs/lessons/2-tuning.md
   steps:
     - title: "Rung 1: room for every client"
-      say: BIND serves only so many TCP clients at once. The others wait, without an error.
+      say: |
+        Together the clients want 2,000 answers a second. BIND serves only so many TCP clients at once, and the
+        others wait without an error.
       ask: We raise that limit above our 200 clients. What happens to throughput?
       claim: limit-helps
-      metrics: [loss_percent, server_cpu_percent]
+      metrics: [server_cpu_percent]
       outcomes:
         - when: higher
           guess: It rises
           explain: |
-            With the shipped limit, {loss_percent of shipped} of the queries got no answer, and BIND used
-            {server_cpu_percent of shipped} of its core. Queries on connections that it had not accepted
-            held their places in dnsperf's window until they timed out, and kept the other clients waiting too.
+            With the shipped limit, BIND had room for three clients in four, and used only {server_cpu_percent of shipped}
+            of its core. Most of the others could not even connect. Their queries were never sent, so the share
+            that counts as lost understates the harm.
 
-            So the size of this step says more about dnsperf than about BIND. What holds anywhere: when a
-            server is slow and idle at once, look for a limit.
+            BIND is no faster now. It answers everyone. When a server falls short while it is mostly idle,
+            look for a limit.
         - when: same
           guess: It stays about the same
           explain: |
-            Then the limit was not what held throughput back. With the shipped one, {loss_percent of shipped}
-            of the queries got no answer. Clients that are shut out show in that figure, even where the others
-            keep the server busy.
+            Then the limit was not what held throughput back. BIND used {server_cpu_percent of limit} of its core
+            with room for all. Look for other work on this machine.
         - when: lower
           guess: It falls
           explain: |
-            More connections mean fewer queries on each, so fewer share a packet and a system call. But set that
-            against the loss: {loss_percent of shipped} before, and {loss_percent of limit} after.
+            The clients wanted as much as before, so something else held them back. Look for other work on this machine.
 
     - title: "Rung 2: more queries in flight"
-      say: dnsperf stops sending while its window of unanswered queries is full. We make that window ten times as large.
+      say: |
+        Now dnsperf plays the clients, and asks as fast as BIND answers. It stops while its window of unanswered
+        queries is full. We make that window ten times as large.
       ask: What happens to throughput?
       claim: window-no-gain
       chart: [qps, p50_ms]
@@ -79,7 +86,7 @@ lesson:
           guess: It rises
           explain: |
             With more queries waiting, each read can bring several, and neither side runs out of work. It has a
-            price: median latency went from {p50_ms of limit} to {p50_ms of window}.
+            price: median latency went from {p50_ms of busy} to {p50_ms of window}.
 
             Latency is the queries in flight divided by the throughput (Little's law). Under a full window it
             mostly measures the window.
@@ -87,7 +94,7 @@ lesson:
           guess: It stays about the same
           explain: |
             A core that is already busy cannot work faster because its queue is longer. The queries only wait:
-            median latency went from {p50_ms of limit} to {p50_ms of window}.
+            median latency went from {p50_ms of busy} to {p50_ms of window}.
 
             Latency is the queries in flight divided by the throughput (Little's law). Under a full window it
             mostly measures the window.
@@ -95,7 +102,7 @@ lesson:
           guess: It falls
           explain: |
             A longer queue takes more memory to go through, and adds no capacity. The machine may also have been
-            busier this time. Median latency went from {p50_ms of limit} to {p50_ms of window}.
+            busier this time. Median latency went from {p50_ms of busy} to {p50_ms of window}.
 
     - title: "Rung 3: no query log"
       say: BIND logs queries at the severity info, so a channel at notice drops them all.
@@ -108,16 +115,12 @@ lesson:
           explain: |
             A log line for each query means formatting it, taking a lock and writing to a file. An answer took
             {cpu_us_per_answer of window} of CPU time with the log, and {cpu_us_per_answer of quiet} without.
-
-            The whole ladder: {qps of shipped}, {qps of limit}, {qps of window} and {qps of quiet}.
         - when: same
           guess: It stays about the same
           explain: |
             The log is work for each query, but this trial cannot show it above the noise. An answer took
             {cpu_us_per_answer of window} of CPU time with the log, and {cpu_us_per_answer of quiet} without. Tuning
             advice comes from someone else's machine: with more cores, the log's lock can matter more.
-
-            The whole ladder: {qps of shipped}, {qps of limit}, {qps of window} and {qps of quiet}.
         - when: lower
           guess: It falls
           explain: |

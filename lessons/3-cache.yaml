@@ -31,10 +31,16 @@ scenarios:
 
 claims:
   # Nine tenths of BIND's CPU time go, so a wide margin still tells the cases apart.
-  - {id: cache-hides, text: "Behind the cache, crippling BIND changes nothing.", metric: qps, relation: same, of: [crippled, healthy], margin: 50%}
+  - id: cache-hides
+    text: Behind the cache, crippling BIND changes nothing.
+    metric: qps
+    relation: same
+    of: [crippled, healthy]
+    margin: 50%
   - {id: no-cache-shows, text: "Without the cache, throughput falls.", metric: qps, relation: lower, of: [uncached, crippled], margin: 30%}
 
 lesson:
+  goal: Find out which server a benchmark really measured.
   dashboard: coredns
   exercises: docs/lessons/3-cache.md
   steps:

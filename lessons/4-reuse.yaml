@@ -28,10 +28,20 @@ scenarios:
     load: {queries_per_connection: "${queries_per_connection}", resume: "${resume}"}
 
 claims:
-  - {id: handshakes-cost, text: A connection for each query costs more CPU., metric: cpu_us_per_answer, relation: higher, of: [fresh, kept]}
-  - {id: handshakes-wait, text: A connection for each query takes longer., metric: p50_ms, relation: higher, of: [fresh-far, kept-far], margin: 5ms}
+  - id: handshakes-cost
+    text: A connection for each query costs more CPU.
+    metric: cpu_us_per_answer
+    relation: higher
+    of: [fresh, kept]
+  - id: handshakes-wait
+    text: A connection for each query takes longer.
+    metric: p50_ms
+    relation: higher
+    of: [fresh-far, kept-far]
+    margin: 5ms
 
 lesson:
+  goal: Predict what a new TLS connection costs in CPU time and in waiting.
   exercises: docs/lessons/4-reuse.md
   steps:
     - title: The server's bill

@@ -28,9 +28,14 @@ scenarios:
       unbound: {validate: false}
 
 claims:
-  - {id: checking-costs, text: Checking signatures costs CPU on a cache miss., metric: cpu_us_per_answer, relation: higher, of: [checking, trusting]}
+  - id: checking-costs
+    text: Checking signatures costs CPU on a cache miss.
+    metric: cpu_us_per_answer
+    relation: higher
+    of: [checking, trusting]
 
 lesson:
+  goal: Follow a chain of trust, and diagnose a failure that DNSSEC causes.
   dashboard: resolver
   exercises: docs/lessons/5-dnssec.md
   steps:
@@ -45,11 +50,11 @@ lesson:
       outcomes:
         - when: RRSIG DNSKEY
           explain: |
-            Follow the key ids. The anchor names the key of kind 257, which signs both keys: that is the RRSIG
-            record. The key of kind 256 signs the rest of the zone.
+            Follow the key ids. The anchor names the key-signing key (KSK), whose flags are 257. It signs both keys:
+            that is the RRSIG record. The zone-signing key (ZSK), with the flags 256, signs the rest of the zone.
 
     - title: From the root to dnslab
-      say: A parent vouches for its child with a DS record, the fingerprint of the child's key.
+      say: A parent vouches for its child with a DS record, the fingerprint of the child's KSK.
       scenario: checking
       commands:
         - dig @$INTERNET +noall +answer +dnssec +nocrypto dnslab. DS
@@ -58,7 +63,7 @@ lesson:
       outcomes:
         - when: (?s)RRSIG DS.*RRSIG DNSKEY
           explain: |
-            The root's key of kind 256 signed the DS record. That names the child's key of kind 257, which signs
+            The root's ZSK signed the DS record. That record names the child's KSK, which signs
             the child's keys. Trust has moved one level down.
 
     - title: Down to an address
@@ -74,7 +79,9 @@ lesson:
             it trusts. Every signature held.
 
     - title: One wrong bit
-      say: The zone broken.dnslab has the same chain. But in the signature on the address of www, one bit is flipped. The address itself is right.
+      say: |
+        The zone broken.dnslab has the same chain.
+        But in the signature on the address of www, one bit is flipped. The address itself is right.
       ask: What does the resolver tell its client?
       scenario: checking
       commands:
@@ -83,7 +90,9 @@ lesson:
       outcomes:
         - when: "status: NOERROR"
           guess: The address
-          explain: The resolver passed on an answer whose signature is wrong. One that validates must not, so this one does not.
+          explain: |
+            The resolver passed on an answer whose signature is wrong. A validating resolver would refuse it, so this
+            resolver is not validating.
         - when: "status: NXDOMAIN"
           guess: That the name does not exist
           explain: That would be a lie, and needs a signed proof of its own. The lab's zones are not as this lesson expects.
@@ -124,7 +133,8 @@ lesson:
             The resolver made {verifications_per_answer of checking} for each answer. It does not walk the chain
             again, since the keys that it has checked stay in its cache.
 
-            This is the worst case. An answer from the cache needs no check at all, and most real answers come from there.
+            An answer from the cache needs no check at all, and most real answers come from there. Others need
+            several: one from a zone whose keys are not cached yet, or a proof with NSEC3 that a name does not exist.
         - when: same
           guess: About the same
           explain: |

@@ -24,9 +24,15 @@ scenarios:
   - {id: open, title: Open loop, load: {rate: "${rate}"}}
 
 claims:
-  - {id: closed-hides, text: The open loop reports a higher 99th percentile., metric: p99_ms, relation: higher, of: [open, closed], margin: 100ms}
+  - id: closed-hides
+    text: The open loop reports a higher 99th percentile.
+    metric: p99_ms
+    relation: higher
+    of: [open, closed]
+    margin: 100ms
 
 lesson:
+  goal: Choose between an open and a closed loop when you measure latency.
   exercises: docs/lessons/6-stall.md
   steps:
     - title: The same stall, twice

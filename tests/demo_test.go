@@ -4,7 +4,6 @@ package tests
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -46,7 +45,7 @@ func TestLessons(t *testing.T) {
 				}
 			}
 			text := screen.Clean(p.stdout.String())
-			for _, want := range append(shows[b.Name], "not a verdict") {
+			for _, want := range append(shows[b.Name], "not a verdict", screen.Clean("Goal: "+l.Goal)) {
 				if !strings.Contains(text, want) {
 					t.Errorf("it does not show %q", want)
 				}
@@ -103,25 +102,5 @@ func followsTheRecords(t *testing.T, l *lesson.Lesson, run *record.Run, text str
 		if !strings.Contains(ranWith, flag[1]) {
 			t.Errorf("no trial ran with%s", flag[1])
 		}
-	}
-}
-
-func TestTheExercisesRunInTheShell(t *testing.T) {
-	for _, b := range lesson.Builtins() {
-		t.Run(b.Name, func(t *testing.T) {
-			l, err := lesson.Open(t.Context(), b.Name)
-			must(t, err)
-			page, err := os.ReadFile(filepath.Join("..", l.Exercises))
-			must(t, err)
-			opening := regexp.MustCompile(`(?m)^\$ dnslab (shell.*)`).FindSubmatch(page)
-			var script string
-			for _, typed := range regexp.MustCompile(`(?m)^lab\$ (.*\n)`).FindAllSubmatch(page, -1) {
-				script += string(typed[1])
-			}
-			if opening == nil || script == "" {
-				t.Fatal("the page has no exercise in the shell")
-			}
-			t.Log(dnslab(t, 0, append(strings.Fields(string(opening[1])), "--", "bash", "-exo", "pipefail", "-c", script)...))
-		})
 	}
 }

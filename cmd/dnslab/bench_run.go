@@ -32,13 +32,21 @@ func withBench(ctx context.Context, l *lab.Lab, b *bench.Bench, use func(*lab.Li
 	}
 	feed := monitor.New(link.State.Prometheus)
 	defer tidyUp(ctx, l, link, feed)
-	err = b.Admit(ctx, link, trial.NewSeries(link.Servers, link.Pods, l, feed), l.Environment.Own)
+	if err := ready(ctx, l, b, link, feed); err != nil {
+		return err
+	}
+	return use(link)
+}
+
+// ready gets what a run needs, and tries each of its configurations.
+func ready(ctx context.Context, l *lab.Lab, b *bench.Bench, link *lab.Link, feed *monitor.Feed) error {
+	err := b.Admit(ctx, link, trial.NewSeries(link.Servers, link.Pods, l, feed), l.Environment.Own)
 	if err == nil {
 		err = l.Progress.Step("Trying each configuration", func() error { return b.Rehearse(ctx) })
 	}
 	switch {
 	case err == nil:
-		return use(link)
+		return nil
 	case ctx.Err() != nil:
 		return errors.New("stopped before any trial")
 	case trial.DiskFull(err):

@@ -1,18 +1,16 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"strings"
 
-	"dnslab/internal/bench"
-
 	"github.com/charmbracelet/x/ansi"
 	"github.com/spf13/cobra"
 
+	"dnslab/internal/bench"
 	"dnslab/internal/lab"
 	"dnslab/internal/lab/docker"
 	"dnslab/internal/lesson"
@@ -33,7 +31,7 @@ func demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo [NAME|NUMBER|FILE]",
 		Short: "Step through a lesson, with real load and a live chart",
-		Long: `Plays a lesson on the lab. Enter steps, a digit guesses, and q or Ctrl-C leaves.
+		Long: `Plays a lesson on the lab. Enter goes on, b goes back, a digit guesses, and q or Ctrl-C leaves.
 With none named it offers the built-in lessons, or with --auto plays them all.`,
 		Example: "  dnslab demo\n  dnslab demo 3 --auto\n  dnslab demo my-lesson.yaml",
 		Args:    cobra.MaximumNArgs(1),
@@ -93,23 +91,23 @@ func offer(cmd *cobra.Command, lessons []*lesson.Lesson) (int, error) {
 	return choice, err
 }
 
-// withSession readies the lab for a lesson, and afterwards leaves it as "up" does.
-func withSession(ctx context.Context, l *lab.Lab, chosen *lesson.Lesson, use func(*lesson.Session) error) error {
+// benchOf is the run of one showing.
+func benchOf(chosen *lesson.Lesson) *bench.Bench {
 	p := chosen.Played()
 	p.Seed = rand.Uint64N(1e9)
-	b := bench.New(version, []plan.Plan{p})
-	return withBench(ctx, l, b, func(link *lab.Link) error { return use(&lesson.Session{Bench: b, Link: link}) })
+	return bench.New(version, []plan.Plan{p})
 }
 
 // play shows one lesson, and reports whether it ended early, so that no other should follow.
 func play(cmd *cobra.Command, l *lab.Lab, chosen *lesson.Lesson, auto bool) (left bool, err error) {
 	left = true
-	err = withSession(cmd.Context(), l, chosen, func(session *lesson.Session) error {
+	b := benchOf(chosen)
+	err = withBench(cmd.Context(), l, b, func(link *lab.Link) error {
 		ctx, s, err := screen.Open(cmd.Context(), os.Stdin, os.Stdout, os.Stderr, auto)
 		if err != nil {
 			return err
 		}
-		player := lesson.Player{Lesson: chosen, Lab: session, Screen: s, Grafana: session.Link.State.Grafana}
+		player := lesson.Player{Lesson: chosen, Lab: &lesson.Session{Bench: b, Link: link}, Screen: s, Grafana: link.State.Grafana}
 		func() {
 			defer s.Close()
 			err = player.Play(ctx)

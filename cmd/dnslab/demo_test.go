@@ -4,40 +4,41 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"dnslab/internal/lesson"
+	"dnslab/internal/lesson/lessontest"
+	"dnslab/internal/lesson/screen"
 )
 
 func TestDemo(t *testing.T) { runScripts(t, "testdata/demo", nil) }
 
-// The end-to-end tests run what the exercises type in the shell.
-func TestTheLessonsPagesHoldValidCommands(t *testing.T) {
-	read := func(path string) string {
-		text, err := os.ReadFile(filepath.Join("../..", path))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
-	index, script := read("docs/lessons/README.md"), "status 0 validate distance.yaml\n"
+// The end-to-end tests do the exercises.
+func TestTheLessonsPagesAreInForm(t *testing.T) {
+	index, script := manual(t)["docs/lessons/README.md"], "status 0 validate distance.yaml\n"
 	for _, b := range lesson.Builtins() {
-		l, err := lesson.Open(t.Context(), b.Name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		page := lessontest.Read(t, root, b)
+		l := page.Lesson
 		if entry := fmt.Sprintf("[%s. %s](%s)", b.Number, l.Plan.Title, filepath.Base(l.Exercises)); !strings.Contains(index, entry) {
 			t.Errorf("the index lacks %s", entry)
 		}
-		commands := regexp.MustCompile(`(?m)^\$ dnslab (bench .*)`).FindAllStringSubmatch(read(l.Exercises), -1)
-		if commands == nil {
-			t.Errorf("%s runs no bench", l.Exercises)
+		if l.Goal == "" || !strings.Contains(screen.Clean(page.Text), screen.Clean("**Goal:** "+l.Goal)) {
+			t.Errorf("%s does not state the lesson's goal, %q", l.Exercises, l.Goal)
 		}
 		script += "status 0 validate " + b.File + "\n! stderr .\n"
-		for _, command := range commands {
-			script += "status 0 " + command[1] + " --dry-run\n"
+		for _, exercise := range page.Exercises {
+			for _, command := range exercise.Commands {
+				args, isBench := strings.CutPrefix(command.Line, "bin/dnslab bench ")
+				switch {
+				case strings.HasPrefix(command.Line, "dnslab"):
+					t.Errorf("%s: a checkout has only bin/dnslab", command.Line)
+				case isBench && !strings.Contains(args, "--within "):
+					t.Errorf("%s does not say how long it takes, with --within", command.Line)
+				case isBench:
+					script += "status 0 bench " + args + " --dry-run\n"
+				}
+			}
 		}
 	}
 	_, example, _ := strings.Cut(index, "```yaml\n")

@@ -1,7 +1,7 @@
 // Package lab brings the lab up and down, and gives trials their way into it.
 //
 // The engine holds the truth about what exists. The state folder adds only what cannot be kept there:
-// the environment, certificates, the kubeconfig, a lock, and a note of how the last "up" ended.
+// the environment, certificates, the kubeconfig, its locks, and a note of how the last "up" ended.
 package lab
 
 import (
@@ -12,9 +12,6 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"github.com/gofrs/flock"
 
 	"dnslab"
 	"dnslab/internal/lab/docker"
@@ -70,24 +67,6 @@ func New(agents fs.FS, p *progress.Printer) (*Lab, error) {
 
 // Kubeconfig is that of the lab's Kind cluster.
 func (l *Lab) Kubeconfig() string { return kind.Kubeconfig(l.Dir) }
-
-// Lock takes the lab for one command. The kernel lets go of it however the command ends.
-func (l *Lab) Lock() (unlock func(), err error) {
-	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("making the state folder: %w", err)
-	}
-	lock := flock.New(filepath.Join(l.Dir, "lock"))
-	if got, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("locking the lab: %w", err)
-	} else if !got {
-		holder, _ := os.ReadFile(lock.Path())
-		return nil, fmt.Errorf("the lab is in use by %s: wait for that to end, or stop it", holder)
-	}
-	holder := fmt.Sprintf("%q (process %d)", strings.Join(os.Args, " "), os.Getpid())
-	// The name is a courtesy, and "down" must work on a full disk.
-	_ = os.WriteFile(lock.Path(), []byte(holder), 0o600)
-	return func() { _ = lock.Unlock() }, nil
-}
 
 // State is how the last "up" ended.
 type State struct {

@@ -99,21 +99,6 @@ func TestHostSettingsArePutBackByTheNextCommand(t *testing.T) {
 	want("7", (&Lab{Dir: killed.Dir}).RestoreHost(t.Context()))
 }
 
-func TestLockNamesItsHolder(t *testing.T) {
-	l := &Lab{Dir: filepath.Join(t.TempDir(), "state")}
-	unlock, err := l.Lock()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := l.Lock(); err == nil || !strings.Contains(err.Error(), os.Args[0]) {
-		t.Errorf("a second lock gave %v", err)
-	}
-	unlock()
-	if _, err := l.Lock(); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestStockLimitsAreTooLowForSeveralNodes(t *testing.T) {
 	former := sysctlRoot
 	sysctlRoot = t.TempDir()

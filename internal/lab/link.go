@@ -26,17 +26,26 @@ type Link struct {
 	Pods    *instance.Pods
 }
 
-// Link connects to the lab and seals it. The caller holds the lock.
-func (l *Lab) Link(ctx context.Context) (*Link, error) {
+// running returns the state of a lab that is up.
+func (l *Lab) running(ctx context.Context) (State, error) {
 	state, err := l.State()
 	if err != nil {
-		return nil, err
+		return state, err
 	}
 	stopped, err := l.stopped(ctx, "bind")
 	if err != nil {
-		return nil, fmt.Errorf("%w (%w)", ErrDown, err)
+		return state, fmt.Errorf("%w (%w)", ErrDown, err)
 	} else if len(stopped) > 0 {
-		return nil, fmt.Errorf("%w (%s is not running)", ErrDown, stopped[0])
+		return state, fmt.Errorf("%w (%s is not running)", ErrDown, stopped[0])
+	}
+	return state, nil
+}
+
+// Link connects to the lab and seals it. The caller holds the lock.
+func (l *Lab) Link(ctx context.Context) (*Link, error) {
+	state, err := l.running(ctx)
+	if err != nil {
+		return nil, err
 	}
 	if state.Revision != l.revision() {
 		l.Progress.Say("Another build of dnslab made the lab, so it is brought up to date first.")

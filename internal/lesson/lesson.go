@@ -34,6 +34,8 @@ type Lesson struct {
 
 // Script is what a file has under "lesson".
 type Script struct {
+	// Goal says what the audience can do afterwards.
+	Goal  string `json:"goal"`
 	Steps []Step `json:"steps" jsonschema:"required"`
 	// Dashboard is the Grafana dashboard to link to. Empty is load.
 	Dashboard string `json:"dashboard"`
@@ -127,7 +129,9 @@ func Builtins() (all []Builtin) {
 func Open(ctx context.Context, word string) (*Lesson, error) {
 	var names []string
 	for _, b := range Builtins() {
-		if names = append(names, b.Name); !slices.ContainsFunc([]string{b.Number, b.Name, b.Number + "-" + b.Name}, func(s string) bool { return strings.EqualFold(s, word) }) {
+		names = append(names, b.Name)
+		ways := []string{b.Number, b.Name, b.Number + "-" + b.Name}
+		if !slices.ContainsFunc(ways, func(way string) bool { return strings.EqualFold(way, word) }) {
 			continue
 		}
 		text, err := dnslab.Files.ReadFile(b.File)

@@ -155,8 +155,9 @@ func TestBuiltinsFitTheScreenHoweverTheyTurnOut(t *testing.T) {
 				t.Errorf("it is named %s, and has %.0f s of load", l.Plan.Study, seconds)
 			}
 			var all string
-			for _, factor := range []float64{0.4, 1, 2} {
-				lab, speed := &fakeLab{behaviours: map[string]recordtest.Behaviour{}}, 20_000.0
+			// Under a fixed rate, throughput moves only in a lab that is too slow for it.
+			for _, c := range [][2]float64{{20_000, 0.4}, {20_000, 1}, {20_000, 2}, {500, 0.4}, {500, 2}} {
+				lab, speed, factor := &fakeLab{behaviours: map[string]recordtest.Behaviour{}}, c[0], c[1]
 				for _, slot := range l.Played().Trials {
 					speed *= factor
 					lab.behaviours[slot.Scenario] = recordtest.Behaviour{QPS: speed, LatencyMS: 1e7 / speed, GeneratorCPU: 1, ServerCPU: 0.8}
@@ -275,6 +276,15 @@ func TestAScenarioIsMeasuredOnceAndDrawnAsItGoes(t *testing.T) {
 		t.Errorf("the chart did not grow each second: %v", bars)
 	}
 	a.wants(true, `can read "secret"`, `"secret" appears nowhere`, "other TLS records", "Grafana: http://127.0.0.1:3000/d/dnslab-load?var-study=encryption")
+}
+
+func TestTheGoalComesFirst(t *testing.T) {
+	a, _ := play(t, mustParse(t, strings.Replace(small, "lesson:", "lesson:\n  goal: Learn it.", 1)), &fakeLab{}, 0)
+	if !strings.HasPrefix(a.pages[0], "Goal: Learn it.") {
+		t.Error(a.pages[0])
+	}
+	a, _ = play(t, mustParse(t, small), &fakeLab{}, 0)
+	a.wants(false, "Goal:")
 }
 
 func TestWithoutGrafanaThereIsNoLink(t *testing.T) {

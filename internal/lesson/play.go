@@ -68,7 +68,11 @@ func (p *Player) Play(ctx context.Context) error {
 	if len(p.Lesson.Steps) == 1 {
 		contents = nil
 	}
-	if err := p.show(ctx, p.Lesson.Plan.Title, screen.Prose(p.Lesson.Plan.About), contents); err != nil {
+	var goal []string
+	if p.Lesson.Goal != "" {
+		goal = screen.Bold.Lines(screen.Item("Goal: ", p.Lesson.Goal))
+	}
+	if err := p.show(ctx, p.Lesson.Plan.Title, goal, screen.Prose(p.Lesson.Plan.About), contents); err != nil {
 		return err
 	}
 	for i, step := range p.Lesson.Steps {
@@ -164,8 +168,9 @@ func (p *Player) grafanaLink() []string {
 func (p *Player) Recap() []string {
 	var verdict, where []string
 	if len(p.run.Trials) > 0 {
-		verdict = append(screen.Prose(fmt.Sprintf("Each figure is from one short trial on this machine, which is not a verdict. This repeats the trials, and gives verdicts in about %s:",
-			plan.Roughly(p.Lesson.Plan.Estimate()))), screen.Bold.Lines(screen.Item("  ", command.Self("bench", p.Lesson.File)))...)
+		verdict = screen.Prose("Each figure is from one short trial on this machine, which is not a verdict. " +
+			"This repeats the trials, and gives verdicts in about " + plan.Roughly(p.Lesson.Plan.Estimate()) + ":")
+		verdict = append(verdict, screen.Bold.Lines(screen.Item("  ", command.Self("bench", p.Lesson.File)))...)
 		where = screen.Item("Records:   ", p.Lab.Records())
 	}
 	if p.Lesson.Exercises != "" {

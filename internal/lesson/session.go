@@ -101,5 +101,5 @@ func (s *Session) Command(ctx context.Context, scenario, command string) (string
 	if err != nil {
 		return "", err
 	}
-	return room.Output(ctx, strings.Fields(os.Expand(command, room.Value)))
+	return shell.Output(ctx, s.Link.Pods, strings.Fields(os.Expand(command, room.Value)))
 }

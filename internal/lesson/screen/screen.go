@@ -38,6 +38,7 @@ type Screen interface {
 	// Draw shows work under way, and returns at once.
 	Draw(page Page, status string)
 	// Show waits until all of a page has been read, and returns the choice, or 0 for none.
+	// Meanwhile the user may look back at earlier pages.
 	Show(ctx context.Context, page Page) (int, error)
 	// Keeps reports whether the pages can still be read after Close.
 	Keeps() bool
@@ -112,7 +113,7 @@ func (p *plain) Show(ctx context.Context, page Page) (int, error) {
 	if p.typed == nil {
 		return 0, context.Cause(ctx)
 	}
-	fmt.Fprintf(p.notes, "[%s]\n", keys(page))
+	fmt.Fprintf(p.notes, "[%s]\n", keys(page, false))
 	select {
 	case <-ctx.Done():
 	case line, more := <-p.typed:
@@ -129,13 +130,17 @@ func (p *plain) Show(ctx context.Context, page Page) (int, error) {
 
 func (p *plain) Close() { p.quit(nil) }
 
-func keys(page Page) string {
+// keys lists those that work. Plain text has none to go back, since its pages stay where they are.
+func keys(page Page, back bool) string {
 	var text string
 	if page.Choices > 0 {
 		text = fmt.Sprintf("1-%d: %s   ", page.Choices, page.Verb)
 	}
 	if !page.MustChoose {
 		text += "Enter: go on   "
+	}
+	if back {
+		text += "b: back   "
 	}
 	return text + "q: quit"
 }

@@ -158,6 +158,42 @@ func TestALongPageIsShownInParts(t *testing.T) {
 	}
 }
 
+func TestGoingBackLeavesAQuestionOpenAndAnswersNoOther(t *testing.T) {
+	u := sit(t, 80, 24)
+	ctx, s := u.open()
+	defer s.Close()
+	long := Page{Lines: append(slices.Repeat([]string{"top"}, s.Height()), "bottom")}
+	for _, page := range []Page{long, {Lines: []string{"answered"}, Choices: 3}} {
+		if _, err := u.answer(ctx, s, page, "\r"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	choices := make(chan int, 1)
+	show := func() {
+		choice, _ := s.Show(ctx, Page{Lines: []string{"open question"}, Choices: 3})
+		choices <- choice
+	}
+	s.Draw(Page{}, "busy")
+	u.sees("busy")
+	go show()
+	u.sees("open question")
+	for _, step := range [][2]string{
+		{"b", "answered"}, {"1", "Looking back"}, {"\x1b[5~", "bottom"}, {"\x1b[D", "top"},
+		{"\r", "bottom"}, {"\r", "answered"}, {"\r", "open question"},
+	} {
+		fmt.Fprint(u.keyboard, step[0])
+		u.sees(step[1])
+		if step[0] == "1" {
+			// It changes nothing that could be waited for.
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+	fmt.Fprint(u.keyboard, "2")
+	if choice := <-choices; choice != 2 {
+		t.Errorf("the guess was %d", choice)
+	}
+}
+
 func TestNoColor(t *testing.T) {
 	t.Setenv("NO_COLOR", "any value")
 	u := sit(t, 80, 24)

@@ -23,6 +23,8 @@ type terminal struct {
 	// events holds the name of each key, or nothing for a new size.
 	events chan string
 	quit   context.CancelCauseFunc
+	// seen holds each screenful so far, as its page from that line on.
+	seen []Page
 }
 
 func openTerminal(in, out *os.File, auto bool, quit context.CancelCauseFunc) *terminal {
@@ -66,39 +68,65 @@ func (t *terminal) Draw(page Page, status string) {
 }
 
 func (t *terminal) Show(ctx context.Context, page Page) (int, error) {
-	for rest := page.Lines; ; {
-		page.Lines = rest[:visible(rest, t.Height())]
-		last, foot := len(page.Lines) == len(rest), keys(page)
+	first := len(t.seen)
+	t.seen = append(t.seen, page)
+	for at := first; ; {
+		part := t.seen[at]
+		cut := visible(part.Lines, t.Height())
+		rest := part.Lines[cut:]
+		part.Lines = part.Lines[:cut]
+		// An earlier page is only shown again: its question has been answered.
+		earlier := at < first
+		last := !earlier && len(rest) == 0
 		if !last {
-			foot = "Enter: more   q: quit"
+			part.Choices, part.MustChoose = 0, false
 		}
+		foot := keys(part, at > 0)
 		var read <-chan time.Time
-		if t.auto {
-			read, foot = time.After(readingTime(page.Lines)), "Running by itself   "+keys(Page{})
+		switch {
+		case earlier:
+			foot = Spread(foot, "Looking back", Width)
+		case t.auto:
+			read, foot = time.After(readingTime(part.Lines)), "Running by itself   "+keys(Page{}, at > 0)
+		case !last:
+			foot = strings.Replace(foot, "go on", "more", 1)
 		}
-		t.program.Send(frame{t, page, foot})
+		t.program.Send(frame{t, part, foot})
+		key := onward[0]
 		select {
 		case <-ctx.Done():
 			return 0, context.Cause(ctx)
 		case <-read:
-		case key := <-t.events:
-			if choice, _ := strconv.Atoi(key); last && choice > 0 && choice <= page.Choices {
-				return choice, nil
-			} else if !slices.Contains(onward, key) || last && page.MustChoose {
-				continue
-			}
+		case key = <-t.events:
 		}
-		if last {
+		choice, _ := strconv.Atoi(key)
+		switch {
+		case choice > 0 && choice <= part.Choices:
+			return choice, nil
+		case slices.Contains(backward, key):
+			at = max(0, at-1)
+		case !slices.Contains(onward, key) || part.MustChoose:
+		case last:
 			return 0, nil
-		}
-		if rest = rest[len(page.Lines):]; rest[0] == "" {
-			rest = rest[1:]
+		case earlier:
+			at++
+		default:
+			if rest[0] == "" {
+				rest = rest[1:]
+			}
+			at++
+			page.Lines = rest
+			t.seen = append(t.seen[:at], page)
 		}
 	}
 }
 
-// A presenter's remote control sends Page Down.
-var onward, leaving = []string{"enter", "ctrl+j", "space", "pgdown"}, []string{"q", "Q", "ctrl+c", "ctrl+d"}
+// A presenter's remote control sends Page Down and Page Up, or the arrows.
+var (
+	onward   = []string{"enter", "ctrl+j", "space", "pgdown", "right"}
+	backward = []string{"b", "B", "backspace", "pgup", "left"}
+	leaving  = []string{"q", "Q", "ctrl+c", "ctrl+d"}
+)
 
 // frame is Bubble Tea's model, and also the message that replaces it.
 type frame struct {
