@@ -16,7 +16,7 @@ defaults:
   group: ladder
   servers:
     bind: {query_log: file, tcp_clients: "${tcp_clients}"}
-  load: {engine: dnsperf, transport: tcp, connections: "${clients}", duration: "${duration}"}
+  load: {engine: dnsperf, transport: tcp, connections: 10, duration: "${duration}"}
 
 scenarios:
   # These two send by the clock. In a closed loop, clients that are shut out would hold the others up, and
@@ -25,10 +25,10 @@ scenarios:
     title: As shipped
     servers:
       bind: {tcp_clients: 150}
-    load: {engine: native, rate: 2k, timeout: 1s}
+    load: {engine: native, connections: "${clients}", rate: 2k, timeout: 1s}
     # Some clients are never served.
     expect: {loss: 100%}
-  - {id: limit, title: Room for all, load: {engine: native, rate: 2k, timeout: 1s}}
+  - {id: limit, title: Room for all, load: {engine: native, connections: "${clients}", rate: 2k, timeout: 1s}}
   - {id: busy, title: 100 in flight, load: {in_flight: 100}}
   - {id: window, title: "1,000 in flight", load: {in_flight: 1000}}
   - id: quiet
@@ -75,7 +75,7 @@ lesson:
 
     - title: "Rung 2: more queries in flight"
       say: |
-        Now dnsperf plays the clients, and asks as fast as BIND answers. It stops while its window of unanswered
+        Now dnsperf asks as fast as BIND answers, on ten connections. It stops while its window of unanswered
         queries is full. We make that window ten times as large.
       ask: What happens to throughput?
       claim: window-no-gain

@@ -106,7 +106,7 @@ lesson: {steps: [{title: Look, wire: a}]}`)}
 	before := named()
 	second, third := sitDown(t, args...), sitDown(t, args...)
 	second.types(t, "ls mine", "No such file")
-	second.types(t, "dnsperf -s $BIND -d $QUERIES -Q 10 -l 120", "Sending queries")
+	second.types(t, "stdbuf -oL dnsperf -s $BIND -d $QUERIES -Q 10 -l 120", "Sending queries")
 	third.types(t, "dnsperf -s $BIND -d $QUERIES -n 1 -q 10", "Another dnsperf is running")
 	mentions(t, dnslab(t, 1, "shell", "--", "true"), "other servers", "--lesson")
 
