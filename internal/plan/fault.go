@@ -56,6 +56,14 @@ func (f Fault) String() string {
 	return f.Do + " " + f.Server
 }
 
+// Planned adds how long it is to last, unless it ends by itself.
+func (f Fault) Planned() string {
+	if f.For == 0 {
+		return f.String()
+	}
+	return fmt.Sprintf("%s, for %s", f, f.For)
+}
+
 // PauseKey is the key under actors that is short for a freeze of the server under test.
 const PauseKey = "pause"
 

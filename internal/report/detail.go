@@ -122,6 +122,9 @@ func loadFacts(s subject, shown *record.Trial) []fact {
 	for _, name := range slices.Sorted(maps.Keys(s.planned.Actors)) {
 		add(true, "Actor "+name, string(s.planned.Actors[name]))
 	}
+	for _, f := range s.planned.Faults {
+		add(true, fmt.Sprint("Fault at ", f.At), f.Planned())
+	}
 	if t := shown.Outcome.Together; t != nil {
 		add(true, "Pods", fmt.Sprintf("%d, which started within %s ms (± %s) of each other in round %d", len(t.Sent),
 			unit.Number(t.SkewMS), unit.Number(t.WithinMS), shown.Round))

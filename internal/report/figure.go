@@ -108,10 +108,13 @@ func notesOf(subjects []subject, metrics []string) []string {
 
 // withImpliedFigures draws every search, and gives a study that names no figure the usual ones.
 func withImpliedFigures(p *plan.Plan) []plan.Figure {
-	var plain, searched, acted []string
+	var plain, searched, acted, struck []string
 	for _, s := range p.Scenarios {
 		if len(s.Actors) > 0 {
 			acted = append(acted, s.ID)
+		}
+		if len(s.Faults) > 0 {
+			struck = append(struck, s.ID)
 		}
 		if s.Search != nil {
 			searched = append(searched, s.ID)
@@ -123,6 +126,8 @@ func withImpliedFigures(p *plan.Plan) []plan.Figure {
 	// A plan has a figure for each sweep even if the study names none.
 	if !slices.ContainsFunc(p.Figures, func(f plan.Figure) bool { return f.Kind != "sweep" }) {
 		usual = []plan.Figure{
+			{ID: "faults", Kind: "table", Title: "What the faults cost", Scenarios: struck,
+				Metrics: []string{"failed_queries", "stalled_queries", "outage_seconds", "recovery_seconds", "fault_seconds"}},
 			{ID: "throughput", Kind: "bars", Title: "Throughput", Scenarios: plain, Metrics: []string{"qps", "answers_per_cpu_second"}},
 			{ID: "over-time", Kind: "timeline", Title: "Over time", Scenarios: plain},
 			{ID: "latency", Kind: "percentiles", Title: "Latency", Scenarios: plain},

@@ -61,7 +61,8 @@ func momentsOf(s subject) []moment[load.Interval] {
 }
 
 func timelineFigure(_ plan.Figure, subjects []subject) figure {
-	if slices.ContainsFunc(subjects, subject.followsFaults) && lo.EveryBy(subjects, func(s subject) bool { return s.followsFaults() || s.valid == nil }) {
+	calm := func(s subject) bool { return s.valid != nil && !s.followsFaults() }
+	if slices.ContainsFunc(subjects, subject.followsFaults) && !slices.ContainsFunc(subjects, calm) {
 		return outageFigure(subjects)
 	}
 	const xLabel = "seconds since the warm-up ended"
