@@ -24,6 +24,7 @@ linters:
             - dnslab/internal/x/source$
             - dnslab/internal/x/xdg$
             - github.com/moby/sys/atomicwriter$
+            - github.com/samber/lo$
             - github.com/yosida95/uritemplate/v3$
             - golang.org/x/text
           deny: &runs-nothing

@@ -54,7 +54,7 @@ func call[T any](ctx context.Context, c *Client, method string, args any, limit 
 	if errors.As(err, new(rpc.ServerError)) {
 		return zero, err
 	}
-	return zero, fmt.Errorf("calling the agent in %s: %w", c.name, err)
+	return zero, fmt.Errorf("reaching %s: %w", c.name, err)
 }
 
 func (c *Client) do(ctx context.Context, method string, args any) error {

@@ -84,7 +84,10 @@ func grew(from, to Profile, fromUS, toUS float64) (list []Growth) {
 		}
 	}
 	// Every caller grows as much as the cause does, so what is mostly new comes first.
-	weight := func(g Growth) float64 { return (g.ToUS - g.FromUS) * math.Pow(1-g.FromUS/g.ToUS, 3) }
+	weight := func(g Growth) float64 {
+		fresh := 1 - g.FromUS/g.ToUS
+		return (g.ToUS - g.FromUS) * fresh * fresh * fresh
+	}
 	slices.SortStableFunc(all, func(a, b Growth) int { return cmp.Compare(weight(b), weight(a)) })
 	for _, g := range all {
 		repeats := func(listed Growth) bool {

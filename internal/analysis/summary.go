@@ -160,9 +160,10 @@ func (s Summary) Failure() error {
 		}
 	}
 	for _, c := range s.Changes {
-		if c.Gate == Broken {
+		switch c.Gate {
+		case Broken:
 			problems = append(problems, finding.ChangeFails.Of(c.Verdict, c.Why))
-		} else if c.Gate == NotChecked {
+		case NotChecked:
 			doubts = append(doubts, finding.ChangeFails.Of(c.Verdict, c.Why))
 		}
 	}

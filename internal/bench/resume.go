@@ -87,7 +87,7 @@ func (b *Bench) Changes() ([]string, error) {
 	changes := append(b.Run.Changes(b.earlier.Run), b.earlier.changedInputs...)
 	if b.earlier.completed != nil && len(changes) > 0 {
 		return nil, fmt.Errorf("%s cannot be continued, since its trials would be unlike the new ones:\n  %s\n"+
-			"To measure its plan anew, use --from", b.Dir, strings.Join(changes, "\n  "))
+			"To measure it anew, use --from", b.Dir, strings.Join(changes, "\n  "))
 	}
 	return changes, nil
 }

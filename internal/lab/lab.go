@@ -127,7 +127,7 @@ func digest(files fs.FS, roots ...string) string {
 func (l *Lab) agentProgram(arch string) ([]byte, error) {
 	program, err := fs.ReadFile(l.Agents, "dnslab-agent-"+arch)
 	if err != nil {
-		return nil, fmt.Errorf("this dnslab has no agent for %s: build it with \"make build AGENTS='amd64 arm64'\"", arch)
+		return nil, fmt.Errorf("this dnslab was not built for a lab on %s: build it with \"make build AGENTS='amd64 arm64'\"", arch)
 	}
 	return program, nil
 }

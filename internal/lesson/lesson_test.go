@@ -157,7 +157,7 @@ func TestBuiltinsFitTheScreenHoweverTheyTurnOut(t *testing.T) {
 			}
 			var all string
 			// Under a fixed rate, throughput moves only in a lab that is too slow for it.
-			for _, c := range [][2]float64{{20_000, 0.4}, {20_000, 1}, {20_000, 2}, {500, 0.4}, {500, 2}} {
+			for _, c := range [][2]float64{{20_000, 0.4}, {20_000, 1}, {20_000, 2}, {500, 0.4}, {500, 2}, {100, 2}} {
 				lab, speed, factor := &fakeLab{behaviours: map[string]recordtest.Behaviour{}}, c[0], c[1]
 				for _, slot := range l.Played().Trials {
 					speed *= factor

@@ -17,7 +17,8 @@ type Step struct {
 	// Good counts those that got an answer about their name. Failed counts the others, sent or not.
 	Good   int64 `json:"good,omitempty"`
 	Failed int64 `json:"failed,omitempty"`
-	// SlowestMS is that of the good ones.
+	// Stalled counts the good ones that took a second or more, and SlowestMS is of the good ones too.
+	Stalled   int64   `json:"stalled,omitempty"`
 	SlowestMS float64 `json:"slowest_ms,omitempty"`
 }
 
@@ -36,7 +37,7 @@ func (c *Course) Add(due time.Duration, s Step) {
 }
 
 func (s *Step) add(other Step) {
-	*s = Step{s.Good + other.Good, s.Failed + other.Failed, max(s.SlowestMS, other.SlowestMS)}
+	*s = Step{s.Good + other.Good, s.Failed + other.Failed, s.Stalled + other.Stalled, max(s.SlowestMS, other.SlowestMS)}
 }
 
 // beside adds the course of a load that ran over the same time. c may be nil.

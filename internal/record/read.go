@@ -115,7 +115,7 @@ func WholePlans(dir string) (plans []plan.Plan, err error) {
 			path, lost[0])
 	}
 	if len(plans) == 0 {
-		return nil, fmt.Errorf("%s holds no plan", path)
+		return nil, fmt.Errorf("%s holds no study", path)
 	}
 	migrate(plans)
 	return plans, nil

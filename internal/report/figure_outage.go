@@ -27,6 +27,9 @@ func outageFigure(subjects []subject) figure {
 		{chart{title: "Failed: lost, or answered with an error", yLabel: "queries/s"}, func(s load.Step, seconds float64) (float64, bool) {
 			return float64(s.Failed) / seconds, true
 		}},
+		{chart{title: "Answered, but after a second or more", yLabel: "queries/s"}, func(s load.Step, seconds float64) (float64, bool) {
+			return float64(s.Stalled) / seconds, true
+		}},
 		{chart{title: "The slowest answer", yLabel: "ms", logY: true}, func(s load.Step, _ float64) (float64, bool) {
 			return s.SlowestMS, s.SlowestMS > 0
 		}},

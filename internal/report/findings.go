@@ -82,6 +82,8 @@ func claimSentences(claims []analysis.Claim, published bool) []string {
 		}
 		return counted(v.Count, v.one, v.several)
 	})
+	// A study of no one paper may still test what others have published.
+	published = published || len(groups) > 1 && groups[1].label == ofOurs
 	sentences := []string{fmt.Sprintf("Of %s, %s.", groups[0].words(published), inSeries(counts...))}
 	if rest := lo.Map(groups[1:], func(o origin, _ int) string { return o.words(published) }); len(rest) > 0 {
 		sentences = append(sentences, "Counted apart: "+inSeries(rest...)+".")

@@ -49,7 +49,7 @@ func checkChange(p plan.Plan) error {
 		return errors.New("a change is between whole scenarios")
 	case !hasFrom || !hasTo:
 	case from.Own() || to.Own():
-		return errors.New("a change needs a twin, which a server of your own cannot have: run its configuration with the target custom")
+		return errors.New("a change is judged with copies of the server, and dnslab cannot copy a running one of yours: run its configuration with the target custom")
 	case from.Load.Queries == "" || from.Load.Queries != to.Load.Queries || from.Load.FromClients != to.Load.FromClients:
 		return fmt.Errorf("%s and %s must have the same load.queries and from_clients, for their answers to be compared", from.ID, to.ID)
 	}

@@ -35,11 +35,11 @@ func PlansToRun(dir string) ([]plan.Plan, error) {
 	for _, p := range plans {
 		err := Check(p)
 		if errors.Is(err, ErrRedacted) {
-			return nil, fmt.Errorf("%s: %w.\nOnly the account that made the run has it, and only while the plan is unedited. "+
+			return nil, fmt.Errorf("%s: %w.\nOnly the account that made the run has it, and only while this file is unedited. "+
 				"Run the study file again, or write each secret in place of %s in a copy of the folder's run.json",
 				path, err, secret.Mark)
 		} else if err != nil {
-			return nil, fmt.Errorf("%s holds a plan that no study file gives: %w", path, err)
+			return nil, fmt.Errorf("%s holds settings that no study file gives: %w", path, err)
 		}
 	}
 	return plans, nil

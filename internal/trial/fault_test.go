@@ -65,7 +65,7 @@ func TestOnlyAFullDiskIsCalledOne(t *testing.T) {
 		&fs.PathError{Op: "write", Path: "my results/run.json", Err: syscall.EDQUOT}: true,
 		fmt.Errorf("in the load pod: %w", syscall.ENOSPC):                            true,
 		said("Error response from daemon: mkdir /var/lib/docker/overlay2/a-init"):    true,
-		said("calling the agent: write /run/dnslab/queries.txt"):                     true,
+		said("reaching the pod: write /run/dnslab/queries.txt"):                      true,
 
 		os.NewSyscallError("inotify_add_watch", syscall.ENOSPC):               false,
 		said("inotify_add_watch /etc/coredns"):                                false,

@@ -66,7 +66,7 @@ func (r *running) Interval(i load.Interval) {
 func engine(name string) (load.Engine, error) {
 	e, ok := inagent.Engines[name]
 	if !ok {
-		return nil, fmt.Errorf("this agent has no engine %q: run \"dnslab up\" to update it", name)
+		return nil, fmt.Errorf("the lab has no engine %q: run \"dnslab up\" to update it", name)
 	}
 	return e, nil
 }

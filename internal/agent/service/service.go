@@ -115,7 +115,7 @@ func (a *Agent) Output(argv []string, output *string) (err error) {
 func (a *Agent) Act(act agent.Act, record *json.RawMessage) (err error) {
 	known, ok := inagent.Actors[act.Kind]
 	if !ok {
-		return fmt.Errorf("this agent has no actor %q: run \"dnslab up\" to update it", act.Kind)
+		return fmt.Errorf("the lab has no actor %q: run \"dnslab up\" to update it", act.Kind)
 	}
 	*record, err = known.Run(a.ctx, act.Spec)
 	return err

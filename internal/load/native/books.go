@@ -141,12 +141,14 @@ func (r *run) chart(q *query, rcode int, latency time.Duration) {
 		r.outcome.Course.Add(q.due, load.Step{Failed: 1})
 		return
 	}
-	r.outcome.Course.Add(q.due, load.Step{Good: 1, SlowestMS: float64(latency.Microseconds()) / 1000})
+	step := load.Step{Good: 1, SlowestMS: float64(latency.Microseconds()) / 1000}
 	if latency >= time.Second {
+		step.Stalled = 1
 		for _, c := range r.counters(q.due) {
 			c.Stalled++
 		}
 	}
+	r.outcome.Course.Add(q.due, step)
 }
 
 func (r *run) intend(due time.Duration) {

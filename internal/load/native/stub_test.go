@@ -53,5 +53,5 @@ func TestAStubDoesNotWaitForAClosedPort(t *testing.T) {
 	shape := load.Shape{Transport: load.UDP, Stub: true, Rate: 20, Duration: 200 * ms}
 	o := send(t, load.Spec{Shape: shape, Server: socket.LocalAddr().String(), Course: true})
 	equal(t, "total", countsOf(o.Total), counts{Intended: 4, Sent: 4, Aborted: 4})
-	equal(t, "course", fmt.Sprint(o.Course.Steps, o.Total.Replies), "[{0 2 0} {0 2 0}] map[retried:4]")
+	equal(t, "course", fmt.Sprint(o.Course.Steps, o.Total.Replies), "[{0 2 0 0} {0 2 0 0}] map[retried:4]")
 }

@@ -46,7 +46,13 @@ type Amount struct {
 	Difference bool
 }
 
-func (a Amount) String() string { return unit.Number(a.Value) + unitOf(a.Metric, a.Difference) }
+func (a Amount) String() string {
+	text := unit.Number(a.Value) + unitOf(a.Metric, a.Difference)
+	if text == "1 queries" {
+		return "1 query"
+	}
+	return text
+}
 
 // unitOf is what follows a metric's number.
 func unitOf(name string, difference bool) string {

@@ -112,13 +112,13 @@ func TestWhatTheLabCannotShowTellsTheSidesApart(t *testing.T) {
 	const feed = `zone "feed" { type secondary; primaries { 192.0.2.1; }; };`
 	for _, c := range []struct{ main, text, from, to string }{
 		{"named.conf", `options { response-policy { zone "feed"; }; };` + feed, `"feed"; }`, `"feed" policy passthru; }`},
-		{"named.conf", `zone "corp.example" { type forward; forwarders { 192.0.2.1; }; };`, "example", "exmaple"},
+		{"named.conf", `zone "corp.example" { type forward; forwarders { 192.0.2.1; }; };`, "example", "elsewhere"},
 		{"named.conf", `options { validate-except { corp; }; };`, "corp;", ""},
 		{"named.conf", `options { allow-recursion { localnets; }; };`, "localnets", "10/8"},
 		{"named.conf", `options { };`, "{", "{ allow-recursion { 10/8; };"},
 		{"unbound.conf", "rpz:\n name: feed\n url: https://feed.example/key\n", "url", "rpz-action-override: disabled\n url"},
-		{"unbound.conf", "forward-zone:\n name: corp.example\n forward-addr: 192.0.2.1", "example", "exmaple"},
-		{"Corefile", "corp.example:53 {\n forward . 192.0.2.1\n}", "example", "exmaple"},
+		{"unbound.conf", "forward-zone:\n name: corp.example\n forward-addr: 192.0.2.1", "example", "elsewhere"},
+		{"Corefile", "corp.example:53 {\n forward . 192.0.2.1\n}", "example", "elsewhere"},
 		{"Corefile", ". {\n kubernetes {\n ttl 30\n }\n}", "ttl 30", "ttl 30\n noendpoints"},
 	} {
 		a, _ := render(t, c.main, map[string]string{c.main: c.text})

@@ -137,7 +137,7 @@ func (r *Runner) advance(ctx context.Context, v podValues) (core.Pod, error) {
 		return pod, nil
 	case len(init) > 0 && init[0].State.Running != nil && r.sentTo != pod.Name:
 		if err := r.sendAgent(ctx, pod); err != nil {
-			return pod, fmt.Errorf("sending it the agent: %w", err)
+			return pod, fmt.Errorf("copying dnslab-agent into it: %w", err)
 		}
 	case strings.Contains(why, "ErrImageNeverPull"):
 		return pod, await.Final(obstacle{fmt.Errorf("on the node %s, %s\n%s", pod.Spec.NodeName, why, r.imageAdvice(v))})
