@@ -63,7 +63,7 @@ lesson:
         - when: lower
           guess: Fewer, since an old answer is better than none
           explain: |
-            The plain cache hid the outage only until its answers expired. Then queries failed for
+            Once its answers had expired, the plain cache had nothing to give. Queries failed for
             {outage_seconds of plain}, though CoreDNS itself was healthy throughout.
 
             With serve_stale, queries failed for {outage_seconds of stale}. CoreDNS gave the expired answer at once,

@@ -26,14 +26,14 @@ func TestAStubAsksTwiceAtMost(t *testing.T) {
 		{name: "no such name", first: loadtest.Fault{Rcode: dns.RcodeNameError}, want: [4]int{1, 1, 1, 0}},
 		{name: "one silence", first: silence, want: [4]int{2, 1, 1, 0}},
 		{"two silences", silence, silence, [4]int{2, 1, 0, 1}},
-		{"a late answer", loadtest.Fault{Delay: (1300 * ms).Std()}, silence, [4]int{2, 1, 1, 0}},
+		{"a late answer", loadtest.Fault{Delay: (1500 * ms).Std()}, silence, [4]int{2, 1, 1, 0}},
 		{name: "one failure", first: failure, want: [4]int{2, 2, 1, 0}},
 		{"two failures", failure, failure, [4]int{2, 2, 0, 1}},
 	}, func(t *testing.T, c attempts) {
 		server := loadtest.Start(t, loadtest.Options{Fault: func(q loadtest.Query) loadtest.Fault {
 			return []loadtest.Fault{c.first, c.second, {}}[min(2, q.N)]
 		}})
-		spec := server.Spec(load.Shape{Transport: load.UDP, Stub: true, Rate: 1, Duration: 200 * ms, Timeout: 2 * second})
+		spec := server.Spec(load.Shape{Transport: load.UDP, Stub: true, Rate: 1, Duration: 200 * ms, Timeout: 2400 * ms})
 		spec.Course = true
 		o, seen := send(t, spec), server.Seen()
 		step := o.Course.Steps[0]
