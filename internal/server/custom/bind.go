@@ -86,6 +86,10 @@ type named struct {
 }
 
 func (n *named) read(f *file, within []string, view string) {
+	// named's own message would quote a word that looks right.
+	if strings.HasPrefix(f.text, "\ufeff") || strings.Contains(f.text, "\x00") {
+		n.err = fmt.Errorf("%s has a byte order mark or is UTF-16, which named refuses: save it as plain UTF-8", f.source)
+	}
 	all, _ := parseBIND(f, f.tokens(bindSyntax))
 	n.walk(all, within, view)
 }

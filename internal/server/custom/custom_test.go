@@ -137,3 +137,13 @@ func TestEachRootOfACorefileHasItsFiles(t *testing.T) {
 		t.Error(given)
 	}
 }
+
+func TestAByteOrderMarkIsNamed(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "named.conf")
+	if err := os.WriteFile(path, []byte("\ufeffoptions { };"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := (&custom.Settings{Config: unit.File(path)}).Inputs(); err == nil || !strings.Contains(err.Error(), "byte order mark") {
+		t.Error(err)
+	}
+}
