@@ -127,7 +127,8 @@ func TestExamplesRun(t *testing.T) {
 	if len(examples) < 3 {
 		t.Fatalf("examples: %v", examples)
 	}
-	for _, example := range examples {
+	// That one names an image from a registry, and a test of its own runs it with Debian's PowerDNS.
+	for _, example := range slices.DeleteFunc(examples, func(path string) bool { return filepath.Base(path) == "other-server.yaml" }) {
 		t.Run(filepath.Base(example), func(t *testing.T) {
 			path, _ := filepath.Abs(example)
 			dir := t.TempDir()
