@@ -172,3 +172,20 @@ func TestCompactLeavesTextAlone(t *testing.T) {
 		t.Errorf("the texts are %q", got)
 	}
 }
+
+func TestTheTerminalOnlyCountsClaimsThatWereLeftOut(t *testing.T) {
+	p := recordtest.Plan(1, 3, recordtest.Scenario("a"), recordtest.Scenario("b"))
+	asked := plan.Claim{ID: "asked", Text: "It was asked", Metric: "qps", Relation: "same", Of: []string{"a", "b"}, Margin: 0.1}
+	other := plan.Claim{ID: "other", Text: "It was not", Metric: "qps", Relation: "same", Of: []string{"a", "c"}, Margin: 0.1}
+	p.LeftOut = []string{"c"}
+	p.Claims = []plan.Claim{asked, other, {ID: "parts", Text: "Nor was this", Of: other.Of, All: []plan.Claim{other, other}}}
+	run := recordtest.Lab{}.Run(p)
+	var terminal strings.Builder
+	if err := Results(&terminal, run, analysis.Summarize(run), 80); err != nil {
+		t.Fatal(err)
+	}
+	text := terminal.String()
+	if !strings.Contains(text, "Not listed: 2 claims") || !strings.Contains(text, asked.Text) || strings.Contains(text, "\ninconclusive") {
+		t.Error(text)
+	}
+}

@@ -169,7 +169,20 @@ func byStudy(claims []analysis.Claim) [][]analysis.Claim {
 	return lo.PartitionBy(claims, func(c analysis.Claim) string { return c.Study })
 }
 
+// isLeftOut reports whether the run was not meant to measure any of a claim.
+func isLeftOut(c analysis.Claim) bool {
+	if len(c.Parts) > 0 {
+		return lo.EveryBy(c.Parts, isLeftOut)
+	}
+	return !measured(c) && c.Why.Has(finding.NotChosen)
+}
+
 func (t *terminal) scoreboard(claims []analysis.Claim) {
+	leftOut, claims := lo.FilterReject(claims, func(c analysis.Claim, _ int) bool { return isLeftOut(c) })
+	if len(leftOut) > 0 {
+		fmt.Fprintln(t)
+		t.say("Not listed: " + plural(len(leftOut), "claim") + " whose scenarios the profile or --only left out.")
+	}
 	// Many claims share a scenario, so each caveat is written once, and referred to by number.
 	var caveats []string
 	for _, c := range claims {
