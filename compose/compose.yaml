@@ -97,6 +97,7 @@ services:
       # dnslab pushes the live load figures.
       - --web.enable-remote-write-receiver
     environment: {FILES: "${PROMETHEUS_FILES}"}
+    volumes: ["prometheus:/prometheus"]
     ports: ["127.0.0.1:${PROMETHEUS_PORT}:9090"]
     networks: [lab, access]
 
@@ -125,6 +126,10 @@ services:
       no_proxy: "*"
     ports: ["127.0.0.1:${GRAFANA_PORT}:3000"]
     networks: [lab, access]
+
+volumes:
+  # The data outlasts a container that is made anew, as for another port.
+  prometheus: {labels: {dnslab.lab: "true"}}
 
 networks:
   # Internal, and the host has no address on it: there is no way out.

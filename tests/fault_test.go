@@ -105,16 +105,3 @@ func TestFaults(t *testing.T) {
 		t.Run(name, f.test)
 	}
 }
-
-func TestPrometheusIsNotNeeded(t *testing.T) {
-	t.Cleanup(func() { sh(t, program, "up") })
-	for _, verb := range []string{"pause", "kill"} {
-		sh(t, "docker", verb, lab.Service("prometheus"))
-		dir := t.TempDir()
-		output := dnslab(t, 0, "bench", "--out", dir, studyFile(t, "\n- {id: a, load: {rate: 200}}"))
-		o := open(t, dir)
-		if agrees(t, o.scenario(t, "a"), "bind"); len(o.run.Trials) != 1 || !strings.Contains(output, "results are not affected") {
-			t.Errorf("after docker %s, %d trials:\n%s", verb, len(o.run.Trials), output)
-		}
-	}
-}

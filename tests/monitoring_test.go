@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"dnslab/internal/lab"
 	"dnslab/internal/monitor/dashboard"
 )
 
@@ -118,6 +120,33 @@ func TestLiveFiguresAreTheStoredOnes(t *testing.T) {
 	}
 	if want := o.scenario(t, "direct-dot").Answered; int64(most) != want {
 		t.Errorf("Prometheus has %.0f answers, and the run %d", most, want)
+	}
+}
+
+func TestPrometheusIsNotNeeded(t *testing.T) {
+	t.Cleanup(func() { sh(t, program, "up") })
+	for _, verb := range []string{"pause", "kill"} {
+		sh(t, "docker", verb, lab.Service("prometheus"))
+		dir := t.TempDir()
+		output := dnslab(t, 0, "bench", "--out", dir, studyFile(t, "\n- {id: a, load: {rate: 200}}"))
+		o := open(t, dir)
+		if agrees(t, o.scenario(t, "a"), "bind"); len(o.run.Trials) != 1 || !strings.Contains(output, "results are not affected") {
+			t.Errorf("after docker %s, %d trials:\n%s", verb, len(o.run.Trials), output)
+		}
+	}
+}
+
+func TestPrometheusKeepsItsDataOnAnotherPort(t *testing.T) {
+	o := bench(t, 0, studyFile(t, "\n- {id: kept, load: {rate: 200}}"))
+	_, before := theLab(t)
+	sh(t, "docker", "stop", lab.Service("prometheus"))
+	other, err := net.Listen("tcp4", strings.TrimPrefix(before.Prometheus, "http://"))
+	must(t, err)
+	defer other.Close()
+	dnslab(t, 0, "up")
+	_, after := theLab(t)
+	if kept := points(t, after.Prometheus, `dnslab_load_answered_total{scenario="kept"}`, o); len(kept) == 0 || after.Prometheus == before.Prometheus {
+		t.Errorf("Prometheus went from %s to %s, and has %v", before.Prometheus, after.Prometheus, kept)
 	}
 }
 

@@ -138,7 +138,7 @@ func TestAServersHardwareAddressIsTheLabsChoice(t *testing.T) {
 	mentions(t, sh(t, "docker", "exec", lab.Service("echo"), "cat", "/sys/class/net/eth0/address"), "02:53:")
 }
 
-// This is the last test, since it replaces the lab and with it Prometheus's data.
+// This comes after the tests of monitoring, since it replaces the lab and with it Prometheus's data.
 func TestDownAndUpLeaveTheUsersThingsAlone(t *testing.T) {
 	remakesLab(t)
 	l, state := theLab(t)

@@ -110,7 +110,7 @@ func (s *setup) port(ctx context.Context, service string, usual int) (string, er
 			if len(bindings) > 0 && c.State.Running {
 				return bindings[0].HostPort, nil
 			} else if len(bindings) > 0 {
-				// With another port Compose would make it anew, and lose what it has recorded.
+				// The user may have that address open, and with another port Compose would make it anew.
 				usual, _ = strconv.Atoi(bindings[0].HostPort)
 			}
 		}

@@ -98,8 +98,14 @@ func removeFrom(ctx context.Context, engine *docker.Engine) error {
 	for _, c := range ours {
 		removing.Go(func() error { return engine.Remove(ctx, c.ID) })
 	}
-	if err := removing.Wait(); err != nil {
+	volumes, err := engine.VolumeList(ctx, client.VolumeListOptions{Filters: client.Filters{}.Add("label", docker.Label)})
+	if err := errors.Join(err, removing.Wait()); err != nil {
 		return err
+	}
+	for _, volume := range volumes.Items {
+		if _, err := engine.VolumeRemove(ctx, volume.Name, client.VolumeRemoveOptions{}); err != nil {
+			return fmt.Errorf("removing the volume %s: %w", volume.Name, err)
+		}
 	}
 	for _, name := range []string{SealedNetwork, AccessNetwork} {
 		found, err := findNetwork(ctx, engine, name)

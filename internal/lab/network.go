@@ -181,17 +181,13 @@ func divide(sealed network.IPAMConfig) (home, clients netip.Prefix) {
 func freePort(usual int) (int, error) {
 	for port := usual; port < usual+100; port++ {
 		address := fmt.Sprint("127.0.0.1:", port)
-		listener, err := net.Listen("tcp4", address)
-		if err != nil {
-			continue
+		// macOS lets a program listen here beside a server that listens on all addresses, so listening is no proof.
+		// This comes first, since a child process that is just starting would keep our own listener open.
+		if conn, err := net.DialTimeout("tcp4", address, time.Second); err == nil {
+			conn.Close()
+		} else if listener, err := net.Listen("tcp4", address); err == nil {
+			return port, listener.Close()
 		}
-		listener.Close()
-		// macOS lets that succeed beside a server that listens on all addresses.
-		conn, err := net.DialTimeout("tcp4", address, time.Second)
-		if err != nil {
-			return port, nil //nolint:nilerr // A refusal is the good outcome.
-		}
-		conn.Close()
 	}
 	return 0, fmt.Errorf("ports %d to %d on 127.0.0.1 are all taken: free one", usual, usual+99)
 }
