@@ -21,7 +21,7 @@ about: |
 
 setup:
   - {what: Server, paper: "IdM's BIND on a VM of its own with 4 vCPUs", here: "Debian's BIND 9.20 in a container, pinned; cores asked for: ${server_cores}"}
-  - {what: CPU, paper: "All that the server has", here: "On the ladder and for the transports, ${share} of the cores that it gets (0 is no cap), so that dnsperf can saturate it"}
+  - {what: CPU, paper: "All that the server has", here: "On the ladder and for the transports, a cap of ${share} of its cores, so that dnsperf can saturate it. --set share=0 lifts the cap."}
   - {what: Clients, paper: "dnsperf -T 4 in a pod on OpenShift 4.20", here: "dnsperf -T ${threads} in a pod, by default on Kind and on the same machine"}
   - {what: Load, paper: "As fast as BIND answers", here: "The same, so it follows the machine; where a scenario of ours has a rate, that is at most ${equal_rate} a second"}
   - {what: Zone, paper: "1,000 A records in IdM's directory", here: "1,000 A records in a zone file"}
@@ -237,24 +237,24 @@ figures:
   - id: ladder
     kind: bars
     title: The tuning ladder over TCP
-    caption: BIND may use ${share} of its cores, where 0 is no cap.
+    caption: BIND's CPU cap is ${share} of its cores.
     scenarios: [ladder-*]
     metrics: [qps, server_cpu_percent]
   - id: direct
     kind: bars
     title: What TCP and TLS cost BIND
-    caption: BIND may use ${share} of its cores, where 0 is no cap.
+    caption: BIND's CPU cap is ${share} of its cores.
     scenarios: [direct-*]
     metrics: [qps, answers_per_cpu_second]
   - id: direct-over-time
     kind: timeline
     title: Straight to BIND, over time (Figures 2 to 4)
-    caption: BIND may use ${share} of its cores, where 0 is no cap.
+    caption: BIND's CPU cap is ${share} of its cores.
     scenarios: [direct-*]
   - id: direct-latency
     kind: percentiles
     title: Latency with 1,000 queries in flight
-    caption: With the window full, latency is mostly the time spent queueing. BIND may use ${share} of its cores, where 0 is no cap.
+    caption: With the window full, latency is mostly the time spent queueing. BIND's CPU cap is ${share} of its cores.
     scenarios: [direct-*]
   - id: equal-rate-latency
     kind: percentiles
@@ -349,7 +349,7 @@ claims:
       - {text: "dnsperf, 200 clients", of: [direct-tcp, direct-udp], published_ratio: 0.83}
       - {text: "Native engine, 20 clients", of: [core-bind-tcp, core-bind], published_ratio: 0.83}
     note: >-
-      The size depends on the set-up. dnsperf has the article's clients and window, but BIND only ${share} of its cores (0 is no cap), and over UDP it drops
+      The size depends on the set-up. dnsperf has the article's clients and window, but BIND a CPU cap of ${share}, and over UDP it drops
       some queries. The native engine has a tenth of them, and BIND a whole core. The text's 25-27% would allow 0.86× to 0.55×.
   - id: tcp-over-dot
     text: DoT is slower than TCP
@@ -371,7 +371,7 @@ claims:
     of: [direct-dot, direct-udp]
     published_ratio: 0.62
     given: [{text: BIND is saturated, limited_by: server-cpu}]
-    note: Under dnsperf, with BIND held to ${share} of its cores (0 is no cap). The two claims above show how much that set-up matters.
+    note: Under dnsperf, with a CPU cap of ${share} on BIND. The two claims above show how much that set-up matters.
   - id: dot-provisioning
     text: DoT needs about 40% more capacity than UDP
     published: 40% more, though its own figures give 62%
@@ -386,7 +386,7 @@ claims:
     note: >-
       These are the trials of the claim above, the other way round: losing 37% of capacity calls for about 60% more. The rule accepts
       1.18× to 1.96× for 40%, so "reproduced" does not confirm that figure. Provision by the interval, which may exclude both, and which is
-      dnsperf's, with BIND held to ${share} of its cores (0 is no cap).
+      dnsperf's, with a CPU cap of ${share} on BIND.
   - id: latency-order
     text: Latency rises from UDP to TCP to DoT
     published: p50 0.97, 3.0 and 3.7 ms; p99 2.8-7.2, 12.5-14.2 and 18-20 ms
@@ -416,6 +416,7 @@ claims:
       The article's figures are of two different machines, so no size is judged. Here each server has the same core.
   - id: upstream-tls-free
     text: DoT from CoreDNS to BIND costs no throughput
+    headline: true
     published: 117-119k QPS both; p50 2.37 against 2.2 ms; p99 13.1 against 9.3 ms
     metric: qps
     relation: same

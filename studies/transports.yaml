@@ -22,7 +22,7 @@ setup:
   - {what: Clients, paper: "A patched Flamethrower on 20 machines, over 25 Gbit/s", here: "dnslab's native engine in pods, by default on the same machine"}
   - {what: Queries, paper: "2,000 cached names of equal length; DoH by POST", here: "The same"}
   - {what: Pipelining, paper: "Flamethrower's batches, of a size that is not stated", here: "Batches of ${batch}"}
-  - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, ${share} of it, where 0 is no cap"}
+  - {what: CPU, paper: "A whole core", here: "A whole core; for Figure 5's one query a connection, resumption and QUIC, a cap of ${share}. --set share=0 lifts the cap."}
   - {what: Short lifetimes, paper: "1 s, which is 1,000 handshakes a second", here: "${short_life}; under quick that is longer, since one core of the generator must make the handshakes and still fill the server"}
   - {what: Load, paper: "Enough to fill the core", here: "As fast as the server answers, so it follows the machine; a scenario with more connections than the machine can hold is skipped, and says so"}
   - {what: TLS, paper: "Not stated", here: "ECDSA P-256, and no resumption; each result names the version and key exchange"}
@@ -473,16 +473,11 @@ figures:
   - {id: baseline, title: The UDP baseline, scenarios: [capacity-*], metrics: [capacity_qps, server_cpu_percent],
      caption: "The highest rate with under 1% loss. Where the server has CPU to spare, it could answer more than this."}
   - id: figure-3-${server}
-    kind: lines
+    kind: stack
     title: "Figure 3: the memory of ${server} against idle connections"
-    caption: Growth since before the load, against the connections that the server still held at the end.
     matrix: {server: "${servers}"}
-    x: server_connections
-    metrics: [rss_growth_mb, kernel_growth_mb]
-    lines:
-      - {title: TCP, scenarios: ["idle-${server}-tcp-*"]}
-      - {title: DoT, scenarios: ["idle-${server}-dot-*"]}
-      - {title: DoH, scenarios: ["idle-${server}-doh-*"]}
+    scenarios: ["idle-${server}-tcp-*", "idle-${server}-dot-*", "idle-${server}-doh-*"]
+    metrics: [rss_before_mb, kernel_growth_mb, rss_growth_mb]
   - {id: memory, kind: table, title: Memory for each idle connection, caption: The slopes of Figure 3., scenarios: [memory-*],
      metrics: [process_kb_per_connection, kernel_kb_per_connection, kb_per_connection]}
   - id: figure-4-${server}
@@ -499,7 +494,7 @@ figures:
       - {title: UDP, scenarios: ["few-${server}-udp"]}
   - id: figure-5-${server}
     title: "Figure 5: the throughput of ${server} by how long ${many} connections live"
-    caption: The last panel is the handshake rate that was achieved. With one query a connection there are no batches, and the server has ${share} of its core, where 0 is no cap.
+    caption: The last panel is the handshake rate that was achieved. With one query a connection there are no batches, and the server's CPU cap is ${share} of its core.
     matrix: {server: "${servers}"}
     columns: [Kept open, 30 s, "${short_life}", One query]
     lines:

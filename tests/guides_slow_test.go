@@ -20,7 +20,7 @@ var guideShows = map[string][]string{
 		"Both sides were asked 5 distinct questions.", "Grew most", "slower: The answers agree",
 		"b: mail.shop.example. A 192.0.2.52", "different-answers: The answers to 2 of 5 questions differ.",
 	},
-	"teach": {"What happens to throughput?", "Reached the last server", "nine tenths of BIND's core", "192.0.2.2"},
+	"teach": {"What happens to throughput?", "Reached the upstream", "nine tenths of BIND's core", "192.0.2.2"},
 }
 
 // guideStep is a command of a guide, with the output and the exit status that the page shows for it.

@@ -88,14 +88,15 @@ func (v *benchView) begin(changes []string) {
 	f := v.bench.Forecast()
 	v.total, v.open, v.ends = f.Trials, f.Open, time.Now().Add(f.Duration)
 	v.live = report.NewLive(lo.SumBy(v.bench.Run.Plans, func(p plan.Plan) int { return len(p.Claims) }))
-	v.progress.Say("Trials: %d, which take about %s. Ctrl-C stops, and keeps what was measured.", v.total, plan.Roughly(f.Duration))
-	switch within := v.bench.Within; {
-	case within > 0 && f.Fixed > within:
+	takes := "which take about " + plan.Roughly(f.Duration)
+	if f.Open && v.bench.Within > f.Fixed {
+		takes = fmt.Sprintf("with rounds left out or added to end within %v", v.bench.Within)
+	}
+	v.progress.Say("Trials: %d, %s. Ctrl-C stops, and keeps what was measured.", v.total, takes)
+	if within := v.bench.Within; within > 0 && f.Fixed > within {
 		v.progress.Say("The run will take longer than %v: explicit repeats and the first round take about %s.",
 			within, plan.Roughly(f.Fixed))
-	case within > 0 && f.Open:
-		v.progress.Say("Rounds are left out or added to end within %v.", within)
-	case f.Open:
+	} else if f.Open && within == 0 {
 		v.progress.Say("A comparison that is not settled by then gets more rounds.")
 	}
 	v.Apart("Getting ready")

@@ -85,7 +85,9 @@ func (b *Bench) Forecast() (f Forecast) {
 			f.FirstPass = f.Duration
 		}
 	}
-	f.Duration += b.profilingTime()
+	if f.Duration += b.profilingTime(); b.Within > 0 {
+		f.Duration = min(f.Duration, max(b.Within, f.Fixed+b.profilingTime()))
+	}
 	return f
 }
 

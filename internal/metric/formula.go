@@ -157,6 +157,10 @@ func throttledPeriods(p record.Process, first, last record.Sample) float64 {
 	return when(p.CPULimit > 0, 100*float64(throttled)/float64(all))
 }
 
+func rssBefore(p record.Process, _, _ record.Sample) float64 {
+	return positive(float64(p.Before.RSSBytes) / 1e6)
+}
+
 func rssGrowth(p record.Process, _, last record.Sample) float64 {
 	return when(last.RSSBytes > 0 && p.Before.RSSBytes > 0, float64(last.RSSBytes-p.Before.RSSBytes)/1e6)
 }

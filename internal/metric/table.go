@@ -34,7 +34,7 @@ var All = slices.Concat([]Metric{
 	percentile("p50_ms", "Median latency", 0.50),
 	percentile("p95_ms", "95th percentile latency", 0.95),
 	percentile("p99_ms", "99th percentile latency", 0.99),
-	row("upstream_percent", "Reached the last server", "% of answers", Percent|OfAnswers|ShowsCache,
+	row("upstream_percent", "Reached the upstream", "% of answers", Percent|OfAnswers|ShowsCache,
 		func(s *Stretch) float64 {
 			c := s.counted(s.LastServer())
 			// Behind a user's own configuration is the lab's stand-in.
@@ -75,6 +75,7 @@ var All = slices.Concat([]Metric{
 	row("kernel_us_per_answer", "Kernel time per answer", "µs", cost|OfHardware, partPerAnswer(kernelCores)),
 	row("softirq_us_per_answer", "Softirq time per answer", "µs", cost|OfHardware, partPerAnswer(softIRQCores)),
 	row("throttled_periods_percent", "Throttled", "% of periods", Percent, sampled(throttledPeriods)),
+	row("rss_before_mb", "Process memory before the load", "MB", 0, sampled(rssBefore)),
 	row("rss_growth_mb", "Growth of process memory", "MB", Signed, sampled(rssGrowth)),
 	row("kernel_growth_mb", "Growth of kernel memory", "MB", Signed, sampled(kernelGrowth)),
 	row("kwh_per_day", "Energy for 10,000 QPS", "kWh/day", cost|Energy|OfHardware, energy),
@@ -106,9 +107,9 @@ var All = slices.Concat([]Metric{
 		}),
 	row("signer_cpu_percent", "Online signer's CPU", "% of a core", Percent,
 		func(s *Stretch) float64 { c := s.behind(); return c.of(counter.SignerCPUSeconds) / (c.seconds / 100) }),
-	row("upstream_cpu_percent", "Last server's CPU", "% of its cores", Percent,
+	row("upstream_cpu_percent", "Upstream's CPU", "% of its cores", Percent,
 		func(s *Stretch) float64 { return cpu(s.behind().use).Percent }),
-	row("upstream_idle_percent", "Idle time of the last server's cores", "% of its cores", Percent|Higher,
+	row("upstream_idle_percent", "Idle time of the upstream's cores", "% of its cores", Percent|Higher,
 		func(s *Stretch) float64 { return cpu(s.behind().use).IdlePercent }),
 	row("failed_queries", "Failed queries", "queries", OfFault|OfAnswers|timed,
 		func(s *Stretch) float64 { return when(len(s.Faults) > 0, failedQueries(s)) }),

@@ -8,6 +8,8 @@ type Claim struct {
 	Text string `json:"text"`
 	// Published is the paper's figure, in words.
 	Published string `json:"published"`
+	// Headline puts it among the findings, whatever its verdict.
+	Headline bool `json:"headline,omitempty"`
 	// Ours marks a claim that the paper did not make.
 	Ours   bool   `json:"ours,omitempty"`
 	Metric string `json:"metric"`

@@ -3,8 +3,9 @@ package plan
 // Figure is a drawing in the report.
 type Figure struct {
 	ID string `json:"id"`
-	// Kind is "bars" (one panel per metric), "timeline" (throughput and percentiles over time),
-	// "percentiles" (log-percentile latency curves), "sweep" (latency against offered load),
+	// Kind is "bars" (one panel per metric), "stack" (bars whose parts are the metrics),
+	// "timeline" (throughput and percentiles over time), "percentiles" (log-percentile latency curves),
+	// "sweep" (latency against offered load),
 	// "bands" (one panel per metric over time, as the rounds' mean and range), "lines" (one panel per
 	// metric, against X), "table" (Scenarios by Metrics, or Lines by Columns for one metric) or
 	// "analysis" (the drawings and tables of the analyses in Scenarios).

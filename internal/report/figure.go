@@ -35,7 +35,7 @@ type figure struct {
 
 var figureKinds = map[string]func(plan.Figure, []subject) figure{
 	"bars": barsFigure, "timeline": timelineFigure, "percentiles": percentilesFigure, "sweep": sweepFigure, "search": searchFigure,
-	"bands": bandsFigure, "lines": linesFigure, "table": tableFigure, "analysis": analysisFigure,
+	"bands": bandsFigure, "lines": linesFigure, "table": tableFigure, "stack": stackFigure, "analysis": analysisFigure,
 }
 
 // figuresOf returns the study's figures, and those that are folded away: one for each analysis whose drawings

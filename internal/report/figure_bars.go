@@ -28,6 +28,8 @@ type bar struct {
 	trials           []float64
 	colour           color.NRGBA
 	pale             bool
+	// parts are drawn end to end in its place.
+	parts []bar
 }
 
 func (b bar) words() string { return labelled(b.figure, b.asides...) }
@@ -152,6 +154,9 @@ func barsPanel(m metric.Metric, bars []bar, grouped bool) panel {
 		group = cmp.Or(b.heading, group)
 		data = append(data, datum{panel: m.Label, series: oneLine(group + " " + b.label), unit: m.Unit,
 			value: b.value, low: b.low, high: b.high, note: b.words()})
+		for _, part := range b.parts {
+			data = append(data, datum{panel: part.label, series: b.label, unit: m.Unit, value: part.value, low: part.low, high: part.high})
+		}
 		if height += rowHeight; b.heading != "" {
 			height += headingHeight
 		}
@@ -204,7 +209,12 @@ func barsPanel(m metric.Metric, bars []bar, grouped bool) panel {
 func (b bar) plot(c draw.Canvas, x func(float64) vg.Length, base vg.Length) {
 	middle := base + thickness/2
 	fill(c, translucent(faint, 0x80), box(c.Min.X, base, c.Max.X, base+thickness))
-	if b.value != nil {
+	var end float64
+	for _, part := range b.parts {
+		fill(c, part.colour, box(x(end), base, x(end+*part.value), base+thickness))
+		end += *part.value
+	}
+	if b.value != nil && b.parts == nil {
 		alpha := uint8(0xb0)
 		if b.pale {
 			alpha = 0x50

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
 	"dnslab/internal/analysis"
 	drawing "dnslab/internal/analysis/plot"
 	"dnslab/internal/load"
@@ -174,5 +176,21 @@ func TestPlotsTakeAnyValues(t *testing.T) {
 	wantIn(t, map[string]string{"svg": svgTexts(t, "svg", svg)}, "svg", "Style 3 (projected) (2 zeros not drawn)", "limit", "again", "now", "closed", "12 queries")
 	if len(svg) > 1<<20 {
 		t.Errorf("the drawing takes %d bytes", len(svg))
+	}
+}
+
+func TestAStackAddsItsPartsAndHasNoTotalWithoutOne(t *testing.T) {
+	of := func(values map[string]float64) subject {
+		return subject{Scenario: analysis.Scenario{Metrics: lo.MapValues(values, func(v float64, _ string) analysis.Series {
+			return analysis.Series{Estimate: analysis.Estimate{Median: &v}}
+		})}}
+	}
+	metrics := []string{"rss_before_mb", "rss_growth_mb"}
+	f := stackFigure(plan.Figure{Metrics: metrics}, []subject{
+		of(map[string]float64{"rss_before_mb": 20, "rss_growth_mb": 5}), of(map[string]float64{"rss_before_mb": 20}),
+	})
+	values := lo.Map(f.Panels[0].data, func(d datum, _ int) float64 { return lo.FromPtrOr(d.value, -1) })
+	if alt := f.Panels[0].Alt; !slices.Equal(values, []float64{25, 20, 5, -1}) || !strings.Contains(alt, "20 + 5 = 25; : not measured") {
+		t.Errorf("%v: %s", values, alt)
 	}
 }

@@ -146,20 +146,20 @@ type highlight struct {
 	Lead, Measured string
 }
 
-// highlights picks the most telling claim of each verdict, up to so many. An undecided one is worth a
-// sentence only in a study of a few claims.
-func highlights(claims []score, most int) (picked []highlight) {
+// highlights picks the most telling claim of each verdict, up to so many, and adds the study's own headlines. Any
+// other undecided claim is worth a sentence only in a study of a few.
+func highlights(all []score, most int) []highlight {
+	headlines, claims := lo.FilterReject(all, func(s score, _ int) bool { return s.Headline && !isLeftOut(s.Claim) })
+	var picked []score
 	order := []analysis.Verdict{analysis.Reproduced, analysis.Differs, analysis.Partly, analysis.Inconclusive, analysis.NotMeasurable}
 	for _, v := range order {
 		alike := lo.Filter(claims, func(s score, _ int) bool { return s.Verdict == v })
-		if len(claims) > fewSentences && len(alike) > 0 {
+		if len(all) > fewSentences && len(alike) > 0 {
 			alike = lo.Ternary(v.Decided(), []score{slices.MaxFunc(alike, moreTelling)}, nil)
 		}
-		for _, s := range alike {
-			picked = append(picked, newHighlight(s))
-		}
+		picked = append(picked, alike...)
 	}
-	return picked[:min(len(picked), most)]
+	return lo.Map(append(picked[:min(len(picked), most)], headlines...), func(s score, _ int) highlight { return newHighlight(s) })
 }
 
 // deciding is the claim, or the first of the parts that gave it its verdict.
@@ -199,6 +199,11 @@ func newHighlight(s score) highlight {
 		if name := strings.TrimSuffix(part.Text, "."); name != subject {
 			subject += ", " + name
 		}
+	}
+	// A figure from an experiment that failed its conditions would be taken for the answer.
+	if s.Verdict == analysis.NotMeasurable {
+		h.Measured = strings.TrimSpace(part.Why + " " + s.Note)
+		return h
 	}
 	if len(part.Judged()) > 0 {
 		h.Measured = subject + ": " + part.Effect()

@@ -87,9 +87,10 @@ func TestHighlightsPreferAPapersClaim(t *testing.T) {
 		ratioClaim("unsized", analysis.Differs, 9, plan.Claim{}),
 		ratioClaim("sized", analysis.Differs, 1, plan.Claim{PublishedRatio: 2}),
 		ratioClaim("open", analysis.Inconclusive, 9, plan.Claim{}),
+		ratioClaim("chosen", analysis.NotMeasurable, 9, plan.Claim{Headline: true}),
 	}, func(c analysis.Claim, _ int) score { return newScore(c) })
 	got := lo.Map(highlights(claims, 3), func(h highlight, _ int) string { return h.ID })
-	if !slices.Equal(got, []string{"large", "sized"}) {
+	if !slices.Equal(got, []string{"large", "sized", "chosen"}) {
 		t.Errorf("picked %q", got)
 	}
 }

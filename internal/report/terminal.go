@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -142,7 +143,7 @@ func (t *terminal) findings(p page) {
 }
 
 func (t *terminal) scenarios(summary analysis.Summary) {
-	overAll := false
+	explain := false
 	for _, own := range lo.PartitionBy(summary.Scenarios, func(s analysis.Scenario) string { return s.Study }) {
 		fmt.Fprintf(t, "\n%s\n", oneLine(own[0].Study))
 		if all := len(own); len(summary.Scenarios) > manyScenarios {
@@ -155,12 +156,12 @@ func (t *terminal) scenarios(summary analysis.Summary) {
 		}
 		for _, s := range own[:min(len(own), manyScenarios)] {
 			fmt.Fprintln(t, Row(s))
-			overAll = overAll || lo.FromPtr(s.Value("upstream_percent")) >= 101
+			explain = explain || math.Abs(lo.FromPtrOr(s.Value("upstream_percent"), 100)-100) >= 1
 		}
 	}
-	if overAll {
+	if explain {
 		fmt.Fprintln(t)
-		t.say(`"to auth" is queries counted at the authoritative server for each answer. ` +
+		t.say(`"to auth" is the queries that reached the authoritative server, as a share of the answers. A cache lowers it. ` +
 			"It passes 100% where queries timed out or were sent again, or a resolver needed several.")
 	}
 }

@@ -41,6 +41,7 @@ func (p *planner) addClaims(entries []*node) {
 		}
 		claim.ID, claim.Text, claim.Published, claim.Note = string(file.ID), file.Text, file.Published, file.Note
 		// A user's capture in place of the made-up traffic makes the verdict a real one.
+		claim.Headline = file.Headline
 		claim.Ours, claim.Synthetic = file.Ours, file.Synthetic && slices.ContainsFunc(claim.Of, func(id string) bool {
 			s, _ := p.plan.Scenario(plan.Whole(id))
 			return !s.Load.ReplaysCapture()

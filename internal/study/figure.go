@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
+	"dnslab/internal/metric"
 	"dnslab/internal/plan"
 )
 
@@ -26,12 +29,12 @@ func (p *planner) addFigures(entries []*node) {
 		if len(file.Metrics) == 0 && slices.Contains([]string{"bars", "bands", "lines", "table"}, file.Kind) {
 			file.Metrics = []metricName{"qps"}
 		}
-		for _, metric := range file.Metrics {
+		for _, name := range file.Metrics {
 			// A table may have empty cells.
-			if file.Kind != "table" || !slices.ContainsFunc(found, func(s subject) bool { return s.lacks(string(metric)) == "" }) {
-				p.checkMetric(metric, found, n.Near("metrics"))
+			if file.Kind != "table" || !slices.ContainsFunc(found, func(s subject) bool { return s.lacks(string(name)) == "" }) {
+				p.checkMetric(name, found, n.Near("metrics"))
 			}
-			figure.Metrics = append(figure.Metrics, string(metric))
+			figure.Metrics = append(figure.Metrics, string(name))
 		}
 		p.checkMetric(file.X, found, n.Near("x"))
 		for _, s := range found {
@@ -79,6 +82,8 @@ func (p *planner) checkFigureKeys(file fileFigure, n *node) {
 		p.Add(n.Near("columns"), "only bars or a table with lines have columns: remove them")
 	case file.Kind == "lines" && !n.Has("x"):
 		p.Add(n.Near("kind"), `the kind lines needs the metric along the bottom, as in "x: connections"`)
+	case file.Kind == "stack" && len(lo.UniqBy(file.Metrics, func(m metricName) string { return metric.Named(string(m)).Unit })) != 1:
+		p.Add(n.Near("metrics"), "the kind stack adds its metrics up, so give some that have the same unit")
 	case grid && len(file.Columns) == 0:
 		p.Add(n.Near("lines"), "the kind %s with lines needs columns: a heading for each scenario in a line", file.Kind)
 	case grid && file.Kind == "table" && len(file.Metrics) > 1:

@@ -84,7 +84,7 @@ type fileSweep struct {
 
 type fileFigure struct {
 	ID        identifier       `json:"id" jsonschema:"required" jsonschema_description:"The figure's name, also that of its SVG file."`
-	Kind      string           `json:"kind" jsonschema:"enum=bars,enum=timeline,enum=percentiles,enum=sweep,enum=bands,enum=lines,enum=table,enum=analysis" jsonschema_description:"Default: bars."`
+	Kind      string           `json:"kind" jsonschema:"enum=bars,enum=stack,enum=timeline,enum=percentiles,enum=sweep,enum=bands,enum=lines,enum=table,enum=analysis" jsonschema_description:"Default: bars."`
 	Title     string           `json:"title"`
 	Caption   string           `json:"caption"`
 	Scenarios []string         `json:"scenarios" jsonschema_description:"Ids of scenarios, their parts or analyses, or patterns such as direct-*."`
@@ -104,6 +104,7 @@ type fileClaim struct {
 	ID        identifier `json:"id" jsonschema:"required"`
 	Text      string     `json:"text" jsonschema:"required" jsonschema_description:"The claim in words."`
 	Published string     `json:"published" jsonschema_description:"The publication's figure, in words."`
+	Headline  bool       `json:"headline" jsonschema_description:"The findings give this claim, whatever its verdict."`
 	Ours      bool       `json:"ours" jsonschema_description:"The publication did not make this claim."`
 	Synthetic bool       `json:"synthetic" jsonschema_description:"The verdict follows from how a made-up workload was built."`
 	fileTest

@@ -82,6 +82,7 @@ func TestOneMistakeOneProblem(t *testing.T) {
 		{figure("kind: lines, scenarios: [a]"), "metric along the bottom"},
 		{figure("kind: analysis, scenarios: [a]"), "no analysis matches"},
 		{figure("kind: table, columns: [x, y], lines: [{title: t, scenarios: [a]}]"), "1 scenario for 2 columns"},
+		{figure("kind: stack, scenarios: [a], metrics: [qps, p99_ms]"), "the same unit"},
 		{figure("scenarios: [a], x: qps"), "only the kind lines"},
 		{claim("metric: slope, relation: above, limit: 1, of: [a]"), "comes from an actor or an analysis"},
 		{claim("metric: recovery_seconds, relation: below, limit: 5s, of: [a]"), "name a phase"},

@@ -27,7 +27,7 @@ const (
 	WasUnsaturated Kind = "did not saturate the server under churn, so its throughput is not the server's capacity"
 	WasBound       Kind = "was limited by the generator's CPU{}, so its figures are not the server's alone"
 	MayBeBound     Kind = "may have been limited by the generator's CPU"
-	WasCached      Kind = "was answered from a cache: {%} of its queries reached the last server"
+	WasCached      Kind = "was answered from a cache: {%} of its queries reached the upstream"
 	MissedCache    Kind = "missed a cache that was meant to be warm, in some trials or all"
 	WasCrowded     Kind = "was limited by other work on the server's cores"
 	WasNoisy       Kind = "ran on a noisy host{}"

@@ -69,7 +69,7 @@ const (
 	Unshown          Kind = "The experiment needs that {-}, and {} has no valid trial to show it."
 	OtherwiseLimited Kind = "the limit of {} was {}"
 	LacksFigure      Kind = "{} has no {}"
-	Breach           Kind = "the figure {%q} of {} was {}{}"
+	Breach           Kind = "{%q} of {} was {}{}"
 	NoMeter          Kind = "No meter read the energy. The figure is a model, which only restates CPU time."
 )
 
