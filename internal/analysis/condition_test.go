@@ -24,7 +24,7 @@ func TestAFailedConditionLeavesNoVerdict(t *testing.T) {
 	}{
 		"both met": {saturated + ", " + whole, slow, nil, analysis.Reproduced, "supports"},
 		"another limit": {saturated, recordtest.Behaviour{QPS: 20_000, ServerCPU: 0.5, GeneratorCPU: 0.99}, nil,
-			analysis.NotMeasurable, "needs that the server is full, and here that failed: the limit of a was generator-cpu (6 of 6 trials)."},
+			analysis.NotMeasurable, "needs that the server is full, but the limit of a was generator-cpu (6 of 6 trials)."},
 		"too high":    {whole, recordtest.Behaviour{QPS: 20_000, Loss: 0.05}, nil, analysis.NotMeasurable, "above the maximum of 1%"},
 		"too low":     {"{text: t, metric: qps, min: 30k}", slow, nil, analysis.NotMeasurable, "below the minimum of 30,000"},
 		"no figure":   {"{text: t, metric: cache_hit_percent, min: 90%}", slow, nil, analysis.NotMeasurable, "a has no cache_hit_percent"},

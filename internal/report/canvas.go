@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"fmt"
 	"image/color"
 	"math"
 	"slices"
@@ -21,8 +22,6 @@ const (
 	panelWidth vg.Length = 380
 	inset      vg.Length = 8
 	lineHeight vg.Length = 16
-	// fallbackWidth is how much wider text is in DejaVu Sans, which a machine without the named fonts may use.
-	fallbackWidth = 1.15
 )
 
 var (
@@ -53,7 +52,7 @@ func (f figure) svg() []byte {
 	width := panelWidth * vg.Length(min(2, len(f.Panels)))
 	title, key := bold(14), lettering(10.5, muted)
 	lines := func(style text.Style, s string) []string {
-		return wrap(s, func(line string) bool { return fallbackWidth*style.Width(line) <= width-2*inset })
+		return wrap(s, func(line string) bool { return style.Width(line) <= width-2*inset })
 	}
 	head, foot := lines(title, f.Title), lines(key, f.footer())
 	tallest := func(row []panel) vg.Length { return max(row[0].height, row[len(row)-1].height) }
@@ -82,14 +81,31 @@ func (f figure) svg() []byte {
 	})
 }
 
+// measuring notes the width of each text, in the order in which they are written.
+type measuring struct {
+	*vgsvg.Canvas
+	widths []vg.Length
+}
+
+// FillString implements vg.Canvas.
+func (m *measuring) FillString(face font.Face, at vg.Point, s string) {
+	m.widths = append(m.widths, face.Width(s))
+	m.Canvas.FillString(face, at, s)
+}
+
 func drawSVG(width, height vg.Length, paint func(draw.Canvas)) []byte {
-	svg := vgsvg.New(width, height)
+	svg := &measuring{Canvas: vgsvg.New(width, height)}
 	c := draw.New(svg)
 	fill(c, paper, c.Rectangle)
 	paint(c)
 	var out bytes.Buffer
 	_, _ = svg.WriteTo(&out) // A buffer takes all.
-	return compact(out.Bytes())
+	// A machine without the named fonts may use a wider one, whose last digits would be cut off.
+	parts := bytes.SplitAfter(compact(out.Bytes()), []byte("<text "))
+	for i, width := range svg.widths {
+		parts[i] = fmt.Appendf(slices.Clip(parts[i]), `textLength="%.1f" lengthAdjust="spacingAndGlyphs" `, width)
+	}
+	return bytes.Join(parts, nil)
 }
 
 func box(left, bottom, right, top vg.Length) vg.Rectangle {
@@ -130,7 +146,7 @@ func shortened(style text.Style, s string, width vg.Length) string {
 func titled(c draw.Canvas, title string) draw.Canvas {
 	c = draw.Crop(c, inset, -2*inset, inset, -inset-lineHeight-4)
 	style := bold(13)
-	for style.Font.Size > 10.5 && fallbackWidth*style.Width(title) > c.Size().X {
+	for style.Font.Size > 10.5 && style.Width(title) > c.Size().X {
 		style.Font.Size -= 0.5
 	}
 	c.FillText(style, vg.Point{X: c.Min.X, Y: c.Max.Y + 4}, shortened(style, title, c.Size().X))

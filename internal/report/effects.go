@@ -147,7 +147,7 @@ func effectsPanel(s section) panel {
 	claim, figures := lettering(9.5, ink), lettering(9, muted)
 	const line, gap vg.Length = 11, 7
 	lines := func(style text.Style, s string) []string {
-		return wrap(s, func(line string) bool { return fallbackWidth*style.Width(line) <= wordsWidth-inset/2 })
+		return wrap(s, func(line string) bool { return style.Width(line) <= wordsWidth-inset/2 })
 	}
 	p := panel{height: 3*inset + 2*lineHeight}
 	var rows []func(draw.Canvas, vg.Length) vg.Length

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
 
 	"dnslab/internal/analysis"
 	drawing "dnslab/internal/analysis/plot"
@@ -192,5 +194,16 @@ func TestAStackAddsItsPartsAndHasNoTotalWithoutOne(t *testing.T) {
 	values := lo.Map(f.Panels[0].data, func(d datum, _ int) float64 { return lo.FromPtrOr(d.value, -1) })
 	if alt := f.Panels[0].Alt; !slices.Equal(values, []float64{25, 20, 5, -1}) || !strings.Contains(alt, "20 + 5 = 25; : not measured") {
 		t.Errorf("%v: %s", values, alt)
+	}
+}
+
+func TestEachTextKeepsItsWidthInAnyFont(t *testing.T) {
+	style := bold(12)
+	svg := string(drawSVG(100, 100, func(c draw.Canvas) {
+		c.FillText(style, vg.Point{}, "<text ")
+		c.FillText(style, vg.Point{}, "1,000")
+	}))
+	if last := svg[strings.LastIndex(svg, "<text "):]; !strings.HasPrefix(last, fmt.Sprintf(`<text textLength="%.1f" `, style.Width("1,000"))) {
+		t.Error(svg)
 	}
 }

@@ -63,7 +63,7 @@ const (
 
 // A claim's conditions.
 const (
-	Unmet            Kind = "The experiment needs that {-}, and here that failed: {.}"
+	Unmet            Kind = "The experiment needs that {-}, but {.}"
 	MostlyMet        Kind = "The experiment needs that {-}, which held in most trials: {.}"
 	InSome           Kind = "{} ({%d} of {trial})"
 	Unshown          Kind = "The experiment needs that {-}, and {} has no valid trial to show it."
