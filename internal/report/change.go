@@ -65,7 +65,7 @@ func newChange(c analysis.Change, summary analysis.Summary) change {
 		})
 	}
 	if len(c.Figures) > 0 {
-		shown.Key = fmt.Sprintf("The ratios have 95%% intervals. Capacity and CPU were measured in %s.", plural(c.Rounds, "paired round"))
+		shown.Key = fmt.Sprintf("The ratios have 95%% intervals. The verdict rests on %s.", plural(c.Rounds, "paired round"))
 	}
 	for _, p := range summary.Profiles {
 		if p.Study == c.Study && p.Problem != "" {

@@ -161,8 +161,8 @@ func (t *terminal) scenarios(summary analysis.Summary) {
 	}
 	if explain {
 		fmt.Fprintln(t)
-		t.say(`"to auth" is the queries that reached the authoritative server, as a share of the answers. A cache lowers it. ` +
-			"It passes 100% where queries timed out or were sent again, or a resolver needed several.")
+		t.say(`"to auth" is the queries that reached the lab's authoritative server, as a share of the answers. ` +
+			"A cache or a local zone lowers it. It passes 100% where queries timed out or were sent again, or a resolver needed several.")
 	}
 }
 
