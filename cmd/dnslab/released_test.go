@@ -58,7 +58,9 @@ func TestRunsOfEarlierVersions(t *testing.T) {
 			for _, args := range [][]string{
 				{"report", dir}, {"compare", dir, dir}, {"bench", "--from", dir, "--dry-run"}, {"validate", dir + "/study.yaml"},
 			} {
-				if output, err := exec.Command("dnslab", args...).CombinedOutput(); err != nil {
+				cmd := exec.Command("dnslab", args...)
+				cmd.Dir = dir
+				if output, err := cmd.CombinedOutput(); err != nil {
 					t.Errorf("%v: %v\n%s", args, err, output)
 				}
 			}
