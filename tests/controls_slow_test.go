@@ -39,7 +39,7 @@ func TestClaimsOfNoDifferenceCanFail(t *testing.T) {
 		}, []string{"dot-equals-tcp-knot"}},
 		{"dearer connections", "transports", "fewest-dnsdist-tcp,many-dnsdist-tcp,churn-*s-dnsdist-tcp,many-dnsdist-doh,churn-30s-dnsdist-doh",
 			[]string{"short_life=10ms", "many_repeats=6", "secure_repeats=6", "fewest_repeats=6", "warmup=800ms"}, []string{
-				`"${fewest}", in_flight: "${window}", batch: "${batch}"`, `"${fewest}", in_flight: "${window}", pipeline: 1`, `min: 200000, of: ["${widest}-*"]`, "min: 1, of: [many-dnsdist-tcp]", "max: 60", "max: 6000",
+				`"${fewest}", in_flight: "${window}", batch: "${batch}"`, `"${fewest}", in_flight: "${window}", queries_per_connection: 5`, `min: 200000, of: ["${widest}-*"]`, "min: 1, of: [many-dnsdist-tcp]", "max: 60", "max: 6000",
 				`lifetime: 30s, warmup: "${long`, `lifetime: 1s, warmup: "${long`,
 				// Handshakes cost the generator as much as the server.
 				"limited_by: server-cpu", "metric: server_cpu_percent, min: 40%", "min: 80%", "min: 40%",
